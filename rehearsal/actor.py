@@ -1,0 +1,58 @@
+"""Who is acting, as far as a process can tell."""
+
+import getpass
+import os
+import sys
+from dataclasses import dataclass
+from typing import Literal
+
+from rehearsal.errors import RehearsalError
+
+Face = Literal["api", "cli", "web", "hermes", "tool"]
+"""How a request arrived. `hermes` is a slash command; `tool` is a model's tool call."""
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str | None
+    account: str
+    face: Face
+    terminal: bool
+
+    @classmethod
+    def here(cls, face: Face, name: str | None = None) -> "Actor":
+        return cls(name, _account(), face, face != "tool" and _has_terminal())
+
+    @classmethod
+    def person(cls, face: Face, name: object) -> "Actor":
+        """The actor of something that only a named person may do."""
+        refuse_model(face)
+        if not isinstance(name, str) or not name.strip() or len(name) > 200 or not name.isprintable():
+            raise RehearsalError(
+                "name_required", "The audit trail needs your name: give up to 200 printable characters."
+            )
+        return cls.here(face, name.strip())
+
+
+def refuse_model(face: Face) -> None:
+    if face == "tool":
+        raise RehearsalError("person_required", "Only a person may do this. Ask the user to run the command.")
+
+
+def _account() -> str:
+    if sys.platform != "win32":
+        import pwd
+
+        # The environment's idea of the user is whatever the caller says it is.
+        try:
+            return pwd.getpwuid(os.geteuid()).pw_name
+        except KeyError:
+            return f"uid {os.geteuid()}"
+    return getpass.getuser()
+
+
+def _has_terminal() -> bool:
+    try:
+        return sys.stdin is not None and sys.stdin.isatty()
+    except ValueError:
+        return False

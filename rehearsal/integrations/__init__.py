@@ -1,0 +1,1 @@
+"""Hosts that Rehearsal plugs into."""
