@@ -99,7 +99,9 @@ def record(
     }
     body = canonical({**fields, "event": event})
     seal = sha256(body)
-    connection.execute(_events.insert().values(seq=seq, body=body, hash=seal, reason=reason or None, salt=salt))
+    connection.execute(
+        _events.insert().values(seq=seq, body=body, hash=seal, reason=reason or None, salt=salt)
+    )
     connection.info[PENDING_EVENTS].append((event, {**fields, "hash": seal}))
 
 
