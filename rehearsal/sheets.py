@@ -1,0 +1,33 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from rehearsal.normalize import plain
+
+# A leading apostrophe is guarded too, so that removing one always gives the value back.
+_FORMULA = re.compile(r"['\t\r\n]|\s*[=+\-@＝＋－＠]")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n)")
+
+
+class Verbatim(str):
+    """Text that a spreadsheet must not turn into a number or a date, such as the key 007."""
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """The rows as CSV. Text that could run as a formula gets a leading apostrophe; None is an empty cell."""
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    return out.getvalue()
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, int | float | Decimal):
+        return str(value)
+    text = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], plain(value))
+    return f"'{text}" if isinstance(value, Verbatim) or _FORMULA.match(text) else text

@@ -1,0 +1,133 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rehearsal.errors import RehearsalError
+from rehearsal.readers import MAX_PROPOSAL_BYTES, read_mapping, read_proposal
+from rehearsal.sheets import csv_text
+
+TWO_MERGES = {"merges": [{"keep": 1, "remove": [2, 7]}, {"keep": 12, "remove": ["é3"]}]}
+SHEET = "keep,remove\n1,2\n12,é3\n1,7\n"
+
+
+def refusal(data, name="merges.csv"):
+    with pytest.raises(RehearsalError) as caught:
+        read_proposal(data if isinstance(data, bytes) else data.encode(), name)
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_sheet_reads_the_same_however_it_was_saved(encoding, delimiter, newline):
+    data = SHEET.replace(",", delimiter).replace("\n", newline).encode(encoding)
+    assert read_proposal(data, "merges.csv") == TWO_MERGES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'sep=;\nDuplicates, "March\n\n;;\n Remove ;Notes;KEEP\n2;a, b;1\n;;\né3;;12,0\n7;;1.0\n',
+        "keep,remove\n1,2; 7\nkeep,remove\n12.00,é3\n1,2\n",
+        'keep, remove,,\n"1", "2"\n1,7,,\n12,é3',
+        "keep,remove,merge\n1,2,yes\n1,7,TRUE\n4,5,no\n4,6,\n12,é3,x\n",
+    ],
+)
+def test_a_sheet_reads_the_same_however_it_was_edited(text):
+    assert read_proposal(text.encode(), "-") == TWO_MERGES
+
+
+@pytest.mark.parametrize(
+    ("cell", "key"), [("007", "007"), ("'12.0", "12.0"), ('"=""007"""', "007"), ("-3", -3), ("1e5", "1e5")]
+)
+def test_only_plain_integers_become_numbers(cell, key):
+    assert read_proposal(f"keep,remove\n{cell},2".encode(), "-")["merges"][0]["keep"] == key
+
+
+def test_the_reader_undoes_the_writers_neutralising():
+    text = csv_text(["keep", "remove", "reason"], [["=a", "'b", "+same phone"]])
+    assert read_proposal(text.encode(), "-") == {
+        "merges": [{"keep": "=a", "remove": ["'b"], "reason": "+same phone"}]
+    }
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("", "empty"),
+        ("1,2\n", "no header row"),
+        ("keep,remove\n", "no row asks"),
+        ("keep,remove\n1,2\n\n3,\n", "line 4: keep is '3', but remove is empty"),
+        ("keep,remove\n1,2,7\n", "more cells than the header"),
+        ("keep,remove,remove\n1,2,7\n", "two columns are named remove"),
+        ("keep,remove,take\n1,2,email\n", "as JSON"),
+        ("keep,remove,merge\n1,2,maybe\n", "yes or no"),
+        ("keep,remove\n1.23457E+17,2\n", "rounded"),
+        ('keep,remove\n1,"2,345"\n', "thousands"),
+        ("keep,remove\n1,2.000\n", "thousands"),
+        ('keep,remove,note\n1,2,"open\n3,4,\n', "line 2 is not valid CSV"),
+        (b"PK\x03\x04...", "workbook"),
+        (b"keep,remove\n1,\x002", "binary"),
+        ('{"merges": [], "merges": []}', "'merges' appears twice"),
+        ('{"merges": [{"keep": NaN}]}', "NaN is not"),
+        ('{"merges": [{"keep": 1e999}]}', "1e999 is not"),
+        ('{"merges": [{"keep": ' + "9" * 5000 + "}]}", "is not a number"),
+        ('{"merges":\n[1,]}', "line 2"),
+        ("{“merges”: []}", "curly"),
+        ('[{"keep": 1}]', "one object"),
+        ("[" * 100_000, "nested"),
+        ('{"a":' * 20 + "1" + "}" * 20, "nested"),
+    ],
+    ids=lambda value: ascii(value[:30]),
+)
+def test_a_bad_proposal_is_refused_with_its_cause(data, cause):
+    error = refusal(data)
+    assert error.code == "invalid_proposal"
+    assert "merges.csv" in error.message
+    assert cause in error.message
+
+
+def test_a_proposal_over_the_limit_is_refused():
+    assert refusal(b" " * (MAX_PROPOSAL_BYTES + 1)).code == "proposal_too_large"
+
+
+def test_json_keeps_every_digit_of_a_key_written_with_a_fraction():
+    data = '{"merges": [{"keep": 9007199254740993.0, "remove": ["02"]}]}'.encode("utf-16")
+    assert read_proposal(data, "-") == {"merges": [{"keep": 9007199254740993, "remove": ["02"]}]}
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.sampled_from([b"", b"keep,remove\n", b'{"merges":', b"\xff\xfe"]), st.binary(max_size=40))
+def test_any_bytes_give_a_proposal_or_a_refusal(start, rest):
+    try:
+        assert isinstance(read_proposal(start + rest, "-"), dict)
+    except RehearsalError as error:
+        assert error.code == "invalid_proposal"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_mapping_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    path = tmp_path / "shop.toml"
+    path.write_bytes('[customers]\r\nname = "Prénom"\r\n'.encode(encoding))
+    assert read_mapping(path) == {"customers": {"name": "Prénom"}}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        ("\ntable = Customer", "line 2"),
+        ("a = " + "[" * 5000, "nested"),
+        ("#" * 2**21, "1 MiB"),
+    ],
+    ids=["missing", "malformed", "deep", "large"],
+)
+def test_a_bad_mapping_is_refused_with_its_cause(tmp_path, content, cause):
+    path = tmp_path / "shop.toml"
+    if content:
+        path.write_text(content)
+    with pytest.raises(RehearsalError, match=cause) as caught:
+        read_mapping(path)
+    assert caught.value.code == "invalid_mapping"
