@@ -1,0 +1,194 @@
+"""Where a value comes from: a constant, an input, an earlier result, or text made of those."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Final, Literal, NamedTuple
+
+from pydantic import Field
+
+MISSING: Final[Any] = object()
+
+Path = tuple[str | int | None, ...]
+"""Keys and positions. None is every member. A text's members are its lines, and an object's its values."""
+Member = tuple[str | int, Any]
+
+
+class Scope(NamedTuple):
+    inputs: Mapping[str, Any]
+    results: Sequence[Any]
+    item: Member | None = None
+
+
+def same(left: object, right: object) -> bool:
+    """Equality as JSON has it: true is not 1."""
+    return left == right and isinstance(left, bool) == isinstance(right, bool)
+
+
+def members(value: object) -> list[Member] | None:
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, str):
+        value = [line for line in value.splitlines() if line]
+    return list(enumerate(value)) if isinstance(value, list) else None
+
+
+def follow(value: Any, path: Path) -> Any:
+    for position, key in enumerate(path):
+        if isinstance(key, str):
+            value = value.get(key, MISSING) if isinstance(value, dict) else MISSING
+        elif key is None:
+            found = spread(value, path[position:])
+            return MISSING if found is None else [member for _, member in found]
+        else:
+            inside = value if isinstance(value, list) else [member for _, member in members(value) or ()]
+            value = inside[key] if -len(inside) <= key < len(inside) else MISSING
+    return value
+
+
+def spread(value: Any, path: Path) -> list[Member] | None:
+    """All that a path with a wildcard reaches, each with the key of its last wildcard."""
+    star = path.index(None)
+    inside, rest = members(follow(value, path[:star])), path[star + 1 :]
+    if inside is None:
+        return None
+    if None not in rest:
+        found = [(key, follow(member, rest)) for key, member in inside]
+        return None if any(member is MISSING for _, member in found) else found
+    nested = [spread(member, rest) for _, member in inside]
+    return None if None in nested else [member for group in nested for member in group or ()]
+
+
+def _dotted(start: str, path: Path) -> str:
+    return ".".join([start, *("*" if key is None else "last" if key == -1 else str(key) for key in path)])
+
+
+@dataclass(frozen=True)
+class Const:
+    text: str
+    """The value as JSON."""
+    kind: Literal["const"] = "const"
+
+    @classmethod
+    def of(cls, value: object) -> "Const":
+        return cls(json.dumps(value, sort_keys=True, ensure_ascii=False))
+
+    @property
+    def constant(self) -> Any:
+        return json.loads(self.text)
+
+    @property
+    def label(self) -> str:
+        return self.text
+
+    def value(self, scope: Scope) -> Any:
+        return self.constant
+
+
+@dataclass(frozen=True)
+class Input:
+    """An input, or what is left of it without a prefix and a suffix."""
+
+    name: str
+    prefix: str = ""
+    suffix: str = ""
+    kind: Literal["input"] = "input"
+
+    @property
+    def label(self) -> str:
+        cuts = (("after", self.prefix), ("before", self.suffix))
+        return "{" + self.name + "".join(f" {word} {text!r}" for word, text in cuts if text) + "}"
+
+    def value(self, scope: Scope) -> Any:
+        return self.cut(scope.inputs.get(self.name, MISSING))
+
+    def cut(self, value: Any) -> Any:
+        if not (self.prefix or self.suffix):
+            return value
+        if not (isinstance(value, str) and value.startswith(self.prefix) and value.endswith(self.suffix)):
+            return MISSING
+        return value[len(self.prefix) : len(value) - len(self.suffix)] or MISSING
+
+
+@dataclass(frozen=True)
+class Data:
+    """Part of an earlier step's result. A loop's result is the list of its calls' results."""
+
+    step: int
+    path: Path
+    kind: Literal["data"] = "data"
+
+    @property
+    def label(self) -> str:
+        return "{" + _dotted(f"step {self.step + 1}", self.path) + "}"
+
+    def value(self, scope: Scope) -> Any:
+        return follow(self._result(scope), self.path)
+
+    def items(self, scope: Scope) -> list[Member] | None:
+        return spread(self._result(scope), self.path) if None in self.path else None
+
+    def _result(self, scope: Scope) -> Any:
+        return scope.results[self.step] if 0 <= self.step < len(scope.results) else MISSING
+
+
+@dataclass(frozen=True)
+class Item:
+    """Part of a loop's current item or, with no path, its key."""
+
+    path: Path | None
+    kind: Literal["item"] = "item"
+
+    @property
+    def label(self) -> str:
+        return "{item's key}" if self.path is None else "{" + _dotted("item", self.path) + "}"
+
+    def value(self, scope: Scope) -> Any:
+        if scope.item is None:
+            return MISSING
+        return scope.item[0] if self.path is None else follow(scope.item[1], self.path)
+
+
+Source = Annotated[Input | Data | Item, Field(discriminator="kind")]
+
+
+def as_text(value: object) -> str | None:
+    """What a value looks like inside a template, if it can stand there."""
+    return str(value) if type(value) in (str, int, float) else None
+
+
+@dataclass(frozen=True)
+class Template:
+    parts: tuple[str | Source, ...]
+    kind: Literal["template"] = "template"
+
+    @property
+    def label(self) -> str:
+        return '"' + "".join(part if isinstance(part, str) else part.label for part in self.parts) + '"'
+
+    def value(self, scope: Scope) -> Any:
+        texts = [part if isinstance(part, str) else as_text(part.value(scope)) for part in self.parts]
+        return MISSING if None in texts else "".join(filter(None, texts))
+
+
+@dataclass(frozen=True)
+class ListOf:
+    parts: tuple[Source, ...]
+    kind: Literal["list"] = "list"
+
+    @property
+    def label(self) -> str:
+        return "[" + ", ".join(part.label for part in self.parts) + "]"
+
+    def value(self, scope: Scope) -> Any:
+        values = [part.value(scope) for part in self.parts]
+        return MISSING if any(value is MISSING for value in values) else values
+
+
+Binding = Annotated[Const | Input | Data | Item | Template | ListOf, Field(discriminator="kind")]
+
+
+def sources(binding: Binding) -> list[Source]:
+    if isinstance(binding, Template | ListOf):
+        return [part for part in binding.parts if not isinstance(part, str)]
+    return [] if isinstance(binding, Const) else [binding]

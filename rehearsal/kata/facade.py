@@ -1,0 +1,212 @@
+"""Kata's one door. Every face goes through it."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from rehearsal.actor import Actor, Face, refuse_model
+from rehearsal.kata import approval, backtest, catalog, history, observations, proposals, runs, settings
+from rehearsal.kata.models import (
+    Backtest,
+    Confirm,
+    Dispatch,
+    Imported,
+    Routine,
+    RoutineStatus,
+    Run,
+    Savings,
+    Status,
+)
+from rehearsal.kata.recorder import Recorder
+from rehearsal.ledger import Ledger
+
+_CURRENT: tuple[RoutineStatus, ...] = ("candidate", "approved", "suspended", "stale")
+
+
+class Kata:
+    """Safe for several threads and processes at once.
+
+    Wherever a method takes `routine`, that is its number, id or name. With `face="tool"`, whatever only a
+    person may do is refused.
+    """
+
+    def __init__(self, home: str | os.PathLike[str], *, face: Face = "api") -> None:
+        self._ledger = Ledger(home)
+        self._face = face
+        self._recorder = Recorder(self._ledger)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._recorder.close()
+        self._ledger.close()
+
+    def _person(self) -> Actor:
+        refuse_model(self._face)
+        return Actor.here(self._face)
+
+    # Observing
+
+    def status(self) -> Status:
+        """Whether Kata records, and how much it holds."""
+        self.flush()
+        return observations.status(self._ledger)
+
+    def enable(self) -> None:
+        """Start recording, in every process that uses this workspace."""
+        settings.switch(self._ledger, self._person(), enabled=True, before=self.flush)
+
+    def disable(self) -> None:
+        """Stop recording. What was recorded stays, and approved routines still run."""
+        settings.switch(self._ledger, self._person(), enabled=False, before=self.flush)
+
+    def exclude(self, tool: str) -> None:
+        """Never store this tool's arguments or results, and erase those stored. `*` is a wildcard."""
+        observations.exclude(self._ledger, self._person(), tool)
+
+    def include(self, tool: str) -> None:
+        """Withdraw an exclusion."""
+        settings.include(self._ledger, self._person(), tool)
+
+    def forget(self, conversation: str | None = None) -> int:
+        """Erase recorded calls, run traces and undecided candidates; return how many calls went."""
+        actor = self._person()
+        self.flush()
+        return observations.forget(self._ledger, actor, conversation)
+
+    def record_call(
+        self,
+        *,
+        conversation: str,
+        turn: str,
+        request: str,
+        tool: str,
+        arguments: object,
+        result: object,
+        failed: bool = False,
+        duration_ms: float | None = None,
+    ) -> None:
+        """Buffer a finished call. It never raises or waits, and stores nothing unless Kata is enabled.
+
+        Calls from one model response share `request`. A call with no conversation or turn is dropped.
+        `failed` is the host's verdict; an error or a non-zero exit code in the result counts as well.
+        Do not record the calls that a routine makes.
+        """
+        self._recorder.call(conversation, turn, request, tool, arguments, result, failed, duration_ms)
+
+    def record_request(
+        self, *, conversation: str, request: str, seconds: float | None = None, tokens: int | None = None
+    ) -> None:
+        """Buffer a model request's latency and total tokens, on the same terms as `record_call`."""
+        self._recorder.request(conversation, request, seconds, tokens)
+
+    def flush(self) -> None:
+        """Write the buffer now. It never raises. A thread does this every second, and at exit."""
+        self._recorder.flush()
+
+    def import_history(self, path: str | os.PathLike[str]) -> Imported:
+        """Read OpenAI-format JSON Lines (also gzipped) or a Hermes `state.db`. Nothing is imported twice."""
+        actor = self._person()
+        self.flush()
+        return observations.import_history(self._ledger, actor, history.History(Path(path)))
+
+    # Tools
+
+    def set_tools(self, schemas: Mapping[str, Mapping[str, Any]]) -> list[Routine]:
+        """Tell Kata every tool that the host has: its name, and its schema (with `parameters`).
+
+        Returns the routines that this made stale, for the host to unregister. A tool that is merely
+        absent makes nothing stale. Cheap when nothing changed, so call it before each run.
+        """
+        return approval.set_tools(self._ledger, Actor.here(self._face), schemas)
+
+    def declare(self, tool: str, *, effect: str) -> None:
+        """A person's word on a tool: `read`, `write` or `external`. Routines that it changes become stale."""
+        approval.declare(self._ledger, self._person(), tool, effect)
+
+    # Routines
+
+    def discover(self) -> list[Routine]:
+        """Search the history, and return the validated candidates that await a decision, best first."""
+        self.flush()
+        return proposals.refresh(self._ledger)
+
+    def mention(self) -> Routine | None:
+        """The best candidate that was never mentioned, once; None if there is none or Kata is off.
+
+        It discovers first if there are new calls, less often as that gets slower. Call it between turns.
+        """
+        self.flush()
+        return proposals.mention(self._ledger)
+
+    def routines(self, *statuses: RoutineStatus) -> list[Routine]:
+        """Stored routines by number, without discovering: by default candidate, approved, suspended, stale."""
+        with self._ledger.read() as connection:
+            return [found for found in catalog.load(connection) if found.status in (statuses or _CURRENT)]
+
+    def routine(self, routine: int | str) -> Routine:
+        with self._ledger.read() as connection:
+            return catalog.find(connection, routine)
+
+    def approve(self, routine: int | str, *, digest: str, by: str, name: str | None = None) -> Routine:
+        """Validate again and activate exactly the version with this digest, retiring the one it replaces."""
+        actor = Actor.person(self._face, by)
+        self.flush()
+        return approval.approve(self._ledger, actor, routine, digest, name)
+
+    def reject(self, routine: int | str, *, by: str, reason: str | None = None) -> Routine:
+        """Refuse a candidate for good."""
+        return approval.reject(self._ledger, Actor.person(self._face, by), routine, reason)
+
+    def retire(self, routine: int | str, *, by: str, reason: str | None = None) -> Routine:
+        """Take an approved, suspended or stale routine out of use."""
+        return approval.retire(self._ledger, Actor.person(self._face, by), routine, reason)
+
+    # Running and measuring
+
+    def run(
+        self,
+        routine: int | str,
+        inputs: Mapping[str, Any],
+        *,
+        dispatch: Dispatch,
+        confirm: Confirm | None = None,
+        available: Collection[str] | None = None,
+        conversation: str | None = None,
+        timeout: float | None = 300,
+    ) -> Run:
+        """Run an approved routine. Bad inputs or another status raise; what befalls a step is `run.status`.
+
+        `dispatch(tool, arguments)` returns text or raises; `StepBlocked` says that the host forbids the call.
+        It runs on a worker thread with a copy of the caller's context variables, so that a step can be given
+        up after `timeout` seconds; with `timeout=None` it runs on the caller's thread.
+        `confirm(question)` is asked, on the caller's thread, before each external or unclassified call. Pass
+        none where nobody can answer: the run then stops before that call.
+        `available` names the tools that this conversation has. If one is missing, no step runs.
+        """
+        caller = runs.Caller(Actor.here(self._face), dispatch, confirm, available, conversation, timeout)
+        return runs.run(self._ledger, routine, inputs, caller)
+
+    def runs(self, routine: int | str | None = None, *, offset: int = 0, limit: int = 50) -> list[Run]:
+        """Runs with their traces, newest first. Stored traces are masked, and long results are cut."""
+        return runs.recent(self._ledger, routine, offset, limit)
+
+    def savings(self) -> Savings:
+        """What this workspace's own runs saved."""
+        return runs.savings(self._ledger)
+
+    def backtest(
+        self, path: str | os.PathLike[str], *, routines: int = 10, reads: Iterable[str] = ()
+    ) -> Backtest:
+        """Mine half of a history and test on the other half, both ways. It stores nothing.
+
+        `reads` names more tools that only read, beside those declared; `*` is a wildcard.
+        """
+        with self._ledger.read() as connection:
+            declared = settings.load(connection).declared
+        return backtest.backtest(history.History(Path(path)), declared, tuple(reads), routines)

@@ -1,0 +1,266 @@
+"""What Kata hands to its faces. `model_dump(mode="json")` gives each as JSON."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from pydantic import computed_field
+
+from rehearsal.kata.program import Effect, Frozen, Program
+
+RoutineStatus = Literal["candidate", "approved", "rejected", "retired", "stale", "suspended", "superseded"]
+"""Only `approved` runs. A `candidate` or a `suspended` routine can be approved."""
+
+RunStatus = Literal["completed", "stopped", "failed", "refused", "unknown"]
+"""`stopped`: a result did not settle the next call. `refused`: the host or the person said no.
+`unknown`: a step timed out, and may still take effect."""
+
+
+class Question(str):
+    """What `confirm` is asked. `key` is never used twice, so no earlier answer can stand for this one."""
+
+    key: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+class StepBlocked(Exception):
+    """Raised by `dispatch` when the host will not run a call. The run is `refused`, and nothing is retried."""
+
+
+Dispatch = Callable[[str, dict[str, Any]], str]
+Confirm = Callable[[Question], bool]
+
+
+class Check(Frozen):
+    name: str
+    passed: bool
+    detail: str
+
+
+class Evidence(Frozen):
+    """Why a routine was proposed."""
+
+    examples: int
+    """Recorded runs that it reproduces."""
+    conversations: int
+    began: int
+    """Recorded calls that fit its first step, wherever they led."""
+    confidence: float
+    """`examples` over `began`."""
+    held_out_tried: int
+    held_out_reproduced: int
+    requests_saved: int
+    """Model requests that it would have saved over all its examples."""
+    requests_per_run: int
+    tokens_per_request: int | None
+    seconds_per_request: float | None
+    """This and the two above are medians over the examples; None where the history does not say."""
+
+
+class StepCard(Frozen):
+    """A step in words."""
+
+    number: int
+    tool: str
+    arguments: dict[str, str]
+    """Where each value comes from: `"src"`, `"TODO({pattern})"`, `{step 1.matches.0.path}`."""
+    each: str | None
+    effect: Effect
+    reason: str
+    asks: bool
+
+
+class ToolSchema(Frozen):
+    origin: Literal["host", "history"]
+    parameters: dict[str, Any]
+
+
+class Routine(Frozen):
+    """One version of a routine, with all that its card shows."""
+
+    number: int
+    """What a person types. It never changes and is never reused."""
+    id: str
+    digest: str
+    name: str
+    """The tool's name: a suggestion until it is approved."""
+    version: int
+    replaces: str | None = None
+    status: RoutineStatus = "candidate"
+    note: str | None = None
+    """Why it has that status."""
+    found_at: str
+    decided_at: str | None = None
+    decided_by: str | None = None
+    mentioned: bool = False
+    failures: int = 0
+    """Failed runs in a row."""
+    evidence: Evidence
+    checks: tuple[Check, ...]
+    program: Program
+    schemas: dict[str, ToolSchema]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def effect(self) -> Effect:
+        """The highest effect of any step."""
+        return self.program.effect
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def tools(self) -> list[str]:
+        """The only tools that it may call."""
+        return self.program.tools
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def summary(self) -> str:
+        return ", then ".join(step.title for step in self.program.steps)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        return self.program.input_schema
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def steps(self) -> list[StepCard]:
+        return [
+            StepCard(
+                number=number,
+                tool=step.tool,
+                arguments=step.describe(),
+                each=step.each.label if step.each else None,
+                effect=step.effect,
+                reason=step.reason,
+                asks=step.asks,
+            )
+            for number, step in enumerate(self.program.steps, 1)
+        ]
+
+    def inputs_for(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The inputs with which the routine would begin with this call; None unless it fits the first step."""
+        return self.program.inputs_for(tool, arguments)
+
+    def tool_schema(self) -> dict[str, Any]:
+        """The routine as a tool: `name`, `description` and `parameters`."""
+        steps = "; ".join(f"{n}. {step.signature}" for n, step in enumerate(self.program.steps, 1))
+        return {
+            "name": self.name,
+            "description": f"Runs these calls in one go and returns every result: {steps}. Use it instead of "
+            "making them one by one. If it stops early, carry on from the results that it returns.",
+            "parameters": self.input_schema,
+        }
+
+
+class StepTrace(Frozen):
+    """One call of a run. A step that loops has one for each item."""
+
+    step: int
+    tool: str
+    arguments: dict[str, Any]
+    status: RunStatus
+    result: str
+    attempts: int
+    seconds: float
+
+
+class Saved(Frozen):
+    """Calls and requests that the model did not have to make, priced at those that it once made by hand."""
+
+    calls: int = 0
+    requests: int = 0
+    tokens: int | None = None
+    seconds: float | None = None
+
+
+class Run(Frozen):
+    format: Literal[1] = 1
+    id: int
+    routine: str
+    name: str
+    at: str
+    inputs: dict[str, Any]
+    status: RunStatus
+    stopped_at: int | None
+    message: str
+    steps: tuple[StepTrace, ...]
+    seconds: float
+    saved: Saved
+
+    def for_model(self) -> str:
+        """The tool result: compact JSON with every result so far, and why the run ended."""
+        calls = [step.model_dump(include={"tool", "arguments", "status", "result"}) for step in self.steps]
+        report = {"routine": self.name, "status": self.status, "message": self.message, "steps": calls}
+        return json.dumps(report, ensure_ascii=False, separators=(",", ":"))
+
+
+class RoutineSavings(Frozen):
+    routine: str
+    name: str
+    runs: int
+    completed: int
+    saved: Saved
+
+
+class Savings(Frozen):
+    """Only completed runs count."""
+
+    runs: int
+    completed: int
+    saved: Saved
+    routines: tuple[RoutineSavings, ...]
+
+
+class Status(Frozen):
+    enabled: bool
+    excluded: tuple[str, ...]
+    declared: dict[str, Effect]
+    calls: int
+    conversations: int
+    bytes: int
+    path: str
+    max_calls: int
+    max_bytes: int
+    max_days: int
+
+
+class BadLine(Frozen):
+    line: int
+    """In a Hermes database, the message's id."""
+    problem: str
+
+
+class Imported(Frozen):
+    conversations: int
+    calls: int
+    already_known: int
+    """Conversations that added nothing, because they were recorded or imported before."""
+    dropped: int
+    """The oldest calls, which left to keep the history within its bounds."""
+    bad_lines: tuple[BadLine, ...]
+
+
+class Backtest(Frozen):
+    conversations: int
+    requests: int
+    routines: tuple[int, int]
+    """How many were tested on each fold."""
+    saved: int
+    """With the best choice at each trigger: an upper estimate."""
+    fired: int
+    fired_saved: int
+    diverged: int
+    diverged_not_read: int
+    bad_lines: tuple[BadLine, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def best_choice_percent(self) -> float:
+        return round(100 * self.saved / max(self.requests, 1), 2)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def always_fired_percent(self) -> float:
+        return round(100 * (self.fired_saved - self.diverged) / max(self.requests, 1), 2)
