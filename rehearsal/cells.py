@@ -1,0 +1,78 @@
+"""Stored values, exactly as a database holds them, and how they are shown and added."""
+
+import math
+from collections.abc import Iterable
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, InvalidOperation
+
+Cell = int | float | str | bytes | None
+"""Text that is not valid UTF-8 keeps its bytes as surrogates. A server's other types arrive as text."""
+
+Row = tuple[Cell, ...]
+
+MASK = "(secret)"
+EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+
+_PREVIEW = 2000
+_FALSE = frozenset({"", "0", "f", "false", "n", "no", "off"})
+
+
+def same(a: object, b: object) -> bool:
+    """Equal down to the storage class, which `==` is not: it takes 1 for 1.0."""
+    return a == b and repr(a) == repr(b)
+
+
+def blank(value: Cell) -> bool:
+    """Whether a value says nothing. Zero says something."""
+    return value is None or (isinstance(value, str | bytes) and not value.strip())
+
+
+def truthy(value: Cell) -> bool:
+    if isinstance(value, bytes):
+        return any(value)
+    return value.strip().lower() not in _FALSE if isinstance(value, str) else bool(value)
+
+
+def number(value: Cell) -> Decimal | None:
+    """A float counts as its shortest decimal, so that 0.1 and 0.2 make 0.3."""
+    if value is None or isinstance(value, bytes):
+        return None
+    try:
+        found = Decimal(str(value))
+    except InvalidOperation:
+        return None
+    return found if found.is_finite() and abs(found.adjusted()) < 1000 else None
+
+
+def add(values: Iterable[Cell]) -> Cell:
+    """The exact sum of the numbers among `values`, in their own kind of storage."""
+    present = [(value, found) for value in values if (found := number(value)) is not None]
+    if not present:
+        return None
+    total = Decimal(0)
+    for _, found in present:
+        total = EXACT.add(total, found)
+    if all(isinstance(value, int) for value, _ in present):
+        return int(total)
+    return format(total, "f") if any(isinstance(value, str) for value, _ in present) else float(total)
+
+
+def show(value: Cell, *, whole: bool = False) -> int | float | str | None:
+    """A value that JSON can carry. Unless `whole`, a long one is cut and says so."""
+    if isinstance(value, bytes):
+        value = f"x'{value.hex()}'"
+    elif isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if not isinstance(value, str):
+        return value
+    if not value.isascii():
+        value = value.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return value if whole or len(value) <= _PREVIEW else f"{value[:_PREVIEW]}… ({len(value):,} characters)"
+
+
+def as_key(value: Cell) -> int | str:
+    """A stored key as proposals and reports write it."""
+    if isinstance(value, int):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.hex() if isinstance(value, bytes) else str(show(value, whole=True))

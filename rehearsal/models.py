@@ -1,0 +1,309 @@
+"""What the workspace returns. Every model is frozen, serialises to JSON, and has its secrets masked."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+Key = int | str
+"""A customer's key. A binary key is its hexadecimal text."""
+
+Value = int | float | str | None
+"""A cell, ready to show. It is the user's text: escape it for wherever it goes."""
+
+Scope = Literal["database", "touched"]
+Tier = Literal["likely", "review"]
+Status = Literal[
+    "ready", "needs_review", "blocked", "empty", "superseded", "stale",
+    "applying", "applied", "undone", "uncertain",
+]  # fmt: skip
+
+T = TypeVar("T")
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Page(Model, Generic[T]):
+    """Part of a list of `total` items."""
+
+    items: tuple[T, ...]
+    total: int
+    offset: int
+
+
+class Source(Model):
+    name: str
+    location: str
+    """A resolved path, or a URL without its password."""
+    dialect: str
+    scope: Scope
+    rules: tuple[str, ...]
+    allow_inert: bool
+    sample: bool
+    mapping: dict[str, Any]
+    """The mapping in force: what was given, what was detected, and the saved answers."""
+    mapping_toml: str
+    connected_at: str
+
+
+class Revenue(Model):
+    currency: str | None
+    amount: str
+    """An exact decimal, in the unit of the total column."""
+
+
+class Totals(Model):
+    customers: int
+    orders: int
+    revenue: tuple[Revenue, ...]
+    """Empty when the orders have no total."""
+    column: str | None
+    """The total column, whose name may tell its unit."""
+    whole_shop: bool = True
+    """False when only the merged customers and their orders were counted, as on a server."""
+
+
+class TableInfo(Model):
+    name: str
+    columns: tuple[str, ...]
+    secret: tuple[str, ...]
+
+
+class Inspection(Model):
+    source: Source
+    totals: Totals
+    tables: tuple[TableInfo, ...]
+    references: tuple[str, ...]
+    """The columns that a merge follows to a customer."""
+    suspects: tuple[str, ...]
+    """Columns that look like references, and that a plan will ask about."""
+    inert: tuple[str, ...]
+    """The objects accepted through `allow_inert`."""
+
+
+class Customer(Model):
+    key: Key
+    label: str
+    values: dict[str, Value]
+    orders: int
+
+
+class Evidence(Model):
+    """How one field compares across a group, with a value for each of its customers."""
+
+    field: str
+    values: tuple[Value, ...]
+    verdict: Literal["same", "similar", "different", "missing"]
+
+
+class Group(Model):
+    """Customers that may be one person."""
+
+    customers: tuple[Key, ...]
+    tier: Tier
+    keep: Key
+    why: str
+    """Why `keep` is the suggested survivor."""
+    evidence: tuple[Evidence, ...]
+
+
+class Side(Model):
+    """One row of a comparison."""
+
+    label: str
+    values: dict[str, Value]
+
+
+class Conflict(Model):
+    id: str
+    kind: str
+    choices: tuple[str, ...]
+    message: str
+    merge: Key | None
+    """The kept customer of its merge. A `reference` conflict can concern many merges, and has none."""
+    customers: tuple[Key, ...]
+    table: str
+    columns: tuple[str, ...]
+    """The columns at issue, to be marked in `sides`."""
+    sides: tuple[Side, ...]
+    effects: dict[str, str]
+    """What each choice would do."""
+
+
+class Candidate(Model):
+    """A group, with its customers and what the rules would say about merging them."""
+
+    group: Group
+    customers: tuple[Customer, ...]
+    conflicts: tuple[Conflict, ...]
+    forbidden: tuple[str, ...]
+
+
+class Decision(Model):
+    conflict: str
+    kind: str
+    """The conflict's kind, or `drop` for a merge taken out of the plan."""
+    choice: str
+    customers: tuple[Key, ...]
+    by: str
+    reason: str
+    face: str
+    terminal: bool
+    evidence: str
+    """A hash of what the person saw. The decision lapses when that changes."""
+    excludes: tuple[Key, ...]
+    """The customers that it takes out of their merge."""
+
+
+class Finding(Model):
+    message: str
+    merge: Key | None = None
+    """The kept customer of the merge at fault."""
+
+
+class Check(Model):
+    name: str
+    passed: bool
+    summary: str
+    evidence: tuple[Finding, ...] = ()
+    omitted: int = 0
+    """How many more findings there were."""
+    merges: tuple[Key, ...] = ()
+    """Every merge at fault, by its kept customer."""
+
+
+class Taken(Model):
+    """A field that the kept customer takes from another because the proposal says so."""
+
+    merge: Key
+    column: str
+    donor: Key
+    before: Value
+    after: Value
+
+
+class Discarded(Model):
+    """A value that no row holds after the merge."""
+
+    merge: Key
+    table: str
+    row: str
+    column: str
+    value: Value
+    instead: Value
+
+
+class MergeInfo(Model):
+    keep: Key
+    remove: tuple[Key, ...]
+    label: str
+    reassign: bool
+    reason: str | None
+    orders_moved: int
+    open_conflicts: int
+    blocked: bool
+    undone: bool
+
+
+class RowChange(Model):
+    table: str
+    action: Literal["update", "delete", "insert"]
+    row: str
+    """Names the row, such as `id=20`."""
+    before: dict[str, Value] | None
+    after: dict[str, Value] | None
+    changed: tuple[str, ...]
+    stamped: tuple[str, ...]
+    """Columns that the server will set itself, so that their value here is not binding."""
+    merges: tuple[Key, ...]
+    note: str
+
+
+class TableChanges(Model):
+    table: str
+    updated: int
+    deleted: int
+    inserted: int
+
+
+class Receipt(Model):
+    plan: str
+    digest: str
+    source: str
+    by: str
+    applied_at: str
+    merges: int
+    tables: tuple[TableChanges, ...]
+    lock_seconds: float | None
+    """How long the source was locked. Unknown after a recovery."""
+    recovered: bool
+
+
+class PlanSummary(Model):
+    id: str
+    digest: str
+    status: Status
+    kind: Literal["merge", "undo"]
+    source: str
+    summary: str
+    """What it does, in a sentence without customer text."""
+    merges: int
+    open_conflicts: int
+    created_at: str
+    proposed_by: str
+    face: str
+    parent: str | None
+    """The plan that this one revises."""
+    successor: str | None
+    reverses: str | None
+    """For an undo, the plan that it undoes."""
+
+
+class Plan(PlanSummary):
+    """The lists that grow with a plan are paged: see `Workspace.merges`, `changes` and `discarded`."""
+
+    scope: Scope
+    rules: tuple[str, ...]
+    checks: tuple[Check, ...]
+    conflicts: tuple[Conflict, ...]
+    """The open ones."""
+    decisions: tuple[Decision, ...]
+    takes: tuple[Taken, ...]
+    notes: tuple[Finding, ...]
+    """What a reviewer should know, such as a login that stops working."""
+    tables: tuple[TableChanges, ...]
+    before: Totals
+    after: Totals
+    reasons: tuple[str, ...]
+    """What changed, when `stale`; the rows that differ, when `uncertain`."""
+    receipt: Receipt | None
+    undos: tuple[str, ...]
+    """The applied plans that undid some or all of this one."""
+    erased: bool
+
+
+class Recovery(Model):
+    plan: str
+    source: str
+    status: Status
+    message: str
+    rows: tuple[str, ...] = ()
+
+
+class Pair(Model):
+    """Two customers marked as different people, under the keys that they have now."""
+
+    customers: tuple[Key, Key]
+    marked: tuple[Key, Key]
+    """Their keys when they were marked."""
+    by: str
+    reason: str
+    at: str
+
+
+class Erasure(Model):
+    plans_deleted: int
+    plans_redacted: int
+    reasons_erased: int
+    pairs_forgotten: int

@@ -1,0 +1,327 @@
+"""The façade that every face calls."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from rehearsal import models
+from rehearsal.actor import Actor, Face
+from rehearsal.ledger import Ledger, audit
+from rehearsal.models import Key, Page, Plan, Source
+from rehearsal.plans import (
+    apply,
+    browse,
+    connect,
+    export,
+    find,
+    pairs,
+    propose,
+    recover,
+    report,
+    resolve,
+    retain,
+    trail,
+)
+from rehearsal.plans.context import Context
+from rehearsal.proposal import Proposal
+from rehearsal.rules import Rule
+
+Location = str | os.PathLike[str]
+
+
+class Workspace:
+    """A folder that holds the connected sources, their plans and the audit trail.
+
+    `rules` run beside each source's own packs. `face` goes into the audit trail, and the face `tool`
+    can only look and propose. A plan's id can be shortened to any unique prefix. Safe to share
+    between threads.
+    """
+
+    def __init__(self, home: Location, *, rules: Iterable[Rule] = (), face: Face = "api") -> None:
+        self._context = Context(Ledger(home), rules, face)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.ledger.close()
+
+    @property
+    def home(self) -> Path:
+        return self._context.ledger.home
+
+    # Sources
+
+    def connect(
+        self,
+        name: str,
+        source: Location,
+        *,
+        mapping: Location | Mapping[str, Any] | None = None,
+        scope: str | None = None,
+        rules: Location | Iterable[Location] = (),
+        allow_inert: bool = False,
+        password_env: str | None = None,
+    ) -> Source:
+        """Check a database, given as a path or a SQLAlchemy URL, and remember it as `name`.
+
+        `password_env` names the environment variable that holds a server's password.
+        """
+        options = connect.Options(source, mapping, scope, rules, allow_inert, password_env)
+        with self._context.acting("connect") as actor:
+            return connect.connect(self._context, actor, name, options)
+
+    def configure(
+        self,
+        name: str,
+        *,
+        source: Location | None = None,
+        mapping: Location | Mapping[str, Any] | None = None,
+        scope: str | None = None,
+        rules: Location | Iterable[Location] | None = None,
+        allow_inert: bool | None = None,
+        password_env: str | None = None,
+        forget_answers: bool = False,
+    ) -> Source:
+        """Change what is given and keep the history. `source` re-links a database that has moved."""
+        options = connect.Options(source, mapping, scope, rules, allow_inert, password_env)
+        with self._context.acting("configure") as actor:
+            return connect.configure(self._context, actor, name, options, forget_answers=forget_answers)
+
+    def remove(self, name: str) -> None:
+        """Disconnect a source. Its history stays, and is its own again if it is connected again."""
+        with self._context.acting("remove") as actor:
+            connect.remove(self._context, actor, name)
+
+    def sources(self) -> list[Source]:
+        return [source.view() for source in self._context.sources()]
+
+    def sample(self) -> Source:
+        """Make and connect a fresh synthetic shop. It never replaces an earlier one."""
+        return connect.sample(self._context, Actor.here(self._context.face))
+
+    def simulate_order(self, name: str, customer: Key) -> None:
+        """Let an order arrive in a sample shop. Refused for any other source."""
+        with self._context.acting("simulate_order"):
+            connect.simulate_order(self._context, name, customer)
+
+    # Looking
+
+    def inspect(self, name: str) -> models.Inspection:
+        return browse.inspect(self._context, name)
+
+    def customers(
+        self,
+        name: str,
+        *,
+        search: str | None = None,
+        keys: Sequence[Key] | None = None,
+        offset: int = 0,
+        limit: int = 50,
+    ) -> Page[models.Customer]:
+        """Customers in key order: all, those with `keys`, or those whose details contain `search`."""
+        return browse.customers(self._context, name, search, keys, offset, limit)
+
+    def find(self, name: str) -> Sequence[models.Group]:
+        """Groups of likely duplicates, computed once for each state of the source."""
+        return find.find(self._context, name)
+
+    def candidates(
+        self, name: str, *, tier: models.Tier | None = None, offset: int = 0, limit: int = 20
+    ) -> Page[models.Candidate]:
+        """A page of `find`, with each group's customers and the conflicts that merging them would raise."""
+        return browse.candidates(self._context, name, tier, offset, limit)
+
+    def found_sheet(self, name: str) -> str:
+        """The groups as CSV that a person can edit and then propose."""
+        return find.sheet(self._context, name)
+
+    # Proposing and reading plans
+
+    def propose(self, name: str, proposal: Proposal | Mapping[str, Any], *, by: str | None = None) -> Plan:
+        """Rehearse the merges on a copy, and record the plan."""
+        with self._context.acting("propose", by, person=False) as actor:
+            return propose.propose(self._context, actor, name, proposal)
+
+    def propose_found(self, name: str, *, by: str | None = None) -> Plan:
+        """Rehearse the `likely` groups."""
+        return self.propose(name, find.proposal(self._context, name), by=by)
+
+    def refresh(self, plan: str, *, by: str | None = None) -> Plan:
+        """Rehearse again, keeping each decision whose evidence is unchanged."""
+        with self._context.acting("refresh", by, plan=plan, person=False) as actor:
+            return resolve.refresh(self._context, actor, plan)
+
+    def undo(self, plan: str, *, merges: Sequence[Key] | None = None, by: str | None = None) -> Plan:
+        """Rehearse the reverse of an applied plan, or of the merges that these customers are in."""
+        with self._context.acting("undo", by, plan=plan) as actor:
+            return propose.undo(self._context, actor, plan, merges)
+
+    def plan(self, plan: str) -> Plan:
+        """The plan as it stands. One that is still open is compared with its source, and may turn stale."""
+        return report.current(self._context, plan)
+
+    def plans(
+        self,
+        name: str | None = None,
+        *,
+        status: Sequence[models.Status] | None = None,
+        offset: int = 0,
+        limit: int = 50,
+    ) -> Page[models.PlanSummary]:
+        """Newest first, from the ledger alone: `plan` and `apply` are what notice a changed source."""
+        return report.plans(self._context, name, status, offset, limit)
+
+    def merges(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.MergeInfo]:
+        return report.merges(self._context, plan, offset, limit)
+
+    def changes(
+        self,
+        plan: str,
+        *,
+        table: str | None = None,
+        merge: Key | None = None,
+        offset: int = 0,
+        limit: int = 50,
+    ) -> Page[models.RowChange]:
+        """The measured row changes: all, a table's, or those of the merge that a customer is in."""
+        return report.changes(self._context, plan, table, merge, offset, limit)
+
+    def discarded(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.Discarded]:
+        return report.discarded(self._context, plan, offset, limit)
+
+    # Deciding
+
+    def resolve(
+        self, plan: str, answers: Mapping[str, str], *, by: str, reason: str, save: bool = False
+    ) -> Plan:
+        """Answer conflicts by id, making one new plan. `different` is open to any pair in a merge.
+
+        `save` also writes `value` and `collision` answers into the source's mapping.
+        """
+        with self._context.acting("resolve", by, plan=plan, named=True) as actor:
+            return resolve.answer(self._context, actor, plan, answers, reason, save=save)
+
+    def resolve_all(
+        self,
+        plan: str,
+        choice: str,
+        *,
+        kind: str | None = None,
+        table: str | None = None,
+        column: str | None = None,
+        by: str,
+        reason: str,
+        save: bool = False,
+    ) -> Plan:
+        """Give one answer to each matching conflict that offers it. `access` conflicts are skipped."""
+        with self._context.acting("resolve", by, plan=plan, named=True) as actor:
+            answers = resolve.matching(self._context, plan, choice, kind, table, column)
+            return resolve.answer(self._context, actor, plan, answers, reason, save=save)
+
+    def drop(self, plan: str, customers: Sequence[Key], *, by: str, reason: str) -> Plan:
+        """Take the merges that these customers are in out of the plan."""
+        with self._context.acting("drop", by, plan=plan, named=True) as actor:
+            return resolve.drop(self._context, actor, plan, customers, reason)
+
+    def set_aside(self, plan: str, *, by: str, reason: str) -> Plan:
+        """Drop every merge that is undecided or blocks the plan, so that the rest can be applied."""
+        with self._context.acting("set_aside", by, plan=plan, named=True) as actor:
+            return resolve.drop(self._context, actor, plan, resolve.unsettled(self._context, plan), reason)
+
+    def pairs(self, name: str) -> list[models.Pair]:
+        return pairs.listing(self._context, name)
+
+    def mark_different(self, name: str, first: Key, second: Key, *, by: str, reason: str) -> None:
+        with self._context.acting("mark_different", by, named=True) as actor:
+            pairs.mark(self._context, actor, name, (first, second), reason)
+
+    def withdraw_different(self, name: str, first: Key, second: Key, *, by: str, reason: str) -> None:
+        with self._context.acting("withdraw_different", by, named=True) as actor:
+            pairs.withdraw(self._context, actor, name, (first, second), reason)
+
+    # Writing
+
+    def apply(self, plan: str, *, digest: str, by: str, reason: str | None = None) -> models.Receipt:
+        """Apply a ready plan whose full digest is `digest`, in one verified transaction.
+
+        The error code `receipt_not_recorded` means that the merge did commit, and `outcome_unknown`
+        that it may have. After any other error nothing was written.
+        """
+        with self._context.acting("apply", by, plan=plan, named=True) as actor:
+            return apply.apply(self._context, actor, plan, digest, reason)
+
+    def interrupted(self) -> list[models.PlanSummary]:
+        """The plans that wait for `recover` or `settle`. An application still running is not one."""
+        return recover.interrupted(self._context)
+
+    def recover(self) -> list[models.Recovery]:
+        """Settle interrupted applications from what their sources hold. Nothing is replayed."""
+        with self._context.acting("recover") as actor:
+            return recover.recover(self._context, actor)
+
+    def settle(self, plan: str, outcome: Literal["applied", "not_applied"], *, by: str, reason: str) -> Plan:
+        """Record a person's finding on an `uncertain` plan. The source is not written."""
+        with self._context.acting("settle", by, plan=plan, named=True) as actor:
+            return recover.settle(self._context, actor, plan, outcome, reason)
+
+    # The record
+
+    def audit(
+        self,
+        *,
+        plan: str | None = None,
+        source: str | None = None,
+        customer: Key | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> Iterator[audit.Event]:
+        """Audit events. Those of a plan include its earlier revisions and its undos."""
+        plans = None if plan is None else trail.lineage(self._context, plan)
+        with self._context.ledger.read() as connection:
+            yield from audit.events(
+                connection, plans=plans, source=source, customer=customer, since=since, until=until,
+                offset=offset, limit=limit, newest_first=newest_first,
+            )  # fmt: skip
+
+    def verify_audit(self) -> "audit.Verdict":
+        with self._context.ledger.read() as connection:
+            return audit.verify(connection)
+
+    def approvals(
+        self,
+        *,
+        plan: str | None = None,
+        source: str | None = None,
+        customer: Key | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        format: export.Format = "json",
+    ) -> str:
+        """One row for each applied merge: who proposed, decided and approved it, why, and any undo."""
+        return trail.approvals(self._context, plan, source, customer, since, until, format)
+
+    def export(self, plan: str, what: Literal["report", "diff"], *, format: export.Format = "json") -> str:
+        return export.plan(self._context, plan, what, format)
+
+    def key_map(self, name: str, *, format: export.Format = "json") -> str:
+        """Where each removed key went, through any later merges and without the undone ones."""
+        return export.key_map(self._context, name, format)
+
+    def prune(self, older_than: timedelta) -> int:
+        """Delete old plans that were never applied, and say how many."""
+        with self._context.acting("prune") as actor:
+            return retain.prune(self._context, actor, older_than)
+
+    def erase(self, name: str, customer: Key, *, by: str) -> models.Erasure:
+        """Erase what the workspace stores about a customer. Their merges can no longer be undone."""
+        with self._context.acting("erase", by, named=True) as actor:
+            return retain.erase(self._context, actor, name, customer)
