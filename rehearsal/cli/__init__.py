@@ -1,0 +1,63 @@
+"""The command line. Commands parse, call and show, and import what is heavy only when they run."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import typer
+
+from rehearsal.cli import shell
+from rehearsal.cli.app import build
+from rehearsal.errors import RehearsalError
+from rehearsal.render.text import safe_lines
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run one command, and exit with its status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Known before parsing, so that wrong usage is reported as JSON too.
+    shell.settings = shell.Settings(json="--json" in arguments)
+    try:
+        status = _run(arguments)
+        sys.stdout.flush()
+    except OSError as error:
+        # What is still buffered would fail again when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            with suppress(OSError):
+                shell.note(f"Error: cannot write the output: {error.strerror}. Any work done is recorded.")
+        status = 1
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        root = build()
+        with root.make_context("rehearsal", arguments or ["--help"]) as context:
+            root.invoke(context)
+    except typer.Exit as done:
+        return done.exit_code
+    except RehearsalError as error:
+        return _fail(error.code, error.message, 1)
+    except typer.TyperException as error:
+        where = getattr(getattr(error, "ctx", None), "command_path", "rehearsal")
+        return _fail("usage", f"{error.format_message()}\nSee: {where} --help", 2)
+    except (KeyboardInterrupt, typer.Abort):
+        shell.note("")
+        return _fail("interrupted", "Interrupted. `rehearsal plans` shows what was recorded.", 130)
+    return 0
+
+
+def _fail(code: str, message: str, status: int) -> int:
+    if shell.settings.json:
+        print(shell.as_json({"error": {"code": code, "message": message}}))
+    else:
+        sys.stdout.flush()
+        print(f"Error: {safe_lines(message)}", file=sys.stderr)
+    return status

@@ -1,0 +1,166 @@
+"""What every command shares: the workspace, output, and asking a person.
+
+`--home`, `--hermes`, `--log` and `--json` are added to every command and land in `settings`, so a command
+declares none of them. A command raises RehearsalError to refuse, and `typer.BadParameter` for wrong usage.
+"""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rehearsal.errors import RehearsalError
+from rehearsal.render.text import command, safe, safe_lines
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+    from rehearsal.workspace import Workspace
+
+NOT_READY = 3
+
+By = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Your name, for the audit trail. Default: your OS account.")
+]
+
+
+@dataclass
+class Settings:
+    home: Path | None = None
+    hermes: bool = False
+    hermes_profile: str | None = None
+    log: Path | None = None
+    json: bool = False
+
+
+settings = Settings()
+
+
+def home() -> Path:
+    """The workspace's folder. This also starts the log, which only work in a workspace writes to."""
+    from rehearsal import log
+    from rehearsal.home import default_home, hermes_home
+
+    hermes = settings.hermes or settings.hermes_profile is not None
+    if hermes and settings.home:
+        raise typer.BadParameter("give --home or --hermes, not both.")
+    if settings.log:
+        log.log_to(settings.log.expanduser())
+    return hermes_home(settings.hermes_profile) if hermes else settings.home or default_home()
+
+
+def prefix() -> str:
+    """How a hinted command starts, so that it reaches this workspace."""
+    if settings.hermes_profile is not None:
+        return command("rehearsal", "--hermes-profile", settings.hermes_profile)
+    if settings.hermes:
+        return "rehearsal --hermes"
+    return command("rehearsal", "--home", settings.home) if settings.home else "rehearsal"
+
+
+@contextmanager
+def workspace(*, remind: bool = True) -> Iterator["Workspace"]:
+    """The open workspace. With `remind`, first point to `recover` if an application was interrupted."""
+    from rehearsal.workspace import Workspace
+
+    with Workspace(home(), face="cli") as opened:
+        for plan in opened.interrupted() if remind else ():
+            note(
+                f"Warning: applying plan {plan.id} to {plan.source} was interrupted. Run: {prefix()} recover"
+            )
+        yield opened
+
+
+@contextmanager
+def working(stage: str) -> Iterator[None]:
+    """Show the stages of long work on a terminal's standard error."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.text import Text
+
+    from rehearsal import progress
+
+    with (
+        console(stderr=True).status(Text(safe(stage))) as status,
+        progress.listen(lambda stage: status.update(Text(safe(stage)))),
+    ):
+        yield
+
+
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 120
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def show(data: object, report: Callable[[], "RenderableType"]) -> None:
+    """The command's result: `data` (models, dataclasses, lists, dicts) with --json, or else the report."""
+    if settings.json:
+        print(as_json(data))
+    else:
+        say(report())
+
+
+def say(report: "RenderableType") -> None:
+    """Text for a person. With --json it goes to standard error."""
+    text = safe_lines(report) if isinstance(report, str) else report
+    console(stderr=settings.json).print(text, crop=False)
+
+
+def note(message: str) -> None:
+    """A line on standard error."""
+    print(safe(message), file=sys.stderr)
+
+
+def as_json(data: object, *, indent: int | None = 2) -> str:
+    """In ASCII, so that no control or direction character reaches a terminal."""
+    return json.dumps(data, indent=indent, default=_jsonable)
+
+
+def person(by: str | None) -> str:
+    from rehearsal.actor import Actor
+
+    return Actor.here("cli").account if by is None else by
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def require_terminal(action: str) -> None:
+    if not at_terminal():
+        raise RehearsalError(
+            "terminal_required",
+            f"{action} needs a confirmation typed at a terminal, and piped text does not count. "
+            "Nothing was changed. Run the command in a terminal.",
+        )
+
+
+def ask(question: str) -> str:
+    """One typed line. The question goes to standard error, so it is seen when the output is redirected."""
+    sys.stdout.flush()
+    print(safe(question), end=" ", file=sys.stderr, flush=True)
+    if not (answer := sys.stdin.readline()):
+        print(file=sys.stderr)
+        raise RehearsalError("not_confirmed", "The input ended without an answer. Nothing was changed.")
+    return answer.strip()
+
+
+def confirm(phrase: str, action: str) -> None:
+    """Refuse `action` (such as "Applying") unless a person at a terminal types `phrase`."""
+    require_terminal(action)
+    if ask(f'Type "{phrase}" to go ahead, or anything else to stop:') != safe(phrase):
+        raise RehearsalError("not_confirmed", f'You did not type "{phrase}". Nothing was changed.')
+
+
+def _jsonable(value: object) -> Any:
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value)

@@ -1,0 +1,85 @@
+"""The page that every report is written on."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from rehearsal.render.text import command, safe
+
+Part = str | tuple[str, str]
+"""Text, or text and its Rich style. It is never read as markup."""
+
+Cell = Part | list[Part]
+
+
+class Report:
+    """Lines and tables. Whatever is put in is made safe, and colour never carries a meaning alone."""
+
+    def __init__(self, prefix: str = "rehearsal") -> None:
+        self.prefix = prefix
+        self._blocks: list[Text | Padding] = []
+
+    def line(self, *parts: Part, indent: int = 0) -> Self:
+        """Prose, wrapped to the page."""
+        self._blocks.append(Padding(_text(list(parts)), (0, 0, 0, indent), expand=False))
+        return self
+
+    def verbatim(self, *parts: Part, indent: int = 0) -> Self:
+        """A line to copy, which is never wrapped."""
+        self._blocks.append(_text([" " * indent, *parts]))
+        return self
+
+    def gap(self) -> Self:
+        if self._blocks and self._blocks[-1] != Text():
+            self._blocks.append(Text())
+        return self
+
+    def heading(self, title: str, aside: str = "", style: str = "bold") -> Self:
+        return self.gap().line((title, style), (f"  {aside}", "dim"))
+
+    def table(self, rows: Iterable[Sequence[Cell]], header: Sequence[str] = (), *, indent: int = 2) -> Self:
+        """Aligned columns. A long cell is folded, never cut."""
+        body = [[_text(cell) for cell in row] for row in rows]
+        if body:
+            titles = header or [""] * len(body[0])
+            columns = [Column(_text(title), overflow="fold") for title in titles]
+            table = Table(*columns, box=None, pad_edge=False, show_header=bool(header), header_style="dim")
+            for row in body:
+                table.add_row(*row)
+            self._blocks.append(Padding(table, (0, 0, 0, indent), expand=False))
+        return self
+
+    def hint(self, purpose: str, *words: object, indent: int = 0) -> Self:
+        """What to type next, and why."""
+        return self.verbatim(f"{purpose}: ", (command(self.prefix, *words), "bold cyan"), indent=indent)
+
+    def add(self, other: "Report") -> Self:
+        self._blocks.extend(other._blocks)
+        return self
+
+    def plain(self, width: int = 100) -> str:
+        """The text without colour."""
+        out = io.StringIO()
+        Console(file=out, width=width, color_system=None, force_jupyter=False).print(self, crop=False)
+        return out.getvalue().rstrip("\n")
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for block in self._blocks:
+            if isinstance(block, Text):
+                lines = [block]
+            else:
+                drawn = console.render_lines(block, options, pad=False)
+                lines = [Text.assemble(*((part.text, part.style or "") for part in row)) for row in drawn]
+            for line in lines:
+                line.rstrip()
+                yield from line.render(console, end="\n")
+
+
+def _text(cell: Cell) -> Text:
+    parts = cell if isinstance(cell, list) else [cell]
+    return Text.assemble(*(safe(p) if isinstance(p, str) else (safe(p[0]), p[1]) for p in parts))
