@@ -1,7 +1,7 @@
 """Stored values, exactly as a database holds them, and how they are shown and added."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, InvalidOperation
 
 Cell = int | float | str | bytes | None
@@ -76,3 +76,14 @@ def as_key(value: Cell) -> int | str:
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return value.hex() if isinstance(value, bytes) else str(show(value, whole=True))
+
+
+def label(values: Mapping[str, object]) -> str:
+    """`id=20`, or `customer_id=2, tag='vip'`, from values that are ready to show."""
+    return ", ".join(f"{name}={_brief(value)}" for name, value in values.items())
+
+
+def _brief(value: object) -> str:
+    if value is None:
+        return "NULL"
+    return repr(value[:40] + "…" if isinstance(value, str) and len(value) > 40 else value)

@@ -130,7 +130,9 @@ class Obstacle:
     """It is harmless on a table that no merge reads or writes, even without `allow_inert`."""
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.name}" + (f" on {self.table}" if self.table not in (None, self.name) else "")
+        return f"{self.kind} {self.name}" + (
+            f" on {self.table}" if self.table not in (None, self.name) else ""
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,33 @@
+"""The databases that people connect: their structure, their mapping, and one package for each dialect."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from rehearsal.errors import RehearsalError
+
+if TYPE_CHECKING:
+    from rehearsal.sources.session import Database
+
+
+def open_database(location: str | os.PathLike[str], password_env: str | None = None) -> "Database":
+    """`location` is a path or a SQLAlchemy URL."""
+    import sqlalchemy as sa
+
+    from rehearsal.sources.sqlite import SQLite
+
+    if not isinstance(location, str) or not re.match(r"[\w+]{2,}://", location):
+        return SQLite(location)
+    try:
+        url = sa.make_url(location)
+    except (sa.exc.ArgumentError, ValueError):
+        # The text may hold a password, so neither it nor the parser's error is repeated.
+        raise RehearsalError(
+            "invalid_source", "That URL cannot be read. Write it as dialect://user@host:port/database."
+        ) from None
+    if url.get_backend_name() == "sqlite":
+        return SQLite.from_url(url)
+    raise RehearsalError(
+        "invalid_source",
+        f"{url.get_backend_name()} is not supported. Use SQLite, PostgreSQL, MySQL or MariaDB.",
+    )

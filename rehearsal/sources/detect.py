@@ -1,0 +1,191 @@
+"""Filling in whatever a mapping leaves out, from the foreign keys and the names."""
+
+from rehearsal.errors import RehearsalError, listed
+from rehearsal.sources import names, spelling
+from rehearsal.sources.mapping import Customers, Link, Mapping, Orders, Policy
+from rehearsal.sources.schema import Schema, Table, named
+
+
+def complete(given: Mapping, schema: Schema, saved: Mapping | None = None) -> Mapping:
+    """The mapping in force. Completing that again adds only what new columns need."""
+    customers, orders = _tables(given, schema)
+    mapping = spelling.respell(given, schema, customers, orders)
+    if saved is not None:
+        mapping = mapping.under(spelling.respell(saved, schema, customers, orders))
+    key = mapping.customers.key or _key(customers)
+    owner = mapping.orders.customer or _owner(mapping, customers, orders)
+    if owner is None:
+        raise _undetected(
+            f"No column of {orders.name} is known to refer to {customers.name}.",
+            Mapping(customers=mapping.customers, orders=Orders(table=orders.name, customer="customer_id")),
+        )
+    links = mapping.references
+    if owner not in _linking(mapping, customers, orders):
+        links += (Link(table=orders.name, column=(owner,)),)
+    about_customers = _customers(mapping.customers, customers, key)
+    grouped = {name for group in about_customers.together for name in group}
+    noise: dict[str, Policy] = {
+        column.name: "keep"
+        for column in customers.columns
+        if names.is_bookkeeping(column) and column.name not in (key, *grouped)
+    }
+    return Mapping(
+        customers=about_customers,
+        orders=_orders(mapping.orders, orders, owner),
+        fields={**noise, **mapping.fields},
+        references=links,
+    )
+
+
+def _tables(given: Mapping, schema: Schema) -> tuple[Table, Table]:
+    def choices(name: str | None) -> list[Table]:
+        return [spelling.table(schema, name)] if name else list(schema.tables.values())
+
+    people, sales = choices(given.customers.table), choices(given.orders.table)
+    if given.customers.table and given.orders.table:
+        if people[0] is sales[0]:
+            raise RehearsalError("invalid_mapping", "The customers and the orders must be two tables.")
+        return people[0], sales[0]
+    people = [table for table in people if given.customers.table or _person_like(table)]
+    sales = [table for table in sales if given.orders.table or _sale_like(table)]
+    ranked = sorted(
+        (
+            (_rank(given, customers, orders), customers.name, orders.name)
+            for customers in people
+            for orders in sales
+            if customers is not orders and _owner(given, customers, orders)
+        ),
+        reverse=True,
+    )
+    if not ranked:
+        start = Mapping(
+            customers=Customers(table=people[0].name if people else "customers"),
+            orders=Orders(table=sales[0].name if sales else "orders", customer="customer_id"),
+        )
+        found = f"Its tables are {listed(schema.tables, 30)}." if schema.tables else "It has no tables."
+        raise _undetected(f"Found no customers table with orders that refer to it. {found}", start)
+    best = sorted(pair for rank, *pair in ranked if rank == ranked[0][0])
+    if len(best) > 1:
+        options = listed((f"{customers} with {orders}" for customers, orders in best), separator="; ")
+        raise _undetected(
+            f"It is ambiguous which tables hold the customers and their orders: {options}.",
+            Mapping(customers=Customers(table=best[0][0]), orders=Orders(table=best[0][1])),
+            "ambiguous_schema",
+        )
+    return schema.tables[best[0][0]], schema.tables[best[0][1]]
+
+
+def _person_like(table: Table) -> bool:
+    contact = any(names.is_email(column) or names.is_phone(column) for column in table.columns)
+    return names.customer_rank(table.name) > 0 or contact
+
+
+def _sale_like(table: Table) -> bool:
+    return names.order_rank(table.name) > 0 or any(names.total_rank(column) >= 5 for column in table.columns)
+
+
+def _rank(given: Mapping, customers: Table, orders: Table) -> tuple[int, ...]:
+    return (
+        names.customer_rank(customers.name) + names.order_rank(orders.name),
+        bool(_linking(given, customers, orders)),
+        sum(names.words(table.name) == names.noun(table.name) for table in (customers, orders)),
+        names.order_rank(orders.name) > 0 and any(map(names.total_rank, orders.columns)),
+    )
+
+
+def _linking(mapping: Mapping, customers: Table, orders: Table) -> list[str]:
+    """The columns of `orders` that a foreign key or the mapping ties to `customers`."""
+    declared = [name for key in orders.foreign_keys if key.parent == customers.name for name in key.columns]
+    return declared + [
+        found
+        for link in mapping.references
+        if named([orders.name], link.table) and named([customers.name], link.parent or customers.name)
+        for name in link.column
+        if (found := named(orders.names, name))
+    ]
+
+
+def _owner(mapping: Mapping, customers: Table, orders: Table) -> str | None:
+    """The column that says whose an order is."""
+    if mapping.orders.customer:
+        return named(orders.names, mapping.orders.customer)
+    noun = f"{names.noun(customers.name)}|customer|cust"
+    plain = [name for name in orders.names if names.spells(name, f"(id|fk)?({noun})(id|key|no|number|ref)?")]
+    if linking := _linking(mapping, customers, orders):
+        return min(
+            linking, key=lambda name: (name not in plain, names.has(name, "by|tenant|shop|store|site"))
+        )
+    taken = {name for key in orders.foreign_keys for name in key.columns}
+    free = [name for name in plain if name not in taken]
+    own = [name for name in free if names.noun(customers.name) in names.words(name).replace(" ", "")]
+    return next(iter(own or (free if names.customer_rank(customers.name) else [])), None)
+
+
+def _key(customers: Table) -> str:
+    key = customers.key
+    if len(key) > 1:
+        noun = names.noun(customers.name)
+        key = tuple(
+            name for name in key if names.spells(name, f"(id)?({noun}|cust)?(id|no|num|number|code)?")
+        )
+    if len(key) != 1:
+        raise _undetected(
+            f"The table {customers.name} has no primary key or unique column that tells customers apart.",
+            Mapping(customers=Customers(table=customers.name, key=customers.names[0])),
+        )
+    return key[0]
+
+
+def _customers(given: Customers, table: Table, key: str) -> Customers:
+    secret = [name for name in table.names if name != key and names.is_secret(table.name, name)]
+    secret = list(dict.fromkeys([*given.secret, *secret]))
+    linked = {name for reference in table.foreign_keys for name in reference.columns}
+    free = [column for column in table.columns if column.name not in (*secret, *linked)]
+    detected = {
+        "name": names.name_columns(free),
+        "email": [column.name for column in free if names.is_email(column)],
+        "phone": [column.name for column in free if names.is_phone(column)],
+        "birth_date": [column.name for column in free if names.is_birth_date(column)],
+        "address": [column.name for column in free if names.is_address(column)],
+    }
+    login = [
+        name
+        for name in table.names
+        if name != key and (names.is_username(name) or (name in secret and names.is_credential(name)))
+    ]
+    return given.model_copy(
+        update={
+            **{role: tuple(found) for role, found in detected.items() if getattr(given, role) is None},
+            "key": key,
+            "secret": tuple(secret),
+            "together": _joined([*given.together, tuple(login)]),
+        }
+    )
+
+
+def _joined(groups: list[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
+    """Groups that share a column are one group."""
+    joined: list[tuple[str, ...]] = []
+    for group in groups:
+        touching = [other for other in joined if set(other) & set(group)]
+        joined = [other for other in joined if other not in touching]
+        joined.append(tuple(dict.fromkeys(name for part in (*touching, group) for name in part)))
+    return tuple(sorted(group for group in joined if len(group) > 1))
+
+
+def _orders(given: Orders, table: Table, owner: str) -> Orders:
+    total = max(table.columns, key=names.total_rank)
+    currency = next(filter(names.is_currency, table.names), "")
+    return Orders(
+        table=table.name,
+        customer=owner,
+        total=(total.name if names.total_rank(total) else "") if given.total is None else given.total,
+        currency=currency if given.currency is None else given.currency,
+    )
+
+
+def _undetected(cause: str, start: Mapping, code: str = "not_a_shop") -> RehearsalError:
+    return RehearsalError(
+        code,
+        f"{cause} Correct this mapping, save it as a TOML file and pass it with --mapping:\n\n{start.toml()}",
+    )

@@ -1,0 +1,3 @@
+from rehearsal.sources.sqlite.database import SQLite
+
+__all__ = ["SQLite"]

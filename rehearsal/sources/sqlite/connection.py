@@ -1,0 +1,45 @@
+"""Connections whose transactions begin and end only when we say."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from rehearsal.errors import RehearsalError
+from rehearsal.sources.sqlite.session import SQLiteSession
+
+_OLDEST = (3, 33)
+
+
+def connect(path: Path, options: str) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < _OLDEST:
+        raise RehearsalError(
+            "sqlite_too_old", f"This Python has SQLite {sqlite3.sqlite_version}. Use one with 3.33 or later."
+        )
+    raw = sqlite3.connect(
+        f"{path.as_uri()}?{options}", uri=True, timeout=5, isolation_level=None, check_same_thread=False
+    )
+    raw.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
+    try:
+        # An index made on the fly would be built over the large table, to look up the few staged keys.
+        raw.execute("PRAGMA automatic_index = OFF")
+        raw.execute("PRAGMA cache_size = -32000")
+    except sqlite3.Error:
+        raw.close()
+        raise
+    return raw
+
+
+@contextmanager
+def session(raw: sqlite3.Connection) -> Iterator[SQLiteSession]:
+    """Take over the connection's open transaction."""
+    engine = sa.create_engine(
+        "sqlite://", creator=lambda: raw, poolclass=sa.NullPool, paramstyle="named", hide_parameters=True,
+        _initialize=False,
+    )  # fmt: skip
+    with engine.connect() as connection:
+        connection.begin()
+        yield SQLiteSession(connection)

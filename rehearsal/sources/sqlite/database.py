@@ -1,0 +1,149 @@
+"""Opening, copying and locking a SQLite file."""
+
+import os
+import shutil
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from rehearsal.errors import RehearsalError
+from rehearsal.sources.session import Copy, Database, Session
+from rehearsal.sources.sqlite.connection import connect, session
+from rehearsal.sources.sqlite.copy import SQLiteCopy
+
+MAX_BYTES = 20 * 2**30
+
+
+class SQLite(Database):
+    """The live file is only ever opened by SQLite: closing any other descriptor would drop its locks."""
+
+    dialect = "sqlite"
+    default_scope = "database"
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        try:
+            self.path = Path(path).expanduser().resolve()
+        except (OSError, ValueError, RuntimeError, TypeError):
+            raise RehearsalError(
+                "invalid_source", "That is not a usable path. Give the database's file."
+            ) from None
+        self.location = self.identity = str(self.path)
+
+    @classmethod
+    def from_url(cls, url: sa.URL) -> "SQLite":
+        if url.database in (None, "", ":memory:") or url.query:
+            raise RehearsalError(
+                "invalid_source", "Give a SQLite database as its file's path, with no options."
+            )
+        return cls(url.database or "")
+
+    def token(self) -> str | None:
+        found = []
+        for path in (self.path, Path(f"{self.path}-wal")):
+            try:
+                status = path.stat()
+            except OSError:
+                continue
+            if status.st_size:
+                found.append((status.st_ino, status.st_size, status.st_mtime_ns))
+        return repr(found) if found else None
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self._explained(), self._reader() as raw, session(raw) as opened:
+            yield opened
+
+    @contextmanager
+    def copy(self, folder: Path) -> Iterator[Copy]:
+        path = folder / "copy.sqlite"
+        with self._explained():
+            if shutil.disk_usage(folder).free < self._size():
+                raise RehearsalError(
+                    "disk_full",
+                    f"There is no room for a copy of {self.path} in {folder.parent}. Free some space.",
+                )
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            with self._reader() as raw, closing(connect(path, "mode=rw")) as target:
+                target.execute("PRAGMA synchronous = OFF")
+                target.execute("PRAGMA journal_mode = OFF")
+                raw.backup(target)
+            with SQLiteCopy.open(path) as copy:
+                yield copy
+
+    @contextmanager
+    def lock(self) -> Iterator[Session]:
+        with self._explained():
+            self._size()
+            with closing(connect(self.path, "mode=rw")) as raw:
+                # No cascade can fire, and no unindexed child is scanned for each delete. The checks prove the rest.
+                raw.execute("PRAGMA foreign_keys = OFF")
+                raw.execute("PRAGMA synchronous = FULL")
+                raw.execute("BEGIN IMMEDIATE")
+                with session(raw) as opened:
+                    yield opened
+
+    @contextmanager
+    def _reader(self) -> Iterator[sqlite3.Connection]:
+        self._size()
+        with closing(connect(self.path, "mode=ro")) as raw:
+            # Taking the read lock here honours the time-out. The backup API would retry for ever.
+            raw.execute("BEGIN")
+            raw.execute("SELECT count(*) FROM sqlite_master").fetchone()
+            yield raw
+
+    def _size(self) -> int:
+        try:
+            status = self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            raise RehearsalError(
+                "source_missing",
+                f"There is no file at {self.path}. Check the path; if a connected database has moved, "
+                "re-link it with `rehearsal configure`.",
+            ) from None
+        if not stat.S_ISREG(status.st_mode):
+            raise RehearsalError("not_a_database", f"{self.path} is not a file. Give the database's file.")
+        if status.st_size > MAX_BYTES:
+            raise RehearsalError(
+                "too_large",
+                f"{self.path} is over the limit of {MAX_BYTES // 2**30} GiB. Use a database server.",
+            )
+        return status.st_size
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, sqlite3.Error, OSError) as wrapped:
+            error = getattr(wrapped, "orig", wrapped)
+            name = getattr(error, "sqlite_errorname", "")
+            cause = getattr(error, "strerror", None) or error
+            code, advice = _ADVICE.get(name) or _ADVICE.get("_".join(name.split("_")[:2]), _OTHERWISE)
+            if "no such" in str(error) or "unknown function" in str(error):
+                code, advice = (
+                    "unsupported_schema",
+                    "Only the application that defines this can write the table.",
+                )
+            raise RehearsalError(code, f"Cannot use {self.path}: {cause}. {advice}") from None
+
+
+_LOCKED = ("source_locked", "Another program holds its lock. Try again when that has finished.")
+_ADVICE = {
+    "SQLITE_BUSY": _LOCKED,
+    "SQLITE_LOCKED": _LOCKED,
+    "SQLITE_NOTADB": ("not_a_database", "Give a SQLite file that is not encrypted."),
+    "SQLITE_CORRUPT": ("source_corrupt", "It is damaged. Restore it from a backup."),
+    "SQLITE_FULL": ("disk_full", "Free some space and try again."),
+    "SQLITE_READONLY": ("source_read_only", "You need to be able to write the file and its folder."),
+    "SQLITE_READONLY_ROLLBACK": (
+        "source_interrupted",
+        "A write to it was interrupted. Run `rehearsal recover`, or open it once with its own application.",
+    ),
+}
+_OTHERWISE = (
+    "source_unavailable",
+    "Check that the disk has room, and that you may use the file and its folder.",
+)

@@ -1,0 +1,87 @@
+"""Columns that have no foreign key, yet look as if they refer to a customer."""
+
+import re
+from dataclasses import dataclass
+
+from rehearsal.sources import names
+from rehearsal.sources.schema import Reference, Table
+from rehearsal.sources.shop import Shop
+
+_PEOPLE = (
+    "customer", "cust", "client", "user", "owner", "member", "account", "buyer", "author", "sender",
+    "recipient", "referrer", "contact", "person", "payer", "subscriber", "shopper",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Suspect:
+    reference: Reference
+    discriminator: str | None = None
+    """The column that says which table a polymorphic reference means."""
+
+    def __str__(self) -> str:
+        return str(self.reference) + (f" (by {self.discriminator})" if self.discriminator else "")
+
+
+def nouns(shop: Shop) -> str:
+    """A pattern for the words that could mean a customer here: not those that have a table of their own."""
+    others = {names.words(name) for name in shop.schema.tables if name != shop.customers.name}
+    words = [word for word in _PEOPLE if word not in others or word == "customer"]
+    return "|".join(filter(None, [names.noun(shop.customers.name), *words]))
+
+
+def suspects(shop: Shop) -> list[Suspect]:
+    noun = nouns(shop)
+    declared = {
+        names.words(reference.columns[0])
+        for reference in shop.declared
+        if (reference.parent, reference.targets) == (shop.customers.name, (shop.key,))
+    } - {"id", ""}
+    found = []
+    for table in shop.schema.tables.values():
+        settled = {name for key in table.foreign_keys for name in key.columns}
+        settled.update(
+            name for r in shop.links if r.table == table.name and not r.where for name in r.columns
+        )
+        for column in table.columns:
+            own = table is shop.customers and any(column.name in unique.columns for unique in table.uniques)
+            unfit = column.generated or column.kind in ("boolean", "time") or own
+            if column.name in settled or unfit or (table is shop.customers and column.name == shop.key):
+                continue
+            kind = _discriminator(table, column.name)
+            target = shop.key if kind or names.words(column.name) in declared else None
+            if target := target or _target(shop, table, column.name, noun):
+                reference = Reference(
+                    table.name, (column.name,), shop.customers.name, (target,), declared=False
+                )
+                found.append(Suspect(reference, kind))
+    return found
+
+
+def _discriminator(table: Table, column: str) -> str | None:
+    stem = re.fullmatch(r"(.+) (id|pk|key)", names.words(column))
+    if not stem or names.customer_rank(stem[1]) == 2:
+        return None
+    wanted = [f"{stem[1]} {suffix}" for suffix in ("type", "type id", "kind", "table", "class", "model")]
+    if stem[1] in ("object", "entity", "record", "res", "row"):
+        wanted += ["content type id", "content type", "model", "table name"]
+    return next((name for name in table.names if names.words(name) in wanted), None)
+
+
+def _target(shop: Shop, table: Table, column: str, noun: str) -> str | None:
+    """The customers' column whose values this one seems to hold."""
+    words = names.words(column)
+    for unique in shop.customers.uniques:
+        other = unique.columns[0] if len(unique.columns) == 1 else shop.key
+        if other != shop.key and names.has(other, "code|number|no|uuid|guid|ref"):
+            ending = names.words(other).rpartition(" ")[2]
+            if re.fullmatch(rf"(.* )?({noun}) {ending}", words) or (
+                " " in words and words == names.words(other)
+            ):
+                return other
+    by = r"\w+" if names.customer_rank(shop.customers.name) == 1 else "referred|invited|recommended"
+    pattern = rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code)|(id |fk )?({noun})|(.* )?({by}) by( id)?"
+    if table is shop.customers:
+        pattern += "|(parent|master|merged into|duplicate of)( id)?"
+    key = names.words(shop.key)
+    return shop.key if re.fullmatch(pattern, words) or (" " in key and words == key) else None
