@@ -1,0 +1,7 @@
+"""Finding duplicates in a stream of rows, with no labels and no settings. Knows no database."""
+
+from rehearsal.matching.columns import Column, Role, kind_by_name
+from rehearsal.matching.kinds import Kind
+from rehearsal.matching.search import Matches, search
+
+__all__ = ["Column", "Kind", "Matches", "Role", "kind_by_name", "search"]

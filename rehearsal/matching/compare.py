@@ -1,0 +1,186 @@
+"""How alike two normalised values are: SAME, CLOSE, LOOSE, DIFFERENT or MISSING."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA
+
+from rehearsal import normalize
+from rehearsal.matching import names
+from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, NAME_PARTS, SAME, Field, Kind
+
+Values = Sequence[Sequence[str]]
+"""One side of a batch of pairs, field by field."""
+
+_NUMBER = re.compile(r"\d+")
+_MAILBOX_NOISE = re.compile(r"\+.*|[._-]")
+_SHORT_FORMS = dict(
+    pair.split("=")
+    for pair in (
+        "street=st strasse=st str=st road=rd avenue=ave av=ave lane=ln drive=dr place=pl court=ct square=sq "
+        "boulevard=blvd crescent=cres terrace=ter highway=hwy parkway=pkwy circle=cir apartment=apt flat=apt "
+        "unit=apt suite=apt ste=apt north=n south=s east=e west=w saint=st mount=mt"
+    ).split()
+)
+_GENERATION_YEARS = 15
+
+
+class Comparer:
+    def __init__(self, fields: Sequence[Field], common_given: Mapping[str, int]) -> None:
+        remember = lru_cache(maxsize=1 << 16)
+        self._given = remember(partial(names.compare_given, common=common_given))
+        self._others = [_COMPARE[field.kind] for field in fields[len(NAME_PARTS) :]]
+
+    def levels(self, a: Values, b: Values) -> list[Sequence[int]]:
+        """The level of each pair, field by field."""
+        levels: list[Sequence[int]] = list(zip(*map(self._name, *a[:3], *b[:3]), strict=True))
+        levels.append(list(map(_exact, a[3], b[3])))
+        for index, compare in enumerate(self._others, len(NAME_PARTS)):
+            levels.append(list(map(compare, a[index], b[index])))
+        return levels
+
+    def _name(
+        self, given_a: str, middle_a: str, family_a: str, given_b: str, middle_b: str, family_b: str
+    ) -> tuple[int, int, int]:
+        given, family = self._given(given_a, given_b), names.compare_family(family_a, family_b)
+        if given >= DIFFERENT and family >= DIFFERENT:
+            given, family = self._swapped(given_a, family_a, given_b, family_b) or (given, family)
+        if not middle_a and not middle_b:
+            return given, MISSING, family
+        if given >= LOOSE or family >= LOOSE:
+            # The same words, divided or ordered in another way.
+            words_a, words_b = (
+                f"{given_a} {middle_a} {family_a}".split(),
+                f"{given_b} {middle_b} {family_b}".split(),
+            )
+            if sorted(words_a) == sorted(words_b) or "".join(words_a) == "".join(words_b):
+                return SAME, MISSING, SAME
+            if family == DIFFERENT and (family_a in words_b[1:] or family_b in words_a[1:]):
+                return given, MISSING, CLOSE
+        return given, self._given(middle_a, middle_b), family
+
+    def _swapped(self, given_a: str, family_a: str, given_b: str, family_b: str) -> tuple[int, int] | None:
+        if given_b and family_b and not (given_a and family_a):
+            given_a, family_a, given_b, family_b = given_b, family_b, given_a, family_a
+        given, family = self._given(given_a, family_b), names.compare_family(family_a, given_b)
+        if min(given, family) > CLOSE:
+            return None
+        # With one word in common, nothing shows which it is: a relative is the careful reading.
+        return (DIFFERENT, CLOSE) if DIFFERENT in (given, family) else (given, family)
+
+
+def _exact(a: str, b: str) -> int:
+    if not a or not b:
+        return MISSING
+    return SAME if a == b else DIFFERENT
+
+
+def _email(a: str, b: str) -> int:
+    if not a or not b or normalize.is_placeholder(a):
+        return MISSING
+    if a == b:
+        return SAME
+    if normalize.is_placeholder(b):
+        return MISSING
+    (box_a, _, domain_a), (box_b, _, domain_b) = a.partition("@"), b.partition("@")
+    if domain_a == domain_b and box_a.partition("+")[0] == box_b.partition("+")[0]:
+        return CLOSE if "+" in a and "+" in b else SAME
+    edits = OSA.distance(a, b, score_cutoff=4)
+    if edits > (4 if len(a) > 22 else 2):
+        return LOOSE if box_a == box_b else DIFFERENT
+    if domain_a == domain_b and _MAILBOX_NOISE.sub("", box_a) == _MAILBOX_NOISE.sub("", box_b):
+        return SAME if domain_a == "gmail.com" else LOOSE
+    # Namesakes' addresses differ by a number, and counting that as a typo would count the name twice.
+    return CLOSE if sorted(normalize.phone(a)) == sorted(normalize.phone(b)) else LOOSE
+
+
+def _phone(a: str, b: str) -> int:
+    if not a or not b or normalize.is_placeholder(a):
+        return MISSING
+    if a == b:
+        return SAME
+    if a[-6:] == b[-6:] and len(a) != len(b):
+        short, long = sorted((a, b), key=len)
+        if long.endswith(short.lstrip("0")) or a[-9:] == b[-9:]:
+            return SAME
+    if normalize.is_placeholder(b):
+        return MISSING
+    # Neighbouring numbers are a family plan or an office as often as a typo.
+    return LOOSE if OSA.distance(a[-10:], b[-10:], score_cutoff=1) == 1 else DIFFERENT
+
+
+def _birth(a: str, b: str) -> int:
+    if not a or not b:
+        return MISSING
+    if a == b:
+        return SAME
+    if len(a) != 8 or len(b) != 8:
+        return LOOSE if a.startswith(b) or b.startswith(a) else DIFFERENT
+    years = int(a[:4]) - int(b[:4])
+    one_slip = OSA.distance(a, b, score_cutoff=1) == 1
+    if (one_slip and abs(years) < _GENERATION_YEARS) or a == b[:4] + b[6:] + b[4:6]:
+        return CLOSE
+    near = abs(years * 12 + int(a[4:6]) - int(b[4:6])) <= 13
+    return LOOSE if one_slip or near or a[4:] == b[4:] else DIFFERENT
+
+
+def _number(a: str, b: str) -> int:
+    if not a or not b or normalize.is_placeholder(a) or normalize.is_placeholder(b):
+        return MISSING
+    if a.lstrip("0") == b.lstrip("0"):
+        return SAME
+    edits = OSA.distance(a, b, score_cutoff=2)
+    return DIFFERENT if edits > 2 or len(a) < 6 else CLOSE if edits == 1 else LOOSE
+
+
+def _street(a: str, b: str) -> int:
+    if not a or not b:
+        return MISSING
+    if a == b:
+        return SAME if len(a) > 4 else LOOSE
+    a, b = (" ".join([_SHORT_FORMS.get(word, word) for word in street.split()]) for street in (a, b))
+    joined_a, joined_b = a.replace(" ", ""), b.replace(" ", "")
+    if joined_a == joined_b:
+        return SAME
+    likeness = fuzz.ratio(joined_a, joined_b)
+    if likeness < 85 and min(len(a), len(b)) > 8:
+        likeness = max(likeness, fuzz.token_set_ratio(a, b, score_cutoff=70))
+    if likeness < 70:
+        return DIFFERENT
+    numbers_a, numbers_b = _NUMBER.findall(a), _NUMBER.findall(b)
+    one_house = not numbers_a or not numbers_b or numbers_a[0] in numbers_b or numbers_b[0] in numbers_a
+    return CLOSE if likeness >= 85 and one_house else LOOSE
+
+
+def _postcode(a: str, b: str) -> int:
+    if not a or not b:
+        return MISSING
+    if a == b or a.lstrip("0") == b.lstrip("0") or (a[:5] == b[:5] and {len(a), len(b)} == {5, 9}):
+        return SAME
+    return CLOSE if OSA.distance(a, b, score_cutoff=1) == 1 else DIFFERENT
+
+
+def _words(a: str, b: str) -> int:
+    if not a or not b:
+        return MISSING
+    if a == b:
+        return SAME
+    slips = min(2, max(len(a), len(b)) // 3 - a.isdigit() * 2)
+    return CLOSE if slips > 0 and OSA.distance(a, b, score_cutoff=slips) <= slips else DIFFERENT
+
+
+_COMPARE: dict[Kind, Callable[[str, str], int]] = {
+    Kind.GENDER: _exact,
+    Kind.BIRTH: _birth,
+    Kind.EMAIL: _email,
+    Kind.PHONE: _phone,
+    Kind.ID: _number,
+    Kind.NUMBER: _number,
+    Kind.STREET: _street,
+    Kind.POSTCODE: _postcode,
+    Kind.CITY: _words,
+    Kind.REGION: _words,
+    Kind.OTHER: _words,
+}

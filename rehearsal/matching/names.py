@@ -1,0 +1,164 @@
+"""Taking names apart, and telling a misspelt name from a relative's."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+
+from rapidfuzz.distance import OSA, JaroWinkler
+
+from rehearsal import normalize
+from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, SAME
+
+Name = tuple[str, str, str, str]
+"""Given, middle, family and generation."""
+
+_GENERATIONS = {"jr": "2", "jnr": "2", "junior": "2", "ii": "2", "sr": "1", "snr": "1", "iii": "3", "iv": "4"}
+_TITLES = frozenset(
+    "mr mrs ms miss mx dr prof sir rev herr frau mme mlle sra phd md esq the inc ltd llc gmbh plc corp".split()
+)
+_NO_NAME = re.compile(
+    r"((guest|unknown|anonymous|deleted|redacted|test|null|none|no ?name|n a|walk ?in|cash|customer|user)\b ?)+"
+    r"[\d ]*"
+)
+_NOT_NAME_WORDS = _TITLES | _GENERATIONS.keys()
+_FAMILY_FIRST = re.compile("[\u3400-\u9fff\uac00-\ud7a3]{2,4}")
+_SPELLINGS = (
+    ("ph", "f"),
+    ("^geo", "je"),
+    ("ch?|q", "k"),
+    ("(?<=.)h|(?<=..)e$", ""),
+    ("e?y", "i"),
+    ("z", "s"),
+    ("w", "v"),
+    ("ou", "u"),
+    (r"(.)\1", r"\1"),
+)
+
+
+def split_whole(value: object) -> Name:
+    written = normalize.plain(value)
+    if "," in written:
+        # The comma of "Tom Holt, Jr." does not turn the name round.
+        turned = not _NOT_NAME_WORDS.issuperset(normalize.text(written.partition(",")[2]).split())
+        written = written if turned else written.replace(",", " ")
+        words, generation = split_part(normalize.name(written))
+    elif not written.isascii() and _FAMILY_FIRST.fullmatch(written):
+        words, generation = split_part(written[1:] + written[0])
+    else:
+        words, generation = split_part(written)
+    given, _, rest = words.partition(" ")
+    middle, _, family = rest.rpartition(" ")
+    return given, middle, family, generation
+
+
+def split_part(value: object) -> tuple[str, str]:
+    """The words of a name without its titles, and its generation."""
+    written = normalize.text(value)[:100]
+    if _NO_NAME.fullmatch(written):
+        return "", ""
+    words = written.split()
+    if len(words) < 2 or _NOT_NAME_WORDS.isdisjoint(words):
+        return written, ""
+    generations = [_GENERATIONS[word] for word in words if word in _GENERATIONS]
+    return " ".join(word for word in words if word not in _NOT_NAME_WORDS), "".join(generations[-1:])
+
+
+def generation(value: object) -> str:
+    return _GENERATIONS.get(normalize.text(value), "")
+
+
+def is_given_name(word: str) -> bool:
+    return word in _formal_names()
+
+
+@cache
+def _formal_names() -> dict[str, frozenset[str]]:
+    """Each known given name, with the names that it is short for."""
+    from nicknames import NickNamer
+
+    namer = NickNamer()
+    known = dict.fromkeys(namer.nickname_lookup, frozenset[str]())
+    return known | {short: frozenset(formal) for short, formal in namer.canonical_lookup.items()}
+
+
+def compare_given(a: str, b: str, common: Mapping[str, int]) -> int:
+    """`common` counts the given names that a shop has many of, which shows them to be no typos."""
+    if not a or not b:
+        return MISSING
+    if a == b:
+        return SAME if len(a) > 1 else LOOSE
+    if " " in a or " " in b:
+        return _compare_given_names(a, b, common)
+    short, long = (a, b) if len(a) <= len(b) else (b, a)
+    if len(short) == 1:
+        return LOOSE if _could_start(short, long) else DIFFERENT
+    formal = _formal_names()
+    formal_a, formal_b = formal.get(a, frozenset()), formal.get(b, frozenset())
+    # Daniel and Daniela, or Mario and Maria, are one letter apart and often twins.
+    if len(short) > 3 and (long == short + "a" or (a[:-1] == b[:-1] and {a[-1], b[-1]} == {"a", "o"})):
+        return DIFFERENT
+    if a in formal_b or b in formal_a:
+        return CLOSE
+    if not formal_a.isdisjoint(formal_b):
+        return LOOSE
+    likeness = JaroWinkler.similarity(a, b)
+    level = _spelling(a, b, likeness)
+    if likeness > 0.7 and _sound(a) == _sound(b):
+        return CLOSE
+    rarer, commoner = sorted((common.get(a, 0), common.get(b, 0)))
+    if (a in formal and b in formal) or rarer * 10 > commoner:
+        return DIFFERENT
+    return CLOSE if len(short) > 2 and long.startswith(short) else level
+
+
+def _could_start(initial: str, name: str) -> bool:
+    """B is for Bob, and so for Robert."""
+    return (
+        name[0] == initial or (name == "robert" and initial == "b") or (name == "william" and initial == "b")
+    )
+
+
+def _compare_given_names(a: str, b: str, common: Mapping[str, int]) -> int:
+    joined_a, joined_b = a.replace(" ", ""), b.replace(" ", "")
+    if joined_a == joined_b:
+        return SAME
+    words_a, words_b = a.split(), b.split()
+    worst = max(compare_given(x, y, common) for x, y in zip(words_a, words_b, strict=False))
+    if worst < DIFFERENT:
+        return max(CLOSE, compare_given(words_a[0], words_b[0], common))
+    if len(words_a) == len(words_b):
+        return CLOSE if sorted(words_a) == sorted(words_b) else DIFFERENT
+    if OSA.distance(joined_a, joined_b) == 1:
+        return CLOSE
+    return LOOSE if a in words_b or b in words_a else DIFFERENT
+
+
+def compare_family(a: str, b: str) -> int:
+    if not a or not b:
+        return MISSING
+    if a == b:
+        return SAME if len(a) > 1 else LOOSE
+    if " " in a or " " in b:
+        words_a, words_b = set(a.split()), set(b.split())
+        a, b = a.replace(" ", ""), b.replace(" ", "")
+        if a == b:
+            return SAME
+        if words_a <= words_b or words_b <= words_a:
+            return CLOSE
+    if len(a) == 1 or len(b) == 1:
+        return LOOSE if a[0] == b[0] else DIFFERENT
+    return _spelling(a, b, JaroWinkler.similarity(a, b))
+
+
+def _spelling(a: str, b: str, likeness: float) -> int:
+    edits, length = OSA.distance(a, b), max(len(a), len(b))
+    if (edits == 1 and length > 2) or (edits == 2 and (length > 7 or sorted(a) == sorted(b))):
+        return CLOSE
+    return LOOSE if likeness >= 0.88 or (edits == 2 and length > 4) else DIFFERENT
+
+
+def _sound(name: str) -> str:
+    for spelling, sound in _SPELLINGS:
+        name = re.sub(spelling, sound, name)
+    # In a long name, the inner vowels are what transliterations disagree on.
+    return name[:1] + re.sub("[aeiou]+(?=.)", "a", name[1:]) if len(name) > 5 else name

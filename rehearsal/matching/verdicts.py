@@ -1,0 +1,64 @@
+"""What a pair's levels allow, however high it scores. These rules keep households apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, SAME, Field, Kind
+from rehearsal.matching.weights import CROWD
+
+# The weight at which a field ties two records together. A name and a city never do.
+_TIES = {Kind.BIRTH: 3.0} | dict.fromkeys(
+    (Kind.EMAIL, Kind.PHONE, Kind.ID, Kind.NUMBER, Kind.STREET, Kind.POSTCODE, Kind.OTHER), 8.0
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    contradicted: bool
+    """The two must not be in one likely group."""
+    personal: bool
+    """Something agrees that a household does not share."""
+    related: bool
+    """The family names agree."""
+    contacts: tuple[int, ...]
+    """The fields in which they have the same email, phone or id number."""
+
+
+class Judge:
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self._kinds = [field.kind for field in fields]
+        self._ties = [(index, _TIES[kind]) for index, kind in enumerate(self._kinds) if kind in _TIES]
+        self.verdict = cache(self._verdict)
+
+    def ties(self, weights: Sequence[Sequence[float]]) -> list[bool]:
+        """For each pair, whether more than a name ties the two."""
+        tied = ([weight >= least for weight in weights[index]] for index, least in self._ties)
+        return list(map(any, zip([False] * len(weights[0]), *tied, strict=True)))
+
+    def share_a_contact(self, verdict: Verdict, holders: Sequence[Sequence[int]], pair: int) -> bool:
+        """Whether the two have a contact that is theirs alone, or their family's."""
+        most = CROWD if verdict.related else 2
+        return any(holders[field][pair] <= most for field in verdict.contacts)
+
+    def _verdict(self, levels: tuple[int, ...]) -> Verdict:
+        given, middle, family, generation = levels[:4]
+        found = set(zip(self._kinds, levels, strict=True))
+        same_id, same_birth, same_email = (
+            (kind, SAME) in found for kind in (Kind.ID, Kind.BIRTH, Kind.EMAIL)
+        )
+        contradicted = (
+            DIFFERENT in (given, generation)
+            or any(kind in (Kind.BIRTH, Kind.ID) and level in (LOOSE, DIFFERENT) for kind, level in found)
+            or (family == DIFFERENT and not (same_id or same_birth or same_email))
+            or (middle == DIFFERENT and not (same_id or same_email))
+            or ((Kind.GENDER, DIFFERENT) in found and given != SAME)
+        )
+        # A birth date alone does not tell twins apart.
+        personal = given <= CLOSE or same_id or same_email or (same_birth and given == MISSING)
+        contacts = tuple(
+            index
+            for index, kind in enumerate(self._kinds)
+            if levels[index] == SAME and kind in (Kind.EMAIL, Kind.PHONE, Kind.ID)
+        )
+        return Verdict(contradicted, personal, family <= CLOSE, contacts)
