@@ -1,6 +1,7 @@
 """Where a value comes from: a constant, an input, an earlier result, or text made of those."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Final, Literal, NamedTuple
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Final, Literal, NamedTuple
 from pydantic import Field
 
 MISSING: Final[Any] = object()
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 Path = tuple[str | int | None, ...]
 """Keys and positions. None is every member. A text's members are its lines, and an object's its values."""
@@ -116,14 +118,23 @@ class Data:
 
     step: int
     path: Path
+    take: Literal["value", "key", "number"] = "value"
+    """What is at the path, the key that it is under, or the number that its text spells."""
     kind: Literal["data"] = "data"
 
     @property
     def label(self) -> str:
-        return "{" + _dotted(f"step {self.step + 1}", self.path) + "}"
+        taken = "" if self.take == "value" else f"{self.take} at "
+        return "{" + taken + _dotted(f"step {self.step + 1}", self.path) + "}"
 
     def value(self, scope: Scope) -> Any:
-        return follow(self._result(scope), self.path)
+        if self.take == "key":
+            holder = follow(self._result(scope), self.path[:-1])
+            return follow(list(holder), self.path[-1:]) if isinstance(holder, dict) else MISSING
+        value = follow(self._result(scope), self.path)
+        if self.take == "number":
+            return json.loads(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else MISSING
+        return value
 
     def items(self, scope: Scope) -> list[Member] | None:
         return spread(self._result(scope), self.path) if None in self.path else None

@@ -59,11 +59,12 @@ class Kata:
 
     def enable(self) -> None:
         """Start recording, in every process that uses this workspace."""
-        settings.switch(self._ledger, self._person(), enabled=True, before=self.flush)
+        settings.switch(self._ledger, self._person(), enabled=True)
 
     def disable(self) -> None:
         """Stop recording. What was recorded stays, and approved routines still run."""
-        settings.switch(self._ledger, self._person(), enabled=False, before=self.flush)
+        self.flush()
+        settings.switch(self._ledger, self._person(), enabled=False)
 
     def exclude(self, tool: str) -> None:
         """Never store this tool's arguments or results, and erase those stored. `*` is a wildcard."""
@@ -134,7 +135,7 @@ class Kata:
     def discover(self) -> list[Routine]:
         """Search the history, and return the validated candidates that await a decision, best first."""
         self.flush()
-        return proposals.refresh(self._ledger)
+        return proposals.refresh(self._ledger, Actor.here(self._face))
 
     def mention(self) -> Routine | None:
         """The best candidate that was never mentioned, once; None if there is none or Kata is off.
@@ -142,7 +143,7 @@ class Kata:
         It discovers first if there are new calls, less often as that gets slower. Call it between turns.
         """
         self.flush()
-        return proposals.mention(self._ledger)
+        return proposals.mention(self._ledger, Actor.here(self._face))
 
     def routines(self, *statuses: RoutineStatus) -> list[Routine]:
         """Stored routines by number, without discovering: by default candidate, approved, suspended, stale."""

@@ -131,7 +131,7 @@ class Routine(Frozen):
                 number=number,
                 tool=step.tool,
                 arguments=step.describe(),
-                each=step.each.label if step.each else None,
+                each=step.loop or None,
                 effect=step.effect,
                 reason=step.reason,
                 asks=step.asks,

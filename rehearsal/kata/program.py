@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict
 
 from rehearsal.kata import shell
-from rehearsal.kata.bindings import MISSING, Binding, Const, Data, Input, Scope, Template, same
+from rehearsal.kata.bindings import MISSING, Binding, Const, Data, Input, Member, Scope, Template, same
 from rehearsal.kata.trace import Field, Shape, fields_of
 
 Effect = Literal["read", "write", "external", "unknown"]
@@ -61,7 +61,8 @@ class Step(Frozen):
     tool: str
     arguments: tuple[Argument, ...]
     command: Command | None = None
-    each: Data | None = None
+    each: tuple[Data, ...] = ()
+    """What the step loops over. If several lists fitted the examples, they must agree at run time."""
     effect: Effect = "unknown"
     reason: str = ""
 
@@ -82,7 +83,11 @@ class Step(Frozen):
     @property
     def signature(self) -> str:
         call = f"{self.tool}({', '.join(f'{name}={value}' for name, value in self.describe().items())})"
-        return f"{call} for each item of {self.each.label}" if self.each else call
+        return f"{call} for each item of {self.loop}" if self.each else call
+
+    @property
+    def loop(self) -> str:
+        return " = ".join(source.label for source in self.each)
 
     def describe(self) -> dict[str, str]:
         plain = {a.name: a.label for a in self.arguments if not _is_word(a.field)}
@@ -97,11 +102,17 @@ class Step(Frozen):
 
     def values(self, scope: Scope) -> list[list[Any]]:
         """Each call as its fields' values. A loop gives at most one call more than it may make."""
-        if self.each is None:
+        if not self.each:
             return [[argument.value(scope) for argument in self.arguments]]
-        items = self.each.items(scope)
-        if items is None:
-            raise Unsettled(f"{self.each.label} has no value")
+        lists = [items for source in self.each if (items := source.items(scope)) is not None]
+        if not lists:
+            raise Unsettled(f"{self.loop} has no value")
+        first, *others = (self._over(items, scope) for items in lists)
+        if not all(same_calls(first, other) for other in others):
+            raise Unsettled(f"the lists to loop over disagree ({self.loop})")
+        return first
+
+    def _over(self, items: list[Member], scope: Scope) -> list[list[Any]]:
         distinct: list[list[Any]] = []
         for item in items:
             values = [argument.value(scope._replace(item=item)) for argument in self.arguments]
@@ -148,7 +159,7 @@ class Program(Frozen):
     @property
     def outline(self) -> list[tuple[Shape, bool]]:
         """What the versions of one routine share."""
-        return [(step.shape, step.each is not None) for step in self.steps]
+        return [(step.shape, bool(step.each)) for step in self.steps]
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -197,6 +208,11 @@ def json_type(value: object) -> str:
 def fits(value: object, types: tuple[str, ...]) -> bool:
     kind = json_type(value)
     return value is not MISSING and (kind in types or (kind == "integer" and "number" in types))
+
+
+def same_calls(left: list[list[Any]], right: list[list[Any]]) -> bool:
+    """Whether two loops make the same calls, in any order."""
+    return all(values in right for values in left) and all(values in left for values in right)
 
 
 def _is_word(field: Field) -> bool:

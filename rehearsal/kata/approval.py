@@ -1,0 +1,188 @@
+"""A routine's standing: a person's decisions, and the changes that void them."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from rehearsal.actor import Actor
+from rehearsal.errors import RehearsalError
+from rehearsal.kata import catalog, discover, observations, settings, toolbox, validate, walks
+from rehearsal.kata.models import Routine, RoutineStatus
+from rehearsal.kata.toolbox import Toolbox
+from rehearsal.kata.trace import Turn
+from rehearsal.ledger import Ledger, audit
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{1,63}")
+_ID = re.compile(r"r-[0-9a-f]{12}")
+_NEXT: dict[RoutineStatus, str] = {
+    "candidate": "A person must review and approve it first.",
+    "approved": "To take it out of use, retire it.",
+    "rejected": "A rejection is final.",
+    "retired": "A person can approve it again.",
+    "suspended": "Look at its runs. A person can approve it again.",
+    "stale": "List the routines: a new version needs its own approval.",
+    "superseded": "List the routines to see what stands now.",
+}
+
+
+def require(routine: Routine, *statuses: RoutineStatus) -> None:
+    if routine.status not in statuses:
+        state = "still a candidate" if routine.status == "candidate" else routine.status
+        sentences = (
+            f"Routine {routine.number} ({routine.name}) is {state}.",
+            routine.note,
+            _NEXT[routine.status],
+        )
+        raise RehearsalError(f"routine_{routine.status}", " ".join(filter(None, sentences)))
+
+
+def require_intact(routine: Routine) -> None:
+    if catalog.digest_of(routine.program, routine.version) != routine.digest:
+        raise RehearsalError(
+            "routine_altered",
+            f"Routine {routine.number} was altered in the ledger and cannot be used. Retire it.",
+        )
+
+
+def toolbox_of(connection: sa.Connection, turns: Iterable[Turn] = ()) -> Toolbox:
+    chosen = settings.load(connection)
+    names = catalog.tool_names(catalog.load(connection))
+    return Toolbox(chosen.declared, chosen.host_tools, toolbox.shown_by(turns), names)
+
+
+def note(connection: sa.Connection, event: str, actor: Actor, routine: Routine, **details: Any) -> None:
+    audit.record(
+        connection,
+        event,
+        actor,
+        digest=routine.digest,
+        routine=routine.id,
+        version=routine.version,
+        **details,
+    )
+
+
+def expire(connection: sa.Connection, actor: Actor, tools: Toolbox) -> list[Routine]:
+    """Mark stale whatever was validated against tools that have changed since."""
+    expired = []
+    for routine in catalog.load(connection):
+        if routine.status not in ("candidate", "approved", "suspended"):
+            continue
+        if cause := tools.staleness(routine):
+            status = "stale" if routine.decided_by else "superseded"
+            routine = catalog.save(connection, routine, status=status, note=cause)
+            if routine.decided_by:
+                note(connection, "kata.stale", actor, routine)
+                expired.append(routine)
+        elif (
+            tools.host is not None
+            and (listed := {**routine.schemas, **tools.schemas(routine.program)}) != routine.schemas
+        ):
+            # It was found in a history alone. From now on the host's schemas are the ones to hold it to.
+            catalog.save(connection, routine, schemas=listed)
+    return expired
+
+
+def set_tools(ledger: Ledger, actor: Actor, schemas: Mapping[str, Mapping[str, Any]]) -> list[Routine]:
+    # Only the parameters: hosts word a tool's description anew from one session to the next.
+    listed = json.loads(json.dumps({n: s.get("parameters") or {} for n, s in schemas.items()}, default=str))
+    with ledger.read() as connection:
+        if settings.load(connection).host_tools == listed:
+            return []
+    with ledger.write() as connection:
+        settings.save(connection, host_tools=listed, searched_to=0)
+        return expire(connection, actor, toolbox_of(connection))
+
+
+def declare(ledger: Ledger, actor: Actor, tool: str, effect: str) -> None:
+    if effect not in ("read", "write", "external"):
+        raise RehearsalError("bad_effect", "A tool's effect is read, write or external. Give one of those.")
+    if "*" in settings.tool_name(tool):
+        raise RehearsalError("bad_tool_name", "A declaration is about one tool. Give its whole name.")
+    with ledger.write() as connection:
+        settings.save(
+            connection, declared={**settings.load(connection).declared, tool: effect}, searched_to=0
+        )
+        audit.record(connection, "kata.declared", actor, tool=tool, effect=effect)
+        expire(connection, actor, toolbox_of(connection))
+
+
+def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, name: str | None) -> Routine:
+    with ledger.read() as connection:
+        routine = catalog.find(connection, reference)
+        require(routine, "candidate", "suspended", "retired")
+        require_intact(routine)
+        if digest != routine.digest:
+            raise RehearsalError(
+                "digest_mismatch", f"That is not the digest of routine {routine.number}. Review it again."
+            )
+        turns = observations.turns(connection)
+        tools = toolbox_of(connection, turns)
+    examples, began = walks.occurrences(routine.program, walks.triggers(turns))
+    trial = validate.Trial(routine.program, examples, began, tools, routine.schemas)
+    checks = validate.validate(trial)
+    if failed := [f"{check.name} ({check.detail})" for check in checks if not check.passed]:
+        raise RehearsalError(
+            "validation_failed",
+            f"Routine {routine.number} no longer passes: {'; '.join(failed)}. List the routines again.",
+        )
+
+    with ledger.write() as connection:
+        # Validation ran without the lock. Whatever voided the routine meanwhile has changed its status.
+        routine = catalog.find(connection, routine.number)
+        require(routine, "candidate", "suspended", "retired")
+        others = [other for other in catalog.load(connection) if other.number != routine.number]
+        name = routine.name if name is None else name
+        _check_name(name, routine, others, tools)
+        for other in others:
+            if other.id == routine.replaces and other.status in ("approved", "suspended", "stale"):
+                catalog.save(
+                    connection, other, status="superseded", note=f"Routine {routine.number} replaced it."
+                )
+        routine = _decide(connection, actor, routine, "approved")
+        note(
+            connection, "kata.approved", actor, routine, name=name, effect=routine.effect, tools=routine.tools
+        )
+        return catalog.save(connection, routine, name=name, checks=checks, evidence=discover.evidence(trial))
+
+
+def _check_name(name: object, routine: Routine, others: list[Routine], tools: Toolbox) -> None:
+    if not isinstance(name, str) or not _NAME.fullmatch(name) or _ID.fullmatch(name):
+        raise RehearsalError(
+            "bad_name", "A routine's name is 2 to 64 letters, digits, _ or -, and starts with a letter."
+        )
+    in_use = {o.name for o in others if o.status in ("approved", "suspended") and o.id != routine.replaces}
+    is_tool = (name in tools.shown or name in (tools.host or ())) and name not in tools.routines
+    if name in in_use or is_tool or toolbox.matches(name, toolbox.OWN_TOOLS):
+        raise RehearsalError("name_taken", f"{name} is a tool's name already, or reserved. Choose another.")
+
+
+def _decide(connection: sa.Connection, actor: Actor, routine: Routine, status: RoutineStatus) -> Routine:
+    return catalog.save(
+        connection,
+        routine,
+        status=status,
+        note=None,
+        failures=0,
+        decided_at=audit.now(),
+        decided_by=actor.name,
+    )
+
+
+def reject(ledger: Ledger, actor: Actor, reference: int | str, reason: str | None) -> Routine:
+    with ledger.write() as connection:
+        routine = catalog.find(connection, reference)
+        require(routine, "candidate")
+        note(connection, "kata.rejected", actor, routine, reason=reason)
+        return _decide(connection, actor, routine, "rejected")
+
+
+def retire(ledger: Ledger, actor: Actor, reference: int | str, reason: str | None) -> Routine:
+    with ledger.write() as connection:
+        routine = catalog.find(connection, reference)
+        require(routine, "approved", "suspended", "stale")
+        note(connection, "kata.retired", actor, routine, reason=reason)
+        return _decide(connection, actor, routine, "retired")
