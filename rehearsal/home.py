@@ -40,7 +40,12 @@ def hermes_home(profile: str | None = None) -> Path:
         raise RehearsalError(
             "hermes_not_found", f"There is no Hermes folder at {folder}. Run Hermes once, or set HERMES_HOME."
         )
-    return folder / "plugin-data" / "rehearsal"
+    return in_hermes_profile(folder)
+
+
+def in_hermes_profile(folder: Path) -> Path:
+    """Hermes keeps a plugin's data under its name, apart from the code that updates and removal replace."""
+    return folder / "plugin-data" / "hermes-rehearsal"
 
 
 def _native_hermes() -> Path:

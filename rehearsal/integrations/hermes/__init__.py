@@ -1,0 +1,74 @@
+"""The Hermes Agent plugin.
+
+Starting imports only the standard library and writes nothing, so each handler imports its own work.
+"""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rehearsal.integrations.hermes import install
+from rehearsal.integrations.hermes.host import LOCAL_SURFACES, Host, workspace_home
+from rehearsal.integrations.hermes.observer import Observer
+from rehearsal.integrations.hermes.routines import TOOLSET, Routines
+
+__all__ = ["register", "workspace_home"]
+
+_HERE = Path(__file__).parent
+
+
+def register(ctx: Any) -> None:
+    host = Host(ctx)
+    routines = Routines(host)
+    observer = Observer(host, routines)
+
+    for schema in json.loads((_HERE / "schemas.json").read_bytes()):
+        toolset = TOOLSET if schema["name"] == "kata_run" else "rehearsal"
+        host.add_tool(toolset, schema, partial(_tool, routines, schema["name"]))
+    routines.restore()
+
+    for name, description, hint in (
+        (
+            "rehearsal",
+            "Review, decide, apply and undo customer merges",
+            "[list|add|review|resolve|apply|undo]",
+        ),
+        ("kata", "Review and approve the agent's repeated routines", "[enable|review|approve|reject|retire]"),
+    ):
+        ctx.register_command(name, partial(_command, host, routines, name), description, hint)
+    ctx.register_skill("merge-customers", _HERE / "skill" / "SKILL.md", "Merge duplicate customers safely")
+
+    ctx.register_middleware("llm_request", routines.note_request)
+    ctx.register_hook("pre_llm_call", observer.before_turn)
+    ctx.register_hook("post_api_request", observer.after_request)
+    ctx.register_hook("post_tool_call", observer.after_call)
+    ctx.register_hook("post_approval_response", host.note_answer)
+    ctx.register_hook("on_session_end", observer.after_turn)
+
+
+def _tool(routines: Routines, name: str, arguments: object, /, **ids: Any) -> str:
+    if install.advice():
+        return json.dumps({"error": "Rehearsal is not fully installed. Ask the user to run /rehearsal."})
+    from rehearsal.integrations.hermes import tools
+
+    if name == "kata_run":
+        return tools.kata_run(routines, arguments, ids)
+    return tools.call(workspace_home(), name, arguments)
+
+
+def _command(host: Host, routines: Routines, name: str, line: str, /) -> str:
+    if host.surface() not in LOCAL_SURFACES:
+        return (
+            f"/{name} works only in Hermes's own CLI, TUI and Desktop, and this is not known to be one of "
+            "them. Nothing was changed. Run it there, or use `rehearsal --hermes` in a terminal."
+        )
+    if advice := install.advice():
+        return advice
+    if name == "kata":
+        from rehearsal.integrations.hermes import kata_commands
+
+        return kata_commands.run(host, routines, line)
+    from rehearsal.integrations.hermes import merge_commands
+
+    return merge_commands.run(host, line)

@@ -1,0 +1,195 @@
+"""`/rehearsal`: what only a person may do with a shop."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from rehearsal.errors import RehearsalError, listed
+from rehearsal.integrations.hermes import slash
+from rehearsal.integrations.hermes.host import Host, workspace_home
+from rehearsal.integrations.hermes.slash import Command, Line
+from rehearsal.models import Plan
+from rehearsal.render import conflicts, lists, sections, shop
+from rehearsal.render import plan as plans
+from rehearsal.render.report import Report
+from rehearsal.render.text import command, count, operand
+from rehearsal.workspace import Workspace
+
+PREFIX = "/rehearsal"
+
+
+def run(host: Host, typed: str) -> str:
+    return slash.run(host, PREFIX, typed, COMMANDS, _act)
+
+
+def _act(chosen: Command[Workspace], line: Line) -> Report:
+    with Workspace(workspace_home(), face="hermes") as workspace:
+        report = chosen.run(workspace, line)
+        for plan in workspace.interrupted() if chosen.run is not _recover else ():
+            report.gap().add(Report(PREFIX).hint(f"Applying plan {plan.id} was interrupted", "recover"))
+        return report
+
+
+def _list(workspace: Workspace, _: Line) -> Report:
+    report = shop.sources(workspace.sources(), prefix=PREFIX)
+    return report.gap().add(lists.plans(workspace.plans(limit=20), prefix=PREFIX))
+
+
+def _add(workspace: Workspace, line: Line) -> Report:
+    options = line.options
+    is_url = "://" in line.subject
+    if is_url and re.search(r"://[^/@:]*:[^@]*@|[?&]password=", line.subject):
+        raise RehearsalError(
+            "password_typed",
+            "Hermes keeps what you type, so leave the password out of the URL. Put it in an environment "
+            "variable, and name that with --password-env.",
+        )
+    source = line.subject if is_url else line.path(line.subject)
+    stem = Path(urlsplit(line.subject).path if is_url else source).stem
+    name = options.get("--name") or re.sub(r"[^\w-]+", "-", stem).strip("-") or "shop"
+    mapping = line.path(options["--mapping"]) if "--mapping" in options else None
+    details = Report().verbatim(f"Database: {source}")
+    if mapping:
+        details.verbatim(f"Mapping: {mapping}")
+    details.line(
+        "The agent will be able to read its customers, and what it reads reaches your model provider."
+    )
+    line.confirm(f"Connect this database as {name}?", details, "Connect")
+    connected = workspace.connect(
+        name,
+        source,
+        mapping=mapping,
+        scope=options.get("--scope"),
+        allow_inert="--allow-inert" in options,
+        password_env=options.get("--password-env"),
+    )
+    return shop.source(connected, prefix=PREFIX)
+
+
+def _review(workspace: Workspace, line: Line) -> Report:
+    limit = 1000 if "--full" in line.options else None
+    return plans.review(workspace, workspace.plan(line.words[0]), prefix=PREFIX, limit=limit)
+
+
+def _resolve(workspace: Workspace, line: Line) -> Report:
+    plan = workspace.plan(line.words[0])
+    if plan.status not in ("ready", "needs_review", "blocked"):
+        return _refusal(plan, "It takes no decisions.")
+    decide = _all if "--all" in line.options else _set_aside if "--set-aside" in line.options else _one
+    if (decide is not _one and line.words[1:]) or {"--all", "--set-aside"} <= line.options.keys():
+        raise RehearsalError("usage", "Give only one of a conflict, --all and --set-aside.")
+    if decide is not _all and line.options.keys() & {"--kind", "--table", "--column"}:
+        raise RehearsalError("usage", "--kind, --table and --column go with --all CHOICE.")
+    reason = line.options.get("--reason", "Decided in Hermes")
+    return plans.outcome(decide(workspace, plan, line, reason), prefix=PREFIX)
+
+
+def _one(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
+    wanted, given = [*line.words[1:], None, None][:2]
+    conflict = next((item for item in plan.conflicts if wanted in (None, item.id)), None)
+    if conflict is None:
+        if wanted and given == "different":  # Open to any pair in a merge.
+            question = f"Are {wanted} different people?"
+            line.confirm(question, plans.heading(plan), "They are different", plan.digest)
+            return workspace.resolve(plan.id, {wanted: given}, by=line.by, reason=reason)
+        still_open = listed(item.id for item in plan.conflicts) or "none"
+        raise RehearsalError("unknown_conflict", f"Plan {plan.id} has no such conflict. Open: {still_open}.")
+    if given not in (None, *conflict.choices):
+        raise RehearsalError(
+            "invalid_choice", f"The choices for {conflict.id} are {listed(conflict.choices)}."
+        )
+    spelled = partial(command, PREFIX, "resolve", plan.id, *operand(conflict.id))
+    choices = {name: spelled(name, *line.option_words) for name in conflict.choices}
+    question = f"How is conflict {conflict.id} of plan {plan.id} decided?"
+    details = conflicts.conflict(conflict)
+    choice = line.choose(question, details, {given: line.text} if given else choices, plan.digest)
+    return workspace.resolve(plan.id, {conflict.id: choice}, by=line.by, reason=reason)
+
+
+def _all(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
+    choice = line.options["--all"]
+    kind, table, column = (line.options.get(name) for name in ("--kind", "--table", "--column"))
+    only = sections.Filter(kind, table, column)
+    matching = [c for c in plan.conflicts if only.admits(c) and choice in c.choices and c.kind != "access"]
+    if not matching:
+        raise RehearsalError(
+            "no_such_conflicts",
+            f"No such conflict of plan {plan.id} offers {choice}, and access is never answered in bulk. "
+            f"See {PREFIX} review {plan.id}.",
+        )
+    details = conflicts.grouped(matching)
+    for item in matching[:3]:
+        details.gap().add(conflicts.conflict(item))
+    question = f"Answer {choice} to {count(len(matching), 'conflict')} of plan {plan.id}?"
+    line.confirm(question, details, f"Answer {choice} to all", plan.digest)
+    return workspace.resolve(plan.id, {item.id: choice for item in matching}, by=line.by, reason=reason)
+
+
+def _set_aside(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
+    question = f"Leave every undecided or blocking merge out of plan {plan.id}?"
+    line.confirm(question, plans.heading(plan), "Leave them out", plan.digest)
+    return workspace.set_aside(plan.id, by=line.by, reason=reason)
+
+
+def _refresh(workspace: Workspace, line: Line) -> Report:
+    return plans.outcome(workspace.refresh(line.words[0], by=line.by), prefix=PREFIX)
+
+
+def _apply(workspace: Workspace, line: Line) -> Report:
+    return _approve(workspace, workspace.plan(line.words[0]), line)
+
+
+def _undo(workspace: Workspace, line: Line) -> Report:
+    plan = workspace.undo(line.words[0], merges=line.words[1:] or None, by=line.by)
+    # The reverse is a plan like any other, so the second step applies that plan and makes no other.
+    return _approve(
+        workspace, plan, replace(line, text=command(PREFIX, "apply", plan.id, *line.option_words), typed=None)
+    )
+
+
+def _approve(workspace: Workspace, plan: Plan, line: Line) -> Report:
+    if plan.status != "ready":
+        return _refusal(plan, "Only a ready plan can be applied.")
+    details = plans.approval(workspace, plan, prefix=PREFIX)
+    line.confirm(f"Apply plan {plan.id} to {plan.source}?", details, f"Apply to {plan.source}", plan.digest)
+    receipt = workspace.apply(plan.id, digest=plan.digest, by=line.by, reason=line.options.get("--reason"))
+    return plans.receipt(receipt, prefix=PREFIX, undoable=plan.kind == "merge")
+
+
+def _recover(workspace: Workspace, _: Line) -> Report:
+    return lists.recoveries(workspace.recover(), prefix=PREFIX)
+
+
+def _refusal(plan: Plan, why: str) -> Report:
+    return Report().line(f"Nothing was changed. {why}").gap().add(plans.outcome(plan, prefix=PREFIX))
+
+
+_WHO = "[--by NAME] [--reason TEXT]"
+COMMANDS: dict[str, Command[Workspace]] = {
+    "list": Command("list", "The connected databases and the latest plans.", _list),
+    "add": Command(
+        "add PATH [--name NAME] [--mapping FILE] [--scope SCOPE] [--allow-inert] [--password-env VARIABLE]",
+        "Connect a database, by its path or its URL.",
+        _add,
+        (1, 100),
+    ),
+    "review": Command("review PLAN [--full]", "A plan's checks, conflicts and row changes.", _review, (1, 1)),
+    "resolve": Command(
+        "resolve PLAN [CONFLICT [CHOICE]] [--all CHOICE [--kind KIND] [--table TABLE] [--column COLUMN]] "
+        f"[--set-aside] {_WHO}",
+        "Decide one conflict or all of a sort, or leave the undecided merges out.",
+        _resolve,
+        (1, 3),
+    ),
+    "refresh": Command("refresh PLAN [--by NAME]", "Rehearse a stale plan again.", _refresh, (1, 1)),
+    "apply": Command(f"apply PLAN {_WHO}", "Write a ready plan to its database.", _apply, (1, 1)),
+    "undo": Command(
+        f"undo PLAN [CUSTOMER ...] {_WHO}",
+        "Reverse an applied plan, or these customers' merges.",
+        _undo,
+        (1, 1000),
+    ),
+    "recover": Command("recover", "Settle an interrupted application.", _recover),
+}

@@ -1,0 +1,165 @@
+"""The tools that a model can call. They look and propose; the workspace refuses them anything else."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from rehearsal.errors import RehearsalError, invalid
+from rehearsal.integrations.hermes import arguments, results
+from rehearsal.integrations.hermes.routines import Routines
+from rehearsal.models import Model, Page, Plan, Source, Status
+from rehearsal.render import sections
+from rehearsal.render.report import paged
+from rehearsal.workspace import Workspace
+
+_Answer = tuple[dict[str, Any], str]
+"""The data, and the next step."""
+
+_NEXT: dict[Status, str] = {
+    "ready": "Nothing is written yet. The user runs `/rehearsal review {id}`, then `/rehearsal apply {id}`.",
+    "needs_review": "Explain each conflict. Only the user can decide them, with `/rehearsal resolve {id}`.",
+    "blocked": "Read the failed checks and propose again. The user can look with `/rehearsal review {id}`.",
+    "empty": "The user's decisions left nothing to apply; `/rehearsal review {id}` shows them.",
+    "superseded": "Read plan {successor} instead. The user runs `/rehearsal review {successor}`.",
+    "stale": "The shop changed after the rehearsal. The user runs `/rehearsal refresh {id}`.",
+    "applying": "If it stays like this it was interrupted, and the user runs `/rehearsal recover`.",
+    "applied": "It is applied. The user can read the receipt with `/rehearsal review {id}`.",
+    "undone": "It was undone; `/rehearsal review {id}` shows the user by which plan.",
+    "uncertain": "Propose nothing more for this shop until the user has run `/rehearsal recover`.",
+}
+_PROPOSE = "Call rehearsal_propose with the merges you choose. The user then runs `/rehearsal review PLAN`."
+_LOCATION = re.compile(r"""\b[a-z][\w+]*://\S+|(?<![\w/`])(?:[A-Za-z]:\\|\\\\|/(?=[^\s/]+/))[^\s'"]+""")
+
+
+def call(home: Path, name: str, given: object) -> str:
+    conceal = _concealer(home, [])
+    try:
+        request = _parse(name, given)
+        with Workspace(home, face="tool") as workspace:
+            conceal = _concealer(workspace.home, workspace.sources())
+            return results.result(*_HANDLERS[type(request)](workspace, request), conceal)
+    except RehearsalError as error:
+        return results.error(error.code, _LOCATION.sub("[location]", conceal(error.message)))
+
+
+def kata_run(routines: Routines, given: object, ids: Mapping[str, Any]) -> str:
+    try:
+        request = _parse("kata_run", given)
+    except RehearsalError as error:
+        return results.error(error.code, error.message)
+    assert isinstance(request, arguments.KataRun)
+    return routines.run(request.routine, request.inputs, **ids)
+
+
+def _parse(name: str, given: object) -> Model:
+    model = arguments.TOOLS[name]
+    try:
+        return model.model_validate({} if given is None else given)
+    except ValidationError as error:
+        advice = (
+            f"{name} takes {', '.join(model.model_fields) or 'no arguments'}; see its schema. "
+            "No argument approves or applies anything: only the user can, with a slash command."
+        )
+        raise invalid("invalid_arguments", "call", error, advice) from None
+
+
+def _concealer(home: Path, sources: list[Source]) -> Callable[[str], str]:
+    """Where a database lives is not for a model's provider to know."""
+    places = sorted([str(home), *(source.location for source in sources)], key=len, reverse=True)
+    pattern = re.compile("|".join(map(re.escape, places)))
+    return lambda text: pattern.sub("[location]", text)
+
+
+def _demo(workspace: Workspace, _: arguments.Demo) -> _Answer:
+    name = workspace.sample().name
+    data = {"database": name, "totals": workspace.inspect(name).totals.model_dump()}
+    return data, "Call rehearsal_inspect on this database. The user sees it with `/rehearsal list`."
+
+
+def _databases(workspace: Workspace, request: arguments.Databases) -> _Answer:
+    page = paged([_source(source) for source in workspace.sources()], request.offset, 100)
+    return {"databases": _page(page)}, (
+        "Call rehearsal_inspect on one, or rehearsal_demo for a sample shop. "
+        "The user connects their own with `/rehearsal add PATH`."
+    )
+
+
+def _inspect(workspace: Workspace, request: arguments.Inspect) -> _Answer:
+    name, offset, limit = request.database, request.offset, request.limit
+    if request.view == "customers" or request.search or request.keys:
+        keys = request.keys or None
+        customers = workspace.customers(
+            name, search=request.search or None, keys=keys, offset=offset, limit=limit
+        )
+        return {"customers": _page(customers)}, _PROPOSE
+    data: dict[str, Any] = {}
+    if request.view != "duplicates":
+        found = workspace.inspect(name)
+        if request.view == "overview":
+            data = _source(found.source) | {"mapping": found.source.mapping}
+            data |= found.model_dump(exclude={"source", "tables"})
+        data["tables"] = _page(paged(found.tables, offset if request.view == "tables" else 0, limit))
+    if request.view != "tables":
+        candidates = workspace.candidates(name, tier=request.tier, offset=offset, limit=limit)
+        # The evidence and a conflict's sides repeat the customers' values, and its effects are for the user.
+        brief = {
+            "group": {"evidence": {"__all__": {"values"}}},
+            "conflicts": {"__all__": {"sides", "effects"}},
+        }
+        data["duplicates"] = _page(candidates, brief)
+    return data, _PROPOSE
+
+
+def _propose(workspace: Workspace, request: arguments.Propose) -> _Answer:
+    return _summary(workspace.propose(request.database, request.model_dump(include={"merges"})))
+
+
+def _report(workspace: Workspace, request: arguments.Report) -> _Answer:
+    if not request.plan:
+        plans = workspace.plans(offset=request.offset, limit=request.limit)
+        return {"plans": _page(plans)}, "Ask again with a plan's id. The user runs `/rehearsal review PLAN`."
+    plan = workspace.plan(request.plan)
+    if request.section is None:
+        return _summary(plan)
+    page = sections.fetch(workspace, plan, request.section, sections.Filter(), request.offset, request.limit)
+    return {"plan": plan.id, "status": plan.status, request.section: _page(page)}, _next(plan)
+
+
+def _summary(plan: Plan) -> _Answer:
+    fields = {"digest", "status", "kind", "source", "summary", "merges", "before", "after", "tables"}
+    fields |= {"reasons", "receipt", "successor", "reverses", "undos"}
+    data = {"plan": plan.id} | {
+        name: value for name, value in plan.model_dump(include=fields).items() if value
+    }
+    data["checks_passed"] = [check.name for check in plan.checks if check.passed]
+    data["checks_failed"] = [check.model_dump() for check in plan.checks if not check.passed]
+    data["conflicts"] = _page(paged(plan.conflicts, 0, 10))
+    for name in ("takes", "notes", "decisions"):
+        if items := getattr(plan, name):
+            data[name] = _page(paged(items, 0, 10))
+    return data, f"{_next(plan)} rehearsal_report with a section pages through the plan's lists."
+
+
+def _next(plan: Plan) -> str:
+    return _NEXT[plan.status].format(id=plan.id, successor=plan.successor)
+
+
+def _source(source: Source) -> dict[str, Any]:
+    return source.model_dump(include={"name", "dialect", "scope", "sample"})
+
+
+def _page(page: Page[Any], exclude: Any = None) -> dict[str, Any]:
+    items = [item.model_dump(exclude=exclude) if isinstance(item, Model) else item for item in page.items]
+    return {"total": page.total, "offset": page.offset, "items": items}
+
+
+_HANDLERS: dict[type[Model], Callable[[Workspace, Any], _Answer]] = {
+    arguments.Demo: _demo,
+    arguments.Databases: _databases,
+    arguments.Inspect: _inspect,
+    arguments.Propose: _propose,
+    arguments.Report: _report,
+}

@@ -1,0 +1,220 @@
+"""A real Hermes with this checkout installed as its plugin, in a throwaway profile.
+
+It needs ripgrep, git, and an environment that holds Hermes and this project's dependencies but not the
+project. That is `.venv-hermes`, or the folder in REHEARSAL_TEST_HERMES, and tests never change it:
+
+    uv venv --seed .venv-hermes
+    uv pip install --python .venv-hermes --compile-bytecode -r pyproject.toml \\
+        'hermes-agent[web]==0.19.0' hatchling
+"""
+
+import json
+import os
+import queue
+import shutil
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from support.scripted_model import ScriptedModel
+
+ROOT = Path(__file__).resolve().parents[2]
+PLUGIN = "hermes-rehearsal"
+TIMEOUT = 180
+_UNSHIPPED = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "build", "dist", "*.egg-info")
+
+
+def prepared_environment():
+    folder = Path(os.environ.get("REHEARSAL_TEST_HERMES") or ROOT / ".venv-hermes").absolute()
+    if not (folder / "bin" / "hermes").exists():
+        pytest.skip(f"No Hermes environment in {folder}: tests/support/hermes.py says how to make one")
+    return folder
+
+
+class Hermes:
+    """Use as a context manager. `install` is `git` (a plugin folder), `pip` (the entry point) or None."""
+
+    def __init__(self, folder, install="git"):
+        self._prepared = prepared_environment()
+        self.folder = Path(folder)
+        self.python = self._prepared / "bin" / "python"
+        self.home = self.folder / "profile"
+        self.workspace = self.home / "plugin-data" / PLUGIN
+        self.cwd = self.folder / "project"
+        self.home.mkdir(parents=True)
+        self.cwd.mkdir()
+        # Nothing else is inherited, so that no key, proxy or profile of the developer's takes part.
+        self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TERM": "xterm"}
+        self.env |= {"HOME": str(self.folder), "HERMES_HOME": str(self.home)}
+        self.model = ScriptedModel()
+        self._write_profile()
+        if install:
+            {"git": self.install_from_git, "pip": self.install_with_pip}[install]()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.model.close()
+
+    def command(self, *arguments):
+        """The command line of `hermes ARGUMENTS`, to start with `env` and `cwd`."""
+        return [str(self.python), str(self._prepared / "bin" / "hermes"), *map(str, arguments)]
+
+    def run(self, *arguments):
+        return self.execute(*self.command(*arguments))
+
+    def execute(self, *command, cwd=None):
+        done = subprocess.run(
+            command, env=self.env, cwd=cwd or self.cwd, timeout=TIMEOUT, text=True,
+            stdin=subprocess.DEVNULL, capture_output=True,
+        )  # fmt: skip
+        assert done.returncode == 0, f"{command} failed:\n{done.stdout}\n{done.stderr}"
+        return done.stdout
+
+    def install_from_git(self):
+        repository = self._snapshot()
+        git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
+        for step in (("init",), ("add", "."), ("commit", "-m", "Snapshot")):
+            self.execute(*git, *step, cwd=repository)
+        return self.run("plugins", "install", repository.as_uri(), "--enable")
+
+    def install_with_pip(self):
+        self.own_environment()
+        self.execute(
+            self.python, "-m", "pip", "install", "--no-index", "--no-build-isolation", self._snapshot()
+        )
+        self.run("plugins", "enable", PLUGIN, "--no-allow-tool-override")
+
+    def own_environment(self, without=()):
+        """Switch to an environment of links to the prepared packages, which pip can add to."""
+        folder = self.folder / "venv"
+        self.execute(self.python, "-m", "venv", "--without-pip", folder)
+        (packages,) = folder.glob("lib/python*/site-packages")
+        for package in self._prepared.glob("lib/python*/site-packages/*"):
+            if not package.name.startswith(without):
+                (packages / package.name).symlink_to(package)
+        self.python = folder / "bin" / "python"
+
+    def add_plugin(self, name, source):
+        folder = self.home / "plugins" / name
+        folder.mkdir(parents=True)
+        (folder / "plugin.yaml").write_text(f"name: {name}\n")
+        (folder / "__init__.py").write_text(source)
+        self.run("plugins", "enable", name, "--no-allow-tool-override")
+
+    def chat(self, prompt, script, *options):
+        """One conversation of one turn, with nobody at the keyboard."""
+        turn = self.model.expect(prompt, script)
+        self.run("chat", "-q", prompt, "-Q", *options)
+        return turn.check()
+
+    @contextmanager
+    def tui(self):
+        """The backend of the TUI and of Desktop, driven as they drive it."""
+        with (
+            (self.folder / "tui.log").open("a") as log,
+            subprocess.Popen(
+                [self.python, "-m", "tui_gateway.entry"], env=self.env, cwd=self.cwd, text=True,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log,
+            ) as process,
+        ):  # fmt: skip
+            tui = Tui(process, self.model)
+            try:
+                tui.new_conversation()
+                yield tui
+            finally:
+                process.stdin.close()
+                try:
+                    process.wait(20)
+                finally:
+                    process.kill()
+
+    def _snapshot(self):
+        return shutil.copytree(ROOT, self.folder / "checkout", ignore=_UNSHIPPED)
+
+    def _write_profile(self):
+        off = {"enabled": False}
+        config = {
+            "model": {
+                "provider": "custom",
+                "default": "scripted",
+                "base_url": self.model.url,
+                "api_key": "none",
+                "context_length": 200_000,
+            },
+            "approvals": {"mode": "manual", "timeout": 60},
+            "security": {"tirith_enabled": False, "allow_lazy_installs": False},
+            "auxiliary": {"title_generation": off},
+            "memory": {"memory_enabled": False, "user_profile_enabled": False},
+            "skills": {"creation_nudge_interval": 0},
+            "agent": {"environment_probe": False},
+            "terminal": {"auto_source_bashrc": False},
+            **dict.fromkeys(["model_catalog", "curator", "lsp", "compression"], off),
+        }
+        (self.home / "config.yaml").write_text(json.dumps(config))
+        # Fresh caches stop the two look-ups that have no switch.
+        checked = {"ts": time.time(), "behind": 0, "rev": None, "ver": "0.19.0"}
+        (self.home / ".update_check").write_text(json.dumps(checked))
+        (self.home / "models_dev_cache.json").write_text(json.dumps({"none": {"models": {}}}))
+
+
+class Tui:
+    def __init__(self, process, model):
+        self._process = process
+        self._model = model
+        self._ids = count(1)
+        self._session = None
+        self._lines = queue.Queue()
+        self.questions = []
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def new_conversation(self):
+        self._session = self._request("session.create")["session_id"]
+        # A command that races the agent's start can leave it without any plugin's tools.
+        while (event := self._next().get("params", {})).get("type") != "session.info" or (
+            event["session_id"] != self._session
+        ):
+            pass
+
+    def slash(self, command):
+        return self._request("slash.exec", command=command)["output"]
+
+    def say(self, prompt, script, approval="deny"):
+        """One turn. Each approval prompt is kept in `questions` and gets the answer `approval`."""
+        turn = self._model.expect(prompt, script)
+        self._send("prompt.submit", text=prompt)
+        while (event := self._next().get("params", {})).get("type") != "message.complete":
+            assert event.get("type") != "error", event
+            if event.get("type") == "approval.request":
+                self.questions.append(event["payload"])
+                self._send("approval.respond", choice=approval)
+        return turn.check()
+
+    def _send(self, method, **parameters):
+        number = next(self._ids)
+        parameters |= {"session_id": self._session} if self._session else {}
+        line = json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": parameters})
+        print(line, file=self._process.stdin, flush=True)
+        return number
+
+    def _request(self, method, **parameters):
+        number = self._send(method, **parameters)
+        while (message := self._next()).get("id") != number:
+            pass
+        return message["result"]
+
+    def _next(self):
+        message = self._lines.get(timeout=TIMEOUT)
+        assert "error" not in message, message
+        return message
+
+    def _read(self):
+        for line in self._process.stdout:
+            self._lines.put(json.loads(line))
+        self._lines.put({"error": "The TUI backend ended; see tui.log"})
