@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             with suppress(OSError):
-                shell.note(f"Error: cannot write the output: {error.strerror}. Any work done is recorded.")
+                shell.note(f"Error: {error.strerror}. The output is incomplete; any work done is recorded.")
         status = 1
     sys.exit(status)
 
@@ -47,10 +47,19 @@ def _run(arguments: list[str]) -> int:
         return _fail(error.code, error.message, 1)
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", "rehearsal")
-        return _fail("usage", f"{error.format_message()}\nSee: {where} --help", 2)
+        message = error.format_message().removeprefix("Invalid value: ")
+        return _fail("usage", f"{message}\nSee: {where} --help", 2)
     except (KeyboardInterrupt, typer.Abort):
         shell.note("")
         return _fail("interrupted", "Interrupted. `rehearsal plans` shows what was recorded.", 130)
+    except UnicodeError:
+        return _fail("invalid_text", "Something given is not valid UTF-8 text. Type it again.", 1)
+    except Exception as error:
+        if isinstance(error, OSError) or os.environ.get("REHEARSAL_TRACEBACK"):
+            raise
+        # Only its type: the text of an error that nobody foresaw may hold customers' data or a password.
+        advice = "`rehearsal plans` shows what was recorded. Set REHEARSAL_TRACEBACK=1 for details to report."
+        return _fail("internal_error", f"Rehearsal met an unexpected {type(error).__name__}. {advice}", 1)
     return 0
 
 

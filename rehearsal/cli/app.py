@@ -10,12 +10,22 @@ from typer.core import TyperGroup
 from typer.main import get_command, get_group
 
 from rehearsal import __version__
-from rehearsal.cli import shell
+from rehearsal.cli import decide, demo, plans, record, shell, sources, write
+
+_COMMANDS = (
+    demo.demo, demo.serve,
+    sources.add, sources.configure, sources.list_, sources.remove, sources.inspect, sources.find,
+    plans.propose, plans.plans, plans.review, decide.resolve, plans.refresh, decide.pairs,
+    write.apply, write.undo, write.recover,
+    record.audit, record.export, record.prune, record.erase,
+)  # fmt: skip
 
 
 def build() -> TyperGroup:
     app = _typer()
     app.callback()(_root)
+    for function in _COMMANDS:
+        app.command(function.__name__.rstrip("_"))(function)
     root = get_group(app)
     shared = _typer()
     shared.command()(_shared)

@@ -27,6 +27,11 @@ NOT_READY = 3
 By = Annotated[
     str | None, typer.Option(metavar="NAME", help="Your name, for the audit trail. Default: your OS account.")
 ]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the audit trail.")]
+PlanId = Annotated[str, typer.Argument(metavar="PLAN", help="A plan's id, or any unique start of it.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A connected database.")]
+Offset = Annotated[int, typer.Option(min=0, max=10**9, metavar="N", help="Skip this many.")]
+Limit = Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="Show at most this many.")]
 
 
 @dataclass
@@ -47,8 +52,7 @@ def home() -> Path:
     from rehearsal.home import default_home, hermes_home
 
     hermes = settings.hermes or settings.hermes_profile is not None
-    if hermes and settings.home:
-        raise typer.BadParameter("give --home or --hermes, not both.")
+    at_most_one(home=settings.home, hermes=hermes)
     if settings.log:
         log.log_to(settings.log.expanduser())
     return hermes_home(settings.hermes_profile) if hermes else settings.home or default_home()
@@ -114,6 +118,12 @@ def say(report: "RenderableType") -> None:
     console(stderr=settings.json).print(text, crop=False)
 
 
+def tell(report: "RenderableType") -> None:
+    """What a question is about. Like the question, it is seen even when the output is redirected."""
+    sys.stdout.flush()
+    console(stderr=True).print(report, crop=False)
+
+
 def note(message: str) -> None:
     """A line on standard error."""
     print(safe(message), file=sys.stderr)
@@ -149,8 +159,17 @@ def ask(question: str) -> str:
     print(safe(question), end=" ", file=sys.stderr, flush=True)
     if not (answer := sys.stdin.readline()):
         print(file=sys.stderr)
-        raise RehearsalError("not_confirmed", "The input ended without an answer. Nothing was changed.")
+        raise RehearsalError("no_answer", "The input ended without an answer. Nothing was changed.")
     return answer.strip()
+
+
+def because(reason: str | None) -> str:
+    """The reason given, or else one typed now."""
+    if reason is None and not at_terminal():
+        raise typer.BadParameter("give --reason: the audit trail records why.")
+    while reason is None:
+        reason = ask("Why? (for the audit trail)") or None
+    return reason
 
 
 def confirm(phrase: str, action: str) -> None:
@@ -158,6 +177,13 @@ def confirm(phrase: str, action: str) -> None:
     require_terminal(action)
     if ask(f'Type "{phrase}" to go ahead, or anything else to stop:') != safe(phrase):
         raise RehearsalError("not_confirmed", f'You did not type "{phrase}". Nothing was changed.')
+
+
+def at_most_one(**given: object) -> None:
+    """Refuse options that exclude each other. Each keyword is an option's name."""
+    names = [f"--{name.replace('_', '-')}" for name, value in given.items() if value not in (None, False, [])]
+    if len(names) > 1:
+        raise typer.BadParameter(f"{' and '.join(names)} do not go together.")
 
 
 def _jsonable(value: object) -> Any:

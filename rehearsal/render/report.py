@@ -2,13 +2,15 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.padding import Padding
+from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
+from rehearsal.models import Page
 from rehearsal.render.text import command, safe
 
 Part = str | tuple[str, str]
@@ -16,13 +18,19 @@ Part = str | tuple[str, str]
 
 Cell = Part | list[Part]
 
+T = TypeVar("T")
+
+
+def paged(items: Sequence[T], offset: int, limit: int) -> Page[T]:
+    return Page.model_construct(items=tuple(items[offset : offset + limit]), total=len(items), offset=offset)
+
 
 class Report:
     """Lines and tables. Whatever is put in is made safe, and colour never carries a meaning alone."""
 
     def __init__(self, prefix: str = "rehearsal") -> None:
         self.prefix = prefix
-        self._blocks: list[Text | Padding] = []
+        self._blocks: list[Text | Padding | None] = []
 
     def line(self, *parts: Part, indent: int = 0) -> Self:
         """Prose, wrapped to the page."""
@@ -35,8 +43,8 @@ class Report:
         return self
 
     def gap(self) -> Self:
-        if self._blocks and self._blocks[-1] != Text():
-            self._blocks.append(Text())
+        """An empty line, unless it would come first, last or twice."""
+        self._blocks.append(None)
         return self
 
     def heading(self, title: str, aside: str = "", style: str = "bold") -> Self:
@@ -58,6 +66,23 @@ class Report:
         """What to type next, and why."""
         return self.verbatim(f"{purpose}: ", (command(self.prefix, *words), "bold cyan"), indent=indent)
 
+    def shell_hint(self, purpose: str, *words: object, indent: int = 0) -> Self:
+        """A hint that only the command line can follow, wherever the report is read."""
+        if not self.prefix.startswith("/"):
+            return self.hint(purpose, *words, indent=indent)
+        return self.add(
+            Report("rehearsal --hermes").hint(f"{purpose} (in a terminal)", *words, indent=indent)
+        )
+
+    def cut(self, page: Page[Any], *words: object) -> Self:
+        """If `page` is not the whole list, say so, and that the command `words` shows more."""
+        end = page.offset + len(page.items)
+        if len(page.items) == page.total:
+            return self
+        shown = f"{page.offset + 1:,} to {end:,}" if page.items else "none"
+        self.line((f"Showing {shown} of {page.total:,}.", "yellow"), indent=2)
+        return self.shell_hint("More", *words, "--offset", end, indent=2) if end < page.total else self
+
     def add(self, other: "Report") -> Self:
         self._blocks.extend(other._blocks)
         return self
@@ -69,7 +94,14 @@ class Report:
         return out.getvalue().rstrip("\n")
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        started = gap = False
         for block in self._blocks:
+            if block is None:
+                gap = started
+                continue
+            if gap:
+                yield Segment.line()
+            started, gap = True, False
             if isinstance(block, Text):
                 lines = [block]
             else:

@@ -3,6 +3,10 @@
 import re
 import shlex
 import unicodedata
+from typing import Literal
+
+Section = Literal["merges", "takes", "notes", "conflicts", "decisions", "changes", "discarded"]
+"""The lists of a plan's review."""
 
 # Letters and marks by category, yet drawn as nothing.
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0]")
@@ -46,6 +50,11 @@ def moment(timestamp: str) -> str:
 def command(prefix: str, *words: object) -> str:
     """A command that can be pasted into a shell, whatever its words hold."""
     return " ".join([prefix, *(_quoted(str(word)) for word in words)])
+
+
+def operand(word: object) -> tuple[object, ...]:
+    """A command's last word, set apart if it would be taken for an option."""
+    return ("--", word) if str(word).startswith("-") else (word,)
 
 
 def _quoted(word: str) -> str:

@@ -1,0 +1,143 @@
+"""Commands that make plans and read them."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+import typer
+
+from rehearsal.cli import shell
+from rehearsal.errors import RehearsalError
+from rehearsal.render.text import Section
+
+if TYPE_CHECKING:
+    from rehearsal.models import Plan
+
+Kind = Annotated[str | None, typer.Option("--kind", metavar="KIND", help="Only conflicts of this kind.")]
+Table = Annotated[str | None, typer.Option("--table", metavar="TABLE", help="Only what concerns this table.")]
+Column = Annotated[
+    str | None, typer.Option("--column", metavar="COLUMN", help="Only conflicts over this column.")
+]
+
+
+def propose(
+    name: shell.Name,
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="FILE", help="A proposal as JSON or CSV; - reads standard input."),
+    ] = None,
+    found: Annotated[bool, typer.Option("--found", help="Propose the likely groups of `find`.")] = False,
+    by: shell.By = None,
+) -> None:
+    """Rehearse merges on a copy, and record the plan."""
+    if found == (file is not None):
+        raise typer.BadParameter("give either a proposal's FILE or --found.")
+    proposal = None if file is None else _read(file)
+    with shell.workspace() as workspace, shell.working("Rehearsing"):
+        if proposal is None:
+            plan = workspace.propose_found(name, by=shell.person(by))
+        else:
+            plan = workspace.propose(name, proposal, by=shell.person(by))
+    recorded(plan)
+
+
+def refresh(plan: shell.PlanId, by: shell.By = None) -> None:
+    """Rehearse again, keeping the decisions that still hold."""
+    with shell.workspace() as workspace, shell.working("Rehearsing"):
+        fresh = workspace.refresh(plan, by=shell.person(by))
+    recorded(fresh)
+
+
+def plans(
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only this database's plans.")] = None,
+    status: Annotated[
+        list[str] | None, typer.Option("--status", metavar="STATUS", help="Only this status. Repeatable.")
+    ] = None,
+    offset: shell.Offset = 0,
+    limit: shell.Limit = None,
+) -> None:
+    """List plans, newest first."""
+    from rehearsal.models import Status
+    from rehearsal.render import lists
+
+    known = get_args(Status)
+    wanted = [word for word in known if word in (status or ())]
+    if len(wanted) < len(set(status or ())):
+        raise typer.BadParameter(f"--status is one of {', '.join(known)}.")
+    with shell.workspace() as workspace:
+        page = workspace.plans(name, status=wanted or None, offset=offset, limit=limit or 30)
+    words = ([name] if name else []) + [word for each in wanted for word in ("--status", each)]
+    shell.show(page, lambda: lists.plans(page, *words, prefix=shell.prefix()))
+
+
+def review(
+    plan: shell.PlanId,
+    show: Annotated[Section | None, typer.Option(help="Page through one of the plan's lists.")] = None,
+    kind: Kind = None,
+    table: Table = None,
+    column: Column = None,
+    customer: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Only what concerns this customer.")
+    ] = None,
+    offset: shell.Offset = 0,
+    limit: shell.Limit = None,
+) -> None:
+    """Read a plan: checks, conflicts and every row change.
+
+    Long lists are previews, and say so. --kind and --column narrow conflicts; --table and --customer
+    narrow conflicts and row changes.
+    """
+    from rehearsal.render import plan as render
+    from rehearsal.render import sections
+
+    only = sections.Filter(kind, table, column, customer)
+    narrowed: list[Section] = []
+    if only.words():
+        narrowed = ["conflicts"] if kind or column else ["conflicts", "changes"]
+        if show not in (None, *narrowed):
+            raise typer.BadParameter(f"these filters do not narrow {show}.")
+    if offset and not show:
+        raise typer.BadParameter("--offset pages through one list: add --show.")
+    names = [show] if show else narrowed
+    with shell.workspace() as workspace:
+        with shell.working("Comparing the plan with its source"):
+            current = workspace.plan(plan)
+        if names:
+            pages = {
+                name: sections.fetch(workspace, current, name, only, offset, limit or 50) for name in names
+            }
+            data = pages[show] if show else pages
+            shell.show(data, lambda: render.excerpt(current, pages, only, prefix=shell.prefix()))
+        elif shell.settings.json:
+            lists = {
+                "changes": workspace.changes(current.id, limit=limit or 50),
+                "discarded": workspace.discarded(current.id, limit=limit or 50),
+            }
+            print(shell.as_json({**dict(current), **lists}))
+        else:
+            shell.say(render.review(workspace, current, prefix=shell.prefix(), limit=limit))
+
+
+def recorded(plan: "Plan") -> None:
+    """Show a new plan, and exit with the status that says whether it is ready."""
+    from rehearsal.render import plan as render
+
+    shell.show(plan, lambda: render.outcome(plan, prefix=shell.prefix()))
+    if plan.status != "ready":
+        raise typer.Exit(shell.NOT_READY)
+
+
+def _read(file: str) -> dict[str, Any]:
+    from rehearsal.readers import MAX_PROPOSAL_BYTES, read_proposal
+
+    try:
+        if file == "-":
+            data = sys.stdin.buffer.read(MAX_PROPOSAL_BYTES + 1) if sys.stdin else b""
+        else:
+            with Path(file).open("rb") as opened:
+                data = opened.read(MAX_PROPOSAL_BYTES + 1)
+    except OSError as error:
+        raise RehearsalError(
+            "invalid_proposal", f"Cannot read {file}: {error.strerror}. Check the path."
+        ) from error
+    return read_proposal(data, file)

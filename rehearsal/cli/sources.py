@@ -1,0 +1,158 @@
+"""Commands that connect databases and look into them."""
+
+import re
+from pathlib import PurePath
+from typing import Annotated, Literal
+
+import typer
+
+from rehearsal.cli import shell
+from rehearsal.cli.output import Output, deliver
+
+Mapping = Annotated[str | None, typer.Option(metavar="FILE", help="A TOML mapping. The rest is detected.")]
+Scope = Annotated[
+    Literal["database", "touched"] | None,
+    typer.Option(help="What makes a plan stale: any change, or one to the rows that it relies on."),
+]
+Rules = Annotated[
+    list[str] | None, typer.Option(metavar="PACK", help="A rule pack's name or file. Repeat for several.")
+]
+PasswordEnv = Annotated[
+    str | None, typer.Option(metavar="VARIABLE", help="The environment variable with a server's password.")
+]
+_INERT = "Accept views, virtual tables and triggers that take no part in a merge."
+
+
+def add(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A SQLite file, or a SQLAlchemy URL.")],
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="What to call it. Default: its file or database."),
+    ] = None,
+    mapping: Mapping = None,
+    scope: Scope = None,
+    rules: Rules = None,
+    allow_inert: Annotated[bool, typer.Option("--allow-inert", help=_INERT)] = False,
+    password_env: PasswordEnv = None,
+) -> None:
+    """Connect a database and show what was detected."""
+    from rehearsal.render import shop
+
+    with shell.workspace() as workspace, shell.working("Reading the schema"):
+        added = workspace.connect(
+            _name_of(source) if name is None else name,
+            source,
+            mapping=mapping,
+            scope=scope,
+            rules=rules or (),
+            allow_inert=allow_inert,
+            password_env=password_env,
+        )
+    shell.show(added, lambda: shop.source(added, "Connected", prefix=shell.prefix()))
+
+
+def configure(
+    name: shell.Name,
+    source: Annotated[
+        str | None, typer.Option("--source", metavar="SOURCE", help="Where the database has moved to.")
+    ] = None,
+    mapping: Mapping = None,
+    scope: Scope = None,
+    rules: Rules = None,
+    no_rules: Annotated[bool, typer.Option("--no-rules", help="Stop using any rule pack.")] = False,
+    allow_inert: Annotated[bool | None, typer.Option("--allow-inert/--no-allow-inert", help=_INERT)] = None,
+    password_env: PasswordEnv = None,
+    forget_answers: Annotated[
+        bool, typer.Option("--forget-answers", help="Forget the answers that were saved to the mapping.")
+    ] = False,
+) -> None:
+    """Change a database's settings, or re-link a moved one.
+
+    Its history is kept. Open plans turn stale when the mapping or the rules change.
+    """
+    from rehearsal.render import shop
+
+    shell.at_most_one(rules=rules, no_rules=no_rules)
+    with shell.workspace() as workspace, shell.working("Reading the schema"):
+        changed = workspace.configure(
+            name,
+            source=source,
+            mapping=mapping,
+            scope=scope,
+            rules=() if no_rules else rules or None,
+            allow_inert=allow_inert,
+            password_env=password_env,
+            forget_answers=forget_answers,
+        )
+    shell.show(changed, lambda: shop.source(changed, "Configured", prefix=shell.prefix()))
+
+
+def list_() -> None:
+    """List the connected databases."""
+    from rehearsal.render import shop
+
+    with shell.workspace() as workspace:
+        sources = workspace.sources()
+    shell.show(sources, lambda: shop.sources(sources, prefix=shell.prefix()))
+
+
+def remove(name: shell.Name) -> None:
+    """Disconnect a database, keeping its history."""
+    with shell.workspace() as workspace:
+        workspace.remove(name)
+    shell.show({"removed": name}, lambda: f"Disconnected {name}. The database and its history are untouched.")
+
+
+def inspect(name: shell.Name, offset: shell.Offset = 0, limit: shell.Limit = None) -> None:
+    """Show totals, the mapping and candidate duplicates."""
+    from rehearsal.render import shop
+
+    with shell.workspace() as workspace, shell.working("Reading the shop"):
+        found = workspace.inspect(name)
+        page = workspace.candidates(name, offset=offset, limit=limit or 10)
+    shell.show(
+        {**dict(found), "candidates": page}, lambda: shop.inspection(found, page, prefix=shell.prefix())
+    )
+
+
+def find(
+    name: shell.Name,
+    csv: Annotated[bool, typer.Option("--csv", help="Print a sheet to edit and hand to `propose`.")] = False,
+    output: Output = None,
+    tier: Annotated[Literal["likely", "review"] | None, typer.Option(help="Only this tier.")] = None,
+    offset: shell.Offset = 0,
+    limit: shell.Limit = None,
+) -> None:
+    """Find likely duplicates, with the evidence."""
+    from rehearsal.render import shop
+    from rehearsal.render.report import paged
+
+    if output and not csv:
+        raise typer.BadParameter("--output writes the sheet: add --csv.")
+    for option, value in {"tier": tier, "offset": offset, "limit": limit}.items():
+        shell.at_most_one(csv=csv, **{option: value})
+    shell.at_most_one(csv=csv and not output, json=shell.settings.json)
+    with shell.workspace() as workspace, shell.working("Looking for duplicates"):
+        found = workspace.found_sheet(name) if csv else workspace.find(name)
+    if isinstance(found, str):
+        deliver(found, output)
+        return
+    groups = [group for group in found if tier in (None, group.tier)]
+    page = paged(groups, offset, limit or (len(groups) if shell.settings.json else 20))
+    likely = sum(group.tier == "likely" for group in groups)
+    words = ("--tier", tier) if tier else ()
+    shell.show(page, lambda: shop.groups(name, page, likely, *words, prefix=shell.prefix()))
+
+
+def _name_of(source: str) -> str:
+    """The file's or the database's own name, in characters that need no quoting."""
+    from anyascii import anyascii
+
+    if "://" in source:
+        from sqlalchemy import exc, make_url
+
+        try:
+            source = make_url(source).database or ""
+        except (exc.ArgumentError, ValueError):
+            source = ""
+    return re.sub(r"[^\w.-]+", "-", anyascii(PurePath(source).stem)).strip("._-")[:60] or "shop"

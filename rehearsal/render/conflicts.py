@@ -1,0 +1,63 @@
+"""Conflicts, side by side."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rehearsal.errors import listed
+from rehearsal.models import Conflict, Side
+from rehearsal.render.report import Cell, Report
+from rehearsal.render.text import cell, count, cut
+
+_SIDES = 3
+_CONTEXT = 10
+_GROUPS = 20
+
+
+def conflict(item: Conflict) -> Report:
+    """What is in question, the rows concerned, and what each choice would do."""
+    report = Report().line(("? ", "bold yellow"), (item.id, "bold"), (f"  {item.kind}", "yellow"), indent=2)
+    report.line(cut(item.message, 600), indent=4)
+    report.add(side_by_side(item.sides, item.columns))
+    choices: list[list[Cell]] = [[(name, "bold cyan"), item.effects.get(name, "")] for name in item.choices]
+    return report.gap().table(choices, indent=6)
+
+
+def side_by_side(sides: Sequence[Side], at_issue: Sequence[str] = ()) -> Report:
+    """Rows compared: `!` marks a column at issue, and `~` another that differs."""
+    names = list(dict.fromkeys(name for side in sides for name in side.values))
+    differing = {name for name in names if len({repr(side.values.get(name)) for side in sides}) > 1}
+    context = sorted((name for name in names if name not in at_issue), key=lambda name: name not in differing)
+    hidden = context[_CONTEXT:]
+    report = Report()
+    # More rows than fit across a terminal continue in further tables.
+    for start in range(0, len(sides), _SIDES):
+        part = sides[start : start + _SIDES]
+        rows: list[list[Cell]] = []
+        for name in (name for name in names if name not in hidden):
+            mark, style = (
+                ("!", "bold yellow") if name in at_issue else ("~" if name in differing else " ", "")
+            )
+            values = (cell(side.values[name]) if name in side.values else "" for side in part)
+            rows.append([(f"{mark} {name}", style), *((value, style) for value in values)])
+        report.table(rows, ["", *(cut(side.label, 60) for side in part)], indent=4)
+    if hidden:
+        report.line((f"Not shown: {listed(hidden)}", "dim"), indent=6)
+    return report
+
+
+def sort(item: Conflict) -> tuple[str, str, tuple[str, ...], tuple[str, ...]]:
+    """What conflicts that ask the same question have in common."""
+    return item.kind, item.table, item.columns, item.choices
+
+
+def grouped(conflicts: Sequence[Conflict]) -> Report:
+    """How many there are of each sort, in the terms that answer them in bulk."""
+    groups = Counter(map(sort, conflicts))
+    rows = [
+        [f"{number:,}", kind, table, ", ".join(columns), " | ".join(choices)]
+        for (kind, table, columns, choices), number in groups.most_common(_GROUPS)
+    ]
+    report = Report().table(rows, ["open", "kind", "table", "columns", "choices"])
+    if len(groups) > _GROUPS:
+        report.line((f"And {count(len(groups) - _GROUPS, 'smaller group')}.", "yellow"), indent=2)
+    return report

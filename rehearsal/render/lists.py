@@ -1,0 +1,62 @@
+"""Short lists: plans, pairs and recoveries."""
+
+from collections.abc import Sequence
+
+from rehearsal.models import Page, Pair, PlanSummary, Recovery
+from rehearsal.render.plan import settling, status
+from rehearsal.render.report import Cell, Report
+from rehearsal.render.text import cut, moment
+
+
+def plans(page: Page[PlanSummary], *words: object, prefix: str = "rehearsal") -> Report:
+    """`words` repeat the list's filters."""
+    if not page.total:
+        return Report().line("There are no such plans." if words else "There are no plans yet.")
+    rows: list[list[Cell]] = [
+        [
+            (plan.id, "bold"),
+            status(plan.status),
+            plan.source,
+            f"{plan.merges:,}" + (" to undo" if plan.kind == "undo" else ""),
+            f"{plan.open_conflicts:,}",
+            moment(plan.created_at),
+        ]
+        for plan in page.items
+    ]
+    report = Report(prefix).table(rows, ["plan", "status", "source", "merges", "conflicts", "made"], indent=0)
+    report.cut(page, "plans", *words)
+    return report.gap().hint("Read one", "review", page.items[0].id) if page.items else report
+
+
+def pairs(items: Sequence[tuple[str, Pair]]) -> Report:
+    """Each pair comes with its source's name."""
+    if not items:
+        return Report().line("No customers are marked as different people.")
+    rows = [
+        [
+            name,
+            "{} and {}".format(*pair.customers)
+            + ("" if {*pair.marked} == {*pair.customers} else " (marked as {} and {})".format(*pair.marked)),
+            pair.by,
+            moment(pair.at),
+            cut(pair.reason, 300),
+        ]
+        for name, pair in items
+    ]
+    return Report().table(rows, ["source", "different people", "by", "when", "reason"], indent=0)
+
+
+def recoveries(items: Sequence[Recovery], *, prefix: str = "rehearsal") -> Report:
+    report = Report(prefix)
+    if not items:
+        return report.line("No application was interrupted: there is nothing to recover.")
+    for item in items:
+        report.gap().line((f"Plan {item.plan} for {item.source}: ", "bold"), status(item.status))
+        report.line(item.message)
+        for row in item.rows:
+            report.line(("* ", "bold red"), cut(row, 1000), indent=2)
+        if item.status == "uncertain":
+            report.add(settling(item.plan, prefix=prefix))
+        elif item.status == "ready":
+            report.hint("Apply it", "apply", item.plan)
+    return report

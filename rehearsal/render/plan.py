@@ -1,0 +1,212 @@
+"""A plan as a person reads it: in review, before approval, and once applied."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from rehearsal.errors import listed
+from rehearsal.models import Page, Plan, Receipt, Revenue, Status, Totals
+from rehearsal.render import sections
+from rehearsal.render.report import Cell, Report, paged
+from rehearsal.render.text import Section, count, cut, moment, operand
+
+if TYPE_CHECKING:
+    from rehearsal.workspace import Workspace
+
+_STATUSES: dict[Status, tuple[str, str]] = {
+    "ready": ("green", "Every check passed and no conflict is open. Nothing has been written yet."),
+    "needs_review": ("yellow", "A person has to decide the open conflicts. Nothing has been written."),
+    "blocked": ("red", "A check failed or a rule forbids a merge, so this plan cannot be applied."),
+    "empty": ("yellow", "The decisions left nothing to apply."),
+    "superseded": ("dim", "A newer plan has taken the place of this one."),
+    "stale": ("red", "Something that it relied on has changed since the rehearsal, so it cannot be applied."),
+    "applying": ("yellow", "It is being applied, or its application was interrupted."),
+    "applied": ("green", "The source holds these changes."),
+    "undone": ("dim", "All its merges have been undone."),
+    "uncertain": ("red", "After an interruption, the source matches neither the state before nor after."),
+}
+_PREVIEWS: dict[Section, int] = {
+    "takes": 20, "notes": 20, "merges": 10, "conflicts": 5, "decisions": 10, "changes": 20, "discarded": 10,
+}  # fmt: skip
+
+
+def review(
+    workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal", limit: int | None = None
+) -> Report:
+    """The whole plan. Each list is cut to `limit`, or to a preview that suits it."""
+    report = heading(plan).add(checks(plan)).add(totals(plan.before, plan.after))
+    for name, preview in _PREVIEWS.items():
+        page = sections.fetch(workspace, plan, name, sections.Filter(), 0, limit or preview)
+        if page.total:
+            report.add(sections.section(plan, name, page, prefix=prefix))
+    return report.gap().add(_closing(plan)).gap().add(next_steps(plan, prefix=prefix))
+
+
+def excerpt(
+    plan: Plan, pages: Mapping[Section, Page[Any]], only: sections.Filter, *, prefix: str = "rehearsal"
+) -> Report:
+    """Pages of a plan's lists, without the rest."""
+    report = heading(plan)
+    for name, page in pages.items():
+        report.add(sections.section(plan, name, page, only, prefix=prefix))
+    return report
+
+
+def outcome(plan: Plan, *, prefix: str = "rehearsal") -> Report:
+    """A plan that was just made, in brief."""
+    report = heading(plan).add(checks(plan, passed=False)).add(_lists(plan, ("takes", "notes"), prefix))
+    if plan.conflicts:
+        report.add(sections.section(plan, "conflicts", paged(plan.conflicts, 0, 3), prefix=prefix))
+    if plan.tables:
+        report.heading("Row changes").add(sections.table_counts(plan.tables))
+    report.gap().hint("Read it all", "review", plan.id)
+    return report.add(next_steps(plan, prefix=prefix))
+
+
+def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -> Report:
+    """What a person should have before their eyes when they are asked to apply a plan."""
+    report = heading(plan).add(checks(plan, passed=False)).add(totals(plan.before, plan.after))
+    report.add(sections.section(plan, "merges", workspace.merges(plan.id, limit=10), prefix=prefix))
+    report.add(_lists(plan, ("takes", "notes", "decisions"), prefix))
+    report.heading("Row changes").add(sections.table_counts(plan.tables))
+    if discarded := workspace.discarded(plan.id, limit=1).total:
+        report.line(f"{count(discarded, 'value')} will be discarded.", indent=2)
+    report.hint("Every row", "review", plan.id, indent=2)
+    if unattended := [decision for decision in plan.decisions if not decision.terminal]:
+        which = listed(f"{item.conflict} = {item.choice} (by {item.by}, {item.face})" for item in unattended)
+        warning = f"Warning: {count(len(unattended), 'decision')} made with no terminal attached: {which}."
+        report.gap().line((warning, "bold yellow"), " A script or an agent can do that under any name.")
+    return report.gap().verbatim("Digest: ", (plan.digest, "bold"))
+
+
+def receipt(done: Receipt, *, prefix: str = "rehearsal", undoable: bool = True) -> Report:
+    report = Report(prefix).line((f"Applied plan {done.plan} to {done.source}.", "bold green"))
+    report.add(sections.table_counts(done.tables)).line(_approved(done)).verbatim(f"Digest: {done.digest}")
+    return report.gap().hint("To reverse it", "undo", done.plan) if undoable else report
+
+
+def heading(plan: Plan) -> Report:
+    title = f"{'Undo plan' if plan.kind == 'undo' else 'Plan'} {plan.id} for {plan.source}: "
+    report = Report().line((title, "bold"), status(plan.status)).line(plan.summary)
+    report.line((_STATUSES[plan.status][1], "dim"))
+    if plan.erased:
+        report.line(("A customer's details were erased from this plan.", "yellow"))
+    if plan.reasons:
+        report.heading("Rows that differ" if plan.status == "uncertain" else "What changed")
+        for reason in plan.reasons:
+            report.line(("* ", "bold red"), cut(reason, 1000), indent=2)
+    return report
+
+
+def status(word: Status) -> tuple[str, str]:
+    return word, f"bold {_STATUSES[word][0]}"
+
+
+def checks(plan: Plan, *, passed: bool = True) -> Report:
+    """The checks and their evidence. Without `passed`, those that passed are only counted."""
+    good = sum(check.passed for check in plan.checks)
+    report = Report().heading("Checks", f"{good} of {len(plan.checks)} passed")
+    shown = [check for check in plan.checks if passed or not check.passed]
+    width = max((len(check.name) for check in shown), default=0)
+    for check in shown:
+        verdict = ("pass", "green") if check.passed else ("FAIL", "bold red")
+        report.table([[[verdict, f"  {check.name:{width}}"], check.summary]])
+        for item in check.evidence:
+            report.line(sections.finding(item), indent=8)
+        if check.omitted:
+            report.line((f"And {check.omitted:,} more.", "yellow"), indent=8)
+            if check.merges:
+                report.line(f"At fault: the merges into {listed(check.merges, 30)}.", indent=8)
+    return report
+
+
+def totals(before: Totals, after: Totals) -> Report:
+    figures = [
+        ("customers", f"{before.customers:,}", f"{after.customers:,}"),
+        ("orders", f"{before.orders:,}", f"{after.orders:,}"),
+    ]
+    old, new = ({item.currency: amount(item) for item in side.revenue} for side in (before, after))
+    for currency in old | new:
+        figures.append(
+            (revenue_label(before.column, currency), old.get(currency, "0"), new.get(currency, "0"))
+        )
+    rows: list[list[Cell]] = [
+        [name, [was, (" unchanged", "dim") if was == now else f" -> {now}"]] for name, was, now in figures
+    ]
+    aside = "" if before.whole_shop else "of the merged customers only"
+    return Report().heading("Totals", aside).table(rows)
+
+
+def amount(revenue: Revenue) -> str:
+    return f"{Decimal(revenue.amount):,f}"
+
+
+def revenue_label(column: str | None, currency: str | None) -> str:
+    return f"sum of {column}" + (f" in {currency}" if currency else "")
+
+
+def next_steps(plan: Plan, *, prefix: str = "rehearsal") -> Report:
+    report = Report(prefix)
+    match plan.status:
+        case "ready":
+            report.hint("Apply it", "apply", plan.id)
+        case "needs_review" if len(plan.conflicts) == 1:
+            report.hint("Decide", "resolve", plan.id, *operand(plan.conflicts[0].id))
+        case "needs_review":
+            report.hint("Decide one by one", "resolve", plan.id)
+            bulk = next((item for item in plan.conflicts if item.kind != "access"), None)
+            if bulk and sum(item.kind == bulk.kind for item in plan.conflicts) > 1:
+                words = ("--kind", bulk.kind, "--choice", "CHOICE", "--reason", "WHY")
+                report.shell_hint("Or all of a kind at once", "resolve", plan.id, *words)
+            if plan.merges > 1:
+                report.shell_hint("Or leave the undecided merges out", "resolve", plan.id, "--set-aside")
+        case "blocked" if plan.kind == "undo":
+            report.hint("Put right what the checks name, then", "refresh", plan.id)
+        case "blocked":
+            report.line("Correct the proposal and propose it again.")
+            if 0 < len({merge for check in plan.checks for merge in check.merges}) < plan.merges:
+                report.shell_hint("Or leave the merges at fault out", "resolve", plan.id, "--set-aside")
+        case "stale":
+            report.hint("Rehearse it again, keeping the decisions that still hold", "refresh", plan.id)
+        case "superseded" if plan.successor:
+            report.hint("The newer plan", "review", plan.successor)
+        case "applying":
+            report.hint("If it was interrupted", "recover")
+        case "uncertain":
+            report.add(settling(plan.id, prefix=prefix))
+        case "applied" if plan.kind == "merge" and not plan.erased:
+            report.hint("To reverse it", "undo", plan.id)
+    return report
+
+
+def settling(plan: str, *, prefix: str = "rehearsal") -> Report:
+    report = Report(prefix).line("Look at those rows in the source, then record what you find.")
+    report.shell_hint("If the plan did commit", "recover", "--settle", plan, "--outcome", "applied")
+    return report.shell_hint("If it did not", "recover", "--settle", plan, "--outcome", "not-applied")
+
+
+def _lists(plan: Plan, names: Iterable[Section], prefix: str) -> Report:
+    report = Report(prefix)
+    for name in names:
+        if items := getattr(plan, name):
+            report.add(sections.section(plan, name, paged(items, 0, _PREVIEWS[name]), prefix=prefix))
+    return report
+
+
+def _closing(plan: Plan) -> Report:
+    origin = f"Proposed by {plan.proposed_by} ({plan.face}), {moment(plan.created_at)}. Scope: {plan.scope}."
+    links = {"Revises": plan.parent, "Reverses": plan.reverses, "Undone by": ", ".join(plan.undos)}
+    report = Report().line(origin, *(f" {name} {value}." for name, value in links.items() if value))
+    if plan.rules:
+        report.line((f"Rules: {', '.join(plan.rules)}", "dim"))
+    if plan.receipt:
+        report.line(_approved(plan.receipt))
+    report.verbatim("Digest: ", (plan.digest, "bold"))
+    return report.gap().line((f"Plan {plan.id} is ", "bold"), status(plan.status), ". ", plan.summary)
+
+
+def _approved(done: Receipt) -> str:
+    text = f"Approved by {done.by}, {moment(done.applied_at)}."
+    if done.lock_seconds is not None:
+        text += f" The source was locked for {done.lock_seconds:.2f} s."
+    return text + (" Confirmed from the source after an interruption." if done.recovered else "")

@@ -1,0 +1,187 @@
+"""The lists of a plan that can be of any length, a page at a time."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rehearsal.models import (
+    Conflict,
+    Decision,
+    Discarded,
+    Finding,
+    MergeInfo,
+    Page,
+    Plan,
+    RowChange,
+    TableChanges,
+    Taken,
+)
+from rehearsal.render import conflicts
+from rehearsal.render.report import Cell, Part, Report, paged
+from rehearsal.render.text import Section, cell, cut
+
+if TYPE_CHECKING:
+    from rehearsal.workspace import Workspace
+
+_MARKS = {"update": ("~", "yellow"), "delete": ("-", "red"), "insert": ("+", "green")}
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Narrows conflicts; `table` and `customer` narrow row changes too."""
+
+    kind: str | None = None
+    table: str | None = None
+    column: str | None = None
+    customer: str | None = None
+
+    def admits(self, conflict: Conflict) -> bool:
+        return (
+            self.kind in (None, conflict.kind)
+            and _among(self.table, conflict.table)
+            and _among(self.column, *conflict.columns)
+            and self.customer in (None, *map(str, (conflict.merge, *conflict.customers)))
+        )
+
+    def words(self) -> list[str]:
+        return [
+            word for name, value in vars(self).items() if value is not None for word in (f"--{name}", value)
+        ]
+
+
+def fetch(
+    workspace: "Workspace", plan: Plan, name: Section, only: Filter, offset: int, limit: int
+) -> Page[Any]:
+    match name:
+        case "merges":
+            return workspace.merges(plan.id, offset=offset, limit=limit)
+        case "changes":
+            return workspace.changes(
+                plan.id, table=only.table, merge=only.customer, offset=offset, limit=limit
+            )
+        case "discarded":
+            return workspace.discarded(plan.id, offset=offset, limit=limit)
+        case "conflicts":
+            return paged([item for item in plan.conflicts if only.admits(item)], offset, limit)
+        case _:
+            return paged(getattr(plan, name), offset, limit)
+
+
+def section(
+    plan: Plan, name: Section, page: Page[Any], only: Filter | None = None, *, prefix: str = "rehearsal"
+) -> Report:
+    """One page under its heading, saying if it was cut."""
+    title, style, draw = _SECTIONS[name]
+    report = Report(prefix).heading(f"{title} ({page.total:,})", style=style)
+    if name == "changes":
+        report.add(table_counts(plan.tables)).gap()
+    if name == "conflicts" and page.items:
+        if page.total > len(page.items):
+            report.add(
+                conflicts.grouped([item for item in plan.conflicts if not only or only.admits(item)])
+            ).gap()
+        report.line(("! at issue, ~ also differs", "dim"), indent=2)
+    draw(report, page)
+    return report.cut(page, "review", plan.id, "--show", name, *(only.words() if only else ()))
+
+
+def table_counts(tables: tuple[TableChanges, ...]) -> Report:
+    rows: list[list[Cell]] = []
+    for table in tables:
+        numbers = {"updated": table.updated, "deleted": table.deleted, "inserted": table.inserted}
+        rows.append([table.table, ", ".join(f"{n:,} {verb}" for verb, n in numbers.items() if n)])
+    return Report().table(rows)
+
+
+def finding(item: Finding) -> str:
+    return ("" if item.merge is None else f"Merge into {item.merge}: ") + cut(item.message, 1000)
+
+
+def _merges(report: Report, page: Page[MergeInfo]) -> None:
+    rows: list[list[Cell]] = []
+    for merge in page.items:
+        flags = {
+            "blocked": merge.blocked,
+            "undecided": merge.open_conflicts > 0,
+            "undone": merge.undone,
+            "deletes only": not merge.reassign,
+        }
+        state = ", ".join(name for name, holds in flags.items() if holds)
+        remark: list[Part] = [(f"[{state}] " if state else "", "yellow"), cut(merge.reason or "", 200)]
+        removed = ", ".join(map(str, merge.remove))
+        rows.append([str(merge.keep), removed, cut(merge.label, 60), f"{merge.orders_moved:,}", remark])
+    report.table(rows, ["keep", "remove", "customer", "orders moved", ""])
+
+
+def _takes(report: Report, page: Page[Taken]) -> None:
+    for take in page.items:
+        what = f"! Customer {take.merge} takes {take.column} from customer {take.donor}: "
+        report.line((what, "bold magenta"), f"{cell(take.before)} -> {cell(take.after)}", indent=2)
+
+
+def _notes(report: Report, page: Page[Finding]) -> None:
+    for note in page.items:
+        report.line(("* ", "bold yellow"), finding(note), indent=2)
+
+
+def _conflicts(report: Report, page: Page[Conflict]) -> None:
+    for item in page.items:
+        report.gap().add(conflicts.conflict(item))
+    if page.total > len(page.items):
+        report.gap()
+
+
+def _decisions(report: Report, page: Page[Decision]) -> None:
+    rows: Iterable[list[Cell]] = (
+        [
+            f"{item.conflict} ({item.kind})",
+            (item.choice, "bold"),
+            [f"{item.by}, {item.face}", ("" if item.terminal else ", no terminal", "bold yellow")],
+            cut(item.reason, 300),
+        ]
+        for item in page.items
+    )
+    report.table(rows, ["conflict", "choice", "by", "reason"])
+
+
+def _changes(report: Report, page: Page[RowChange]) -> None:
+    for change in page.items:
+        mark, style = _MARKS[change.action]
+        before, after = change.before or {}, change.after or {}
+        head: list[Part] = [(f"{mark} {change.table} {cut(change.row, 200)}", style)]
+        if change.action == "update":
+            details = [
+                f"{name}: {cell(before.get(name))} -> "
+                + ("(set by the server)" if name in change.stamped else cell(after.get(name)))
+                for name in dict.fromkeys((*change.changed, *change.stamped))
+            ]
+        else:
+            details = [", ".join(f"{name}={cell(value)}" for name, value in (before or after).items())]
+        if change.action == "update" and len(details) == 1:
+            head.append(f"  {details.pop()}")
+        report.line(*head, (f"  # {change.note}" if change.note else "", "dim"), indent=2)
+        for detail in details:
+            report.line(detail, indent=6)
+
+
+def _discarded(report: Report, page: Page[Discarded]) -> None:
+    rows: Iterable[list[Cell]] = (
+        [f"{item.table} {cut(item.row, 200)}", item.column, (cell(item.value), "red"), cell(item.instead)]
+        for item in page.items
+    )
+    report.table(rows, ["row", "column", "discarded", "what stays"])
+
+
+def _among(wanted: str | None, *names: str) -> bool:
+    return wanted is None or wanted.casefold() in map(str.casefold, names)
+
+
+_SECTIONS: dict[Section, tuple[str, str, Callable[[Report, Page[Any]], None]]] = {
+    "merges": ("Merges", "bold", _merges),
+    "takes": ("Values that the proposal overwrites", "bold magenta", _takes),
+    "notes": ("Notes", "bold", _notes),
+    "conflicts": ("Open conflicts", "bold", _conflicts),
+    "decisions": ("Decisions", "bold", _decisions),
+    "changes": ("Row changes", "bold", _changes),
+    "discarded": ("Discarded values", "bold", _discarded),
+}

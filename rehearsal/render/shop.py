@@ -1,0 +1,105 @@
+"""Sources, and the duplicates in them."""
+
+from collections.abc import Sequence
+
+from rehearsal.models import Candidate, Group, Inspection, Page, Source
+from rehearsal.render.plan import amount, revenue_label
+from rehearsal.render.report import Cell, Report
+from rehearsal.render.text import cell, count, cut
+
+_SCOPES = {
+    "database": "any change to the database makes a plan stale",
+    "touched": "only a change to the rows that a plan relies on makes it stale",
+}
+_VERDICTS = {"same": "green", "similar": "green", "different": "bold yellow", "missing": "dim"}
+_ACROSS = 4
+
+
+def source(item: Source, verb: str = "Connected", *, prefix: str = "rehearsal") -> Report:
+    """A source that was just connected or configured, with what was detected."""
+    report = Report(prefix).line((f"{verb} {item.name}.", "bold green")).gap().add(_settings(item, prefix))
+    report.gap().shell_hint("If the mapping is wrong", "configure", item.name, "--mapping", "FILE.toml")
+    return report.shell_hint("See its totals and duplicates", "inspect", item.name)
+
+
+def sources(items: Sequence[Source], *, prefix: str = "rehearsal") -> Report:
+    if not items:
+        return Report(prefix).line("No database is connected.").hint("Connect one", "add", "PATH")
+    rows: list[list[Cell]] = [
+        [(item.name, "bold"), item.dialect, item.scope, item.location] for item in items
+    ]
+    return Report(prefix).table(rows, ["name", "kind", "scope", "location"], indent=0)
+
+
+def inspection(found: Inspection, page: Page[Candidate], *, prefix: str = "rehearsal") -> Report:
+    name, totals = found.source.name, found.totals
+    report = _settings(found.source, prefix).heading("Totals")
+    rows = [["customers", f"{totals.customers:,}"], ["orders", f"{totals.orders:,}"]]
+    report.table(
+        rows + [[revenue_label(totals.column, item.currency), amount(item)] for item in totals.revenue]
+    )
+    lists = {
+        "References that a merge follows": found.references,
+        "Columns that look like references, which a plan will ask about": found.suspects,
+        "Secret columns, never shown": [f"{t.name}.{column}" for t in found.tables for column in t.secret],
+        "Accepted as inert": found.inert,
+    }
+    for title, items in lists.items():
+        if items:
+            report.heading(title).table([item] for item in items)
+    report.heading(f"Candidate duplicates ({page.total:,})")
+    for candidate in page.items:
+        report.add(_group(candidate.group))
+        for item in candidate.conflicts:
+            report.line((f"? {item.kind} {item.id}: ", "yellow"), cut(item.message, 600), indent=4)
+        for reason in candidate.forbidden:
+            report.line(("Forbidden: ", "bold red"), cut(reason, 600), indent=4)
+        if not candidate.conflicts and not candidate.forbidden:
+            report.line(("No conflict.", "green"), indent=4)
+    report.gap().cut(page, "inspect", name)
+    return report.add(_proposing(name, prefix)) if page.total else report
+
+
+def groups(name: str, page: Page[Group], likely: int, *words: object, prefix: str = "rehearsal") -> Report:
+    """`likely` counts that tier in the whole list, and `words` repeat the list's filters."""
+    if not page.total:
+        return Report().line(f"No duplicates were found in {name}.")
+    summary = f"{count(page.total, 'group')} in {name}: {likely:,} likely, {page.total - likely:,} to review."
+    report = Report(prefix).line((summary, "bold"))
+    for group in page.items:
+        report.add(_group(group))
+    return report.gap().cut(page, "find", name, *words).add(_proposing(name, prefix, likely=likely > 0))
+
+
+def _settings(item: Source, prefix: str) -> Report:
+    report = Report(prefix).verbatim((item.name, "bold"), f"  {item.dialect}  {item.location}")
+    report.line(f"Scope: {item.scope} ({_SCOPES[item.scope]}).")
+    if item.rules:
+        report.line(f"Rule packs: {', '.join(item.rules)}")
+    if item.allow_inert:
+        report.line("Views, virtual tables and triggers that take no part in a merge are accepted.")
+    report.heading("Mapping", "as detected, with what you gave")
+    for line in item.mapping_toml.strip().split("\n"):
+        report.verbatim((line, "cyan" if line.startswith("[") else ""), indent=2)
+    return report
+
+
+def _group(group: Group) -> Report:
+    tier = (group.tier, "bold green" if group.tier == "likely" else "bold yellow")
+    keys = ", ".join(map(str, group.customers))
+    report = Report().gap().line(tier, (f"  {keys}", "bold"), f"  keep {group.keep}: {group.why}", indent=2)
+    for start in range(0, len(group.customers), _ACROSS):
+        part = slice(start, start + _ACROSS)
+        rows: list[list[Cell]] = [
+            [item.field, (item.verdict, _VERDICTS[item.verdict]), *(cell(v, 100) for v in item.values[part])]
+            for item in group.evidence
+        ]
+        report.table(rows, ["", "", *(f"customer {key}" for key in group.customers[part])], indent=4)
+    return report
+
+
+def _proposing(name: str, prefix: str, *, likely: bool = True) -> Report:
+    report = Report(prefix).gap()
+    if likely:
+        report.shell_hint("Rehearse the likely groups", "propose", name, "--found")
+    return report.shell_hint("Get a sheet to edit and propose", "find", name, "--csv")
