@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 from typer.main import get_command, get_group
 
 from rehearsal import __version__
-from rehearsal.cli import decide, demo, plans, record, shell, sources, write
+from rehearsal.cli import decide, demo, kata, plans, record, shell, sources, write
 
 _COMMANDS = (
     demo.demo, demo.serve,
@@ -26,6 +26,7 @@ def build() -> TyperGroup:
     app.callback()(_root)
     for function in _COMMANDS:
         app.command(function.__name__.rstrip("_"))(function)
+    app.add_typer(kata.app)
     root = get_group(app)
     shared = _typer()
     shared.command()(_shared)

@@ -110,11 +110,29 @@ def declare(ledger: Ledger, actor: Actor, tool: str, effect: str) -> None:
         expire(connection, actor, toolbox_of(connection))
 
 
+def approvable(connection: sa.Connection, reference: int | str, name: str | None) -> Routine:
+    routine = catalog.find(connection, reference)
+    require(routine, "candidate", "suspended", "retired")
+    require_intact(routine)
+    name = routine.name if name is None else name
+    if not isinstance(name, str) or not _NAME.fullmatch(name) or _ID.fullmatch(name):
+        raise RehearsalError(
+            "bad_name", "A routine's name is 2 to 64 letters, digits, _ or -, and starts with a letter."
+        )
+    others = [other for other in catalog.load(connection) if other.id not in (routine.id, routine.replaces)]
+    in_use = {other.name for other in others if other.status in ("approved", "suspended")}
+    tools = toolbox_of(connection)
+    is_tool = name not in tools.routines and (
+        name in (tools.host or ()) or observations.saw(connection, name)
+    )
+    if name in in_use or is_tool or toolbox.matches(name, toolbox.OWN_TOOLS):
+        raise RehearsalError("name_taken", f"{name} is a tool's name already, or reserved. Choose another.")
+    return routine.model_copy(update={"name": name})
+
+
 def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, name: str | None) -> Routine:
     with ledger.read() as connection:
-        routine = catalog.find(connection, reference)
-        require(routine, "candidate", "suspended", "retired")
-        require_intact(routine)
+        routine = approvable(connection, reference, name)
         if digest != routine.digest:
             raise RehearsalError(
                 "digest_mismatch", f"That is not the digest of routine {routine.number}. Review it again."
@@ -132,32 +150,23 @@ def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, nam
 
     with ledger.write() as connection:
         # Validation ran without the lock. Whatever voided the routine meanwhile has changed its status.
-        routine = catalog.find(connection, routine.number)
-        require(routine, "candidate", "suspended", "retired")
-        others = [other for other in catalog.load(connection) if other.number != routine.number]
-        name = routine.name if name is None else name
-        _check_name(name, routine, others, tools)
-        for other in others:
+        routine = approvable(connection, routine.number, name)
+        for other in catalog.load(connection):
             if other.id == routine.replaces and other.status in ("approved", "suspended", "stale"):
                 catalog.save(
                     connection, other, status="superseded", note=f"Routine {routine.number} replaced it."
                 )
         routine = _decide(connection, actor, routine, "approved")
         note(
-            connection, "kata.approved", actor, routine, name=name, effect=routine.effect, tools=routine.tools
+            connection,
+            "kata.approved",
+            actor,
+            routine,
+            name=routine.name,
+            effect=routine.effect,
+            tools=routine.tools,
         )
-        return catalog.save(connection, routine, name=name, checks=checks, evidence=discover.evidence(trial))
-
-
-def _check_name(name: object, routine: Routine, others: list[Routine], tools: Toolbox) -> None:
-    if not isinstance(name, str) or not _NAME.fullmatch(name) or _ID.fullmatch(name):
-        raise RehearsalError(
-            "bad_name", "A routine's name is 2 to 64 letters, digits, _ or -, and starts with a letter."
-        )
-    in_use = {o.name for o in others if o.status in ("approved", "suspended") and o.id != routine.replaces}
-    is_tool = (name in tools.shown or name in (tools.host or ())) and name not in tools.routines
-    if name in in_use or is_tool or toolbox.matches(name, toolbox.OWN_TOOLS):
-        raise RehearsalError("name_taken", f"{name} is a tool's name already, or reserved. Choose another.")
+        return catalog.save(connection, routine, checks=checks, evidence=discover.evidence(trial))
 
 
 def _decide(connection: sa.Connection, actor: Actor, routine: Routine, status: RoutineStatus) -> Routine:

@@ -26,7 +26,7 @@ def load(connection: sa.Connection) -> list[Routine]:
         except (ValidationError, ValueError) as error:
             raise RehearsalError(
                 "routine_unreadable",
-                f"Routine {number} is damaged, or in a newer format. Upgrade Rehearsal, or restore the ledger.",
+                f"Routine {number} is damaged or in a newer format. Upgrade Rehearsal or restore a backup.",
             ) from error
     return routines
 

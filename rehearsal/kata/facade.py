@@ -146,13 +146,18 @@ class Kata:
         return proposals.mention(self._ledger, Actor.here(self._face))
 
     def routines(self, *statuses: RoutineStatus) -> list[Routine]:
-        """Stored routines by number, without discovering: by default candidate, approved, suspended, stale."""
+        """Stored routines, without discovering. By default: candidate, approved, suspended and stale."""
         with self._ledger.read() as connection:
             return [found for found in catalog.load(connection) if found.status in (statuses or _CURRENT)]
 
     def routine(self, routine: int | str) -> Routine:
         with self._ledger.read() as connection:
             return catalog.find(connection, routine)
+
+    def approvable(self, routine: int | str, *, name: str | None = None) -> Routine:
+        """The routine as it would be approved. It refuses a bad status or name before a person is asked."""
+        with self._ledger.read() as connection:
+            return approval.approvable(connection, routine, name)
 
     def approve(self, routine: int | str, *, digest: str, by: str, name: str | None = None) -> Routine:
         """Validate again and activate exactly the version with this digest, retiring the one it replaces."""

@@ -177,7 +177,7 @@ def _makes(step: Step, example: _Seen) -> bool:
 def _keep(fitting: list[Binding], *, careful: bool) -> tuple[Binding, ...]:
     """Drop only the bindings that are another's echo, or that fit a constant by chance."""
     constant = next((binding for binding in fitting if isinstance(binding, Const)), None)
-    whole = [b for b in fitting if not isinstance(b, Const | Template | ListOf)]
+    whole: list[Binding] = [b for b in fitting if not isinstance(b, Const | Template | ListOf)]
     if constant is not None:
         copied = [b for b in whole if isinstance(b, Data) and b.take == "value"]
         if not copied or not isinstance(constant.constant, str):

@@ -25,7 +25,7 @@ class Question(str):
 
 
 class StepBlocked(Exception):
-    """Raised by `dispatch` when the host will not run a call. The run is `refused`, and nothing is retried."""
+    """Raised by `dispatch` when the host will not run a call. The run is `refused`, with no retry."""
 
 
 Dispatch = Callable[[str, dict[str, Any]], str]
@@ -140,7 +140,7 @@ class Routine(Frozen):
         ]
 
     def inputs_for(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any] | None:
-        """The inputs with which the routine would begin with this call; None unless it fits the first step."""
+        """The inputs that make the routine begin with this call; None unless it fits the first step."""
         return self.program.inputs_for(tool, arguments)
 
     def tool_schema(self) -> dict[str, Any]:

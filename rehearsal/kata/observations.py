@@ -109,6 +109,10 @@ def turns(connection: sa.Connection) -> list[Turn]:
     return list(found.values())
 
 
+def saw(connection: sa.Connection, tool: str) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(CALLS.c.tool == tool, CALLS.c.ok == 1))))
+
+
 def last_call(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.max(CALLS.c.id))) or 0
 

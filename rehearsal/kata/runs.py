@@ -170,7 +170,7 @@ def savings(ledger: Ledger) -> Savings:
     completed = sa.func.count().filter(RUNS.c.status == "completed").label("completed")
     query = sa.select(sa.func.count().label("runs"), completed, *sums)
 
-    def figures(row: sa.Row[Any]) -> dict[str, Any]:
+    def figures(row: Any) -> dict[str, Any]:
         saved = Saved(
             calls=row.calls or 0, requests=row.requests or 0, tokens=row.tokens, seconds=row.seconds
         )

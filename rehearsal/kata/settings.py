@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
@@ -15,7 +16,7 @@ from rehearsal.ledger import Ledger, audit
 class Settings(Frozen):
     enabled_at: str | None = None
     excluded: tuple[str, ...] = ()
-    declared: dict[str, Effect] = {}
+    declared: dict[str, Effect] = Field(default_factory=dict)
     host_tools: dict[str, dict[str, Any]] | None = None
     searched_to: int = 0
     """The last call that discovery has seen."""

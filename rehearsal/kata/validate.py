@@ -104,12 +104,12 @@ def schema_problem(schema: Mapping[str, Any], value: object) -> str | None:
 
     try:
         # Without a registry of its own, the validator would fetch a schema's remote references.
-        error = best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value))  # type: ignore[arg-type]
+        error = best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value))
     except Exception as cause:
         return f"the schema cannot be used ({type(cause).__name__})"
     if error is None:
         return None
-    return "".join(f"{key}: " for key in error.path) + error.message[:200]
+    return "".join(f"{key}: " for key in error.path) + str(error.message)[:200]
 
 
 def _input_schema(trial: Trial) -> str:
