@@ -7,18 +7,22 @@ answer no, so that a person is asked.
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from anyascii import anyascii
 
 _WORD_BYTES = bytes(ord(chr(b).lower()) if b < 128 and chr(b).isalnum() else 32 for b in range(256))
 _NOT_DIGIT_BYTES = bytes(b for b in range(256) if not 48 <= b <= 57)
+_WORD_BYTES_IN_LINES = _WORD_BYTES[:10] + b"\n" + _WORD_BYTES[11:]
+_SPACES = re.compile(b"  +")
 # One of these characters is a syllable or a word, and names are written without spaces.
 _IDEOGRAPH = re.compile("([\u3400-\u9fff\uf900-\ufaff\uac00-\ud7a3])")
 _BRACKETED_EMAIL = re.compile(r"[^<>@]*<\s*([^<>\s]+@[^<>\s]+)\s*>")
 _INTERNATIONAL = re.compile(r"(?:tel:)?[\s(]*(?:\+|00|011(?=[\s\d-]{11}))", re.IGNORECASE)
 
 _TIME = re.compile(r"[T ]\s*\d{1,2}:\d\d.*")
+_ISO_DATE = re.compile(r"([0-9]{4})-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])")
 _DATE_PART = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]+)")
 _MONTH_NAMES = (
     "january januar janvier enero",
@@ -96,6 +100,46 @@ def phone(value: object) -> str:
     return written.encode().translate(None, _NOT_DIGIT_BYTES).decode()
 
 
+def texts(values: Sequence[object]) -> list[str]:
+    """`text` of each value, several times faster than one by one."""
+    lines = _lines(values, text).encode().translate(_WORD_BYTES_IN_LINES, b"'`")
+    lines = _SPACES.sub(b" ", lines).replace(b" \n", b"\n").replace(b"\n ", b"\n")
+    return lines.decode().split("\n")[1:-1]
+
+
+def emails(values: Sequence[object]) -> list[str]:
+    """`email` of each value, several times faster than one by one."""
+    return [
+        value.lower()
+        if type(value) is str
+        and value.isascii()
+        and value[-1:].isalpha()
+        and value[:1].isalnum()
+        and ":" not in value
+        else email(value)
+        for value in values
+    ]
+
+
+def phones(values: Sequence[object]) -> list[str]:
+    """`phone` of each value, several times faster than one by one."""
+    digits = _lines(values, phone).encode().translate(None, _NOT_DIGIT_BYTES.replace(b"\n", b""))
+    return digits.decode().split("\n")[1:-1]
+
+
+def _lines(values: Sequence[object], one: Callable[[object], str]) -> str:
+    """The values as ASCII lines between two empty ones. What does not fit a line is normalised by `one`."""
+    lines = [
+        ""
+        if value is None
+        else value
+        if type(value) is str and value.isascii() and "\n" not in value
+        else one(value)
+        for value in values
+    ]
+    return "\n".join(["", *lines, ""])
+
+
 def date(value: object) -> str:
     """A date as YYYY-MM-DD. One that reads two ways, or not at all, keeps its parts in their order."""
     readings = date_readings(value)
@@ -110,6 +154,8 @@ def date(value: object) -> str:
 def date_readings(value: object) -> list[tuple[int, int, int]]:
     """Each (year, month, day) that a value may mean: two for 01/02/1985, month first, and none for junk."""
     written = _TIME.sub("", plain(value).strip())
+    if iso := _ISO_DATE.fullmatch(written):
+        return [(int(iso[1]), int(iso[2]), int(iso[3]))]
     numbers: list[str] = []
     months: set[int] = set()
     for number, word in _DATE_PART.findall(anyascii(written).lower()):

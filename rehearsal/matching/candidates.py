@@ -5,6 +5,7 @@ rare enough follows from a budget of chance pairs, so a small shop is searched a
 large one at a cost that grows with its rows.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -13,13 +14,13 @@ from typing import Any
 
 import duckdb
 
-from rehearsal.matching.kinds import IDENTIFIERS, NAME_PARTS, Field, Kind
+from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, Field, Kind
 
-_CHANCE_PAIRS = 20_000
+_CHANCE_PAIRS = 4_000
+_CHANCE_PAIRS_TOGETHER = 20_000
 _LARGEST_BLOCK = 60
 _LARGEST_NARROW_BLOCK = 12
-_MOST_NAMESAKES = 8
-_BATCH = 5_000
+_BATCH = 1_000
 
 # The part of a value that survives its usual variations.
 _KEYS = {
@@ -42,8 +43,9 @@ class Pairs:
 
     customers_a: Sequence[int]
     customers_b: Sequence[int]
-    a: Sequence[Sequence[str]]
-    b: Sequence[Sequence[str]]
+    records_a: Sequence[str]
+    """The fields, with tabs between them."""
+    records_b: Sequence[str]
     holders: Sequence[Sequence[int]]
     """For each field, how many customers have the commoner of the two values."""
 
@@ -56,103 +58,117 @@ class _Key:
 
 
 class Index:
-    """The records of a tab-separated file: a customer's number, then one value for each field."""
+    """Normalised records, from tab-separated files: a customer's number, then a value for each field."""
 
-    def __init__(self, database: duckdb.DuckDBPyConnection, path: Path, fields: Sequence[Field]) -> None:
+    def __init__(
+        self, database: duckdb.DuckDBPyConnection, fields: Sequence[Field], own: Path, further: Path
+    ) -> None:
+        """`own` has a line for each customer. A line of `further` is another address or phone of one."""
         self._run = database.execute
-        self._fields = [f"f{index}" for index in range(len(fields))]
+        self._fields = {f"f{index}": field for index, field in enumerate(fields)}
         self._keys = [
             _Key(name, field.kind, _KEYS.get(field.kind, "{0}").format(name))
-            for name, field in zip(self._fields, fields, strict=True)
+            for name, field in self._fields.items()
         ] + [_Key(name, Kind.NAME, sql) for name, sql in _NAME_KEYS.items()]
         # The joins below are written in a good order, and the planner's own can be quadratic.
         self._run("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-        self._load(path, fields)
+        self._load(own, further)
         [(self._rows, self.customers)] = self._all("SELECT count(*), max(customer) + 1 FROM records")
         self._count()
         self.size = self._block()
 
     def common_given_names(self) -> dict[str, int]:
-        return dict(self._all(f"SELECT {_GIVEN}, count(*) FROM records GROUP BY ALL HAVING count(*) >= 8"))
-
-    def repeats(self, field: int) -> bool:
-        """Whether any two customers have one value in a field."""
-        return bool(self._all(f"SELECT 1 FROM keys WHERE n_f{field} > 1 LIMIT 1"))
+        return dict(self._all("SELECT given, count(*) FROM records GROUP BY ALL HAVING count(*) >= 8"))
 
     def pairs(self) -> Iterator[Pairs]:
         return self._fetch("pairs")
 
     def some_pairs(self, count: int) -> Iterator[Pairs]:
         """An even sample of the candidates."""
-        return self._fetch(
-            f"(FROM pairs ORDER BY (a * 48271 + b * 16807) % 1000003, a, b LIMIT {count})", "ALL"
-        )
+        sample = f"(FROM pairs ORDER BY (a * 48271 + b * 16807) % 1000003, a, b LIMIT {count})"
+        return self._fetch(sample, "ORDER BY ALL")
 
     def random_pairs(self, count: int) -> Iterator[Pairs]:
         """Pairs of any two records: nearly all are strangers."""
         a, b = (
-            f"(range * range * {step} + range * {step // 7}) % 2147483647 % {self._rows}"
-            for step in (48271, 69621)
+            f"(range * range * {n} + range * {n // 7}) % 2147483647 % {self._rows}" for n in (48271, 69621)
         )
-        return self._fetch(f"(SELECT DISTINCT {a} AS a, {b} AS b FROM range({count}))", "ALL")
+        return self._fetch(f"(SELECT DISTINCT {a} AS a, {b} AS b FROM range({count}))", "ORDER BY ALL")
 
     def _all(self, sql: str) -> list[Any]:
         return self._run(sql).fetchall()
 
-    def _load(self, path: Path, fields: Sequence[Field]) -> None:
-        types = ", ".join(["customer: 'INTEGER'", *(f"{name}: 'VARCHAR'" for name in self._fields)])
+    def _load(self, own: Path, further: Path) -> None:
+        """Each record whole, and a hash `k_` of each of its keys."""
+        source = self._file(own)
+        if further.stat().st_size:
+            source = self._completed(source, self._file(further))
         # A customer with several emails or phones becomes a record for each.
-        several = [
-            name
-            for name, field in zip(self._fields, fields, strict=True)
-            if field.kind in (Kind.EMAIL, Kind.PHONE) and len(field.columns) > 1
-        ]
         values = (
             f"coalesce(unnest(string_split({name}, ' ')), split_part({name}, ' ', 1)) AS {name}"
-            if name in several
+            if field.kind in (Kind.EMAIL, Kind.PHONE) and len(field.columns) > 1
             else name
-            for name in self._fields
+            for name, field in self._fields.items()
+        )
+        hashes = (
+            f"CASE WHEN {f'{_GIVEN} IS NOT NULL AND {_FAMILY}' if key.kind is Kind.NAME else key.name} IS NOT NULL "
+            f"THEN (hash({key.sql}) >> 32)::UINTEGER END AS k_{key.name}"
+            for key in self._keys
         )
         self._run(
-            f"CREATE TABLE records AS SELECT customer, {', '.join(values)} FROM read_csv($path, delim = '\t', "
-            f"quote = '', escape = '', header = false, auto_detect = false, columns = {{{types}}})",
-            {"path": "".join(f"[{char}]" if char in "*?[" else char for char in str(path))},
+            f"""
+            CREATE TABLE records AS
+            SELECT customer, {_GIVEN} AS given, concat({", chr(9), ".join(self._fields)}) AS record, {", ".join(hashes)}
+            FROM (SELECT customer, {", ".join(values)} FROM {source})
+            """
+        )
+
+    def _file(self, path: Path) -> str:
+        types = ", ".join(["customer: 'INTEGER'", *(f"{name}: 'VARCHAR'" for name in self._fields)])
+        pattern = re.sub(r"[*?[]", r"[\g<0>]", str(path)).replace("'", "''")
+        return (
+            f"read_csv('{pattern}', delim = '\t', quote = '', escape = '', header = false, auto_detect = false, "
+            f"hive_partitioning = false, buffer_size = 4000000, columns = {{{types}}})"
+        )
+
+    def _completed(self, own: str, further: str) -> str:
+        """Each further line filled in from its customer's own, which stays too unless it adds nothing."""
+        filled = ", ".join(f"coalesce(f.{name}, o.{name}) AS {name}" for name in self._fields)
+        hidden = " OR ".join(f"f.{name} <> o.{name}" for name in self._fields)
+        self._run(
+            f"CREATE TABLE joined AS SELECT o.customer, {filled}, ({hidden}) AS hides "
+            f"FROM {own} o LEFT JOIN {further} f ON o.customer = f.customer"
+        )
+        return (
+            f"(SELECT * EXCLUDE (hides) FROM joined UNION ALL "
+            f"FROM {own} WHERE customer IN (SELECT customer FROM joined WHERE hides) ORDER BY ALL)"
         )
 
     def _count(self) -> None:
-        """For each record and key: a hash `k_`, how many customers have it `n_`, and how many people `p_`."""
-        hashes = ", ".join(
-            f"CASE WHEN {key.name if key.kind is not Kind.NAME else f'{_GIVEN} || {_FAMILY}'} IS NOT NULL "
-            f"THEN hash({key.sql}) END AS k_{key.name}"
-            for key in self._keys
-        )
-        person = f"hash(coalesce(left({_GIVEN}, 2), CASE WHEN {_FAMILY} IS NULL THEN customer::VARCHAR END))"
-        self._run(
-            f"CREATE TABLE hashes AS SELECT rowid AS r, customer, {person} AS person, {hashes} FROM records"
-        )
+        """For each record and key, how many customers have it: `n_`. For a contact, how many people: `p_`."""
+        self._run("DROP TABLE IF EXISTS joined")
         holders = "count(*)" if self._rows == self.customers else "count(DISTINCT customer)"
         columns, joins = [], []
         for key in self._keys:
             k, counted = f"k_{key.name}", f"counted_{key.name}"
-            self._run(
-                f"CREATE TABLE {counted} AS SELECT {k} AS k, {holders}::INTEGER AS n FROM hashes "
-                f"WHERE {k} IS NOT NULL GROUP BY ALL HAVING n > 1"
-            )
-            people = f"{counted}.n"
+            query = f"SELECT {k} AS k, {holders}::INTEGER AS n FROM records WHERE {k} IS NOT NULL GROUP BY ALL HAVING n > 1"
             if key.kind in IDENTIFIERS:
                 # One customer's ten accounts do not make an email a shared one.
-                self._run(
-                    f"CREATE TABLE people_{key.name} AS SELECT k, count(DISTINCT person)::INTEGER AS n FROM hashes "
-                    f"JOIN {counted} ON k = {k} WHERE n > 2 GROUP BY k HAVING count(DISTINCT person) <= {_MOST_NAMESAKES}"
-                )
-                joins.append(f"LEFT JOIN people_{key.name} ON people_{key.name}.k = {k}")
-                people = f"people_{key.name}.n, {people}"
+                query = f"""
+                    WITH counts AS MATERIALIZED ({query}),
+                    people AS (
+                        SELECT k, count(DISTINCT coalesce(left(given, 2), customer::VARCHAR))::INTEGER AS p
+                        FROM records JOIN (FROM counts WHERE n > 2) ON k = {k} GROUP BY k HAVING p <= {CROWD}
+                    )
+                    SELECT k, n, coalesce(p, n) AS p FROM counts LEFT JOIN people USING (k)
+                """
+                columns.append(f"coalesce({counted}.p, 1) AS p_{key.name}")
+            self._run(f"CREATE TABLE {counted} AS {query}")
             joins.append(f"LEFT JOIN {counted} ON {counted}.k = {k}")
             columns.append(f"{k}, coalesce({counted}.n, 1) AS n_{key.name}")
-            if key.kind in IDENTIFIERS:
-                columns.append(f"coalesce({people}, 1) AS p_{key.name}")
-        self._run(f"CREATE TABLE keys AS SELECT r, {', '.join(columns)} FROM hashes {' '.join(joins)}")
-        self._run("DROP TABLE hashes")
+        self._run(
+            f"CREATE TABLE keys AS SELECT records.rowid AS r, {', '.join(columns)} FROM records {' '.join(joins)}"
+        )
 
     def _block(self) -> int:
         self._run("CREATE TABLE found (a BIGINT, b BIGINT)")
@@ -196,25 +212,24 @@ class Index:
         )
 
     def _fetch(self, pairs: str, order: str = "") -> Iterator[Pairs]:
-        width = len(self._fields)
-        counts = [("p_" if key.kind in IDENTIFIERS else "n_") + key.name for key in self._keys[:width]]
-        columns = [f"coalesce({side}.{name}, '')" for side in "ab" for name in self._fields]
-        columns += [f"greatest(a.{count}, b.{count})" for count in counts]
+        counts = [
+            ("p_" if key.kind in IDENTIFIERS else "n_") + key.name for key in self._keys[: len(self._fields)]
+        ]
         result = self._run(
             f"""
             WITH chosen AS MATERIALIZED (FROM {pairs}),
             sides AS MATERIALIZED (
-                SELECT r, records.*, {", ".join(counts)} FROM records
+                SELECT r, customer, record, {", ".join(counts)} FROM records
                 JOIN (FROM keys WHERE r IN (SELECT unnest([a, b]) FROM chosen)) ON r = records.rowid
             )
-            SELECT a.customer, b.customer, {", ".join(columns)}
+            SELECT a.customer, b.customer, a.record, b.record, {", ".join(f"greatest(a.{n}, b.{n})" for n in counts)}
             FROM chosen JOIN sides a ON a.r = chosen.a JOIN sides b ON b.r = chosen.b
-            WHERE a.customer <> b.customer {order and f"ORDER BY {order}"}
+            WHERE a.customer <> b.customer {order}
             """
         )
         while rows := result.fetchmany(_BATCH):
-            a, b, *rest = zip(*rows, strict=True)
-            yield Pairs(a, b, rest[:width], rest[width : 2 * width], rest[2 * width :])
+            customers_a, customers_b, records_a, records_b, *holders = zip(*rows, strict=True)
+            yield Pairs(customers_a, customers_b, records_a, records_b, holders)
 
 
 def _rare_together(one: _Key, other: _Key) -> str | None:
@@ -226,4 +241,4 @@ def _rare_together(one: _Key, other: _Key) -> str | None:
     if naming and naming[0].name == "name" and kinds & {*IDENTIFIERS, Kind.BIRTH, Kind.STREET}:
         return "true"
     # By chance, a record shares both with n * n / rows others.
-    return f"n_{one.name}::BIGINT * n_{other.name} <= {2 * _CHANCE_PAIRS}"
+    return f"n_{one.name}::BIGINT * n_{other.name} <= {2 * _CHANCE_PAIRS_TOGETHER}"

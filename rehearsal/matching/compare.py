@@ -2,17 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from rehearsal import normalize
-from rehearsal.matching import names
 from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, NAME_PARTS, SAME, Field, Kind
-
-Values = Sequence[Sequence[str]]
-"""One side of a batch of pairs, field by field."""
+from rehearsal.matching.names import compare_family, compare_given
 
 _NUMBER = re.compile(r"\d+")
 _MAILBOX_NOISE = re.compile(r"\+.*|[._-]")
@@ -29,22 +25,26 @@ _GENERATION_YEARS = 15
 
 class Comparer:
     def __init__(self, fields: Sequence[Field], common_given: Mapping[str, int]) -> None:
-        remember = lru_cache(maxsize=1 << 16)
-        self._given = remember(partial(names.compare_given, common=common_given))
+        self._common = common_given
         self._others = [_COMPARE[field.kind] for field in fields[len(NAME_PARTS) :]]
 
-    def levels(self, a: Values, b: Values) -> list[Sequence[int]]:
-        """The level of each pair, field by field."""
+    def levels(self, records_a: Sequence[str], records_b: Sequence[str]) -> list[Sequence[int]]:
+        """The level of each pair of tab-separated records, field by field."""
+        a, b = self._fields(records_a), self._fields(records_b)
         levels: list[Sequence[int]] = list(zip(*map(self._name, *a[:3], *b[:3]), strict=True))
         levels.append(list(map(_exact, a[3], b[3])))
         for index, compare in enumerate(self._others, len(NAME_PARTS)):
             levels.append(list(map(compare, a[index], b[index])))
         return levels
 
+    def _fields(self, records: Sequence[str]) -> list[list[str]]:
+        values, width = "\t".join(records).split("\t"), len(NAME_PARTS) + len(self._others)
+        return [values[index::width] for index in range(width)]
+
     def _name(
         self, given_a: str, middle_a: str, family_a: str, given_b: str, middle_b: str, family_b: str
     ) -> tuple[int, int, int]:
-        given, family = self._given(given_a, given_b), names.compare_family(family_a, family_b)
+        given, family = compare_given(given_a, given_b, self._common), compare_family(family_a, family_b)
         if given >= DIFFERENT and family >= DIFFERENT:
             given, family = self._swapped(given_a, family_a, given_b, family_b) or (given, family)
         if not middle_a and not middle_b:
@@ -59,12 +59,14 @@ class Comparer:
                 return SAME, MISSING, SAME
             if family == DIFFERENT and (family_a in words_b[1:] or family_b in words_a[1:]):
                 return given, MISSING, CLOSE
-        return given, self._given(middle_a, middle_b), family
+        return given, compare_given(middle_a, middle_b, self._common), family
 
     def _swapped(self, given_a: str, family_a: str, given_b: str, family_b: str) -> tuple[int, int] | None:
         if given_b and family_b and not (given_a and family_a):
             given_a, family_a, given_b, family_b = given_b, family_b, given_a, family_a
-        given, family = self._given(given_a, family_b), names.compare_family(family_a, given_b)
+        if given_a and family_a and fuzz.ratio(given_a, family_b) < 60 and fuzz.ratio(family_a, given_b) < 60:
+            return None
+        given, family = compare_given(given_a, family_b, self._common), compare_family(family_a, given_b)
         if min(given, family) > CLOSE:
             return None
         # With one word in common, nothing shows which it is: a relative is the careful reading.
@@ -78,17 +80,19 @@ def _exact(a: str, b: str) -> int:
 
 
 def _email(a: str, b: str) -> int:
-    if not a or not b or normalize.is_placeholder(a):
+    if not a or not b:
         return MISSING
-    if a == b:
-        return SAME
-    if normalize.is_placeholder(b):
-        return MISSING
-    (box_a, _, domain_a), (box_b, _, domain_b) = a.partition("@"), b.partition("@")
-    if domain_a == domain_b and box_a.partition("+")[0] == box_b.partition("+")[0]:
-        return CLOSE if "+" in a and "+" in b else SAME
-    edits = OSA.distance(a, b, score_cutoff=4)
-    if edits > (4 if len(a) > 22 else 2):
+    level = SAME if a == b else _unequal_emails(a, b)
+    return MISSING if level <= CLOSE and normalize.is_placeholder(a) else level
+
+
+def _unequal_emails(a: str, b: str) -> int:
+    box_a, _, domain_a = a.partition("@")
+    box_b, _, domain_b = b.partition("@")
+    if ("+" in a or "+" in b) and domain_a == domain_b and box_a.partition("+")[0] == box_b.partition("+")[0]:
+        # Two tags on one mailbox can be two people's.
+        return LOOSE if "+" in a and "+" in b else SAME
+    if OSA.distance(a, b) > (4 if len(a) > 22 else 2):
         return LOOSE if box_a == box_b else DIFFERENT
     if domain_a == domain_b and _MAILBOX_NOISE.sub("", box_a) == _MAILBOX_NOISE.sub("", box_b):
         return SAME if domain_a == "gmail.com" else LOOSE
@@ -97,18 +101,14 @@ def _email(a: str, b: str) -> int:
 
 
 def _phone(a: str, b: str) -> int:
-    if not a or not b or normalize.is_placeholder(a):
+    if not a or not b:
         return MISSING
-    if a == b:
-        return SAME
-    if a[-6:] == b[-6:] and len(a) != len(b):
-        short, long = sorted((a, b), key=len)
-        if long.endswith(short.lstrip("0")) or a[-9:] == b[-9:]:
-            return SAME
-    if normalize.is_placeholder(b):
-        return MISSING
+    if a[-6:] == b[-6:]:
+        short, long = (a, b) if len(a) < len(b) else (b, a)
+        if long.endswith(short.lstrip("0")) or (len(a) != len(b) and a[-9:] == b[-9:]):
+            return MISSING if normalize.is_placeholder(a) else SAME
     # Neighbouring numbers are a family plan or an office as often as a typo.
-    return LOOSE if OSA.distance(a[-10:], b[-10:], score_cutoff=1) == 1 else DIFFERENT
+    return LOOSE if OSA.distance(a[-10:], b[-10:]) == 1 else DIFFERENT
 
 
 def _birth(a: str, b: str) -> int:
@@ -118,12 +118,12 @@ def _birth(a: str, b: str) -> int:
         return SAME
     if len(a) != 8 or len(b) != 8:
         return LOOSE if a.startswith(b) or b.startswith(a) else DIFFERENT
+    edits = OSA.distance(a, b)
     years = int(a[:4]) - int(b[:4])
-    one_slip = OSA.distance(a, b, score_cutoff=1) == 1
-    if (one_slip and abs(years) < _GENERATION_YEARS) or a == b[:4] + b[6:] + b[4:6]:
+    if (edits == 1 and abs(years) < _GENERATION_YEARS) or a == b[:4] + b[6:] + b[4:6]:
         return CLOSE
-    near = abs(years * 12 + int(a[4:6]) - int(b[4:6])) <= 13
-    return LOOSE if one_slip or near or a[4:] == b[4:] else DIFFERENT
+    near = abs(years) <= 2 and abs(years * 12 + int(a[4:6]) - int(b[4:6])) <= 13
+    return LOOSE if edits == 1 or near or a[4:] == b[4:] else DIFFERENT
 
 
 def _number(a: str, b: str) -> int:
@@ -131,7 +131,7 @@ def _number(a: str, b: str) -> int:
         return MISSING
     if a.lstrip("0") == b.lstrip("0"):
         return SAME
-    edits = OSA.distance(a, b, score_cutoff=2)
+    edits = OSA.distance(a, b)
     return DIFFERENT if edits > 2 or len(a) < 6 else CLOSE if edits == 1 else LOOSE
 
 
@@ -140,6 +140,8 @@ def _street(a: str, b: str) -> int:
         return MISSING
     if a == b:
         return SAME if len(a) > 4 else LOOSE
+    if fuzz.ratio(a, b) < 55 and a.partition(" ")[0] not in b and b.partition(" ")[0] not in a:
+        return DIFFERENT
     a, b = (" ".join([_SHORT_FORMS.get(word, word) for word in street.split()]) for street in (a, b))
     joined_a, joined_b = a.replace(" ", ""), b.replace(" ", "")
     if joined_a == joined_b:
@@ -159,7 +161,7 @@ def _postcode(a: str, b: str) -> int:
         return MISSING
     if a == b or a.lstrip("0") == b.lstrip("0") or (a[:5] == b[:5] and {len(a), len(b)} == {5, 9}):
         return SAME
-    return CLOSE if OSA.distance(a, b, score_cutoff=1) == 1 else DIFFERENT
+    return CLOSE if OSA.distance(a, b) == 1 else DIFFERENT
 
 
 def _words(a: str, b: str) -> int:
@@ -167,8 +169,8 @@ def _words(a: str, b: str) -> int:
         return MISSING
     if a == b:
         return SAME
-    slips = min(2, max(len(a), len(b)) // 3 - a.isdigit() * 2)
-    return CLOSE if slips > 0 and OSA.distance(a, b, score_cutoff=slips) <= slips else DIFFERENT
+    edits = OSA.distance(a, b)
+    return CLOSE if edits <= 2 and edits * 3 <= max(len(a), len(b)) and not a.isdigit() else DIFFERENT
 
 
 _COMPARE: dict[Kind, Callable[[str, str], int]] = {

@@ -42,6 +42,11 @@ BIRTH_PARTS: Final = (Kind.BIRTH_YEAR, Kind.BIRTH_MONTH, Kind.BIRTH_DAY)
 PLACES: Final = (Kind.STREET, Kind.POSTCODE, Kind.CITY, Kind.REGION)
 IDENTIFIERS: Final = (Kind.EMAIL, Kind.PHONE, Kind.ID, Kind.NUMBER)
 
+HOUSEHOLD: Final = 4
+"""Up to this many people may share an email or a phone before it counts for less."""
+CROWD: Final = 8
+"""An email, phone or number of more people than this is a placeholder."""
+
 
 @dataclass(frozen=True)
 class Field:

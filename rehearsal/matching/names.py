@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 from rapidfuzz.distance import OSA, JaroWinkler
 
@@ -22,9 +22,12 @@ _NO_NAME = re.compile(
 )
 _NOT_NAME_WORDS = _TITLES | _GENERATIONS.keys()
 _FAMILY_FIRST = re.compile("[\u3400-\u9fff\uac00-\ud7a3]{2,4}")
+_UNLIKE = 0.55
+_NONE = frozenset[str]()
 _SPELLINGS = (
     ("ph", "f"),
     ("^geo", "je"),
+    ("ce$", "se"),
     ("ch?|q", "k"),
     ("(?<=.)h|(?<=..)e$", ""),
     ("e?y", "i"),
@@ -77,7 +80,7 @@ def _formal_names() -> dict[str, frozenset[str]]:
     from nicknames import NickNamer
 
     namer = NickNamer()
-    known = dict.fromkeys(namer.nickname_lookup, frozenset[str]())
+    known = dict.fromkeys(namer.nickname_lookup, _NONE)
     return known | {short: frozenset(formal) for short, formal in namer.canonical_lookup.items()}
 
 
@@ -89,33 +92,36 @@ def compare_given(a: str, b: str, common: Mapping[str, int]) -> int:
         return SAME if len(a) > 1 else LOOSE
     if " " in a or " " in b:
         return _compare_given_names(a, b, common)
-    short, long = (a, b) if len(a) <= len(b) else (b, a)
-    if len(short) == 1:
-        return LOOSE if _could_start(short, long) else DIFFERENT
+    if len(a) == 1 or len(b) == 1:
+        return LOOSE if _initials(a) & _initials(b) else DIFFERENT
     formal = _formal_names()
-    formal_a, formal_b = formal.get(a, frozenset()), formal.get(b, frozenset())
-    # Daniel and Daniela, or Mario and Maria, are one letter apart and often twins.
-    if len(short) > 3 and (long == short + "a" or (a[:-1] == b[:-1] and {a[-1], b[-1]} == {"a", "o"})):
+    formal_a, formal_b = formal.get(a, _NONE), formal.get(b, _NONE)
+    likeness = JaroWinkler.similarity(a, b)
+    if likeness > 0.8 and (_feminine(a, b) or _feminine(b, a)):
         return DIFFERENT
     if a in formal_b or b in formal_a:
         return CLOSE
     if not formal_a.isdisjoint(formal_b):
         return LOOSE
-    likeness = JaroWinkler.similarity(a, b)
-    level = _spelling(a, b, likeness)
+    if likeness < _UNLIKE:
+        return DIFFERENT
     if likeness > 0.7 and _sound(a) == _sound(b):
         return CLOSE
     rarer, commoner = sorted((common.get(a, 0), common.get(b, 0)))
     if (a in formal and b in formal) or rarer * 10 > commoner:
         return DIFFERENT
-    return CLOSE if len(short) > 2 and long.startswith(short) else level
+    short, long = sorted((a, b), key=len)
+    return CLOSE if len(short) > 2 and long.startswith(short) else _spelling(a, b)
 
 
-def _could_start(initial: str, name: str) -> bool:
-    """B is for Bob, and so for Robert."""
-    return (
-        name[0] == initial or (name == "robert" and initial == "b") or (name == "william" and initial == "b")
-    )
+def _feminine(a: str, b: str) -> bool:
+    """Daniela and Daniel, or Maria and Mario, are one letter apart and often twins."""
+    return len(b) > 3 and a == b.removesuffix("o") + "a" and b[-1] != "a"
+
+
+def _initials(name: str) -> set[str]:
+    """B is for Bob and Bill too."""
+    return {name[0], "b"} if name in ("robert", "william") else {name[0]}
 
 
 def _compare_given_names(a: str, b: str, common: Mapping[str, int]) -> int:
@@ -147,16 +153,20 @@ def compare_family(a: str, b: str) -> int:
             return CLOSE
     if len(a) == 1 or len(b) == 1:
         return LOOSE if a[0] == b[0] else DIFFERENT
-    return _spelling(a, b, JaroWinkler.similarity(a, b))
+    return _spelling(a, b)
 
 
-def _spelling(a: str, b: str, likeness: float) -> int:
-    edits, length = OSA.distance(a, b), max(len(a), len(b))
+def _spelling(a: str, b: str) -> int:
+    edits = OSA.distance(a, b)
+    if edits > 4:
+        return DIFFERENT
+    length = max(len(a), len(b))
     if (edits == 1 and length > 2) or (edits == 2 and (length > 7 or sorted(a) == sorted(b))):
         return CLOSE
-    return LOOSE if likeness >= 0.88 or (edits == 2 and length > 4) else DIFFERENT
+    return LOOSE if (edits == 2 and length > 4) or JaroWinkler.similarity(a, b) >= 0.88 else DIFFERENT
 
 
+@lru_cache(maxsize=4096)
 def _sound(name: str) -> str:
     for spelling, sound in _SPELLINGS:
         name = re.sub(spelling, sound, name)

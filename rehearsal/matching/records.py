@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from rehearsal import normalize
 from rehearsal.matching import names
@@ -14,6 +14,7 @@ Cells = Sequence[Sequence[object]]
 _LONGEST = 200
 _SEVERAL = (Kind.EMAIL, Kind.PHONE)
 _EXTENSION = re.compile(r"(?<=\d)\W*(x|ext\w*)\W*\d+\s*$", re.IGNORECASE)
+_NOTHING = frozenset({"n a", "na", "none", "null", "unknown"})
 _GENDERS = {"m": "m", "male": "m", "man": "m", "f": "f", "female": "f", "w": "f", "woman": "f"}
 
 
@@ -34,9 +35,11 @@ class Layout:
         if at[Kind.NAME] or at[Kind.GIVEN] or at[Kind.FAMILY]:
             self.fields += [Field(Kind.OTHER, (column,)) for column in at[Kind.COMPANY]]
         # Most columns repeat a few values, and these caches end with the search.
-        remember = lru_cache(maxsize=1 << 16, typed=True)
+        remember = lru_cache(maxsize=1 << 17)
         self._name_part = remember(names.split_part)
-        self._clean = {kind: clean if kind in _UNIQUE else remember(clean) for kind, clean in _CLEAN.items()}
+        self._clean = _BY_COLUMN | {
+            kind: partial(_each, remember(clean)) for kind, clean in _BY_VALUE.items()
+        }
 
     def records(self, cells: Cells) -> list[Sequence[str]]:
         """The normalised values, field by field. Several emails or phones stand a space apart."""
@@ -48,10 +51,10 @@ class Layout:
     def _values(self, field: Field, cells: Cells) -> list[str]:
         clean, columns = self._clean[field.kind], [cells[column] for column in field.columns]
         if len(columns) == 1:
-            return list(map(clean, columns[0]))
+            return clean(columns[0])
         if field.kind is Kind.BIRTH:
             return [_birth_from_parts(parts) for parts in zip(*columns, strict=True)]
-        cleaned = zip(*(map(clean, column) for column in columns), strict=True)
+        cleaned = zip(*map(clean, columns), strict=True)
         return [" ".join(dict.fromkeys(filter(None, values))) for values in cleaned]
 
     def _names(self, cells: Cells) -> list[Sequence[str]]:
@@ -59,7 +62,7 @@ class Layout:
         (given, junior), (middle, _), (family, senior) = (
             self._part(kind, cells) or (blank, blank) for kind in NAME_PARTS[:3]
         )
-        generation = list(map(max, junior, senior))
+        generation = list(map(max, junior, senior)) if any(junior) else senior
         for column in self._at[Kind.GENERATION]:
             generation = list(map(max, generation, map(names.generation, cells[column])))
         parts: list[Sequence[str]] = [given, middle, family, generation]
@@ -79,16 +82,43 @@ class Layout:
         return list(zip(*map(self._name_part, columns[0]), strict=True)) if columns else []
 
 
-def _email(value: object) -> str:
-    address = normalize.email(value)[:_LONGEST]
-    return address if address.isprintable() and " " not in address else "".join(address.split())
+def _each(clean: Callable[[object], str], values: Sequence[object]) -> list[str]:
+    return list(map(clean, values))
 
 
-def _phone(value: object) -> str:
-    if isinstance(value, str) and ("x" in value or "X" in value):
-        value = _EXTENSION.sub("", value)
-    digits = normalize.phone(value)
+def _emails(values: Sequence[object]) -> list[str]:
+    addresses = _cut(normalize.emails(values))
+    joined = "".join(addresses)
+    if joined.isprintable() and " " not in joined:
+        return addresses
+    return ["".join(address.replace("\0", "").split()) for address in addresses]
+
+
+def _phones(values: Sequence[object]) -> list[str]:
+    numbers = normalize.phones(values)
+    return [
+        number if 5 < len(number) < 11 else _unusual_phone(value, number) if number else ""
+        for value, number in zip(values, numbers, strict=True)
+    ]
+
+
+def _unusual_phone(value: object, digits: str) -> str:
+    if isinstance(value, str) and "x" in value.lower():
+        digits = normalize.phone(_EXTENSION.sub("", value[:_LONGEST]))
     return digits[:_LONGEST] if len(digits) > 5 else ""
+
+
+def _phrases(values: Sequence[object]) -> list[str]:
+    phrases = _cut(normalize.texts(values))
+    return phrases if _NOTHING.isdisjoint(phrases) else ["" if p in _NOTHING else p for p in phrases]
+
+
+def _codes(values: Sequence[object]) -> list[str]:
+    return [phrase.replace(" ", "") if phrase.strip("0 ") else "" for phrase in _phrases(values)]
+
+
+def _cut(values: list[str]) -> list[str]:
+    return values if max(map(len, values)) <= _LONGEST else [value[:_LONGEST] for value in values]
 
 
 def _birth(value: object) -> str:
@@ -104,22 +134,13 @@ def _birth_from_parts(parts: Sequence[object]) -> str:
     return _birth(f"{year}-{month}-{day}") if year and month and day else ""
 
 
-def _words(value: object) -> str:
-    words = normalize.text(value)[:_LONGEST]
-    return "" if words in ("n a", "na", "none", "null", "unknown") else words
-
-
-def _code(value: object) -> str:
-    code = _words(value).replace(" ", "")
-    return code if code.strip("0") else ""
-
-
-_CLEAN: dict[Kind, Callable[[object], str]] = {
-    Kind.EMAIL: _email,
-    Kind.PHONE: _phone,
+_BY_COLUMN: dict[Kind, Callable[[Sequence[object]], list[str]]] = {
+    Kind.EMAIL: _emails,
+    Kind.PHONE: _phones,
+    **dict.fromkeys((Kind.STREET, Kind.CITY, Kind.REGION, Kind.OTHER), _phrases),
+    **dict.fromkeys((Kind.POSTCODE, Kind.ID, Kind.NUMBER), _codes),
+}
+_BY_VALUE: dict[Kind, Callable[[object], str]] = {
     Kind.BIRTH: _birth,
     Kind.GENDER: lambda value: _GENDERS.get(normalize.text(value), ""),
-    **dict.fromkeys((Kind.STREET, Kind.CITY, Kind.REGION, Kind.OTHER), _words),
-    **dict.fromkeys((Kind.POSTCODE, Kind.ID, Kind.NUMBER), _code),
 }
-_UNIQUE = (Kind.EMAIL, Kind.PHONE, Kind.STREET, Kind.ID, Kind.NUMBER)

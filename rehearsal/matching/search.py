@@ -1,8 +1,10 @@
 """The steps of a search: normalise, choose candidates, learn the weights, score, gather."""
 
+import os
 import tempfile
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -24,15 +26,12 @@ K = TypeVar("K", bound=Hashable)
 LIKELY = 2.0
 REVIEW = 0.0
 
-_BATCH = 4_000
-_STRANGERS = 5_000
-_TRAINING = 20_000
-# DuckDB spills to the scratch folder beyond this, and reaches for no extension on the network.
-_DUCKDB: dict[str, Any] = {
-    "memory_limit": "500MB",
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-}
+MOST_FURTHER = 5
+
+_SAMPLE = 2_000
+_BATCH = 500
+_STRANGERS = 4_000
+_TRAINING = 10_000
 
 
 @dataclass(frozen=True)
@@ -49,21 +48,27 @@ def search(
     columns: Sequence[Column],
     rows: Iterable[Sequence[Any]],
     *,
+    further: Iterable[Sequence[Any]] = (),
     different: Collection[tuple[K, K]] = (),
     scratch: Path | None = None,
 ) -> Matches[K]:
-    """Each row is a customer's key, then a value for each column. Neighbouring rows may share a key."""
+    """Each row is a customer's key, then a value for each column.
+
+    A row of `further` has the same shape, and holds only another address, email or phone of its customer.
+    """
     stream = iter(rows)
-    head = list(islice(stream, _BATCH))
+    head = list(islice(stream, _SAMPLE))
     kinds = kinds_of(columns, [row[1:] for row in head])
     if len(head) < 2 or not any(kinds):
         return Matches(kinds, [], [])
     layout = Layout(kinds)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        path = Path(folder, "records.tsv")
-        keys: list[K] = _write(path, layout, chain(head, stream))
-        with duckdb.connect(config=_DUCKDB | {"temp_directory": folder}) as database:
-            scorer = _Scorer(Index(database, path, layout.fields), layout)
+        own_file, further_file = Path(folder, "own.tsv"), Path(folder, "further.tsv")
+        keys: list[K] = []
+        _write(own_file, layout, chain(head, stream), partial(_number_new, keys))
+        _write(further_file, layout, _numbered(further, keys), lambda numbers: numbers)
+        with duckdb.connect(config=_duckdb_settings(Path(folder))) as database:
+            scorer = _Scorer(Index(database, layout.fields, own_file, further_file), layout)
             links = scorer.links()
     marked = set(chain.from_iterable(different))
     numbers = {key: number for number, key in enumerate(keys) if key in marked}
@@ -73,19 +78,45 @@ def search(
     return Matches(kinds, [tuple(map(key, group)) for group in likely], [(key(a), key(b)) for a, b in review])
 
 
-def _write(path: Path, layout: Layout, rows: Iterator[Sequence[Any]]) -> list[Any]:
-    """Write the normalised records, with the customers numbered. Returns their keys."""
-    keys: list[Any] = []
+def _write(
+    path: Path,
+    layout: Layout,
+    rows: Iterator[Sequence[Any]],
+    number: Callable[[Sequence[Any]], Iterable[int]],
+) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         while batch := list(islice(rows, _BATCH)):
-            batch_keys, *cells = zip(*batch, strict=True)
-            numbers = []
-            for key in batch_keys:
-                if not keys or key != keys[-1]:
-                    keys.append(key)
-                numbers.append(str(len(keys) - 1))
-            file.write("\n".join(map("\t".join, zip(numbers, *layout.records(cells), strict=True))) + "\n")
-    return keys
+            keys, *cells = zip(*batch, strict=True)
+            records = zip(map(str, number(keys)), *layout.records(cells), strict=True)
+            file.write("\n".join(map("\t".join, records)) + "\n")
+
+
+def _number_new(known: list[K], keys: Sequence[K]) -> range:
+    known.extend(keys)
+    return range(len(known) - len(keys), len(known))
+
+
+def _numbered(further: Iterable[Sequence[Any]], keys: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
+    """The first few rows of each known customer, with the customer's number for its key."""
+    numbers: dict[Hashable, int] = {}
+    taken = bytearray(len(keys))
+    for key, *values in further:
+        numbers = numbers or {key: number for number, key in enumerate(keys)}
+        if (number := numbers.get(key)) is not None and taken[number] < MOST_FURTHER:
+            taken[number] += 1
+            yield number, *values
+
+
+def _duckdb_settings(folder: Path) -> dict[str, Any]:
+    size = sum(path.stat().st_size for path in folder.iterdir())
+    return {
+        # Beyond this it spills to the folder. Each thread needs buffers of its own.
+        "memory_limit": f"{max(500, 4 * size // 10**6)}MB",
+        "temp_directory": str(folder),
+        "threads": min(4, os.cpu_count() or 1),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+    }
 
 
 class _Scorer:
@@ -105,11 +136,13 @@ class _Scorer:
 
     def contradict(self, a: int, b: int) -> bool:
         """For two customers that each have a likely link."""
-        one, other = ([[value] for value in self._records[number].split("\t")] for number in sorted((a, b)))
+        one, other = [self._records[min(a, b)]], [self._records[max(a, b)]]
         return self._judge.verdict(next(zip(*self._comparer.levels(one, other), strict=True))).contradicted
 
     def _sample(self, batches: Iterable[Pairs]) -> Sample | None:
-        compared = [(self._comparer.levels(pairs.a, pairs.b), pairs.holders) for pairs in batches]
+        compared = [
+            (self._comparer.levels(pairs.records_a, pairs.records_b), pairs.holders) for pairs in batches
+        ]
         if not compared:
             return None
         levels, holders = (
@@ -119,20 +152,19 @@ class _Scorer:
         return Sample(levels, holders)
 
     def _links(self, pairs: Pairs) -> Iterator[Link]:
-        levels = self._comparer.levels(pairs.a, pairs.b)
+        levels = self._comparer.levels(pairs.records_a, pairs.records_b)
         weights = self._model.weights(Sample(levels, pairs.holders))
         verdicts = map(self._judge.verdict, zip(*levels, strict=True))
         judged = zip(self._model.scores(weights), verdicts, self._judge.ties(weights), strict=True)
         for at, (score, verdict, tied) in enumerate(judged):
-            if score < REVIEW and not (
+            if (score < REVIEW or verdict.housemates) and not (
                 verdict.contacts and self._judge.share_a_contact(verdict, pairs.holders, at)
             ):
                 continue
             a, b = pairs.customers_a[at], pairs.customers_b[at]
             likely = score >= LIKELY and tied and verdict.personal and not verdict.contradicted
             if likely:
-                for customer, side in ((a, pairs.a), (b, pairs.b)):
+                for customer, record in ((a, pairs.records_a[at]), (b, pairs.records_b[at])):
                     # Batches come in any order, so the choice among a customer's records must not depend on it.
-                    record = "\t".join([values[at] for values in side])
                     self._records[customer] = min(record, self._records.get(customer, record))
             yield Link(-score, a, b, likely)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, SAME, Field, Kind
-from rehearsal.matching.weights import CROWD
+from rehearsal.matching.kinds import CLOSE, CROWD, DIFFERENT, IDENTIFIERS, LOOSE, MISSING, SAME, Field, Kind
 
 # The weight at which a field ties two records together. A name and a city never do.
 _TIES = {Kind.BIRTH: 3.0} | dict.fromkeys(
@@ -19,6 +18,8 @@ class Verdict:
     """The two must not be in one likely group."""
     personal: bool
     """Something agrees that a household does not share."""
+    housemates: bool
+    """Their given names differ, and nothing but a household's details agrees."""
     related: bool
     """The family names agree."""
     contacts: tuple[int, ...]
@@ -61,4 +62,7 @@ class Judge:
             for index, kind in enumerate(self._kinds)
             if levels[index] == SAME and kind in (Kind.EMAIL, Kind.PHONE, Kind.ID)
         )
-        return Verdict(contradicted, personal, family <= CLOSE, contacts)
+        resembling = any(kind in (Kind.BIRTH, *IDENTIFIERS) and level <= CLOSE for kind, level in found)
+        return Verdict(
+            contradicted, personal, given == DIFFERENT and not resembling, family <= CLOSE, contacts
+        )

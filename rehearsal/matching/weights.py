@@ -13,6 +13,8 @@ from math import log2
 
 from rehearsal.matching.kinds import (
     CLOSE,
+    CROWD,
+    HOUSEHOLD,
     DIFFERENT,
     IDENTIFIERS,
     MISSING,
@@ -22,11 +24,6 @@ from rehearsal.matching.kinds import (
     Field,
     Kind,
 )
-
-HOUSEHOLD = 4
-"""Up to this many people may share an email or a phone before it counts for less."""
-CROWD = 8
-"""An email, phone or number of more people than this is a placeholder."""
 
 # The priors count as this many records or pairs, which is what lets a shop of eight rows work.
 _PRIOR_RECORDS = 200
