@@ -18,7 +18,7 @@ MAX_EXAMPLES = 40
 _EXPLAINED = 4
 
 _PREFIX = re.compile(r".*[^\W\d].*[(\[{<\"'=:]")
-_SUFFIX = re.compile(r"[)\]}>\"'].*")
+_SUFFIX = re.compile(r"\\?[)\]}>\"'].*")
 
 
 class _Seen(NamedTuple):
