@@ -1,8 +1,9 @@
 """What the workspace returns. Every model is frozen, serialises to JSON, and has its secrets masked."""
 
-from typing import Any, Generic, Literal, TypeVar
+from collections.abc import Sequence
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer, WrapValidator
 
 Key = int | str
 """A customer's key. A binary key is its hexadecimal text."""
@@ -18,6 +19,9 @@ Status = Literal[
 ]  # fmt: skip
 
 T = TypeVar("T")
+
+# Validating a lazy sequence would read it.
+_LAZY = WrapValidator(lambda value, validate: tuple(validate(value)) if type(value) is list else value)
 
 
 class Model(BaseModel):
@@ -105,7 +109,8 @@ class Group(Model):
     keep: Key
     why: str
     """Why `keep` is the suggested survivor."""
-    evidence: tuple[Evidence, ...]
+    evidence: Annotated[Sequence[Evidence], _LAZY, PlainSerializer(tuple, tuple[Evidence, ...])]
+    """Read from the source when it is first used."""
 
 
 class Side(Model):

@@ -126,9 +126,12 @@ class Session(ABC):
         table = self.schema.tables[reference.table]
         return [clause.c[name] == self.literal(value, table.column(name)) for name, value in reference.where]
 
-    def scan(self, table: Table, columns: Sequence[str]) -> Iterator[Sequence[Row]]:
-        """Every row, a batch at a time and in no promised order."""
-        query = sa.select(*self.cells(table, self.table(table), columns))
+    def scan(
+        self, table: Table, columns: Sequence[str], order: Sequence[str] = ()
+    ) -> Iterator[Sequence[Row]]:
+        """Every row, a batch at a time, sorted by the columns in `order`."""
+        clause = self.table(table)
+        query = sa.select(*self.cells(table, clause, columns)).order_by(*(clause.c[name] for name in order))
         with self.connection.execute(query, execution_options={"stream_results": True}) as result:
             for batch in result.partitions(20_000):
                 yield [tuple(row) for row in batch]
@@ -162,10 +165,6 @@ class Session(ABC):
     @abstractmethod
     def fingerprints(self) -> dict[str, str]:
         """A hash of every table's rows, for the `database` scope."""
-
-    @abstractmethod
-    def copies(self, table: Table, rows: Sequence[Row]) -> list[int]:
-        """How many times the table holds each of these exact rows."""
 
     def spare_keys(self, table: Table, column: str, count: int) -> list[int]:
         """Integer keys that no row has and that the database will not hand out."""

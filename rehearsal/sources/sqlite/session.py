@@ -94,9 +94,13 @@ class SQLiteSession(Session):
     def fetch(self, query: sa.Select[Any]) -> Sequence[Any]:
         return self._plain(query).fetchall()
 
-    def scan(self, table: Table, columns: Sequence[str]) -> Iterator[Sequence[Row]]:
-        cursor = self._plain(sa.select(*self.cells(table, self.table(table), columns)))
-        while batch := cursor.fetchmany(20_000):
+    def scan(
+        self, table: Table, columns: Sequence[str], order: Sequence[str] = ()
+    ) -> Iterator[Sequence[Row]]:
+        clause = self.table(table)
+        query = sa.select(*self.cells(table, clause, columns)).order_by(*(clause.c[name] for name in order))
+        cursor = self._plain(query)
+        while batch := cursor.fetchmany(1_000):
             yield batch
 
     def _plain(self, query: sa.Select[Any]) -> sqlite3.Cursor:
@@ -112,10 +116,6 @@ class SQLiteSession(Session):
         return {
             name: measure.fingerprint(self.raw, table, self.rowids[name]) for name, table in tables.items()
         }
-
-    def copies(self, table: Table, rows: Sequence[Row]) -> list[int]:
-        found = self._addresses(table, rows)
-        return [len(found[repr(row)]) for row in rows]
 
     def locate(self, table: Table, rows: Sequence[Row]) -> tuple[Sequence[Column], list[Row]]:
         found = self._addresses(table, rows)
