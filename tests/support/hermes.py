@@ -11,6 +11,7 @@ project. That is `.venv-hermes`, or the folder in REHEARSAL_TEST_HERMES, and tes
 import json
 import os
 import queue
+import re
 import shutil
 import subprocess
 import threading
@@ -19,6 +20,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+import pexpect
 import pytest
 
 from support.scripted_model import ScriptedModel
@@ -34,6 +36,13 @@ def prepared_environment():
     if not (folder / "bin" / "hermes").exists():
         pytest.skip(f"No Hermes environment in {folder}: tests/support/hermes.py says how to make one")
     return folder
+
+
+def second_step(reply):
+    """The first command that a reply asks the person to type back."""
+    found = re.search(r"/(?:rehearsal|kata) .* confirm [0-9a-f]{12}", reply)
+    assert found, reply
+    return found[0]
 
 
 class Hermes:
@@ -135,6 +144,25 @@ class Hermes:
                 finally:
                     process.kill()
 
+    @contextmanager
+    def cli(self, *options):
+        """The interactive CLI on a pseudo-terminal."""
+        program, *arguments = self.command("chat", *options)
+        terminal = pexpect.spawn(
+            program,
+            arguments,
+            env=self.env,
+            cwd=self.cwd,
+            timeout=TIMEOUT,
+            encoding="utf-8",
+            dimensions=(60, 200),
+        )
+        try:
+            terminal.expect("❯")
+            yield Cli(terminal, self.model)
+        finally:
+            terminal.close(force=True)
+
     def _snapshot(self):
         return shutil.copytree(ROOT, self.folder / "checkout", ignore=_UNSHIPPED)
 
@@ -162,6 +190,33 @@ class Hermes:
         checked = {"ts": time.time(), "behind": 0, "rev": None, "ver": "0.19.0"}
         (self.home / ".update_check").write_text(json.dumps(checked))
         (self.home / "models_dev_cache.json").write_text(json.dumps({"none": {"models": {}}}))
+
+
+class Cli:
+    def __init__(self, terminal, model):
+        self._terminal = terminal
+        self._model = model
+
+    def slash(self, command, until):
+        """What is printed up to the end of the pattern `until`."""
+        self._enter(command)
+        self._terminal.expect(until)
+        return self._terminal.before + self._terminal.after
+
+    def say(self, prompt, script, approve=False):
+        turn = self._model.expect(prompt, script)
+        self._enter(prompt)
+        if approve:
+            self._terminal.expect("Allow once")
+            self._enter("")
+        self._terminal.expect("Done\\.|The script failed")
+        return turn.check()
+
+    def _enter(self, line):
+        self._terminal.send(line)
+        # Hermes takes an Enter that comes with the text for part of a paste.
+        time.sleep(0.5)
+        self._terminal.send("\r")
 
 
 class Tui:

@@ -27,6 +27,7 @@ def register(ctx: Any) -> None:
         toolset = TOOLSET if schema["name"] == "kata_run" else "rehearsal"
         host.add_tool(toolset, schema, partial(_tool, routines, schema["name"]))
     routines.restore()
+    host.on_unload(routines.close)
 
     for name, description, hint in (
         (
@@ -50,10 +51,10 @@ def register(ctx: Any) -> None:
 def _tool(routines: Routines, name: str, arguments: object, /, **ids: Any) -> str:
     if install.advice():
         return json.dumps({"error": "Rehearsal is not fully installed. Ask the user to run /rehearsal."})
+    if name == "kata_run":
+        return routines.run_named(arguments, ids)
     from rehearsal.integrations.hermes import tools
 
-    if name == "kata_run":
-        return tools.kata_run(routines, arguments, ids)
     return tools.call(workspace_home(), name, arguments)
 
 

@@ -8,8 +8,9 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictInt, StrictStr
+from pydantic import Field, StrictInt, StrictStr, ValidationError
 
+from rehearsal.errors import invalid
 from rehearsal.models import Model, Tier
 from rehearsal.proposal import Proposal
 from rehearsal.render.text import Section
@@ -84,6 +85,18 @@ TOOLS: dict[str, type[Model]] = {
     "rehearsal_report": Report,
     "kata_run": KataRun,
 }
+
+
+def parse(name: str, given: object) -> Model:
+    model = TOOLS[name]
+    try:
+        return model.model_validate({} if given is None else given)
+    except ValidationError as error:
+        advice = (
+            f"{name} takes {', '.join(model.model_fields) or 'no arguments'}; see its schema. "
+            "No argument approves or applies anything: only the user can, with a slash command."
+        )
+        raise invalid("invalid_arguments", "call", error, advice) from None
 
 
 def schemas() -> list[dict[str, Any]]:

@@ -43,6 +43,11 @@ class Host:
         self._registrations: dict[str, Any] = {}
         self._answers: dict[str, bool] = {}
 
+    def on_unload(self, close: Callable[[], None]) -> None:
+        """An older host never unloads a plugin."""
+        if hasattr(self._ctx, "on_unload"):
+            self._ctx.on_unload(close)
+
     # Where the person is
 
     def surface(self) -> str:

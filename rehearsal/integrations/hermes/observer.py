@@ -25,10 +25,9 @@ class Observer:
             notes.append(f"The user approved these routines. Run one with kata_run, by its name: {schemas}")
         # A routine is mentioned only once, so that is not spent where nobody could act on it.
         if recording and self._host.is_attended(platform) and (found := kata.mention()):
-            text = (
-                f"Kata saw the same steps in {found.evidence.conversations} conversations. "
-                f"To see them as one tool: /kata review {found.number}"
-            )
+            from rehearsal.render.kata import mention
+
+            text = mention(found, prefix="/kata").plain()
             if not self._host.tell(text):
                 notes.append(f"End your reply with this notice for the user, word for word: {text}")
         return {"context": "\n".join(f"[Kata] {note}" for note in notes)} if notes else None
@@ -63,8 +62,7 @@ class Observer:
 
     def after_turn(self, **_: Any) -> None:
         """Hermes may leave through os._exit, which would skip the recorder's last write."""
-        if kata := self._routines.kata():
-            kata.flush()
+        self._routines.flush()
 
 
 def _conversation(event: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from uuid import uuid4
 
 from rehearsal.errors import RehearsalError
@@ -55,6 +55,14 @@ class Routines:
             with self._lock:
                 self._open[home] = self._open.get(home) or Kata(home, face="tool")
         return self._open.get(home)
+
+    def flush(self) -> None:
+        for kata in list(self._open.values()):
+            kata.flush()
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
 
     # Which routines are tools
 
@@ -130,8 +138,18 @@ class Routines:
 
     # Running
 
+    def run_named(self, given: object, ids: Mapping[str, Any]) -> str:
+        """The handler of `kata_run`."""
+        from rehearsal.integrations.hermes.arguments import KataRun, parse
+
+        try:
+            request = cast(KataRun, parse("kata_run", given))
+        except RehearsalError as error:
+            return results.error(error.code, error.message)
+        return self.run(request.routine, request.inputs, **ids)
+
     def run(self, name: str | None, inputs: Mapping[str, Any], /, **given: Any) -> str:
-        """The handler of each routine's tool, and of `kata_run`."""
+        """The handler of each routine's own tool."""
         try:
             kata = self.kata()
             approved = {routine.name: routine for routine in self.sync(kata)} if kata else {}

@@ -98,7 +98,7 @@ def run(
     commands: Mapping[str, Command[T]],
     act: Callable[[Command[T], Line], Report],
 ) -> str:
-    """The reply to `prefix typed`. The command named `""` is what the bare prefix does."""
+    """The reply to `prefix typed`."""
     try:
         if len(typed) > _MAX_LINE:
             raise RehearsalError("too_large", f"A command can have {_MAX_LINE:,} characters. Shorten it.")

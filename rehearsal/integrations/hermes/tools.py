@@ -1,15 +1,12 @@
 """The tools that a model can call. They look and propose; the workspace refuses them anything else."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from rehearsal.errors import RehearsalError, invalid
+from rehearsal.errors import RehearsalError
 from rehearsal.integrations.hermes import arguments, results
-from rehearsal.integrations.hermes.routines import Routines
 from rehearsal.models import Model, Page, Plan, Source, Status
 from rehearsal.render import sections
 from rehearsal.render.report import paged
@@ -37,33 +34,12 @@ _LOCATION = re.compile(r"""\b[a-z][\w+]*://\S+|(?<![\w/`])(?:[A-Za-z]:\\|\\\\|/(
 def call(home: Path, name: str, given: object) -> str:
     conceal = _concealer(home, [])
     try:
-        request = _parse(name, given)
+        request = arguments.parse(name, given)
         with Workspace(home, face="tool") as workspace:
             conceal = _concealer(workspace.home, workspace.sources())
             return results.result(*_HANDLERS[type(request)](workspace, request), conceal)
     except RehearsalError as error:
         return results.error(error.code, _LOCATION.sub("[location]", conceal(error.message)))
-
-
-def kata_run(routines: Routines, given: object, ids: Mapping[str, Any]) -> str:
-    try:
-        request = _parse("kata_run", given)
-    except RehearsalError as error:
-        return results.error(error.code, error.message)
-    assert isinstance(request, arguments.KataRun)
-    return routines.run(request.routine, request.inputs, **ids)
-
-
-def _parse(name: str, given: object) -> Model:
-    model = arguments.TOOLS[name]
-    try:
-        return model.model_validate({} if given is None else given)
-    except ValidationError as error:
-        advice = (
-            f"{name} takes {', '.join(model.model_fields) or 'no arguments'}; see its schema. "
-            "No argument approves or applies anything: only the user can, with a slash command."
-        )
-        raise invalid("invalid_arguments", "call", error, advice) from None
 
 
 def _concealer(home: Path, sources: list[Source]) -> Callable[[str], str]:
