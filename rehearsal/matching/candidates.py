@@ -16,8 +16,10 @@ import duckdb
 
 from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, Field, Kind
 
+# The budgets of chance pairs for one key and for two together. A small shop can afford the larger for both.
 _CHANCE_PAIRS = 4_000
 _CHANCE_PAIRS_TOGETHER = 20_000
+_SMALL_SHOP = 30_000
 _LARGEST_BLOCK = 60
 _LARGEST_NARROW_BLOCK = 12
 _BATCH = 1_000
@@ -105,8 +107,8 @@ class Index:
             source = self._completed(source, self._file(further))
         # A customer with several emails or phones becomes a record for each.
         values = (
-            f"coalesce(unnest(string_split({name}, ' ')), split_part({name}, ' ', 1)) AS {name}"
-            if field.kind in (Kind.EMAIL, Kind.PHONE) and len(field.columns) > 1
+            f"coalesce(unnest(coalesce(string_split({name}, ' '), [NULL])), split_part({name}, ' ', 1)) AS {name}"
+            if field.several
             else name
             for name, field in self._fields.items()
         )
@@ -189,7 +191,9 @@ class Index:
 
     def _affordable(self, key: _Key) -> tuple[int, bool]:
         """The largest blocks of a key that the budget allows, and whether there are larger ones."""
-        budget = _CHANCE_PAIRS + (2 * self._rows if key.kind in IDENTIFIERS else 0)
+        budget = _CHANCE_PAIRS_TOGETHER if self._rows <= _SMALL_SHOP else _CHANCE_PAIRS
+        if key.kind in IDENTIFIERS:
+            budget += 2 * self._rows
         largest = 1
         for size, blocks in self._all(f"SELECT n, count(*) FROM counted_{key.name} GROUP BY n ORDER BY n"):
             budget -= blocks * size * (size - 1) // 2

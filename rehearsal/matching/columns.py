@@ -42,7 +42,7 @@ _NAMED: tuple[tuple[Kind | None, str], ...] = (
     (
         Kind.ID,
         r"\b(ssn|sin|nino?|nhs|tin|itin|ein|vat|cpf|cnpj|dni|nif|bsn|pesel|aadhaar|personnummer|dl)\b|passport"
-        r"|soc(ial)? ?sec|licen[cs]e|national ?(id|ins|n[ou])|\btax ?(id|n[ou]|code)|\bid ?card|fiscal",
+        r"|soc(ial)? ?sec|driv\w* ?licen[cs]e|\bid (no|num\w*)$|national ?(id|ins|n[ou])|\btax ?(id|n[ou]|code)|\bid ?card|fiscal",
     ),
     (Kind.GENDER, r"\b(gender|sex[oe]?|geschlecht)\b"),
     (Kind.POSTCODE, r"\bzip|\bpost(al)? ?code|\b(postal|plz|postleitzahl|cep|pincode)$"),
@@ -135,8 +135,12 @@ def _kind_by_values(values: list[str]) -> Kind | None:
 def _settle_names(kinds: list[Kind | None], columns: Sequence[Column], values: list[list[str]]) -> None:
     """Decide among the columns that could be a name, in place."""
     if any(column.role == "name" for column in columns):
+        taken = {kind for kind, column in zip(kinds, columns, strict=True) if column.role == "name"}
+        if {Kind.GIVEN, Kind.FAMILY} <= taken or Kind.NAME in taken:
+            # Any other name is a copy of the mapped one, or a recipient's.
+            taken |= {Kind.NAME, Kind.GIVEN, Kind.FAMILY}
         for index, column in enumerate(columns):
-            if kinds[index] is Kind.NAME and not column.role and Kind.FAMILY in kinds and Kind.GIVEN in kinds:
+            if kinds[index] in taken and not column.role:
                 kinds[index] = None
     elif not {Kind.NAME, Kind.GIVEN, Kind.FAMILY} & set(kinds):
         _names_by_values(kinds, values)
@@ -150,9 +154,6 @@ def _settle_names(kinds: list[Kind | None], columns: Sequence[Column], values: l
     elif len(mapped) > 1 and Kind.GIVEN not in kinds:
         for index in mapped:
             kinds[index] = {mapped[0]: Kind.GIVEN, mapped[-1]: Kind.FAMILY}.get(index, Kind.MIDDLE)
-    elif mapped:
-        for index in set(wholes) - set(mapped):
-            kinds[index] = Kind.OTHER
 
 
 def _names_by_values(kinds: list[Kind | None], values: list[list[str]]) -> None:

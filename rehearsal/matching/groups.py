@@ -1,18 +1,11 @@
 """From scored pairs to disjoint likely groups and pairs to review."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 LARGEST_GROUP = 100
 
-
-class Link(NamedTuple):
-    """Sorts strongest first."""
-
-    doubt: float
-    a: int
-    b: int
-    likely: bool
+Link = tuple[float, int, int, bool]
+"""Minus its score, so that the strongest sorts first; two customers; and whether it is likely."""
 
 
 def gather(

@@ -55,6 +55,11 @@ class Field:
     kind: Kind
     columns: tuple[int, ...]
 
+    @property
+    def several(self) -> bool:
+        """Whether a record can have more than one value here, a space apart."""
+        return self.kind in (Kind.EMAIL, Kind.PHONE) and len(self.columns) > 1
+
 
 @dataclass(frozen=True)
 class Prior:

@@ -12,7 +12,7 @@ Cells = Sequence[Sequence[object]]
 """A batch of rows, column by column."""
 
 _LONGEST = 200
-_SEVERAL = (Kind.EMAIL, Kind.PHONE)
+_ONE_FIELD = (Kind.EMAIL, Kind.PHONE, Kind.STREET, Kind.POSTCODE, Kind.CITY)
 _EXTENSION = re.compile(r"(?<=\d)\W*(x|ext\w*)\W*\d+\s*$", re.IGNORECASE)
 _NOTHING = frozenset({"n a", "na", "none", "null", "unknown"})
 _GENDERS = {"m": "m", "male": "m", "man": "m", "f": "f", "female": "f", "w": "f", "woman": "f"}
@@ -29,10 +29,12 @@ class Layout:
         if not at[Kind.BIRTH] and at[Kind.BIRTH_DAY]:
             self.fields.append(Field(Kind.BIRTH, tuple(at[part][0] for part in BIRTH_PARTS)))
         self.fields += [Field(kind, at[kind][:1]) for kind in (Kind.BIRTH, Kind.GENDER) if at[kind]]
-        self.fields += [Field(kind, at[kind]) for kind in (*_SEVERAL, Kind.STREET) if at[kind]]
-        for kind in (Kind.POSTCODE, Kind.CITY, Kind.REGION, Kind.ID, Kind.NUMBER, Kind.OTHER):
+        self.fields += [Field(kind, at[kind]) for kind in _ONE_FIELD if at[kind]]
+        for kind in (Kind.REGION, Kind.ID, Kind.NUMBER, Kind.OTHER):
             self.fields += [Field(kind, (column,)) for column in at[kind]]
-        if at[Kind.NAME] or at[Kind.GIVEN] or at[Kind.FAMILY]:
+        parts = tuple(column for kind in NAME_PARTS for column in at[kind])
+        self.name_columns = parts + at[Kind.NAME] or at[Kind.COMPANY]
+        if parts or at[Kind.NAME]:
             self.fields += [Field(Kind.OTHER, (column,)) for column in at[Kind.COMPANY]]
         # Most columns repeat a few values, and these caches end with the search.
         remember = lru_cache(maxsize=1 << 17)
@@ -55,6 +57,8 @@ class Layout:
         if field.kind is Kind.BIRTH:
             return [_birth_from_parts(parts) for parts in zip(*columns, strict=True)]
         cleaned = zip(*map(clean, columns), strict=True)
+        if field.kind in (Kind.POSTCODE, Kind.CITY):
+            return [next(filter(None, values), "") for values in cleaned]
         return [" ".join(dict.fromkeys(filter(None, values))) for values in cleaned]
 
     def _names(self, cells: Cells) -> list[Sequence[str]]:

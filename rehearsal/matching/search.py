@@ -38,6 +38,8 @@ _TRAINING = 10_000
 class Matches(Generic[K]):
     kinds: list[Kind | None]
     """What each column was taken to hold."""
+    common_given: dict[str, int]
+    """The given names that many customers have, which an `Explainer` needs to compare as the search did."""
     likely: list[tuple[K, ...]]
     """Disjoint groups, in the order of the rows."""
     review: list[tuple[K, ...]]
@@ -60,7 +62,7 @@ def search(
     head = list(islice(stream, _SAMPLE))
     kinds = kinds_of(columns, [row[1:] for row in head])
     if len(head) < 2 or not any(kinds):
-        return Matches(kinds, [], [])
+        return Matches(kinds, {}, [], [])
     layout = Layout(kinds)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         own_file, further_file = Path(folder, "own.tsv"), Path(folder, "further.tsv")
@@ -75,7 +77,8 @@ def search(
     apart = [(numbers[a], numbers[b]) for a, b in different if a in numbers and b in numbers]
     likely, review = gather(links, apart, scorer.contradict)
     key = keys.__getitem__
-    return Matches(kinds, [tuple(map(key, group)) for group in likely], [(key(a), key(b)) for a, b in review])
+    groups = [tuple(map(key, group)) for group in likely]
+    return Matches(kinds, scorer.common_given, groups, [(key(a), key(b)) for a, b in review])
 
 
 def _write(
@@ -122,7 +125,8 @@ def _duckdb_settings(folder: Path) -> dict[str, Any]:
 class _Scorer:
     def __init__(self, index: Index, layout: Layout) -> None:
         self._index = index
-        self._comparer = Comparer(layout.fields, index.common_given_names())
+        self.common_given = index.common_given_names()
+        self._comparer = Comparer(layout.fields, self.common_given)
         self._judge = Judge(layout.fields)
         self._model = Model(layout.fields, index.customers)
         self._records: dict[int, str] = {}
@@ -167,4 +171,4 @@ class _Scorer:
                 for customer, record in ((a, pairs.records_a[at]), (b, pairs.records_b[at])):
                     # Batches come in any order, so the choice among a customer's records must not depend on it.
                     self._records[customer] = min(record, self._records.get(customer, record))
-            yield Link(-score, a, b, likely)
+            yield -score, a, b, likely

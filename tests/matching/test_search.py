@@ -1,0 +1,210 @@
+from itertools import combinations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rehearsal.matching import Column, search
+
+STRANGERS = [
+    {"name": "Ada Quill", "email": "ada@quill.example", "phone": "415 555 2671", "dob": "1961-04-09"},
+    {"name": "Bruno Vega", "email": "bv77@post.example", "phone": "312 555 8840", "address": "9 Elm Road"},
+    {"name": "Chiara Osei", "email": "chiara@web.example", "dob": "1990-11-23", "address": "41 Kings Way"},
+    {"name": "Dmitri Lund", "phone": "646 555 1093", "dob": "1978-07-30"},
+]
+PHONE, EMAIL, BORN = {"phone": "202 555 7316"}, {"email": "kestrel@mail.example"}, {"dob": "1984-03-17"}
+HOME = {"address": "12 Orchard Street, Leeds"}
+
+
+def find(*people, **options):
+    """The people get the keys 1, 2 and so on, among a few strangers."""
+    everyone = [*people, *STRANGERS]
+    names = list(dict.fromkeys(name for person in everyone for name in person))
+    rows = [(key, *map(person.get, names)) for key, person in enumerate(everyone, 1)]
+    return search([Column(name) for name in names], rows, **options)
+
+
+def tier(one, other):
+    found = find(one, other)
+    assert found.likely + found.review in ([], [(1, 2)])
+    return "likely" if found.likely else "review" if found.review else None
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Mira Holt", " MIRA  holt"),
+        ("Mira Holt", "Mira Hlot"),
+        ("Katherine Holt", "Kathrine Holt"),
+        ("Robert Holt", "Bob Holt"),
+        ("Mira Holt", "Holt Mira"),
+        ("Mira Holt", "Holt, Dr. Mira"),
+        ("Mira J. Holt", "Mira Holt"),
+        ("Mira Holt", "Mira Holt-Berg"),
+        ("José Núñez", "Jose Nunez"),
+        ("Иван Петров", "Ivan Petrov"),
+        ("张秀英", "Xiu Ying Zhang"),
+        ("Mohamed Antar", "Muhammed Antar"),
+    ],
+)
+def test_one_name_written_two_ways_with_one_phone_is_likely(one, other):
+    assert tier({"name": one} | PHONE, {"name": other} | PHONE) == "likely"
+
+
+@pytest.mark.parametrize(
+    ("column", "one", "other"),
+    [
+        ("phone", "+44 20 7946 0018", "(020) 7946-0018"),
+        ("phone", "+1 202 555 7316 ext. 12", 2025557316),
+        ("dob", "17 March 1984", "1984-03-17 00:00:00"),
+        ("dob", "03/04/1984", "1984-04-03"),
+        ("email", "Mira <KESTREL@mail.example>", "kestrel+shop@mail.example"),
+        ("address", "12 Orchard Street, Flat 3", "12 orchard st apt 3"),
+        ("passport", "X 4417-2290", "x44172290"),
+        ("loyalty", "88213-4410", "882134410"),
+    ],
+)
+def test_one_detail_written_two_ways_ties_a_name(column, one, other):
+    assert tier({"name": "Mira Holt", column: one}, {"name": "Mira Holt", column: other}) == "likely"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"name": "Mira Holt"}, {"name": "Tom Holt"}),
+        ({"name": "Mark Holt"}, {"name": "Mary Holt"}),
+        ({"name": "Daniel Holt"} | BORN, {"name": "Daniela Holt"} | BORN),
+        ({"name": "Tom Holt"} | BORN, {"name": "Tom Holt", "dob": "1954-03-17"}),
+        ({"name": "Tom Holt Jr"}, {"name": "Tom Holt, Sr."}),
+        ({"name": "Tom Holt", "passport": "44172290"}, {"name": "Tom Holt", "passport": "90315586"}),
+        ({"name": "Wang Wei"}, {"name": "Wang Fang"}),
+        ({"name": "김민준"}, {"name": "김서준"}),
+        ({"name": "T Holt"}, {"name": "Tom Holt"}),
+    ],
+)
+def test_relatives_who_share_a_phone_and_a_home_go_to_review(one, other):
+    assert tier(one | PHONE | HOME, other | PHONE | HOME) == "review"
+
+
+def test_a_family_goes_to_review_even_when_only_the_phone_agrees():
+    assert (
+        tier({"name": "Mira Holt"} | PHONE | BORN, {"name": "Tom Berg", "dob": "1950-01-22"} | PHONE)
+        == "review"
+    )
+
+
+def test_namesakes_are_never_likely():
+    one = {"name": "Alex Chen", "city": "Leeds", "email": "alex.chen1@mail.example"} | PHONE
+    other = {
+        "name": "Alex Chen",
+        "city": "Leeds",
+        "email": "alex.chen7@mail.example",
+        "phone": "718 555 0042",
+    }
+    assert tier(one, other) == "review"
+
+
+def test_a_new_family_name_is_likely_when_something_personal_agrees():
+    assert tier({"name": "Mira Holt"} | EMAIL, {"name": "Mira Berg"} | EMAIL) == "likely"
+
+
+@pytest.mark.parametrize(
+    "shared", [{"email": "noemail@shop.example"}, {"phone": "000-000-0000"}, {"dob": "1900-01-01"}]
+)
+def test_a_placeholder_ties_nobody(shared):
+    assert tier({"name": "Mira Holt"} | shared, {"name": "Mira Holt"} | shared) == "review"
+    assert tier({"name": "Mira Holt"} | shared, {"name": "Tom Berg"} | shared) is None
+
+
+def test_a_contact_that_many_people_share_ties_nobody():
+    names = ["Mira Holt", "Mira Holt", "Tom Berg", "Ines Roy", "Olaf Kim", "Pia Stone", "Raj Moor"]
+    found = find(*({"name": name} | PHONE for name in names))
+    assert (found.likely, found.review) == ([], [(1, 2)])
+
+
+def test_one_customer_with_many_accounts_is_one_group():
+    assert find(*[{"name": "Mira Holt"} | EMAIL] * 70).likely == [tuple(range(1, 71))]
+
+
+def test_no_group_is_larger_than_a_merge_can_be():
+    assert max(map(len, find(*[{"name": "Mira Holt"} | EMAIL] * 130).likely)) == 100
+
+
+def test_a_group_never_chains_through_a_contradiction():
+    tom = {"name": "Tom Holt"} | PHONE
+    found = find(tom | BORN | EMAIL, tom | EMAIL, tom | {"dob": "1951-09-02"})
+    assert found.likely == [(1, 2)]
+    assert sorted(found.review) == [(1, 3), (2, 3)]
+
+
+def test_a_pair_marked_different_never_comes_back_even_through_a_third():
+    mira = {"name": "Mira Holt"} | EMAIL
+    found = find(mira, mira, mira, different=[(3, 1), (2, 99)])
+    assert (found.likely, found.review) == ([(1, 2)], [])
+
+
+def test_a_rare_name_counts_for_more_than_a_common_one():
+    people = [{"name": "Mira Holt"}] * 2 + [{"name": "John Smith"}] * 2
+    people += [{"name": f"John {a}{b}{a}{b}son"} for a, b in combinations("bcdfgklmnp", 2)]
+    review = find(*people).review
+    assert review.index((1, 2)) < review.index((3, 4))
+
+
+def test_a_phone_matches_across_two_columns():
+    one = {"name": "Mira Holt", "phone": "718 555 0042", "mobile": "202 555 7316"}
+    assert tier(one, {"name": "Mira Holt"} | PHONE) == "likely"
+
+
+def test_any_of_a_customers_further_addresses_can_match():
+    rows = [
+        (1, "Mira Holt", None),
+        (2, "Mira Holt", "3 Mill Lane"),
+        (3, "Tom Berg", None),
+        (4, "Mira Holt", None),
+    ]
+    further = [(1, None, "80 Canal Row"), (1, None, "3 Mill Ln"), (2, None, "7 New Road"), (9, None, "x")]
+    found = search([Column("name"), Column("street")], rows, further=further)
+    assert found.likely == [(1, 2)]
+
+
+@pytest.mark.parametrize("rows", [[], [(1, "Mira Holt", None)], [(1, None, None), (2, None, "")]])
+def test_a_shop_with_nothing_to_compare_has_no_groups(rows):
+    found = search([Column("name"), Column("email")], rows)
+    assert found.likely + found.review == []
+
+
+def test_a_shop_without_duplicates_has_no_groups():
+    rows = [(n, f"Customer {n}", f"customer{n}@shop.example", f"555-01{n:02}") for n in range(60)]
+    for found in (find(), search([Column("name"), Column("email"), Column("phone")], rows)):
+        assert found.likely + found.review == []
+
+
+def test_scratch_files_are_removed_whatever_their_folder_is_called(tmp_path):
+    scratch = tmp_path / "it's [a]*folder=1"
+    scratch.mkdir()
+    assert find({"name": "Mira Holt"} | EMAIL, {"name": "Mira Holt"} | EMAIL, scratch=scratch).likely
+    assert not list(scratch.iterdir())
+
+
+ODD = st.one_of(
+    st.none(),
+    st.sampled_from(
+        ["Mira Holt", "Tom Holt", "a@b.example", "2025557316", "1984-03-17", '\t\n\r\0"\\', "\udcff"]
+    ),
+    st.text(max_size=12),
+    st.integers(),
+    st.floats(),
+    st.binary(max_size=4),
+)
+COLUMNS = [Column(name) for name in ("name", "email", "phone", "mobile", "dob", "street", "passport", "x")]
+
+
+@settings(derandomize=True, max_examples=15, deadline=None)
+@given(st.lists(st.tuples(*[ODD] * len(COLUMNS)), min_size=2, max_size=8))
+def test_any_values_give_disjoint_groups_and_the_same_answer_twice(values):
+    rows = [(key, *row) for key, row in enumerate(values * 2)]
+    found = search(COLUMNS, rows)
+    members = [key for group in found.likely for key in group]
+    assert len(members) == len(set(members))
+    assert not any(set(pair) <= set(group) for pair in found.review for group in found.likely)
+    assert search(COLUMNS, rows) == found
