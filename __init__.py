@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 
-def register(ctx: object) -> None:
+def load() -> None:
+    """Make the package importable. The dashboard needs this too, and may come first."""
     if "rehearsal" not in sys.modules:
         # By its file, because this folder on sys.path would also put `tests` and `docs` in Hermes's way.
         spec = importlib.util.spec_from_file_location(
@@ -15,6 +16,9 @@ def register(ctx: object) -> None:
         sys.modules["rehearsal"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["rehearsal"])
 
+
+def register(ctx: object) -> None:
+    load()
     from rehearsal.integrations import hermes
 
     hermes.register(ctx)

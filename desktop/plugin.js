@@ -1,0 +1,3662 @@
+// Generated from rehearsal/web by `python -m rehearsal.web.bundle`. Do not edit.
+import { ROUTES_AREA, SIDEBAR_NAV_AREA } from "@hermes/plugin-sdk";
+import { createElement, useEffect, useRef } from "react";
+
+const $ui_lib_api_js = (() => {
+// Talking to the router through whichever transport the host provides.
+
+class Refusal extends Error {
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+// An integer that a JavaScript number would round travels as {"$int": "digits"}, and is a BigInt here.
+function mapTree(value, convert) {
+  const converted = convert(value);
+  if (converted !== value || value === null || typeof value !== "object") return converted;
+  if (Array.isArray(value)) return value.map((item) => mapTree(item, convert));
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapTree(item, convert)]));
+}
+
+const tag = (value) => (typeof value === "bigint" ? { $int: String(value) } : value);
+const untag = (value) => (/^-?\d+$/.test(value?.$int) ? BigInt(value.$int) : value);
+
+/** A key as JSON text: unlike `String`, it tells the number 7 from the text "7". */
+function keyId(key) {
+  return typeof key === "string" ? JSON.stringify(key) : String(key);
+}
+
+function queryString(query) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((item) => [name, item]));
+  const text = String(new URLSearchParams(pairs.filter(([, item]) => item != null && item !== "")));
+  return text && `?${text}`;
+}
+
+// Every host reports a failed request as an Error whose message ends with the response's body.
+function refusalFrom(error) {
+  const text = String(error?.message ?? error);
+  try {
+    const { code, message } = JSON.parse(text.slice(text.indexOf("{"))).error;
+    if (message) return new Refusal(code, message);
+  } catch {
+    // Not our router's answer: it was never reached.
+  }
+  return new Refusal(
+    "unreachable",
+    `Rehearsal did not answer (${text.slice(0, 120)}). Check that it is running. ` +
+      "Work that had begun may still have finished, so reload before you repeat it.",
+  );
+}
+
+/** `onStage` hears what slow work is doing, and null once none is left. */
+function createApi(request, onStage) {
+  const stages = new Map();
+
+  async function call(method, path, query, body) {
+    const ticket = {};
+    const announce = () => onStage([...stages.values()].at(-1) ?? null);
+    try {
+      let answer = await request(path + queryString(query), { method, body: mapTree(body, tag) });
+      while (answer?.job) {
+        // The poll for news is nothing that a person is waiting for.
+        if (path !== "/overview") stages.set(ticket, answer.stage ?? "Working");
+        announce();
+        answer = await request(`/jobs/${answer.job}`, { method: "GET" });
+      }
+      return mapTree(answer, untag);
+    } catch (error) {
+      throw refusalFrom(error);
+    } finally {
+      if (stages.delete(ticket)) announce();
+    }
+  }
+
+  return {
+    get: (path, query = {}) => call("GET", path, query),
+    post: (path, body = {}, query = {}) => call("POST", path, query, body),
+  };
+}
+return { Refusal, keyId, queryString, createApi };
+})();
+
+const $ui_lib_dom_js = (() => {
+// Building elements. A string only ever becomes a text node, so nothing here can turn text into markup.
+
+const PROPERTIES = new Set(["value", "checked"]);
+
+/** `h("a.link", { href }, "text", child)`. Arrays are flattened; null, false and "" are left out. */
+function h(spec, ...rest) {
+  const [tag, ...classes] = spec.split(".");
+  const node = document.createElement(tag);
+  const props = rest[0]?.constructor === Object ? rest.shift() : {};
+  const names = [...classes, props.class].filter(Boolean);
+  if (names.length) node.className = names.join(" ");
+  fill(node, rest);
+  for (const [name, value] of Object.entries(props)) {
+    if (value == null || name === "class") continue;
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (PROPERTIES.has(name)) node[name] = value;
+    else if (typeof value === "boolean" && !name.startsWith("aria-")) node.toggleAttribute(name, value);
+    else node.setAttribute(name, value);
+  }
+  return node;
+}
+
+function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""));
+  return node;
+}
+
+/** Redraws `node`, and gives the focus back to the control that has the same `data-focus`. */
+function redraw(node, ...children) {
+  const active = node.getRootNode().activeElement;
+  const name = active && node.contains(active) ? active.dataset.focus : undefined;
+  fill(node, children);
+  if (name === undefined) return;
+  [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name)?.focus();
+}
+
+let lastId = 0;
+
+function uniqueId() {
+  return `rehearsal-${++lastId}`;
+}
+
+function download(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+return { h, fill, redraw, uniqueId, download };
+})();
+
+const $ui_lib_format_js = (() => {
+// Numbers, times and the product's words, as people read them.
+
+const { h } = $ui_lib_dom_js;
+
+const number = (value) => value.toLocaleString("en-US");
+
+function count(amount, noun, plural = `${noun}s`) {
+  return `${number(amount)} ${amount === 1 ? noun : plural}`;
+}
+
+/** `needs_review` as "Needs review". */
+function words(name) {
+  const text = name.replace(/[_.-]+/g, " ");
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+const shortId = (id) => id.slice(0, 8);
+
+const inCents = (column) => /(^|_)cents$/i.test(column ?? "") || /[a-z]Cents$/.test(column ?? "");
+
+/** Works on the decimal's digits, because a float could change them. */
+function money({ amount, currency }, column) {
+  const parts = /^(-?)(\d+)(?:\.(\d+))?$/.exec(amount);
+  if (!parts) return [amount, currency].join(" ").trim();
+  let [, sign, whole, fraction = ""] = parts;
+  if (inCents(column)) {
+    const digits = whole.padStart(3, "0");
+    [whole, fraction] = [digits.slice(0, -2), digits.slice(-2) + fraction];
+  }
+  return [sign + number(BigInt(whole)) + (fraction && `.${fraction.padEnd(2, "0")}`), currency].join(" ").trim();
+}
+
+function seconds(value) {
+  if (value < 1) return `${Math.max(1, Math.round(value * 1000))} ms`;
+  return value < 120 ? `${value.toFixed(1)} s` : `${number(Math.round(value / 60))} min`;
+}
+
+function exactTime(stamp) {
+  return new Date(stamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+}
+
+function when(stamp) {
+  const minutes = Math.floor((Date.now() - new Date(stamp)) / 60_000);
+  let text = new Date(stamp).toLocaleDateString(undefined, { dateStyle: "medium" });
+  if (minutes < 1) text = "just now";
+  else if (minutes < 60) text = `${minutes} min ago`;
+  else if (minutes < 24 * 60) text = `${Math.floor(minutes / 60)} h ago`;
+  return h("time", { datetime: stamp, title: exactTime(stamp) }, text);
+}
+
+function json(value) {
+  return JSON.stringify(value, (_, item) => (typeof item === "bigint" ? String(item) : item));
+}
+
+const FACES = { api: "Python", cli: "the command line", web: "this app", hermes: "a slash command", tool: "an agent's tool call" };
+
+const through = (face) => `through ${FACES[face] ?? face}`;
+return { number, count, words, shortId, inCents, money, seconds, exactTime, when, json, through };
+})();
+
+const $ui_lib_icons_js = (() => {
+// Strokes on a grid of 24.
+
+const RING = "M12 3a9 9 0 1 0 0 18a9 9 0 0 0 0-18";
+
+const PATHS = {
+  alert: "M12 4l9 16H3zM12 10v4M12 17v.01",
+  arrow: "M5 12h14M14 7l5 5-5 5",
+  bolt: "M13 3L5 14h6l-1 7 8-11h-6z",
+  check: "M5 12.5l4.5 4.5L19 7",
+  clock: `${RING}M12 7v5l3 2`,
+  close: "M6 6l12 12M18 6L6 18",
+  copy: "M9 9h11v11H9zM5 15H4V4h11v1",
+  database: "M5 6c0-4 14-4 14 0s-14 4-14 0v12c0 4 14 4 14 0V6M5 12c0 4 14 4 14 0",
+  download: "M12 4v11M7.5 11l4.5 4.5 4.5-4.5M5 20h14",
+  failed: `${RING}M9 9l6 6M15 9l-6 6`,
+  info: `${RING}M12 11v5M12 8v.01`,
+  keyboard: "M3 6h18v12H3zM7 10v.01M12 10v.01M17 10v.01M8 14h8",
+  left: "M14 6l-6 6 6 6",
+  merge: "M3 6h2c7 0 5 6 11 6h5M3 18h2c7 0 5-6 11-6M17.5 8.5L21 12l-3.5 3.5",
+  moon: "M20 14.5A8.5 8.5 0 0 1 9.5 4 8.5 8.5 0 1 0 20 14.5",
+  passed: `${RING}M8 12.5l2.7 2.7L16 9.5`,
+  people: "M9 4a3.5 3.5 0 1 0 0 7a3.5 3.5 0 0 0 0-7M2.5 20c0-7.5 13-7.5 13 0M16 4.3a3.5 3.5 0 0 1 0 6.4M18 14.7c2 .8 3.5 2.5 3.5 5.3",
+  person: "M12 4a4 4 0 1 0 0 8a4 4 0 0 0 0-8M5 21c0-8 14-8 14 0",
+  plan: "M6 3h8l5 5v13H6zM12.5 8.5v5M10 11h5M10 17h5",
+  play: "M8 5l11 7-11 7z",
+  plus: "M12 5v14M5 12h14",
+  question: `${RING}M9.5 9.5c0-3 5-3 5 0 0 2-2.5 2-2.5 4M12 16.5v.01`,
+  refresh: "M20 12a8 8 0 1 1-2.5-5.8L20 8.5M20 4v4.5h-4.5",
+  right: "M10 6l6 6-6 6",
+  search: "M11 4a7 7 0 1 0 0 14a7 7 0 0 0 0-14M16 16l4.5 4.5",
+  shield: "M12 3l8 3v6c0 4.5-3.5 7.5-8 9-4.5-1.5-8-4.5-8-9V6zM8.7 12l2.3 2.3 4.3-4.6",
+  split: "M3 12h4c6 0 4-6 10-6h4M7 12c6 0 4 6 10 6h4",
+  sun: "M12 8a4 4 0 1 0 0 8a4 4 0 0 0 0-8M12 2.5V4M12 20v1.5M2.5 12H4M20 12h1.5M5.3 5.3l1 1M17.7 17.7l1 1M5.3 18.7l1-1M17.7 6.3l1-1",
+  undo: "M8.5 5L4 9.5 8.5 14M4 9.5h11a5 5 0 0 1 0 10h-4",
+};
+
+const SVG = "http://www.w3.org/2000/svg";
+
+function icon(name) {
+  const svg = document.createElementNS(SVG, "svg");
+  svg.setAttribute("class", "icon");
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("aria-hidden", "true");
+  svg.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", PATHS[name]);
+  return svg;
+}
+return { icon };
+})();
+
+const $ui_lib_controls_js = (() => {
+// The small parts that every view is made of.
+
+const { h, uniqueId } = $ui_lib_dom_js;
+const { words } = $ui_lib_format_js;
+const { icon } = $ui_lib_icons_js;
+
+/** Runs `action` with `control` shown as busy. A failure goes to the app, which announces it. */
+async function whileBusy(control, action) {
+  if (control.ariaBusy === "true") return;
+  const app = control.closest(".app");
+  control.ariaBusy = "true";
+  try {
+    await action();
+  } catch (error) {
+    app.dispatchEvent(new CustomEvent("failure", { detail: error }));
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+/** `key` is its keyboard shortcut. With `iconOnly`, the label is for screen readers and the tooltip. */
+function button(label, action, { kind, glyph, key, iconOnly, ...props } = {}) {
+  const node = h(
+    "button.button",
+    {
+      type: "button",
+      class: [kind, iconOnly && "square"].filter(Boolean).join(" "),
+      "aria-keyshortcuts": key,
+      "aria-label": iconOnly ? label : null,
+      title: iconOnly ? label : null,
+      onclick: () => whileBusy(node, action),
+      ...props,
+    },
+    glyph && icon(glyph),
+    !iconOnly && [label, key && shortcut(key)],
+  );
+  return node;
+}
+
+const shortcut = (key) => h("kbd", { "aria-hidden": true }, key);
+
+function linkButton(label, href, { kind, glyph } = {}) {
+  return h("a.button", { href, class: kind }, glyph && icon(glyph), label);
+}
+
+const badge = (label, tone = "plain", glyph) => h("span.badge", { class: tone }, glyph && icon(glyph), label);
+
+const STATUSES = {
+  ready: ["good", "passed"],
+  needs_review: ["warn", "question"],
+  blocked: ["bad", "failed"],
+  stale: ["warn", "clock"],
+  applying: ["accent", "clock"],
+  applied: ["accent", "merge"],
+  undone: ["plain", "undo"],
+  uncertain: ["bad", "alert"],
+  superseded: ["plain", "arrow"],
+  candidate: ["warn", "question"],
+  approved: ["good", "passed"],
+  suspended: ["bad", "alert"],
+  completed: ["good", "passed"],
+  stopped: ["warn", "info"],
+  failed: ["bad", "failed"],
+  refused: ["bad", "failed"],
+  unknown: ["warn", "alert"],
+};
+
+/** The tone and icon of a plan's, routine's or run's status. */
+const look = (status) => STATUSES[status] ?? ["plain", "info"];
+
+const statusBadge = (status) => badge(words(status), ...look(status));
+
+const emblem = (glyph, tone = "accent") => h("span.emblem", { class: tone }, icon(glyph));
+
+function notice(tone, ...content) {
+  return h("div.notice", { class: tone }, icon(tone === "bad" || tone === "warn" ? "alert" : "info"), h("div", content));
+}
+
+function pageHeader(title, lead, ...actions) {
+  return h("header.page-header", h("div", h("h1", title), h("p.lead", lead)), h("div.actions", actions));
+}
+
+function card(title, content, ...actions) {
+  return h("section.card", h("header.card-header", h("h2", title), h("div.actions", actions)), content);
+}
+
+/** What a status means and what can be done about it. */
+function verdict(status, title, explanation, actions, extra) {
+  const [tone, glyph] = look(status);
+  const text = h("div.grow", h("h2", title), h("p.muted", explanation));
+  return h("section.card.verdict", { class: tone }, h("div.verdict-head", emblem(glyph, tone), text, h("div.actions", actions)), extra);
+}
+
+function stat(label, figure, remark) {
+  return h("div.card.stat", h("dt", label), h("dd.figure", figure), h("dd.remark", remark));
+}
+
+/** `rows` are [term, description] pairs; a falsy row is left out. */
+function facts(rows) {
+  return h("dl.facts", rows.filter(Boolean).map(([term, detail]) => h("div", h("dt", term), h("dd", detail))));
+}
+
+/** Wide content scrolls sideways inside its card, and the keyboard can do that too. */
+function table(label, headings, rows, kind) {
+  const head = h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading))));
+  return h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, h("table", { class: kind }, head, h("tbody", rows)));
+}
+
+const unseen = (text) => h("span.unseen", text);
+
+function field(label, control, hint) {
+  control.id = uniqueId();
+  const help = hint && h("small.muted", { id: uniqueId() }, hint);
+  if (help) control.setAttribute("aria-describedby", help.id);
+  return h("div.field", h("label", { for: control.id }, label), control, help);
+}
+
+function checkbox(label, props) {
+  return h("label.check", h("input", { type: "checkbox", ...props }), h("span", label));
+}
+
+/** One of several, as a row of buttons. `options` are { id, label, count }. */
+function switcher(label, options, current, choose, kind = "segments") {
+  const buttons = options.map((option) =>
+    h(
+      "button",
+      { type: "button", "aria-pressed": option.id === current, onclick: (event) => pick(event.currentTarget, option) },
+      option.label,
+      option.count != null && h("span.tally", option.count.toLocaleString("en-US")),
+    ),
+  );
+  function pick(chosen, option) {
+    for (const one of buttons) one.ariaPressed = String(one === chosen);
+    choose(option.id);
+  }
+  return h("div", { class: kind, role: "group", "aria-label": label }, buttons);
+}
+
+function searchForm(label, current, search) {
+  const input = h("input", { type: "search", value: current ?? "", placeholder: label, "aria-label": label, "aria-keyshortcuts": "/" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    search(input.value.trim());
+  };
+  input.addEventListener("input", () => input.value || search(""));
+  return h("form.search", { role: "search", onsubmit }, icon("search"), input);
+}
+
+/** The whole digest, in groups that the eye can compare. */
+function digest(text) {
+  return h("code.digest", text.match(/.{1,8}/g).map((group) => h("span", group)));
+}
+
+function checkRow(passed, name, summary, extra) {
+  const mark = h("span", { class: passed ? "tone good" : "tone bad" }, icon(passed ? "passed" : "failed"), unseen(passed ? "Passed" : "Failed"));
+  return h("li.row.top", mark, h("div.grow", h("strong", words(name)), h("p.muted", summary), extra));
+}
+return { whileBusy, button, shortcut, linkButton, badge, look, statusBadge, emblem, notice, pageHeader, card, verdict, stat, facts, table, unseen, field, checkbox, switcher, searchForm, digest, checkRow };
+})();
+
+const $ui_lib_dialogs_js = (() => {
+// Questions to the person. Each resolves to null if it is dismissed.
+
+const { button, field, notice } = $ui_lib_controls_js;
+const { fill, h, uniqueId } = $ui_lib_dom_js;
+
+/**
+ * `submit` gets the form's values. While it runs the dialog stays and shows the work's stage; if it is
+ * refused, the dialog says why and keeps what was typed.
+ */
+function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide }) {
+  return new Promise((resolve) => {
+    let result = null;
+    const heading = h("h2", { id: uniqueId() }, title);
+    const problem = h("div", { role: "alert" });
+    const cancel = button(confirm ? "Cancel" : "Close", () => dialog.close());
+    const accept = confirm && h("button.button", { class: kind }, confirm);
+
+    async function onsubmit(event) {
+      event.preventDefault();
+      if (cancel.disabled) return;
+      cancel.disabled = true;
+      accept.ariaBusy = "true";
+      fill(problem);
+      try {
+        result = (await submit(Object.fromEntries(new FormData(event.target)))) ?? true;
+        dialog.close();
+      } catch (error) {
+        fill(problem, notice("bad", h("span.value", error.message)));
+        problem.scrollIntoView({ block: "nearest" });
+      }
+      cancel.disabled = false;
+      accept.ariaBusy = null;
+    }
+
+    const footer = h("footer.actions", h("span.stage.muted.grow", { role: "status" }), cancel, accept);
+    const dialog = h(
+      "dialog",
+      {
+        class: wide && "wide",
+        "aria-labelledby": heading.id,
+        oncancel: (event) => cancel.disabled && event.preventDefault(),
+        onclose: () => {
+          // A browser lets a second Escape through, but the work goes on and its end must be seen.
+          if (cancel.disabled && dialog.isConnected) return dialog.showModal();
+          dialog.remove();
+          resolve(result);
+        },
+      },
+      h("form.stack", { onsubmit }, h("div", heading, lead && h("p.muted", lead)), body, problem, footer),
+    );
+    app.root.append(dialog);
+    dialog.showModal();
+  });
+}
+
+async function askName(app) {
+  const input = h("input", { name: "name", value: app.reviewer ?? "", required: true, maxlength: 200, pattern: ".*\\S.*", autocomplete: "name" });
+  await ask(app, {
+    title: "Who is reviewing?",
+    lead: "Your name goes into the audit trail beside each decision and approval.",
+    body: field("Your name", input),
+    confirm: "Continue",
+    submit: ({ name }) => app.setReviewer(name.trim()),
+  });
+}
+
+function reasonField(example, { required = true } = {}) {
+  const input = h("input", { name: "reason", required, maxlength: 2000, placeholder: example, autocomplete: "off" });
+  return field(required ? "Reason" : "Reason (optional)", input);
+}
+
+/** As `ask`, for what only a named person may do. `submit` also gets `by`. */
+async function decide(app, question) {
+  if (!app.reviewer) await askName(app);
+  if (!app.reviewer) return null;
+  return ask(app, {
+    ...question,
+    body: [question.body, h("p.muted.small", "Recorded in the audit trail as ", h("strong", app.reviewer), ".")],
+    submit: (values) => question.submit({ ...values, by: app.reviewer }),
+  });
+}
+return { ask, askName, reasonField, decide };
+})();
+
+const $ui_lib_keys_js = (() => {
+// The keyboard. A control declares its key with aria-keyshortcuts, and a list its rows with data-row.
+
+const { ask } = $ui_lib_dialogs_js;
+const { h } = $ui_lib_dom_js;
+
+const PLACES = { d: "/duplicates", p: "/plans", r: "/routines", a: "/audit", b: "/database" };
+
+const HELP = [
+  ["Anywhere", [["j k", "Next and previous row"], ["[ ]", "Previous and next page"], ["/", "Search"], ["?", "This list"]]],
+  ["Go to", [["g d", "Duplicates"], ["g p", "Plans"], ["g r", "Routines"], ["g a", "Audit trail"], ["g b", "Database"]]],
+  ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["d", "Different people"], ["r", "Rehearse"]]],
+  ["A plan", [["1 2", "Answer the conflict"], ["s", "Record the answers"], ["a", "Apply"], ["u", "Undo"]]],
+];
+
+function showShortcuts(app) {
+  const line = ([keys, effect]) => h("li", h("span.grow", effect), keys.split(" ").map((key) => h("kbd", key)));
+  const groups = HELP.map(([title, lines]) => h("section", h("h3.eyebrow", title), h("ul", lines.map(line))));
+  return ask(app, { title: "Keyboard shortcuts", body: h("div.shortcuts", groups), wide: true });
+}
+
+function moveRow(root, from, step) {
+  const rows = [...root.querySelectorAll("[data-row]")];
+  const current = from.closest("[data-row]") ?? rows.find((row) => row.ariaCurrent === "true");
+  const next = rows[current ? rows.indexOf(current) + step : 0];
+  next?.focus({ preventScroll: true });
+  next?.scrollIntoView({ block: "nearest" });
+  if (next?.matches("button")) next.click();
+  return Boolean(next);
+}
+
+function press(root, from, key) {
+  const within = (scope) =>
+    [...(scope?.querySelectorAll("[aria-keyshortcuts]") ?? [])].find(
+      (control) => control.getAttribute("aria-keyshortcuts") === key && !control.disabled,
+    );
+  const control = within(from.closest("[data-row]")) ?? within(root);
+  control?.focus();
+  control?.click();
+  return Boolean(control);
+}
+
+function listenToKeys(app, signal) {
+  let leader = false;
+
+  function handle(from, key) {
+    const place = leader && PLACES[key];
+    leader = key === "g";
+    if (place) app.go(place);
+    if (place || leader) return true;
+    return key === "j" || key === "k" ? moveRow(app.root, from, key === "j" ? 1 : -1) : press(app.root, from, key);
+  }
+
+  function onKey(event) {
+    const [from] = event.composedPath();
+    const ours = (from === document.body || app.root.contains(from)) && app.root.checkVisibility();
+    if (!ours || event.ctrlKey || event.metaKey || event.altKey || app.root.querySelector("dialog")) return;
+    if (from.matches("textarea, select, input:not([type=radio], [type=checkbox])")) return;
+    if (handle(from, event.key)) event.preventDefault();
+  }
+
+  document.addEventListener("keydown", onKey, { signal });
+}
+return { showShortcuts, listenToKeys };
+})();
+
+const $ui_lib_loading_js = (() => {
+// Content that has to be fetched: its loading, empty and failed states, and its pages.
+
+const { button, emblem } = $ui_lib_controls_js;
+const { fill, h, redraw } = $ui_lib_dom_js;
+const { number } = $ui_lib_format_js;
+
+function empty(glyph, title, explanation, ...actions) {
+  return h("div.empty", emblem(glyph), h("h2", title), h("p.muted", explanation), h("div.actions", actions));
+}
+
+function failure(error, retry) {
+  const again = button("Try again", retry, { glyph: "refresh" });
+  const text = [h("h2", "This could not be loaded"), h("p.muted.value", error.message)];
+  return h("div.empty", { role: "alert" }, emblem("alert", "bad"), text, h("div.actions", again));
+}
+
+function skeleton() {
+  return h("div.skeleton", { role: "status", "aria-label": "Loading" }, [1, 2, 3, 4].map(() => h("div", h("i"), h("i"))));
+}
+
+/** A region that shows what `render` resolves to. Its `reload` keeps the old content until the new is there. */
+function region(render) {
+  const node = h("div.region", skeleton());
+  let latest = 0;
+  node.reload = async () => {
+    const turn = ++latest;
+    node.ariaBusy = "true";
+    const content = await render().catch((error) => failure(error, node.reload));
+    if (turn !== latest) return;
+    node.ariaBusy = null;
+    redraw(node, content);
+  };
+  node.reload();
+  return node;
+}
+
+/**
+ * A list that the server pages. `load({ offset, limit })` gives { items, total } or { items, more }.
+ * With `app`, the position is kept in the link.
+ */
+function paged({ load, render, nothing, limit = 25, app }) {
+  let offset = Math.max(0, Number.parseInt(app?.route.query.offset) || 0);
+
+  function moveTo(position) {
+    offset = position;
+    app?.remember({ offset: offset || null });
+  }
+
+  async function turn(position) {
+    moveTo(position);
+    await node.reload();
+    if (node.getBoundingClientRect().top < 0) node.scrollIntoView();
+  }
+
+  const node = region(async () => {
+    let page = await load({ offset, limit });
+    if (!page.items.length && offset) {
+      moveTo(page.total ? Math.floor((page.total - 1) / limit) * limit : 0);
+      page = await load({ offset, limit });
+    }
+    return page.items.length ? [render(page.items, page), pager(page, limit, turn)] : nothing?.();
+  });
+  node.restart = () => turn(0);
+  return node;
+}
+
+function pager({ items, offset, total, more }, limit, turn) {
+  const end = offset + items.length;
+  const hasMore = more ?? end < total;
+  if (!offset && !hasMore) return null;
+  const step = (label, glyph, key, position, disabled) =>
+    button(label, () => turn(position), { glyph, key, disabled, iconOnly: true, "data-focus": label });
+  return h(
+    "div.pager",
+    h("span.muted", `${number(offset + 1)}–${number(end)}`, total != null && ` of ${number(total)}`),
+    step("Previous page", "left", "[", Math.max(0, offset - limit), !offset),
+    step("Next page", "right", "]", end, !hasMore),
+  );
+}
+
+/** A bar that floats at the foot of the page while there is something to act on. */
+function tray() {
+  const node = h("div.tray", { hidden: true });
+  node.show = (...content) => {
+    fill(node, content).hidden = !node.hasChildNodes();
+  };
+  return node;
+}
+return { empty, failure, skeleton, region, paged, tray };
+})();
+
+const $ui_lib_places_js = (() => {
+// Where the app keeps its route and its few preferences.
+
+/** The route is the address's fragment, so every view has a link. */
+function addressBar() {
+  return {
+    read: () => location.hash.slice(1),
+    write: (route, replace) => history[replace ? "replaceState" : "pushState"](history.state, "", `#${route}`),
+    listen: (changed, signal) => window.addEventListener("popstate", changed, { signal }),
+  };
+}
+
+/** For a host whose address is its own. */
+function inMemory() {
+  let current = "";
+  return { read: () => current, write: (route) => (current = route), listen: () => {} };
+}
+
+const STORAGE = "rehearsal.preferences.v1";
+
+/** Kept for the visit alone where the browser allows no storage. */
+function preferences() {
+  let kept = {};
+  try {
+    kept = JSON.parse(localStorage.getItem(STORAGE)) ?? {};
+  } catch {
+    // Start afresh.
+  }
+  return {
+    get: (name) => kept[name],
+    set(name, value) {
+      kept[name] = value;
+      try {
+        localStorage.setItem(STORAGE, JSON.stringify(kept));
+      } catch {
+        // Asked for again next time.
+      }
+    },
+  };
+}
+return { addressBar, inMemory, preferences };
+})();
+
+const $ui_lib_text_js = (() => {
+// Showing customer text: never as markup, with nothing invisible, and with differences marked.
+
+const { h } = $ui_lib_dom_js;
+
+// Controls that hide or reorder text. Joiners are left alone: Persian and emoji need them.
+const INVISIBLE = /((?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}])/u;
+
+function spelledOut(text) {
+  return text.split(INVISIBLE).map((part, index) => {
+    if (index % 2 === 0) return part;
+    return h("span.control", `U+${part.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
+  });
+}
+
+/** A stored value, or any text that may hold one. */
+function value(stored) {
+  if (stored == null) return h("span.absent", "none");
+  if (stored === "") return h("span.absent", "empty");
+  return h("bdi.value", spelledOut(String(stored)));
+}
+
+const customerKey = (key) => h("span.key", "#", value(key));
+
+const graphemes = (text) => Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
+
+/** `stored`, with the stretch that is not in `other` marked. */
+function difference(stored, other) {
+  if (stored == null || stored === "" || stored === other) return value(stored);
+  const mine = graphemes(String(stored));
+  // Digits that two numbers share mean nothing, so a number is marked whole.
+  const theirs = typeof stored === "string" ? graphemes(String(other ?? "")) : [];
+  const most = Math.min(mine.length, theirs.length);
+  let start = 0;
+  while (start < most && mine[start] === theirs[start]) start++;
+  let end = 0;
+  while (start + end < most && mine.at(-1 - end) === theirs.at(-1 - end)) end++;
+  const [head, middle, tail] = [[0, start], [start, mine.length - end], [mine.length - end]].map((range) =>
+    mine.slice(...range).join(""),
+  );
+  return h("bdi.value", spelledOut(head), middle && h("mark", spelledOut(middle)), spelledOut(tail));
+}
+return { value, customerKey, difference };
+})();
+
+const $ui_shell_js = (() => {
+// What surrounds every view: the top bar, warnings about the workspace, progress and toasts.
+
+const { button, linkButton, notice } = $ui_lib_controls_js;
+const { ask, askName } = $ui_lib_dialogs_js;
+const { fill, h, redraw } = $ui_lib_dom_js;
+const { count, number, shortId } = $ui_lib_format_js;
+const { icon } = $ui_lib_icons_js;
+const { showShortcuts } = $ui_lib_keys_js;
+const { value } = $ui_lib_text_js;
+
+const TOAST_MS = 6000;
+
+function navigation(app) {
+  const { source, overview, route } = app;
+  const current = route.section === "customers" ? "duplicates" : route.section;
+  const link = (section, label, tally) =>
+    h("a", { href: `#/${section}`, "aria-current": section === current ? "page" : null, "data-focus": section }, label, tally);
+  return h(
+    "nav",
+    { "aria-label": "Rehearsal" },
+    source?.sample && link("walkthrough", "Walkthrough"),
+    source ? link("duplicates", "Duplicates") : link("welcome", "Start"),
+    link("plans", "Plans", overview?.waiting > 0 && h("span.tally.accent", { title: "Waiting for you" }, number(overview.waiting))),
+    link("routines", "Routines"),
+    link("audit", "Audit trail"),
+    source && link("database", "Database"),
+  );
+}
+
+function sourcePicker(app) {
+  if (!app.source) return null;
+  const options = app.overview.sources.map(({ name }) => h("option", { value: name }, name));
+  const onchange = ({ target }) => (target.value ? app.go("/duplicates", { source: target.value }) : app.go("/welcome"));
+  const props = { "aria-label": "Database", value: app.source.name, onchange, "data-focus": "source" };
+  return h("div.picker", icon("database"), h("select", props, options, h("option", { value: "" }, "Add a database…")));
+}
+
+async function recover(app) {
+  const outcomes = await app.api.post("/recover");
+  await app.show();
+  const lines = outcomes.map(({ plan, message }) => h("li", h("strong", `Plan ${shortId(plan)}. `), value(message)));
+  ask(app, { title: "Recovery has finished", lead: "Nothing was replayed.", body: h("ul.stack", lines) });
+}
+
+function interruption(app) {
+  const plans = app.overview?.interrupted ?? [];
+  if (!plans.length) return null;
+  const unread = plans.some(({ status }) => status === "applying");
+  const text = h(
+    "span.grow",
+    h("strong", `${count(plans.length, "application was", "applications were")} interrupted. `),
+    "No other plan can be applied to that database until this is settled.",
+  );
+  const action = unread ? button("Recover", () => recover(app), { glyph: "refresh" }) : linkButton("Open the plan", `#/plans/${plans[0].id}`);
+  return notice("warn", h("div.actions", text, action));
+}
+
+function createShell(app) {
+  const bar = h("div.bar-content");
+  const interrupted = h("div");
+  const connection = h("div", { role: "status" });
+  // A host's page has a main landmark of its own.
+  const main = h(app.host.standalone ? "main.page" : "div.page", { tabindex: -1 });
+  const progress = h("div.toast.progress", { hidden: true }, h("span.spinner"), h("span.stage"));
+  const toasts = h("div.toasts", { "aria-live": "polite" }, progress);
+  app.root.append(h("header.bar", bar, h("div.warnings", connection, interrupted)), main, toasts);
+
+  const hostIsDark = app.host.prefersDark ?? (() => matchMedia("(prefers-color-scheme: dark)").matches);
+  const isDark = () => (app.preferences.get("theme") ?? (hostIsDark() ? "dark" : "light")) === "dark";
+
+  function switchTheme() {
+    // Choosing what the host has anyway goes back to following it.
+    app.preferences.set("theme", isDark() === hostIsDark() ? (isDark() ? "light" : "dark") : null);
+    update();
+  }
+
+  function paint() {
+    app.root.dataset.theme = isDark() ? "dark" : "light";
+  }
+
+  function update() {
+    paint();
+    const tool = (label, action, options) => button(label, action, { kind: "quiet", "data-focus": options.glyph, ...options });
+    redraw(
+      bar,
+      h("a.brand", { href: "#/", "aria-label": "Rehearsal home" }, h("span.logo", icon("merge")), h("span", "Rehearsal")),
+      sourcePicker(app),
+      navigation(app),
+      h(
+        "div.actions.tools",
+        tool("Keyboard shortcuts", () => void showShortcuts(app), { glyph: "keyboard", key: "?", iconOnly: true, kind: "quiet keyboard" }),
+        tool(isDark() ? "Light theme" : "Dark theme", switchTheme, { glyph: isDark() ? "sun" : "moon", iconOnly: true, "data-focus": "theme" }),
+        app.reviewer && tool(h("span.name", app.reviewer), () => void askName(app), { glyph: "person", title: "Change the reviewer's name" }),
+      ),
+    );
+    fill(interrupted, interruption(app));
+  }
+
+  function toast(tone, glyph, content, { stays } = {}) {
+    const dismiss = button("Dismiss", () => node.remove(), { glyph: "close", iconOnly: true, kind: "quiet" });
+    const node = h("div.toast", h("span.tone", { class: tone }, icon(glyph)), h("div.grow", content), dismiss);
+    toasts.append(node);
+    if (toasts.children.length > 4) progress.nextElementSibling.remove();
+    if (!stays) setTimeout(() => node.remove(), TOAST_MS);
+    return node;
+  }
+
+  app.root.addEventListener("failure", ({ detail }) => {
+    toast("bad", "alert", value(detail.message), { stays: true }).role = "alert";
+  });
+
+  return {
+    main,
+    update,
+    done: (message) => void toast("good", "passed", message),
+
+    present(content, title) {
+      fill(main, content);
+      if (app.host.standalone) document.title = title ? `${title} · Rehearsal` : "Rehearsal";
+      (app.host.standalone ? document.scrollingElement : app.root).scrollTop = 0;
+      (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+    },
+
+    showStage(stage) {
+      progress.hidden = stage === null;
+      const text = stage ? `${stage}…` : "";
+      for (const node of app.root.querySelectorAll(".stage")) if (node.textContent !== text) node.textContent = text;
+    },
+
+    /** Called after each poll, which is also when a host's change of theme is noticed. */
+    showConnection(problem) {
+      if (app.root.dataset.theme !== (isDark() ? "dark" : "light")) update();
+      const text = problem?.code === "unreachable" ? "Rehearsal is not answering. This page keeps trying." : problem?.message;
+      if (connection.textContent !== (text ?? "")) fill(connection, text && notice("bad", text));
+    },
+
+    announcePlan(plan) {
+      const link = h("a", { href: `#/plans/${plan.id}`, onclick: () => node.remove() }, "Review it");
+      const who = plan.face === "tool" ? "An agent" : value(plan.proposed_by);
+      const node = toast("accent", "plan", [h("strong", who, " proposed a plan. "), plan.summary, " ", link], { stays: true });
+    },
+  };
+}
+return { createShell };
+})();
+
+const $ui_views_audit_js = (() => {
+// The audit trail: all of it, or one plan's.
+
+const { button, emblem, facts, notice, pageHeader, searchForm } = $ui_lib_controls_js;
+const { download, fill, h } = $ui_lib_dom_js;
+const { count, exactTime, json, number, shortId, through, when, words } = $ui_lib_format_js;
+const { empty, paged } = $ui_lib_loading_js;
+const { customerKey, value } = $ui_lib_text_js;
+
+// The first pattern that an event's name matches gives its icon and tone.
+const LOOKS = [
+  [/refus|reject|fail|uncertain/, "failed", "bad"],
+  [/stale|suspend/, "clock", "warn"],
+  [/applied|approved/, "passed", "good"],
+  [/kata|routine/, "bolt", "plain"],
+  [/decid|decision|resolv|pair|different|settle/, "person", "accent"],
+  [/source|connect/, "database", "plain"],
+  [/./, "plan", "plain"],
+];
+
+function entry(event) {
+  const [, glyph, tone] = LOOKS.find(([pattern]) => pattern.test(event.event));
+  const hidden = event.customer_count - event.customers.length;
+  const details = facts([
+    ["When", exactTime(event.at)],
+    ["Account", [value(event.account), event.terminal ? ", at a terminal" : ", no terminal"]],
+    event.plan && ["Plan", h("a.mono", { href: `#/plans/${event.plan}` }, event.plan)],
+    event.digest && ["Digest", h("span.mono", event.digest)],
+    event.customers.length > 0 && ["Customers", h("span.chips", event.customers.map(customerKey), hidden > 0 && `and ${number(hidden)} more`)],
+    ...Object.entries(event.details).map(([name, detail]) => [words(name), value(typeof detail === "object" && detail ? json(detail) : detail)]),
+    [`Seal of event ${event.seq}`, h("span.mono", event.hash)],
+  ]);
+  const about = [value(event.by ?? event.account), ` ${through(event.face)}`, event.source && [" · ", value(event.source)], event.reason && [" · “", value(event.reason), "”"]];
+  const title = h("strong", words(event.event), event.plan && [" ", h("code", shortId(event.plan))]);
+  return h("li", h("details.entry", h("summary.row", { "data-row": true }, emblem(glyph, tone), h("span.grow", title, h("small.muted", about)), h("span.muted.small", when(event.at))), details));
+}
+
+/** The events that match `filter()`, newest first. */
+function trail(app, filter) {
+  return paged({
+    app,
+    load: (page) => app.api.get("/audit", { ...filter(), ...page }),
+    render: (events) => h("ul.rows", events.map(entry)),
+    nothing: () => empty("shield", "No events", "Every connection, proposal, decision, refusal and application is recorded here."),
+  });
+}
+
+function auditView(app) {
+  const outcome = h("div", { role: "status" });
+  const list = trail(app, () => ({ customer: app.route.query.customer }));
+  app.onNews(list.reload);
+
+  async function verify() {
+    const { events, head, problems } = await app.api.get("/audit/verdict");
+    const intact = [h("strong", `The chain of ${count(events, "event")} is intact. `), "Keep its last seal elsewhere to detect a rewrite of the whole chain: ", h("span.mono", head)];
+    const broken = [h("strong", "The trail was tampered with."), h("ul", problems.map((problem) => h("li", problem)))];
+    fill(outcome, problems.length ? notice("bad", broken) : notice("good", intact));
+  }
+
+  const exportApprovals = async () => download("approvals.csv", (await app.api.get("/export/approvals", { format: "csv" })).text);
+
+  function search(customer) {
+    app.remember({ customer: customer.replace(/^#/, "") });
+    list.restart();
+  }
+
+  return h(
+    "div.stack",
+    pageHeader("Audit trail", "Who did what, and why. Each event seals the one before it.", button("Export approvals", exportApprovals, { glyph: "download" }), button("Verify the chain", verify, { glyph: "shield" })),
+    outcome,
+    h("div.toolbar", searchForm("Filter by a customer's key", app.route.query.customer, search)),
+    h("div.card", list),
+  );
+}
+return { trail, auditView };
+})();
+
+const $ui_views_connect_js = (() => {
+// Connecting a database, and the fields that its settings share.
+
+const { checkbox, field, notice, pageHeader, whileBusy } = $ui_lib_controls_js;
+const { fill, h } = $ui_lib_dom_js;
+const { value } = $ui_lib_text_js;
+
+const SCOPES = [
+  ["database", "When anything in the database changes"],
+  ["touched", "Only when the rows it relies on change (for a shop that stays open)"],
+];
+
+const EXAMPLE = '[customers]\ntable = "Customer"\nname = ["FirstName", "LastName"]\n\n[orders]\ntable = "Invoice"';
+
+const plainText = { spellcheck: "false", autocomplete: "off", autocapitalize: "off" };
+
+function mappingField(toml = "") {
+  const editor = h("textarea.mono", { name: "mapping", rows: toml ? 16 : 7, value: toml, placeholder: EXAMPLE, ...plainText });
+  return field("Mapping", editor, "TOML that names your tables and columns. Whatever it leaves out is detected.");
+}
+
+function locationField(location = "") {
+  const input = h("input.mono", { name: "location", required: true, value: location, placeholder: "/srv/shop/shop.sqlite", ...plainText });
+  return field("File or address", input, "A SQLite file's path, or an address such as postgresql://user@host/shop.");
+}
+
+/** For a connected `source`, or with none for a new one. */
+function optionFields(source) {
+  const scopes = source ? SCOPES : [["", "The usual choice for this kind of database"], ...SCOPES];
+  const scope = h("select", { name: "scope", value: source?.scope ?? "" }, scopes.map(([id, label]) => h("option", { value: id }, label)));
+  const rules = h("textarea.mono", { name: "rules", rows: 2, value: source?.rules.join("\n") ?? "", ...plainText });
+  return [
+    field("A plan goes stale", scope),
+    field("Password variable", h("input.mono", { name: "password_env", ...plainText }), "The environment variable that holds a server's password. The password is never stored."),
+    field("Rule packs", rules, "One name or file path a line. A pack is Python code, and runs on this computer."),
+    checkbox("Accept views and triggers that can take no part in a merge", { name: "allow_inert", checked: source?.allow_inert ?? false }),
+  ];
+}
+
+function optionsFrom(form) {
+  return {
+    location: form.location.trim(),
+    scope: form.scope || null,
+    password_env: form.password_env.trim() || null,
+    rules: form.rules.split("\n").map((line) => line.trim()).filter(Boolean),
+    allow_inert: Boolean(form.allow_inert),
+  };
+}
+
+function nameFrom(location) {
+  const stem = location.trim().split("?")[0].split(/[\\/]/).at(-1).replace(/\.\w+$/, "");
+  return stem.replace(/[^\w-]+/g, "-");
+}
+
+function connectView(app) {
+  const location = locationField();
+  const name = h("input", { name: "name", required: true, placeholder: "shop", ...plainText, oninput: () => (named = true) });
+  let named = false;
+  location.querySelector("input").autofocus = true;
+  location.addEventListener("input", ({ target }) => named || (name.value = nameFrom(target.value)));
+
+  const more = h("details", h("summary", "Mapping and other options"), h("div.stack", mappingField(), optionFields()));
+  const problem = h("div", { role: "alert" });
+  const connect = h("button.button.primary", "Connect and detect");
+
+  async function submit(form) {
+    fill(problem);
+    try {
+      const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, ...optionsFrom(form) });
+      await app.go("/database", { source: source.name, connected: 1 });
+    } catch (error) {
+      fill(problem, notice("bad", value(error.message)));
+      more.open ||= /mapping|inert/.test(error.message);
+    }
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    whileBusy(connect, () => submit(Object.fromEntries(new FormData(event.target))));
+  }
+
+  return h(
+    "div.narrow.stack",
+    pageHeader("Connect a database", "Connecting only reads. You will see what was detected, and can correct it."),
+    h("form.card.padded.stack", { onsubmit }, location, field("Name", name, "What you and your agent will call it."), problem, more, h("div.actions", connect)),
+  );
+}
+return { mappingField, locationField, optionFields, optionsFrom, connectView };
+})();
+
+const $ui_views_merge_js = (() => {
+// Composing one merge: whom to keep, and whose values it ends with.
+
+const { keyId } = $ui_lib_api_js;
+const { shortcut, switcher, table, unseen } = $ui_lib_controls_js;
+const { h, redraw, uniqueId } = $ui_lib_dom_js;
+const { count } = $ui_lib_format_js;
+const { customerKey, difference, value } = $ui_lib_text_js;
+
+/** `take` maps a column to the customer whose value it ends with. */
+const newMerge = (customers, keep) => ({ customers, keep, take: new Map() });
+
+function proposalOf(merges) {
+  return merges.map(({ customers, keep, take }) => ({
+    keep,
+    remove: customers.map(({ key }) => key).filter((key) => key !== keep),
+    take: Object.fromEntries(take),
+  }));
+}
+
+/** The two ways to come by a merge. */
+function waysToFind(app) {
+  const ways = [{ id: "duplicates", label: "Suggested" }, { id: "customers", label: "All customers" }];
+  return switcher("What to list", ways, app.route.section, (section) => app.go(`/${section}`));
+}
+
+// The key is in the heading already, and cannot be taken.
+function columnsOf(customers) {
+  const isKey = (column) => customers.every(({ key, values }) => String(values[column]) === String(key));
+  return Object.keys(customers[0].values).filter((column) => !isKey(column));
+}
+
+/** A table that edits `merge` in place, and calls `changed` when it has. */
+function mergeEditor(merge, changed = () => {}) {
+  const { customers } = merge;
+  const node = h("div");
+  const id = uniqueId();
+
+  function choice(group, customer, checked, choose, props) {
+    const onchange = () => {
+      choose();
+      draw();
+      changed();
+    };
+    return h("input", { type: "radio", name: `${id}-${group}`, checked, onchange, "data-focus": `${group}-${keyId(customer.key)}`, ...props });
+  }
+
+  function heading(customer, index) {
+    const kept = customer.key === merge.keep;
+    const key = index < 9 ? String(index + 1) : null;
+    const keep = () => {
+      merge.keep = customer.key;
+      merge.take.clear();
+    };
+    return h(
+      "label.survivor",
+      choice("keep", customer, kept, keep, { "aria-keyshortcuts": key, "aria-label": `Keep customer ${customer.key}` }),
+      h("span.grow", h("strong", kept ? "Keep " : "Remove ", customerKey(customer.key)), h("small.muted", count(customer.orders, "order"), !kept && customer.orders > 0 && " to move")),
+      key && shortcut(key),
+    );
+  }
+
+  function row(column, index) {
+    const kept = customers.find(({ key }) => key === merge.keep);
+    const other = customers.find(({ values }) => values[column] !== kept.values[column]);
+    const cell = (customer) => {
+      const own = customer.values[column];
+      if (!other) return h("td.muted", value(own));
+      const take = () => (customer === kept ? merge.take.delete(column) : merge.take.set(column, customer.key));
+      const chosen = (merge.take.get(column) ?? merge.keep) === customer.key;
+      const radio = choice(index, customer, chosen, take, { "aria-label": `Use the ${column} of customer ${customer.key}` });
+      return h("td", h("label.pick", radio, difference(own, (customer === kept ? other : kept).values[column])));
+    };
+    return h("tr", h("th", { scope: "row" }, value(column)), customers.map(cell));
+  }
+
+  function draw() {
+    redraw(node, table("The customers side by side", [unseen("Field"), ...customers.map(heading)], columnsOf(customers).map(row), "compare"));
+  }
+
+  draw();
+  return node;
+}
+return { newMerge, proposalOf, waysToFind, mergeEditor };
+})();
+
+const $ui_views_customers_js = (() => {
+// Every customer, for merging those that the finder did not suggest.
+
+const { keyId } = $ui_lib_api_js;
+const { button, pageHeader, searchForm, table, unseen } = $ui_lib_controls_js;
+const { ask } = $ui_lib_dialogs_js;
+const { h } = $ui_lib_dom_js;
+const { count, number } = $ui_lib_format_js;
+const { empty, paged, tray } = $ui_lib_loading_js;
+const { value } = $ui_lib_text_js;
+const { mergeEditor, newMerge, proposalOf, waysToFind } = $ui_views_merge_js;
+
+/** With `tick`, each row begins with what that returns for its customer. */
+function customerTable(customers, tick) {
+  const columns = Object.keys(customers[0].values);
+  const row = (customer) =>
+    h("tr", tick && h("td", tick(customer)), columns.map((column) => h("td", value(customer.values[column]))), h("td", number(customer.orders)));
+  return table("Customers", [...(tick ? [unseen("Select")] : []), ...columns.map(value), "orders"], customers.map(row), "grid");
+}
+
+function customersView(app) {
+  const source = app.source.name;
+  const picked = app.draft(`customers of ${source}`);
+  const bar = tray();
+
+  async function compare() {
+    const customers = [...picked.values()];
+    const merge = newMerge(customers, customers[0].key);
+    const plan = await ask(app, {
+      title: `Merge ${count(customers.length, "customer")}`,
+      lead: "Choose whom to keep and which values to take. Rehearsing changes nothing.",
+      body: h("div.card", mergeEditor(merge)),
+      confirm: "Rehearse this merge",
+      wide: true,
+      submit: () => app.api.post("/plans", { merges: proposalOf([merge]), by: app.reviewer }, { source }),
+    });
+    if (!plan) return;
+    picked.clear();
+    await app.go(`/plans/${plan.id}`);
+  }
+
+  function drawTray() {
+    const clear = () => {
+      picked.clear();
+      drawTray();
+      return list.reload();
+    };
+    bar.show(
+      picked.size > 0 && [
+        h("strong", `${count(picked.size, "customer")} selected`),
+        button("Clear", clear, { kind: "quiet" }),
+        button("Compare", compare, { kind: "primary", key: "r", disabled: picked.size < 2 }),
+      ],
+    );
+  }
+
+  function tick(customer) {
+    const id = keyId(customer.key);
+    const onchange = ({ target }) => {
+      if (target.checked) picked.set(id, customer);
+      else picked.delete(id);
+      drawTray();
+    };
+    return h("input", { type: "checkbox", checked: picked.has(id), onchange, "aria-label": `Select customer ${customer.key}`, "data-row": true });
+  }
+
+  const list = paged({
+    app,
+    load: (page) => app.api.get("/customers", { source, search: app.route.query.search, ...page }),
+    render: (customers) => customerTable(customers, tick),
+    nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number."),
+  });
+
+  function search(text) {
+    app.remember({ search: text });
+    list.restart();
+  }
+
+  drawTray();
+  return h(
+    "div.stack",
+    pageHeader("Duplicates", "Pick two or more customers who are one person, then compare them."),
+    h("div.toolbar", waysToFind(app), searchForm("Search customers", app.route.query.search, search)),
+    h("div.card", list),
+    bar,
+  );
+}
+return { customerTable, customersView };
+})();
+
+const $ui_views_totals_js = (() => {
+// A shop's customers, orders and revenue: as they are, or before and after a plan.
+
+const { stat, unseen } = $ui_lib_controls_js;
+const { h } = $ui_lib_dom_js;
+const { inCents, money, number } = $ui_lib_format_js;
+const { icon } = $ui_lib_icons_js;
+const { value } = $ui_lib_text_js;
+
+const revenue = (totals) => totals.revenue.map((line) => money(line, totals.column));
+
+function unit({ column }) {
+  if (!column) return "The orders have no total";
+  return inCents(column) ? [value(column), " ÷ 100"] : value(column);
+}
+
+function shopTotals(totals) {
+  return h(
+    "dl.stats",
+    stat("Customers", number(totals.customers)),
+    stat("Orders", number(totals.orders)),
+    stat("Revenue", totals.revenue.length ? revenue(totals).map((line) => h("div", value(line))) : "–", unit(totals)),
+  );
+}
+
+function shift(before, after) {
+  return h("div.shift", h("span.muted", value(before)), icon("arrow"), unseen(" becomes "), value(after));
+}
+
+const remark = (tone, glyph, text) => h("span.tone", { class: tone }, icon(glyph), text);
+
+function planTotals({ before, after, checks }) {
+  const part = before.whole_shop ? "" : " involved";
+  const gained = after.customers - before.customers;
+  const failed = checks.filter((check) => !check.passed).length;
+  const [was, is] = [revenue(before), revenue(after)];
+  const held = (same) => (same ? remark("good", "check", "Unchanged") : remark("bad", "alert", "Changed"));
+  const lines = Array.from({ length: Math.max(was.length, is.length) }, (_, index) => shift(was[index], is[index]));
+  return h(
+    "dl.stats",
+    stat(`Customers${part}`, shift(number(before.customers), number(after.customers)), gained ? `${number(Math.abs(gained))} ${gained > 0 ? "restored" : "fewer"}` : "Unchanged"),
+    stat(`Orders${part}`, shift(number(before.orders), number(after.orders)), held(before.orders === after.orders)),
+    lines.length ? stat(`Revenue${part}`, lines, [held(was.join() === is.join()), h("span", unit(before))]) : stat("Revenue", "–", unit(before)),
+    stat("Checks", `${checks.length - failed} of ${checks.length}`, failed ? remark("bad", "alert", `${failed} failed`) : remark("good", "check", "All passed")),
+  );
+}
+return { shopTotals, planTotals };
+})();
+
+const $ui_views_database_js = (() => {
+// One database: what was detected in it, its settings, and the pairs marked as different people.
+
+const { badge, button, card, facts, linkButton, notice, pageHeader } = $ui_lib_controls_js;
+const { ask, decide, reasonField } = $ui_lib_dialogs_js;
+const { download, h } = $ui_lib_dom_js;
+const { when, words } = $ui_lib_format_js;
+const { paged } = $ui_lib_loading_js;
+const { customerKey, value } = $ui_lib_text_js;
+const { locationField, mappingField, optionFields, optionsFrom } = $ui_views_connect_js;
+const { shopTotals } = $ui_views_totals_js;
+
+const ROLES = ["name", "email", "phone", "birth_date", "address"];
+
+function names(given, otherwise = "Not found") {
+  const list = [given ?? []].flat();
+  return list.length ? h("span.chips", list.map((name) => h("code", value(name)))) : h("span.absent", otherwise);
+}
+
+function detected({ source: { mapping }, references, suspects, inert }) {
+  const { customers = {}, orders = {}, fields = {} } = mapping;
+  const policies = Object.entries(fields).map(([column, policy]) => `${column}: ${policy}`);
+  return facts([
+    ["Customers are in", names(customers.table)],
+    ...ROLES.map((role) => [words(role), names(customers[role])]),
+    ["Never shown", names(customers.secret, "No secret columns")],
+    ["Orders are in", names(orders.table)],
+    ["Order total", names(orders.total)],
+    orders.currency && ["Currency", names(orders.currency)],
+    ["Moved by a merge", names(references)],
+    suspects.length > 0 && ["A plan will ask about", names(suspects)],
+    policies.length > 0 && ["Standing answers", names(policies)],
+    inert.length > 0 && ["Accepted as inert", names(inert)],
+  ]);
+}
+
+async function configure(app, source, title, body, changes) {
+  const submit = (form) => app.api.post("/source/configure", changes(form), { source: source.name });
+  const lead = "The history is kept. Open plans may have to be rehearsed again.";
+  if (await ask(app, { title, lead, body, submit, confirm: "Save", wide: true })) await app.show();
+}
+
+function changeSettings(app, source) {
+  return configure(app, source, "Settings", [locationField(source.location), optionFields(source)], (form) => {
+    const options = optionsFrom(form);
+    return { ...options, location: options.location === source.location ? null : options.location };
+  });
+}
+
+async function disconnect(app, { name }) {
+  const done = await ask(app, {
+    title: ["Disconnect ", value(name), "?"],
+    lead: "The database is not touched. Its plans and audit trail stay, and are its own again if you reconnect it.",
+    confirm: "Disconnect",
+    kind: "danger",
+    submit: () => app.api.post("/source/remove", {}, { source: name }),
+  });
+  if (done) await app.go("/");
+}
+
+function differentPairs(app, source) {
+  async function withdraw([first, second]) {
+    const done = await decide(app, {
+      title: "Withdraw this decision?",
+      lead: ["Customers ", customerKey(first), " and ", customerKey(second), " can then be merged again."],
+      body: reasonField("Marked by mistake"),
+      confirm: "Withdraw",
+      submit: (form) => app.api.post("/pairs/withdraw", { first, second, ...form }, { source }),
+    });
+    if (done) await list.reload();
+  }
+  const row = ({ customers, by, reason, at }) =>
+    h(
+      "li.row",
+      h("div.grow", h("strong", customerKey(customers[0]), " and ", customerKey(customers[1])), h("p.muted", value(reason), " · ", value(by), " · ", when(at))),
+      button("Withdraw", () => withdraw(customers), { kind: "small" }),
+    );
+  const list = paged({
+    load: (page) => app.api.get("/pairs", { source, ...page }),
+    render: (pairs) => h("ul.rows", pairs.map(row)),
+    nothing: () => h("p.padded.muted", "None yet. A pair that you mark as different people is never merged, by you or by an agent."),
+  });
+  return list;
+}
+
+async function databaseView(app) {
+  const inspection = await app.api.get("/source", { source: app.source.name });
+  const { source } = inspection;
+  const correct = () => configure(app, source, "Correct the mapping", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+  const exportKeys = async () => download("key-map.csv", (await app.api.get("/export/keys", { source: source.name, format: "csv" })).text);
+  const settings = facts([
+    ["Kind", source.dialect],
+    ["A plan goes stale", source.scope === "database" ? "On any change" : "When its rows change"],
+    ["Rule packs", names(source.rules, "Built-in rules only")],
+    ["Connected", when(source.connected_at)],
+  ]);
+  return h(
+    "div.stack",
+    pageHeader(
+      [value(source.name), source.sample && badge("Sample", "accent")],
+      h("span.mono", value(source.location)),
+      linkButton("Find duplicates", "#/duplicates", { kind: "primary", glyph: "search" }),
+    ),
+    app.route.query.connected && notice("good", h("strong", "Connected. "), "Check that the tables and columns below are the right ones before you merge anything."),
+    shopTotals(inspection.totals),
+    h(
+      "div.columns",
+      h("div.stack", card("Detected mapping", detected(inspection), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
+      h(
+        "div.stack.rail",
+        card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),
+        button("Export the old-to-new key map", exportKeys, { glyph: "download" }),
+        linkButton("Add another database", "#/welcome", { glyph: "plus" }),
+        button("Disconnect", () => disconnect(app, source), { kind: "quiet bad" }),
+      ),
+    ),
+  );
+}
+return { databaseView };
+})();
+
+const $ui_views_duplicates_js = (() => {
+// The queue of likely duplicates: a list beside the group in hand.
+
+const { keyId } = $ui_lib_api_js;
+const { badge, button, field, linkButton, notice, pageHeader, switcher } = $ui_lib_controls_js;
+const { decide, reasonField } = $ui_lib_dialogs_js;
+const { fill, h, redraw } = $ui_lib_dom_js;
+const { count, words } = $ui_lib_format_js;
+const { empty, paged, tray } = $ui_lib_loading_js;
+const { customerKey, value } = $ui_lib_text_js;
+const { mergeEditor, newMerge, proposalOf, waysToFind } = $ui_views_merge_js;
+
+const TIERS = [{ id: "", label: "All" }, { id: "likely", label: "Likely" }, { id: "review", label: "Needs a look" }];
+const VERDICTS = { same: ["good", "check"], similar: ["accent", "check"], different: ["bad", "close"], missing: ["plain"] };
+
+const groupId = ({ group }) => group.customers.map(keyId).join();
+const tierBadge = ({ tier }) => (tier === "likely" ? badge("Likely", "good") : badge("Needs a look", "warn"));
+const nameOf = ({ group, customers }) => value(customers.find(({ key }) => key === group.keep).label);
+
+function markDifferent(app, source, { customers }) {
+  const picker = (name, label, chosen) => {
+    const options = customers.map(({ key, label }, index) => h("option", { value: index }, `#${key} ${label}`));
+    return field(label, h("select", { name, value: chosen }, options));
+  };
+  const isPair = customers.length === 2;
+  return decide(app, {
+    title: "Mark as different people",
+    lead: [isPair ? [customerKey(customers[0].key), " and ", customerKey(customers[1].key)] : "They", " will never be merged, unless you withdraw this on the Database page."],
+    body: [!isPair && [picker("first", "This customer", 0), picker("second", "is not", 1)], reasonField("Different addresses and order histories")],
+    confirm: "Mark as different",
+    submit: ({ first = 0, second = 1, ...form }) =>
+      app.api.post("/pairs/mark", { first: customers[first].key, second: customers[second].key, ...form }, { source }),
+  });
+}
+
+function warnings({ conflicts, forbidden }) {
+  const lines = (messages) => h("ul", messages.map((message) => h("li", value(message))));
+  return [
+    forbidden.length > 0 && notice("bad", h("strong", "A rule forbids this merge"), lines(forbidden)),
+    conflicts.length > 0 && notice("warn", h("strong", "As suggested, the plan will ask you to decide"), lines(conflicts.map(({ message }) => message))),
+  ];
+}
+
+function duplicatesView(app) {
+  const source = app.source.name;
+  const merges = app.draft(`merges of ${source}`);
+  const selected = app.draft(`selected in ${source}`);
+  const bar = tray();
+  let draw = () => {};
+  let position = 0;
+
+  function mergeOf(candidate) {
+    const id = groupId(candidate);
+    // The choices are kept, but the values shown are always the latest.
+    merges.set(id, Object.assign(merges.get(id) ?? newMerge([], candidate.group.keep), { customers: candidate.customers }));
+    return merges.get(id);
+  }
+
+  function select(candidate, on = true) {
+    if (on) selected.set(groupId(candidate), mergeOf(candidate));
+    else selected.delete(groupId(candidate));
+  }
+
+  async function rehearse(chosen) {
+    const plan = await app.api.post("/plans", { merges: proposalOf(chosen), by: app.reviewer }, { source });
+    selected.clear();
+    await app.go(`/plans/${plan.id}`);
+  }
+
+  async function rehearseLikely() {
+    const plan = await app.api.post("/plans/found", { by: app.reviewer }, { source });
+    await app.go(`/plans/${plan.id}`);
+  }
+
+  function drawTray() {
+    const clear = () => {
+      selected.clear();
+      draw();
+      drawTray();
+    };
+    bar.show(
+      selected.size > 0 && [
+        h("strong", `${count(selected.size, "merge")} selected`),
+        button("Clear", clear, { kind: "quiet" }),
+        button("Rehearse the selection", () => rehearse([...selected.values()]), { kind: "primary", key: "r" }),
+      ],
+    );
+  }
+
+  function detail(candidate, toggle) {
+    const { group } = candidate;
+    const isSelected = selected.has(groupId(candidate));
+    const evidence = group.evidence.map(({ field, verdict }) => badge(`${words(field)}: ${verdict}`, ...VERDICTS[verdict]));
+    const different = async () => {
+      if (!(await markDifferent(app, source, candidate))) return;
+      select(candidate, false);
+      app.shell.done("Marked as different people.");
+      await queue.reload();
+    };
+    return [
+      h("header.padded.stack.tight", h("div.actions", h("h2.title", nameOf(candidate)), tierBadge(group)), h("div.chips", evidence)),
+      mergeEditor(mergeOf(candidate)),
+      h("div.padded.stack.tight", h("p.muted.small", "Suggested to keep: ", customerKey(group.keep), ". ", value(words(group.why.slice(0, 1)) + group.why.slice(1))), warnings(candidate)),
+      h(
+        "footer.card-footer",
+        button("Different people", different, { glyph: "split", key: "d", "data-focus": "different" }),
+        h("span.grow"),
+        button(isSelected ? "Selected" : "Select", toggle, { glyph: isSelected ? "check" : "plus", key: "x", "aria-pressed": isSelected, "data-focus": "select" }),
+        !selected.size && button("Rehearse this merge", () => rehearse([mergeOf(candidate)]), { kind: "primary", key: "r" }),
+      ),
+    ];
+  }
+
+  function render(candidates, { total }) {
+    const node = h("div.queue");
+    position = Math.min(position, candidates.length - 1);
+    const change = (action) => (event) => {
+      action(event);
+      draw();
+    };
+    const entry = (candidate, index) =>
+      h(
+        "li",
+        h("input", { type: "checkbox", checked: selected.has(groupId(candidate)), "aria-label": `Select customers ${candidate.group.customers.join(", ")}`, "data-focus": `tick-${index}`, onchange: change(({ target }) => select(candidate, target.checked)) }),
+        h(
+          "button",
+          { type: "button", "data-row": true, "data-focus": `row-${index}`, "aria-current": index === position, onclick: change(() => (position = index)) },
+          h("span.grow", h("strong.clip", nameOf(candidate)), h("small.muted.clip", candidate.group.customers.map((key) => [customerKey(key), " "]))),
+          tierBadge(candidate.group),
+        ),
+      );
+    const list = h("ul");
+    const head = h("label.card-header");
+    const current = h("section.card");
+    draw = () => {
+      const all = candidates.every((candidate) => selected.has(groupId(candidate)));
+      const onchange = change(() => candidates.forEach((candidate) => select(candidate, !all)));
+      const inHand = candidates[position];
+      redraw(head, h("input", { type: "checkbox", checked: all, onchange, "aria-label": "Select every group on this page", "data-focus": "all" }), h("strong.grow", count(total, "group")));
+      redraw(list, candidates.map(entry));
+      redraw(current, detail(inHand, change(() => select(inHand, !selected.has(groupId(inHand))))));
+      drawTray();
+    };
+    draw();
+    return fill(node, h("section.card.entries", head, list), current);
+  }
+
+  function nothing() {
+    draw = () => {};
+    drawTray();
+    const text = app.route.query.tier ? "No group is in this tier." : "No two customers look like one person. If you know of a pair, you can pick it yourself.";
+    return h("div.card", empty("passed", "No duplicates to review", text, linkButton("Browse all customers", "#/customers")));
+  }
+
+  let shownOffset;
+  const queue = paged({
+    app,
+    limit: 10,
+    load: (page) => {
+      if (page.offset !== shownOffset) position = 0;
+      shownOffset = page.offset;
+      return app.api.get("/candidates", { source, tier: app.route.query.tier, ...page });
+    },
+    render,
+    nothing,
+  });
+
+  function filter(tier) {
+    app.remember({ tier });
+    position = 0;
+    queue.restart();
+  }
+
+  return h(
+    "div.stack",
+    pageHeader("Duplicates", "Customers who may be one person. Rehearsing runs on a copy, and changes nothing.", button("Rehearse all likely", rehearseLikely, { glyph: "bolt" })),
+    h("div.toolbar", waysToFind(app), switcher("Tier", TIERS, app.route.query.tier ?? "", filter)),
+    queue,
+    bar,
+  );
+}
+return { duplicatesView };
+})();
+
+const $ui_views_plan_changes_js = (() => {
+// The measured row changes, table by table.
+
+const { badge, linkButton, switcher, unseen } = $ui_lib_controls_js;
+const { h } = $ui_lib_dom_js;
+const { icon } = $ui_lib_icons_js;
+const { empty, paged } = $ui_lib_loading_js;
+const { value } = $ui_lib_text_js;
+
+const ACTIONS = { update: ["Updated", "accent"], delete: ["Deleted", "bad"], insert: ["Added", "good"] };
+
+const cell = (column, ...content) => h("span.cell", h("span.muted", value(column)), content);
+
+function changeRow({ action, row, before, after, changed, stamped, note }) {
+  const whole = after ?? before;
+  const moved = (column) =>
+    cell(column, h("del", value(before[column])), icon("arrow"), unseen("becomes"), stamped.includes(column) ? h("span.absent", "set by the server") : h("ins", value(after[column])));
+  const plain = (column) => cell(column, value(whole[column]));
+  const columns = Object.keys(whole);
+  const rest = columns.filter((column) => !changed.includes(column));
+  return h(
+    "li.change",
+    { class: action },
+    h("div.change-name", badge(...ACTIONS[action]), h("code", value(row))),
+    h(
+      "div.grow",
+      h("div.cells", action === "update" ? changed.map(moved) : columns.map(plain)),
+      note && h("p.muted.small", value(note)),
+    ),
+    action === "update" && rest.length > 0 && h("details", h("summary", "Rest of the row"), h("div.cells", rest.map(plain))),
+  );
+}
+
+function byTable(changes) {
+  const section = ([name, rows]) => h("section.card", h("header.card-header", icon("database"), h("h3.mono.grow", value(name))), h("ul.rows", rows.map(changeRow)));
+  return h("div.stack", [...Map.groupBy(changes, ({ table }) => table)].map(section));
+}
+
+function changesPanel(app, plan) {
+  const { query } = app.route;
+  const list = paged({
+    app,
+    load: (page) => app.api.get(`/plans/${plan.id}/changes`, { table: query.table, merge: query.merge, ...page }),
+    render: byTable,
+    nothing: () => h("div.card", empty("plan", "No row changes", "Nothing here would be written.")),
+  });
+  const choose = (table) => {
+    app.remember({ table });
+    list.restart();
+  };
+  const tables = plan.tables.map(({ table, updated, deleted, inserted }) => ({ id: table, label: value(table), count: updated + deleted + inserted }));
+  const filter = query.merge
+    ? [h("span.muted", "Only the merge into #", value(query.merge)), linkButton("Show every row", `#/plans/${plan.id}?tab=changes`, { kind: "small" })]
+    : tables.length > 1 && switcher("Table", [{ id: "", label: "All tables" }, ...tables], query.table ?? "", choose, "filters");
+  return h("div.stack", filter && h("div.toolbar", filter), list);
+}
+return { changesPanel };
+})();
+
+const $ui_views_plan_actions_js = (() => {
+// What a person can do to a plan. Each action ends on the plan that results.
+
+const { checkbox, digest, field, notice, table } = $ui_lib_controls_js;
+const { decide, reasonField } = $ui_lib_dialogs_js;
+const { h } = $ui_lib_dom_js;
+const { count, number } = $ui_lib_format_js;
+const { customerKey, value } = $ui_lib_text_js;
+
+const follow = (app, plan) => plan && app.go(`/plans/${plan.id}`);
+
+/** Asks for a decision, posts it to `verb` with `fields(form)`, and opens the plan that comes back. */
+async function revise(app, plan, verb, question, fields = (form) => form) {
+  const submit = (form) => app.api.post(`/plans/${plan.id}/${verb}`, fields(form));
+  await follow(app, await decide(app, { ...question, submit }));
+}
+
+async function refresh(app, plan) {
+  await follow(app, await app.api.post(`/plans/${plan.id}/refresh`, { by: app.reviewer }));
+}
+
+/** Only rehearses the undo, which is then reviewed and applied like any plan. */
+async function undo(app, plan, merges) {
+  await follow(app, await app.api.post(`/plans/${plan.id}/undo`, { merges, by: app.reviewer }));
+}
+
+function setAside(app, plan) {
+  return revise(app, plan, "set-aside", {
+    title: "Set the unsettled merges aside",
+    lead: "Every merge that is undecided or blocked leaves the plan, so that the rest can be applied. Those customers stay as they are.",
+    body: reasonField("To be checked with the customers"),
+    confirm: "Set aside",
+  });
+}
+
+function drop(app, plan, keep) {
+  const question = {
+    title: ["Drop the merge into ", customerKey(keep)],
+    lead: "Its customers stay as they are, and can be proposed again.",
+    body: reasonField("Not sure yet"),
+    confirm: "Drop the merge",
+  };
+  return revise(app, plan, "drop", question, (form) => ({ ...form, customers: [keep] }));
+}
+
+function settle(app, plan) {
+  const options = [["", "Choose…"], ["applied", "The merge is in the database"], ["not_applied", "The merge is not in the database"]];
+  const outcome = h("select", { name: "outcome", required: true }, options.map(([id, label]) => h("option", { value: id }, label)));
+  return revise(app, plan, "settle", {
+    title: "Record what you found",
+    lead: "Look at the listed rows in your database first. This corrects the record, and writes nothing to the database.",
+    body: [field("Finding", outcome), reasonField("Checked the rows in the shop's admin")],
+    confirm: "Record it",
+  });
+}
+
+function tableCounts(tables) {
+  const row = ({ table: name, updated, deleted, inserted }) =>
+    h("tr", h("th", { scope: "row" }, value(name)), [updated, deleted, inserted].map((rows) => h("td", rows ? number(rows) : "–")));
+  return table("Rows changed in each table", ["Table", "Updated", "Deleted", "Added"], tables.map(row), "counts");
+}
+
+async function apply(app, plan) {
+  async function submit({ by, reason }) {
+    try {
+      return await app.api.post(`/plans/${plan.id}/apply`, { digest: plan.digest, by, reason: reason.trim() || null });
+    } catch (error) {
+      // A refusal may have changed the plan's status, which the page behind should show.
+      if (error.code === "name_required") throw error;
+      return { error };
+    }
+  }
+  const outcome = await decide(app, {
+    title: ["Apply this plan to ", value(plan.source)],
+    lead: plan.summary,
+    body: [
+      h("div.card", tableCounts(plan.tables)),
+      plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
+      digest(plan.digest),
+      checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
+      reasonField("", { required: false }),
+    ],
+    confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
+    submit,
+  });
+  if (!outcome) return;
+  if (outcome.error) app.draft("refusals").set(plan.id, outcome.error);
+  await app.show();
+  // With no plan on the page to carry the refusal, it is announced instead.
+  if (app.draft("refusals").delete(plan.id)) throw outcome.error;
+}
+return { revise, refresh, undo, setAside, drop, settle, tableCounts, apply };
+})();
+
+const $ui_views_plan_conflicts_js = (() => {
+// A plan's open conflicts, side by side, answered one by one or a topic at a time.
+
+const { badge, button, checkbox, field, shortcut, switcher, table, unseen } = $ui_lib_controls_js;
+const { reasonField } = $ui_lib_dialogs_js;
+const { fill, h, uniqueId } = $ui_lib_dom_js;
+const { count, number, words } = $ui_lib_format_js;
+const { paged, tray } = $ui_lib_loading_js;
+const { customerKey, difference, value } = $ui_lib_text_js;
+const { revise } = $ui_views_plan_actions_js;
+
+const QUESTIONS = new Map([
+  ["identity", "Are these the same person?"],
+  ["value", "Which value should stay?"],
+  ["collision", "Which row should stay?"],
+  ["access", "Should the kept customer get this access?"],
+  ["reference", "Does this column refer to customers?"],
+  ["self_link", "May a customer refer to itself?"],
+]);
+
+const CHOICES = { same: "Same person", different: "Different people", keep: "Keep the kept customer's", take: "Take the other", sum: "Add them up" };
+
+const choiceLabel = (choice) => CHOICES[choice] ?? words(choice);
+
+const isSavable = (kind) => kind === "value" || kind === "collision";
+const saveField = () => checkbox("Answer the same way in future, without asking", { name: "save" });
+
+function sideBySide({ sides, columns }) {
+  if (!sides.length) return null;
+  const names = [...new Set(sides.flatMap(({ values }) => Object.keys(values)))];
+  function row(name) {
+    const atIssue = columns.includes(name);
+    const cells = sides.map(({ values }, index) =>
+      h("td", atIssue ? difference(values[name], sides[index ? 0 : 1]?.values[name]) : value(values[name])),
+    );
+    return h("tr", { class: atIssue ? "at-issue" : "muted" }, h("th", { scope: "row" }, value(name), atIssue && unseen(" (at issue)")), cells);
+  }
+  return table("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label))], names.map(row), "compare");
+}
+
+function conflictCard(conflict, answers, answered) {
+  const title = h("h3", { id: uniqueId() }, QUESTIONS.get(conflict.kind) ?? "A rule asks for your decision");
+  function option(choice, index) {
+    const onchange = () => {
+      answers.set(conflict.id, { choice, kind: conflict.kind });
+      answered();
+    };
+    const radio = h("input", { type: "radio", name: title.id, checked: answers.get(conflict.id)?.choice === choice, onchange, "aria-keyshortcuts": index + 1 });
+    return h("label.option", radio, h("span.grow", h("strong", choiceLabel(choice)), h("small.muted", value(conflict.effects[choice] ?? " "))), shortcut(String(index + 1)));
+  }
+  return h(
+    "article.card.conflict",
+    { "data-row": true, tabindex: -1 },
+    h("header.padded", h("div.actions", title, badge(words(conflict.kind), "warn"), h("span.grow"), conflict.customers.slice(0, 6).map(customerKey)), h("p.muted", value(conflict.message))),
+    sideBySide(conflict),
+    answers && h("div.options", { role: "radiogroup", "aria-labelledby": title.id }, conflict.choices.map(option)),
+  );
+}
+
+function topicLabel({ filter: { kind, table: name, column } }) {
+  return [words(kind), name && [": ", value([name, column].filter(Boolean).join("."))]];
+}
+
+function answerAll(app, plan, topic) {
+  const options = Object.entries(topic.offers).map(([choice, offered]) =>
+    h("option", { value: choice }, choiceLabel(choice), offered < topic.count && ` (offered by ${number(offered)})`),
+  );
+  const select = h("select", { name: "choice", required: true }, h("option", { value: "" }, "Choose…"), options);
+  const question = {
+    title: `Answer ${count(topic.count, "conflict")} at once`,
+    lead: [topicLabel(topic), ". This includes those on other pages. You will see the new plan before anything is applied."],
+    body: [field("Answer", select), reasonField("Why this is right for all of them"), isSavable(topic.filter.kind) && saveField()],
+    confirm: "Answer all",
+  };
+  return revise(app, plan, "resolve-all", question, (form) => ({ ...form, ...topic.filter, save: Boolean(form.save) }));
+}
+
+function record(app, plan, answers) {
+  const given = [...answers];
+  const tally = Map.groupBy(given, ([, { choice }]) => choice);
+  const question = {
+    title: `Record ${count(given.length, "decision")}`,
+    lead: [...tally].map(([choice, some]) => `${choiceLabel(choice)}: ${number(some.length)}. `).join("") + "The plan is then rehearsed again.",
+    body: [reasonField("Confirmed by phone"), given.some(([, { kind }]) => isSavable(kind)) && saveField()],
+    confirm: "Record and rehearse",
+  };
+  const chosen = Object.fromEntries(given.map(([id, { choice }]) => [id, choice]));
+  return revise(app, plan, "resolve", question, (form) => ({ ...form, answers: chosen, save: Boolean(form.save) }));
+}
+
+function conflictsPanel(app, plan) {
+  const answers = ["needs_review", "blocked"].includes(plan.status) ? app.draft(`answers to ${plan.id}`) : null;
+  const bar = tray();
+  const bulk = h("div.actions");
+  const chosenTopic = () => (app.route.query.topic in plan.topics ? app.route.query.topic : "");
+
+  function drawTray() {
+    const clear = () => {
+      answers.clear();
+      drawTray();
+      return list.reload();
+    };
+    bar.show(
+      answers?.size > 0 && [
+        h("strong", `${number(answers.size)} of ${number(plan.counts.conflicts)} answered`),
+        button("Clear", clear, { kind: "quiet" }),
+        button("Record decisions", () => record(app, plan, answers), { kind: "primary", key: "s" }),
+      ],
+    );
+  }
+
+  function drawBulk() {
+    const topic = plan.topics[plan.topics.length === 1 ? 0 : chosenTopic()];
+    if (!answers || plan.counts.conflicts < 2) return;
+    if (!topic) fill(bulk, h("span.muted.small", "Choose a topic to answer it in bulk."));
+    else if (topic.filter.kind === "access") fill(bulk, h("span.muted.small", "Access is decided one by one."));
+    else fill(bulk, button(`Answer all ${number(topic.count)}…`, () => answerAll(app, plan, topic), { glyph: "bolt" }));
+  }
+
+  const list = paged({
+    app,
+    limit: 10,
+    load: (page) => app.api.get(`/plans/${plan.id}/conflicts`, { topic: chosenTopic(), ...page }),
+    render: (conflicts) => h("div.stack", conflicts.map((conflict) => conflictCard(conflict, answers, drawTray))),
+  });
+
+  function choose(topic) {
+    app.remember({ topic });
+    drawBulk();
+    list.restart();
+  }
+
+  const topics = [{ id: "", label: "All" }, ...plan.topics.map((topic, index) => ({ id: String(index), label: topicLabel(topic), count: topic.count }))];
+  drawTray();
+  drawBulk();
+  return h("div.stack", plan.counts.conflicts > 1 && h("div.toolbar", plan.topics.length > 1 && switcher("Topic", topics, chosenTopic(), choose, "filters"), bulk), list, bar);
+}
+return { choiceLabel, conflictsPanel };
+})();
+
+const $ui_views_plan_lists_js = (() => {
+// The plainer parts of a plan: checks, merges, decisions, and values taken or discarded.
+
+const { keyId, queryString } = $ui_lib_api_js;
+const { badge, button, card, checkRow, linkButton, table } = $ui_lib_controls_js;
+const { h } = $ui_lib_dom_js;
+const { count, number, through, words } = $ui_lib_format_js;
+const { empty, paged } = $ui_lib_loading_js;
+const { customerKey, value } = $ui_lib_text_js;
+const { drop, undo } = $ui_views_plan_actions_js;
+const { choiceLabel } = $ui_views_plan_conflicts_js;
+
+const KEYS_SHOWN = 8;
+
+function part(app, plan, name, options) {
+  return paged({ load: (page) => app.api.get(`/plans/${plan.id}/${name}`, page), ...options });
+}
+
+const rowsOf = (plan, merge) => `#/plans/${plan.id}${queryString({ tab: "changes", merge: keyId(merge) })}`;
+
+function keys(customers) {
+  const hidden = customers.length - KEYS_SHOWN;
+  return [customers.slice(0, KEYS_SHOWN).map((key, index) => [index > 0 && ", ", customerKey(key)]), hidden > 0 && ` and ${number(hidden)} more`];
+}
+
+function finding(plan, { message, merge }) {
+  return [value(message), merge != null && [" ", h("a.small", { href: rowsOf(plan, merge) }, "Merge into ", customerKey(merge))]];
+}
+
+function checksPanel(app, plan) {
+  function row({ name, passed, summary, evidence, omitted }) {
+    const lines = [evidence.map((one) => h("li", finding(plan, one))), omitted > 0 && h("li.muted", `and ${number(omitted)} more`)];
+    return checkRow(passed, name, value(summary), evidence.length > 0 && h("ul.findings", { class: !passed && "bad" }, lines));
+  }
+  return h("div.card", h("ul.rows", plan.checks.toSorted((a, b) => a.passed - b.passed).map(row)));
+}
+
+function mergesPanel(app, plan) {
+  const isOpen = ["ready", "needs_review", "blocked"].includes(plan.status);
+  const canUndo = plan.status === "applied" && plan.kind === "merge";
+  function row(merge) {
+    const moved = merge.reassign ? `${count(merge.orders_moved, "order")} moved` : "deleted without moving anything";
+    return h(
+      "li.row",
+      h("div.grow", h("strong", value(merge.label)), h("p.muted", keys(merge.remove), plan.kind === "undo" ? " out of " : " into ", customerKey(merge.keep), ` · ${moved}`, merge.reason && [" · “", value(merge.reason), "”"])),
+      h(
+        "div.actions",
+        merge.blocked && badge("Blocks the plan", "bad"),
+        merge.open_conflicts > 0 && badge(count(merge.open_conflicts, "conflict"), "warn"),
+        merge.undone && badge("Undone"),
+        linkButton("Rows", rowsOf(plan, merge.keep), { kind: "small" }),
+        isOpen && button("Drop", () => drop(app, plan, merge.keep), { kind: "small" }),
+        canUndo && !merge.undone && button("Undo this one", () => undo(app, plan, [merge.keep]), { kind: "small" }),
+      ),
+    );
+  }
+  const nothing = () => empty("merge", "No merges", "None is left in this plan.");
+  return h("div.card", part(app, plan, "merges", { app, nothing, render: (merges) => h("ul.rows", merges.map(row)) }));
+}
+
+function decisionsPanel(app, plan) {
+  const row = ({ kind, choice, customers, by, reason, face, terminal }) =>
+    h(
+      "li.row",
+      h("div.grow", h("strong", choiceLabel(choice), customers.length > 0 && ": ", keys(customers)), h("p.muted", "“", value(reason), "” · ", value(by), ` ${through(face)}`)),
+      !terminal && (face === "cli" || face === "api") && badge("No terminal attached", "warn", "alert"),
+      badge(words(kind)),
+    );
+  return h("div.card", part(app, plan, "decisions", { app, render: (decisions) => h("ul.rows", decisions.map(row)) }));
+}
+
+function discardedPanel(app, plan) {
+  const row = (one) =>
+    h("tr", h("th", { scope: "row" }, value(one.table), " ", h("code", value(one.row))), h("td", value(one.column)), h("td", h("del", value(one.value))), h("td", value(one.instead)));
+  const render = (values) => table("Discarded values", ["Row", "Field", "Discarded", "What stays"], values.map(row));
+  const nothing = () => empty("passed", "No value is lost", "Everything that the removed rows said is still in the database afterwards.");
+  return h("div.card", part(app, plan, "discarded", { app, render, nothing }));
+}
+
+function takesCard(app, plan) {
+  const row = ({ merge, column, donor, before, after }) =>
+    h("tr", h("th", { scope: "row" }, customerKey(merge)), h("td", value(column)), h("td", h("del", value(before))), h("td", h("ins", value(after))), h("td", customerKey(donor)));
+  const render = (takes) => table("Values taken", ["Customer", "Field", "Was", "Becomes", "Taken from"], takes.map(row));
+  return card("Values that the kept customers take", part(app, plan, "takes", { limit: 5, render }), badge("Check these", "warn", "alert"));
+}
+
+function notesCard(app, plan) {
+  const render = (notes) => h("ul.rows", notes.map((note) => h("li.row", h("span", finding(plan, note)))));
+  return card("Worth knowing", part(app, plan, "notes", { limit: 5, render }));
+}
+return { checksPanel, mergesPanel, decisionsPanel, discardedPanel, takesCard, notesCard };
+})();
+
+const $ui_views_plan_verdict_js = (() => {
+// What a plan's status means, and what can be done next.
+
+const { button, facts, linkButton, notice, verdict } = $ui_lib_controls_js;
+const { h } = $ui_lib_dom_js;
+const { count, exactTime, seconds } = $ui_lib_format_js;
+const { paged } = $ui_lib_loading_js;
+const { value } = $ui_lib_text_js;
+const { apply, refresh, setAside, settle, tableCounts, undo } = $ui_views_plan_actions_js;
+
+function receipt({ by, applied_at: at, lock_seconds: locked, recovered, tables }) {
+  const rows = [
+    ["Approved by", value(by)],
+    ["Applied", exactTime(at)],
+    locked != null && ["Database locked for", seconds(locked)],
+    recovered && ["Receipt", "Written after an interruption"],
+  ];
+  return h("div.receipt", { role: "group", "aria-label": "Receipt" }, facts(rows), tableCounts(tables));
+}
+
+function reasons(app, plan) {
+  return paged({
+    limit: 5,
+    load: (page) => app.api.get(`/plans/${plan.id}/reasons`, page),
+    render: (lines) => h("ul.rows.reasons", lines.map((line) => h("li.row", value(line)))),
+  });
+}
+
+/** The title, the explanation and the actions. */
+function meaning(app, plan) {
+  const act = (label, action, options) => button(label, () => action(app, plan), options);
+  const aside = plan.merges > 1 && act("Set unsettled merges aside", setAside);
+  const again = (kind) => act("Rehearse again", refresh, { kind, glyph: "refresh" });
+  const failed = plan.checks.filter(({ passed }) => !passed).length;
+  switch (plan.status) {
+    case "ready":
+      return ["Ready to apply", "Every check passed and nothing is left to decide. Your database has not been changed yet.", act("Apply…", apply, { kind: "primary", key: "a" })];
+    case "needs_review":
+      return [`${count(plan.open_conflicts, "conflict needs", "conflicts need")} your decision`, "Answering makes a new plan, rehearsed again. Your database has not been changed.", aside];
+    case "blocked":
+      return [`Blocked: ${count(failed, "check")} failed`, "This plan cannot be applied. It ran on a copy, so your database has not been changed.", [aside, again()]];
+    case "stale":
+      return ["Out of date", "Something it relied on has changed. Rehearsing again keeps each decision that still holds.", again("primary")];
+    case "superseded":
+      return ["Replaced by a newer plan", "This one is kept for the record.", plan.successor && linkButton("Open the newer plan", `#/plans/${plan.successor}`, { kind: "primary" })];
+    case "empty":
+      return ["Nothing left to apply", "The decisions took every merge out of this plan.", linkButton("Back to duplicates", "#/duplicates")];
+    case "applying":
+      return ["Being applied", "If it was interrupted, Recover at the top of the page finds out from the database what happened.", null];
+    case "uncertain":
+      return ["The outcome is uncertain", "After an interruption, these rows match neither the state before the plan nor the state after it.", act("Settle…", settle, { kind: "primary" })];
+    case "undone":
+      return ["Undone", "This plan was applied, and all its merges have since been reversed.", null];
+    default:
+      if (plan.kind === "undo") return ["Undo applied", "The customers are back, and the result matched the rehearsal.", null];
+      return ["Applied", plan.undos.length ? "Some of its merges have since been undone." : "This is the receipt. An undo is rehearsed and approved like any other plan.", !plan.erased && act("Rehearse an undo", undo, { glyph: "undo", key: "u" })];
+  }
+}
+
+function planVerdict(app, plan) {
+  const refusals = app.draft("refusals");
+  const refusal = refusals.get(plan.id);
+  refusals.delete(plan.id);
+  const extra = [plan.counts.reasons > 0 && reasons(app, plan), plan.receipt && receipt(plan.receipt)];
+  return [refusal && h("div", { role: "alert" }, notice("bad", value(refusal.message))), verdict(plan.status, ...meaning(app, plan), extra)];
+}
+return { planVerdict };
+})();
+
+const $ui_views_plans_js = (() => {
+// The list of plans, which follows the ledger while it is open.
+
+const { badge, emblem, linkButton, look, pageHeader, statusBadge, switcher } = $ui_lib_controls_js;
+const { h } = $ui_lib_dom_js;
+const { count, shortId, when } = $ui_lib_format_js;
+const { empty, paged } = $ui_lib_loading_js;
+const { value } = $ui_lib_text_js;
+
+const FILTERS = [
+  { id: "", label: "Current", status: ["ready", "needs_review", "blocked", "stale", "applying", "applied", "undone", "uncertain"] },
+  { id: "waiting", label: "Waiting for you", status: ["ready", "needs_review"] },
+  { id: "applied", label: "Applied", status: ["applied", "undone"] },
+  { id: "all", label: "All revisions" },
+];
+
+function byline(plan) {
+  return [h("code", shortId(plan.id)), " on ", value(plan.source), " · ", value(plan.proposed_by), " · ", when(plan.created_at)];
+}
+
+const originBadges = (plan) => [plan.kind === "undo" && badge("Undo", "plain", "undo"), plan.face === "tool" && badge("Agent", "accent", "bolt")];
+
+function row(plan) {
+  const [tone, glyph] = look(plan.status);
+  const open = plan.status === "needs_review" && h("span.muted.small", count(plan.open_conflicts, "conflict"));
+  const text = h("span.grow", h("strong", plan.summary), h("small.muted", byline(plan)));
+  return h("li", h("a.row", { href: `#/plans/${plan.id}`, "data-row": true, "data-focus": plan.id }, emblem(glyph, tone), text, h("span.actions", open, originBadges(plan), statusBadge(plan.status))));
+}
+
+function plansView(app) {
+  const filter = () => FILTERS.find(({ id }) => id === app.route.query.show) ?? FILTERS[0];
+  const list = paged({
+    app,
+    load: (page) => app.api.get("/plans", { status: filter().status, ...page }),
+    render: (plans) => h("ul.rows", plans.map(row)),
+    nothing: () =>
+      empty(
+        "plan",
+        app.overview.recent.length ? "No such plans" : "No plans yet",
+        "A plan appears here as soon as you or an agent rehearses a merge.",
+        linkButton("Review duplicates", "#/duplicates"),
+      ),
+  });
+  app.onNews(list.reload);
+  const choose = (show) => {
+    app.remember({ show });
+    list.restart();
+  };
+  return h(
+    "div.stack",
+    pageHeader("Plans", "Each plan is a rehearsed change. Only a person can apply one."),
+    h("div.toolbar", switcher("Which plans", FILTERS, filter().id, choose)),
+    h("div.card", list),
+  );
+}
+return { byline, originBadges, plansView };
+})();
+
+const $ui_views_welcome_js = (() => {
+// The first visit, and the page for a link that leads nowhere.
+
+const { button, emblem, linkButton } = $ui_lib_controls_js;
+const { h } = $ui_lib_dom_js;
+const { empty } = $ui_lib_loading_js;
+const { value } = $ui_lib_text_js;
+
+const STAGES = [
+  ["copy", "Rehearse", "Each merge runs on a private copy first, and every changed row is measured."],
+  ["split", "Decide", "Where records disagree, you see them side by side and say what happens."],
+  ["shield", "Apply", "Exactly the plan you approved, in one transaction, or nothing at all."],
+  ["undo", "Undo", "Any merge can be reversed, and the audit trail says who did what."],
+];
+
+async function openSample(app) {
+  const { name } = await app.api.post("/sample");
+  await app.go("/walkthrough", { source: name });
+}
+
+function welcomeView(app) {
+  const door = (glyph, title, text, action) => h("section.card.door", emblem(glyph), h("h2", title), h("p.muted", text), action);
+  return h(
+    "div.welcome",
+    h(
+      "header.hero",
+      h("h1", "Merge duplicate customers", h("br"), h("span", " without losing a row")),
+      h("p.lead", "See exactly what a merge would do before it touches your database."),
+    ),
+    h(
+      "div.doors",
+      door(
+        "play",
+        "Try the sample shop",
+        "Ten invented customers and a guided walkthrough. It takes about two minutes, and no real data is involved.",
+        button("Open the sample shop", () => openSample(app), { kind: "primary" }),
+      ),
+      door(
+        "database",
+        "Use your own database",
+        "SQLite, PostgreSQL or MySQL. Rehearsal finds your customers and orders, and changes nothing until you approve a plan.",
+        linkButton("Connect a database", "#/connect"),
+      ),
+    ),
+    h("ol.stages", STAGES.map(([glyph, title, text]) => h("li", emblem(glyph, "plain"), h("strong", title), h("p.muted", text)))),
+  );
+}
+
+function notFoundView(app, source) {
+  const text = source ? ["No database named ", h("strong", value(source)), " is connected."] : "The link may be incomplete.";
+  return h("div.card", empty("search", "There is nothing here", text, linkButton("Go to the start", "#/", { kind: "primary" })));
+}
+return { openSample, welcomeView, notFoundView };
+})();
+
+const $ui_views_walkthrough_js = (() => {
+// The sample shop's guided tour. Its proposals are a fixed script, and it says so wherever it shows.
+
+const { badge, button, card, linkButton, pageHeader } = $ui_lib_controls_js;
+const { fill, h } = $ui_lib_dom_js;
+const { icon } = $ui_lib_icons_js;
+const { empty, paged } = $ui_lib_loading_js;
+const { customerTable } = $ui_views_customers_js;
+const { openSample } = $ui_views_welcome_js;
+
+const STEPS = [
+  ["Try deletion only", "Delete the duplicates and see the checks catch the orders that would be orphaned."],
+  ["Move the orders", "Rehearse a real merge, in which every order follows its customer."],
+  ["Decide on the namesakes", "Two customers share a name and nothing else. Only a person can say."],
+  ["Review and apply", "Read the exact row changes, approve their digest, and get a receipt."],
+  ["See a stale plan refused", "Let an order arrive after a rehearsal, then try to apply it."],
+];
+
+// The customer that the last step's plan removes.
+const ORDERING_CUSTOMER = 8;
+
+const scripted = () => badge("Scripted, not a model's work", "accent", "play");
+
+/** Which script each of the walkthrough's plans came from, and the last one seen in each sample. */
+function memory(app) {
+  const { plans = {}, latest = {} } = app.preferences.get("walkthrough") ?? {};
+  return {
+    scriptOf: (plan) => plans[plan.id] ?? plans[plan.parent],
+    latest: (source) => latest[source],
+    keep: (plan, script) =>
+      app.preferences.set("walkthrough", { plans: { ...plans, [plan.id]: script }, latest: { ...latest, [plan.source]: plan.id } }),
+  };
+}
+
+async function runScript(app, source, step) {
+  const plan = await app.api.post("/plans/scripted", {}, { source, step });
+  memory(app).keep(plan, step);
+  await app.go(`/plans/${plan.id}`);
+}
+
+/** The step's position, what to say, and what to offer. */
+function advice(app, plan, script, say) {
+  const next = (label, step, kind = "primary") => button(label, () => runScript(app, plan.source, step), { kind });
+  const finish = linkButton("Connect your own database", "#/connect");
+  async function simulate() {
+    await app.api.post("/sample/order", { customer: ORDERING_CUSTOMER }, { source: plan.source });
+    say(4, "An order has just arrived for customer 8, whom this plan removes. The page still says ready. Press Apply and see what happens.");
+  }
+  if (script === "deletion") {
+    return [0, "Deleting the duplicates would leave their orders with no customer. The checks below caught that on a copy, and name each order.", next("Next: move the orders", "orders")];
+  }
+  if (script === "stale") {
+    if (plan.status === "stale") return [4, "The shop changed after the rehearsal, so this plan is refused and nothing was written. Rehearse again to include the new order.", finish];
+    if (plan.status === "ready" && !plan.parent) return [4, "This plan for the last pair is ready. But shops stay open: what if an order arrives before you apply it?", button("Simulate a new order", simulate, { kind: "primary" })];
+    return [STEPS.length, "That is the whole job. The new order is part of this plan, which you can apply and undo like the other.", finish];
+  }
+  if (plan.status === "needs_review") {
+    return [2, "Now the orders move, and every total holds. But the two Daniel Parks have different emails and phones. Answer below, and record your decision."];
+  }
+  if (plan.status === "ready") return [3, "Your decision made a new plan. Read its row changes, then press Apply.", next("Or see a stale plan refused", "stale", "")];
+  if (plan.receipt) return [4, "Applied, with every order and cent intact. You can undo it from the receipt, or go on.", next("Next: a stale plan", "stale")];
+  return [3, "This plan can no longer be applied as it stands. The box below says what to do."];
+}
+
+/** The guide above a plan that belongs to the walkthrough. */
+function guide(app, plan) {
+  const script = memory(app).scriptOf(plan);
+  if (!script) return null;
+  memory(app).keep(plan, script);
+  const text = h("div.guide-text", { "aria-live": "polite" });
+  const steps = h("ol.progress-steps");
+  function say(position, message, action) {
+    const step = ([title], index) => h("li", { class: index < position && "done", "aria-current": index === position ? "step" : null }, h("span.number", index < position ? icon("check") : index + 1), h("span", title));
+    fill(steps, STEPS.map(step));
+    fill(text, h("div.grow.stack.tight", h("div", scripted()), h("p", message)), action);
+  }
+  say(...advice(app, plan, script, say));
+  return h("section.card.guide", { "aria-label": "Walkthrough" }, steps, text);
+}
+
+function walkthroughView(app) {
+  const { name: source, sample } = app.source;
+  const fresh = (label, kind) => button(label, () => openSample(app), { kind });
+  if (!sample) return h("div.card", empty("play", "The walkthrough needs the sample shop", "It never runs on a real database.", fresh("Open the sample shop", "primary")));
+  const latest = memory(app).latest(source);
+  const begun = app.overview.recent.some((plan) => plan.id === latest);
+  const actions = begun
+    ? [fresh("Start over in a fresh sample"), linkButton("Continue", `#/plans/${latest}`, { kind: "primary" })]
+    : button("Start: try deletion only", () => runScript(app, source, "deletion"), { kind: "primary", glyph: "play" });
+  const customers = paged({ load: (page) => app.api.get("/customers", { source, ...page }), render: (rows) => customerTable(rows) });
+  return h(
+    "div.stack",
+    pageHeader(["Walkthrough", scripted()], "The proposals are written in advance. The rehearsals, checks and writes are real, on an invented shop.", actions),
+    h("ol.tour", STEPS.map(([title, text], index) => h("li.card", h("span.number", index + 1), h("strong", title), h("p.muted", text)))),
+    card("The shop's customers", customers),
+  );
+}
+return { guide, walkthroughView };
+})();
+
+const $ui_views_plan_js = (() => {
+// One plan, laid out like a pull request: what it does, whether it may be applied, and the evidence.
+
+const { button, card, digest, facts, notice, statusBadge, switcher } = $ui_lib_controls_js;
+const { download, fill, h } = $ui_lib_dom_js;
+const { shortId, through, when } = $ui_lib_format_js;
+const { icon } = $ui_lib_icons_js;
+const { value } = $ui_lib_text_js;
+const { trail } = $ui_views_audit_js;
+const { changesPanel } = $ui_views_plan_changes_js;
+const { conflictsPanel } = $ui_views_plan_conflicts_js;
+const { checksPanel, decisionsPanel, discardedPanel, mergesPanel, notesCard, takesCard } = $ui_views_plan_lists_js;
+const { planVerdict } = $ui_views_plan_verdict_js;
+const { originBadges } = $ui_views_plans_js;
+const { planTotals } = $ui_views_totals_js;
+const { guide } = $ui_views_walkthrough_js;
+
+function sections(app, plan) {
+  const rows = plan.tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
+  return [
+    plan.counts.conflicts > 0 && { id: "conflicts", label: "Conflicts", count: plan.counts.conflicts, panel: conflictsPanel },
+    { id: "changes", label: "Row changes", count: rows, panel: changesPanel },
+    { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
+    { id: "merges", label: "Merges", count: plan.merges, panel: mergesPanel },
+    plan.kind === "merge" && { id: "discarded", label: "Discarded", panel: discardedPanel },
+    plan.counts.decisions > 0 && { id: "decisions", label: "Decisions", count: plan.counts.decisions, panel: decisionsPanel },
+    { id: "history", label: "History", panel: () => h("div.card", trail(app, () => ({ plan: plan.id }))) },
+  ].filter(Boolean);
+}
+
+function evidence(app, plan) {
+  const all = sections(app, plan);
+  const named = (wanted) => all.find(({ id }) => id === wanted);
+  const first = named(app.route.query.tab) ?? (plan.status === "blocked" ? named("checks") : all[0]);
+  const panel = h("div", first.panel(app, plan));
+  function open(tab) {
+    app.remember({ tab, offset: null, table: null, merge: null, topic: null });
+    fill(panel, named(tab).panel(app, plan));
+  }
+  return h("div.stack", switcher("Evidence", all, first.id, open, "tabs"), panel);
+}
+
+function lineage(plan) {
+  const step = (label, id) => id && h("li", h("span.muted", label), h("a.mono", { href: `#/plans/${id}` }, shortId(id)));
+  return h(
+    "ol.lineage",
+    step("Undoes", plan.reverses),
+    step("Revises", plan.parent),
+    h("li.here", h("strong", "This plan"), h("span.mono", shortId(plan.id))),
+    step("Replaced by", plan.successor),
+    plan.undos.map((id) => step("Undone by", id)),
+  );
+}
+
+function rail(app, plan) {
+  const copy = async () => {
+    await navigator.clipboard.writeText(plan.digest);
+    app.shell.done("Digest copied.");
+  };
+  const exporter = (label, what, format) => {
+    const save = async () => download(`plan-${shortId(plan.id)}-${what}.${format}`, (await app.api.get(`/export/${what}`, { plan: plan.id, format })).text);
+    return button(label, save, { glyph: "download", kind: "small" });
+  };
+  return h(
+    "div.stack.rail",
+    card(
+      "Digest",
+      h("div.padded.stack.tight", digest(plan.digest), h("p.muted.small", "It covers every row, check and decision here. Approval names it, so nothing else can be applied.")),
+      navigator.clipboard && button("Copy the digest", copy, { glyph: "copy", iconOnly: true, kind: "quiet small" }),
+    ),
+    card("Lineage", lineage(plan)),
+    h("details.card", h("summary", "Scope and rules"), facts([
+      ["Goes stale", plan.scope === "database" ? "On any change" : "When its rows change"],
+      ["Rules", h("span.chips", plan.rules.map((rule) => h("code", value(rule))))],
+    ])),
+    h("div.actions", exporter("Report", "report", "json"), exporter("Every row", "diff", "csv")),
+  );
+}
+
+async function planView(app, id) {
+  const { route } = app;
+  const plan = await app.api.get(`/plans/${id}`);
+  if (route !== app.route) return null;
+  app.preferences.set("source", plan.source);
+  app.shell.update();
+  app.onNews(() => {
+    const status = app.overview.recent.find((recent) => recent.id === plan.id)?.status ?? plan.status;
+    // What a person is confirming must not change under them. The server refuses it if it is out of date.
+    if (status !== plan.status && !app.root.querySelector("dialog, .button[aria-busy]")) app.show();
+  });
+  return h(
+    "div.stack",
+    guide(app, plan),
+    h(
+      "header.stack.tight",
+      h("p.crumbs", h("a", { href: "#/plans" }, "Plans"), icon("right"), h("span.mono", shortId(plan.id))),
+      h("h1", plan.summary),
+      h("div.actions", statusBadge(plan.status), originBadges(plan), h("span.muted", "Rehearsed on ", h("strong", value(plan.source)), " by ", h("strong", value(plan.proposed_by)), ` ${through(plan.face)}, `, when(plan.created_at))),
+    ),
+    plan.erased && notice("warn", "A customer in this plan was erased from the workspace, so some details are gone."),
+    planVerdict(app, plan),
+    planTotals(plan),
+    plan.counts.takes > 0 && takesCard(app, plan),
+    plan.counts.notes > 0 && notesCard(app, plan),
+    h("div.columns", evidence(app, plan), rail(app, plan)),
+  );
+}
+return { planView };
+})();
+
+const $ui_views_routines_js = (() => {
+// Kata: the routines that it found, their runs, and what those saved.
+
+const { badge, button, card, emblem, look, pageHeader, stat, statusBadge, switcher } = $ui_lib_controls_js;
+const { ask } = $ui_lib_dialogs_js;
+const { h } = $ui_lib_dom_js;
+const { count, json, number, seconds, when, words } = $ui_lib_format_js;
+const { empty, paged } = $ui_lib_loading_js;
+const { value } = $ui_lib_text_js;
+
+const FILTERS = [
+  { id: "", label: "Current" },
+  { id: "candidates", label: "Candidates", status: ["candidate"] },
+  { id: "approved", label: "Approved", status: ["approved"] },
+  { id: "past", label: "Past", status: ["rejected", "retired", "superseded"] },
+];
+
+const EFFECTS = { read: ["Only reads", "good"], write: ["Writes", "warn"], external: ["External", "bad"] };
+
+const effectBadge = (effect) => badge(...(EFFECTS[effect] ?? [words(effect), "bad"]));
+
+function savingsStats({ runs, completed, saved }) {
+  const measured = (amount, show) => (amount == null ? ["–", "Not measured yet"] : [show(amount), "At this history's own rates"]);
+  return h(
+    "dl.stats",
+    stat("Model requests saved", number(saved.requests), `In ${number(completed)} completed of ${count(runs, "run")}`),
+    stat("Tool calls saved", number(saved.calls), "That the model did not make"),
+    stat("Tokens saved", ...measured(saved.tokens, number)),
+    stat("Time saved", ...measured(saved.seconds, seconds)),
+  );
+}
+
+function trace(run) {
+  const [tone, glyph] = look(run.status);
+  const call = (step) =>
+    h(
+      "li.stack.tight",
+      h("div.actions", h("span.number", step.step), h("strong.mono", value(step.tool)), statusBadge(step.status), h("span.muted.small", seconds(step.seconds), step.attempts > 1 && `, ${step.attempts} attempts`)),
+      h("code.block", value(json(step.arguments))),
+      h("pre", { tabindex: 0 }, value(step.result)),
+    );
+  const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), " · ", when(run.at)));
+  return h("li", h("details.entry", h("summary.row", emblem(glyph, tone), text, statusBadge(run.status)), h("ol.padded.stack", run.steps.map(call))));
+}
+
+/** The runs of one routine, or of all. */
+function runsCard(app, routine) {
+  const list = paged({
+    limit: 10,
+    load: (page) => app.api.get("/kata/runs", { routine, ...page }),
+    render: (runs) => h("ul.rows", runs.map(trace)),
+    nothing: () => h("p.padded.muted", "None yet. Each run of an approved routine is traced here, step by step."),
+  });
+  return card("Runs", list);
+}
+
+function row({ number: id, name, summary, status, effect, evidence }) {
+  const text = h("span.grow", h("strong.mono", value(name)), h("small.muted", value(summary), ` · seen in ${count(evidence.conversations, "conversation")}`));
+  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true }, emblem("bolt", look(status)[0]), text, h("span.actions", effectBadge(effect), statusBadge(status))));
+}
+
+async function switchRecording(app, { enabled, max_days: days, path }) {
+  const submit = () => app.api.post("/kata/recording", { enabled: !enabled });
+  const lead = [`Kata will keep your agent's tool calls and their results for up to ${count(days, "day")}, with secrets masked, in `, h("span.mono", value(path)), ". Nothing leaves this computer."];
+  if (enabled) await submit();
+  else if (!(await ask(app, { title: "Start recording?", lead, confirm: "Start recording", submit }))) return;
+  await app.show();
+}
+
+async function routinesView(app) {
+  const { status, savings } = await app.api.get("/kata");
+  const filter = () => FILTERS.find(({ id }) => id === app.route.query.show) ?? FILTERS[0];
+  const why = status.enabled || status.calls
+    ? "A routine is proposed once the same steps have recurred in three separate conversations."
+    : "Kata records nothing until you turn it on. Then it looks for steps that your agent keeps repeating.";
+  const list = paged({
+    app,
+    load: (page) => app.api.get("/kata/routines", { status: filter().status, ...page }),
+    render: (routines) => h("ul.rows", routines.map(row)),
+    nothing: () => empty("bolt", "No routines here", why),
+  });
+
+  async function discover() {
+    const { candidates } = await app.api.post("/kata/discover");
+    app.shell.done(`${count(candidates, "candidate awaits", "candidates await")} a decision.`);
+    await list.reload();
+  }
+
+  function choose(show) {
+    app.remember({ show });
+    list.restart();
+  }
+
+  return h(
+    "div.stack",
+    pageHeader(
+      ["Routines", status.enabled ? badge("Recording", "good") : badge("Not recording")],
+      "Kata turns the tool calls that your agent repeats into one approved tool, with no model between the steps.",
+      button(status.enabled ? "Stop recording" : "Start recording", () => switchRecording(app, status), { kind: !status.enabled && !status.calls && "primary" }),
+      status.calls > 0 && button("Look for routines", discover, { kind: "primary", glyph: "search" }),
+    ),
+    savingsStats(savings),
+    h("div.toolbar", switcher("Which routines", FILTERS, filter().id, choose), h("span.muted.small", `${count(status.calls, "call")} recorded in ${count(status.conversations, "conversation")}`)),
+    h("div.card", list),
+    runsCard(app),
+  );
+}
+return { effectBadge, savingsStats, runsCard, routinesView };
+})();
+
+const $ui_views_routine_js = (() => {
+// One routine's card: all that a person approves.
+
+const { badge, button, card, checkbox, checkRow, digest, facts, field, stat, statusBadge, verdict } = $ui_lib_controls_js;
+const { decide, reasonField } = $ui_lib_dialogs_js;
+const { h } = $ui_lib_dom_js;
+const { count, number, when, words } = $ui_lib_format_js;
+const { icon } = $ui_lib_icons_js;
+const { value } = $ui_lib_text_js;
+const { effectBadge, runsCard, savingsStats } = $ui_views_routines_js;
+
+const MEANINGS = {
+  candidate: ["Waiting for your decision", "It cannot run until a person approves this exact version."],
+  approved: ["Approved", "Your agent can call it as one tool."],
+  suspended: ["Suspended", "It failed repeatedly. Approving it again validates it again."],
+  stale: ["Out of date", "One of its tools has changed, so it no longer runs."],
+};
+
+async function submitDecision(app, routine, verb, question, fields) {
+  const submit = (form) => app.api.post(`/kata/routines/${routine.number}/${verb}`, fields(form));
+  if (await decide(app, { ...question, submit })) await app.show();
+}
+
+function approve(app, routine) {
+  const question = {
+    title: "Approve this routine",
+    lead: [value(routine.summary), " ", effectBadge(routine.effect)],
+    body: [
+      field("The tool's name", h("input.mono", { name: "name", value: routine.name, required: true, spellcheck: "false" })),
+      digest(routine.digest),
+      checkbox("I approve exactly the routine with this digest", { required: true, autofocus: true }),
+    ],
+    confirm: "Approve",
+  };
+  return submitDecision(app, routine, "approve", question, (form) => ({ ...form, digest: routine.digest }));
+}
+
+function refuse(app, routine, verb, lead) {
+  const question = { title: `${words(verb)} this routine?`, lead, body: reasonField("", { required: false }), confirm: words(verb), kind: "danger" };
+  return submitDecision(app, routine, verb, question, ({ by, reason }) => ({ by, reason: reason.trim() || null }));
+}
+
+function standing(app, routine) {
+  const { status, note, decided_by: by, decided_at: at } = routine;
+  const [title, meaning] = MEANINGS[status] ?? [words(status), "It does not run."];
+  const actions = [
+    status === "candidate" && button("Reject…", () => refuse(app, routine, "reject", "A rejection is final: Kata will not propose it again.")),
+    ["approved", "suspended", "stale"].includes(status) && button("Retire…", () => refuse(app, routine, "retire", "Your agent will no longer be able to call it.")),
+    ["candidate", "suspended"].includes(status) && button("Approve…", () => approve(app, routine), { kind: "primary", key: "a" }),
+  ];
+  return verdict(status, title, [meaning, note && [" ", value(note)], by && [" Decided by ", value(by), ", ", when(at), "."]], actions);
+}
+
+function evidenceStats({ evidence }) {
+  return h(
+    "dl.stats",
+    stat("Conversations", number(evidence.conversations), `${count(evidence.examples, "recorded run")} reproduced`),
+    stat("Held-out fit", `${number(evidence.held_out_reproduced)} of ${number(evidence.held_out_tried)}`, "Rebuilt without each example"),
+    stat("Confidence", `${Math.round(evidence.confidence * 100)}%`, `Of ${count(evidence.began, "run")} that began this way`),
+    stat("Requests saved a run", number(evidence.requests_per_run), "The median of its examples"),
+  );
+}
+
+function step({ number: position, tool, arguments: given, each, effect, reason, asks }) {
+  const argument = ([name, origin]) => h("span.cell", h("span.muted", value(name)), h("code", value(origin)));
+  return h(
+    "li.row.top",
+    h("span.number", position),
+    h(
+      "div.grow.stack.tight",
+      h("div.actions", h("strong.mono", value(tool)), effectBadge(effect), asks && badge("Asks on every run", "accent"), each && h("span.muted", "for each ", h("code", value(each)))),
+      h("div.cells", Object.entries(given).map(argument)),
+      h("p.muted.small", value(reason)),
+    ),
+  );
+}
+
+async function routineView(app, id) {
+  const [routine, { savings }] = await Promise.all([app.api.get(`/kata/routines/${id}`), app.api.get("/kata")]);
+  const saved = savings.routines.find((one) => one.routine === routine.id);
+  const inputs = Object.entries(routine.input_schema.properties ?? {}).map(([name, { type }]) => (type ? `${name}: ${type}` : name));
+  const chips = (names) => (names.length ? h("span.chips", names.map((name) => h("code", value(name)))) : value(null));
+  const passed = routine.checks.filter((check) => check.passed).length;
+  return h(
+    "div.stack",
+    h(
+      "header.stack.tight",
+      h("p.crumbs", h("a", { href: "#/routines" }, "Routines"), icon("right"), `No. ${routine.number}`),
+      h("h1", value(routine.name)),
+      h("div.actions", statusBadge(routine.status), effectBadge(routine.effect), h("span.muted", `Version ${routine.version}, found `, when(routine.found_at))),
+    ),
+    standing(app, routine),
+    evidenceStats(routine),
+    saved?.runs > 0 && savingsStats(saved),
+    h(
+      "div.columns",
+      h(
+        "div.stack",
+        card("Steps and data flow", h("ol.rows", routine.steps.map(step))),
+        runsCard(app, routine.id),
+        card(`Checks: ${passed} of ${routine.checks.length} passed`, h("ul.rows", routine.checks.map((check) => checkRow(check.passed, check.name, value(check.detail))))),
+      ),
+      h(
+        "div.stack.rail",
+        card("What it may do", facts([["Inputs", chips(inputs)], ["Tools", chips(routine.tools)], routine.replaces && ["Replaces", h("a", { href: `#/routines/${routine.replaces}` }, "An earlier version")]])),
+        card("Digest", h("div.padded", digest(routine.digest))),
+      ),
+    ),
+  );
+}
+return { routineView };
+})();
+
+const $ui_app_js = (() => {
+// The app's state, its routes and its news. Views get it as `app`.
+
+const { createApi, queryString } = $ui_lib_api_js;
+const { fill, h } = $ui_lib_dom_js;
+const { listenToKeys } = $ui_lib_keys_js;
+const { failure, skeleton } = $ui_lib_loading_js;
+const { preferences } = $ui_lib_places_js;
+const { createShell } = $ui_shell_js;
+const { auditView } = $ui_views_audit_js;
+const { connectView } = $ui_views_connect_js;
+const { customersView } = $ui_views_customers_js;
+const { databaseView } = $ui_views_database_js;
+const { duplicatesView } = $ui_views_duplicates_js;
+const { planView } = $ui_views_plan_js;
+const { plansView } = $ui_views_plans_js;
+const { routineView } = $ui_views_routine_js;
+const { routinesView } = $ui_views_routines_js;
+const { walkthroughView } = $ui_views_walkthrough_js;
+const { notFoundView, welcomeView } = $ui_views_welcome_js;
+
+const POLL_MS = 2000;
+
+// A view is an async function of the app, and of the id in its route if it has one.
+const ROUTES = new Map([
+  ["welcome", { title: "Welcome", view: welcomeView }],
+  ["connect", { title: "Connect a database", view: connectView }],
+  ["walkthrough", { title: "Walkthrough", view: walkthroughView, ofSource: true }],
+  ["duplicates", { title: "Duplicates", view: duplicatesView, ofSource: true }],
+  ["customers", { title: "Customers", view: customersView, ofSource: true }],
+  ["database", { title: "Database", view: databaseView, ofSource: true }],
+  ["plans", { title: "Plans", view: plansView, item: planView }],
+  ["routines", { title: "Routines", view: routinesView, item: routineView }],
+  ["audit", { title: "Audit trail", view: auditView }],
+]);
+
+function parseRoute(text) {
+  const [, section, id, search] = /^\/?([^/?]*)\/?([^?]*)\??(.*)$/s.exec(text);
+  return { section, id, query: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+class App {
+  overview = null;
+  route = parseRoute("");
+  preferences = preferences();
+  /** Work in hand that outlives a view, such as a selection of merges. */
+  #drafts = new Map();
+  #onNews = null;
+  #asked = 0;
+
+  constructor(host) {
+    this.host = host;
+    this.root = h("div.app");
+    this.shell = createShell(this);
+    this.api = createApi(host.request, this.shell.showStage);
+  }
+
+  get reviewer() {
+    return this.preferences.get("reviewer");
+  }
+
+  setReviewer(name) {
+    this.preferences.set("reviewer", name);
+    this.shell.update();
+  }
+
+  /** The database being worked on: the last one chosen, or else the first. */
+  get source() {
+    const sources = this.overview?.sources ?? [];
+    return sources.find(({ name }) => name === this.preferences.get("source")) ?? sources[0];
+  }
+
+  draft(name) {
+    if (!this.#drafts.has(name)) this.#drafts.set(name, new Map());
+    return this.#drafts.get(name);
+  }
+
+  go(path, query = {}) {
+    this.host.location.write(path + queryString(query));
+    return this.show();
+  }
+
+  /** Puts a view's state into its link, without drawing it again. */
+  remember(changes) {
+    const { section, id, query } = this.route;
+    Object.assign(query, changes);
+    this.host.location.write(`/${section}${id && `/${id}`}${queryString(query)}`, true);
+  }
+
+  /** Until the next view is shown, `listener` hears when the plans have changed. */
+  onNews(listener) {
+    this.#onNews = listener;
+  }
+
+  async show() {
+    const route = (this.route = parseRoute(this.host.location.read()));
+    this.#onNews = null;
+    const slow = setTimeout(() => route === this.route && fill(this.shell.main, h("div.card", skeleton())), 150);
+    const content = await this.#render(route).catch((error) => h("div.card", failure(error, () => this.show())));
+    clearTimeout(slow);
+    if (route === this.route) this.shell.present(content, ROUTES.get(route.section)?.title);
+  }
+
+  async #render(route) {
+    await this.refresh();
+    if (route !== this.route) return null;
+    route.section ||= this.source ? "duplicates" : "welcome";
+    const entry = ROUTES.get(route.section);
+    if (entry?.ofSource && this.source) {
+      const name = route.query.source ?? this.source.name;
+      if (!this.overview.sources.some((source) => source.name === name)) return notFoundView(this, name);
+      this.preferences.set("source", name);
+      this.remember({ source: name });
+    }
+    this.shell.update();
+    if (!entry) return notFoundView(this);
+    if (entry.ofSource && !this.source) return welcomeView(this);
+    return route.id && entry.item ? entry.item(this, encodeURIComponent(route.id)) : entry.view(this);
+  }
+
+  /** Reads the overview, and announces any plan that was proposed elsewhere. */
+  async refresh() {
+    const turn = ++this.#asked;
+    const overview = await this.api.get("/overview");
+    const before = this.overview;
+    if ((before && turn !== this.#asked) || JSON.stringify(overview) === JSON.stringify(before)) return;
+    this.overview = overview;
+    this.shell.update();
+    if (!before) return;
+    const known = new Set(before.recent.map(({ id }) => id));
+    const [newest] = overview.recent;
+    if (newest && !known.has(newest.id) && newest.face !== "web") this.shell.announcePlan(newest);
+    this.#onNews?.();
+  }
+
+  async watch(signal) {
+    while (!signal.aborted) {
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      if (document.hidden || signal.aborted) continue;
+      const problem = await this.refresh().catch((error) => error);
+      this.shell.showConnection(problem);
+    }
+  }
+}
+
+/**
+ * Shows the app in `container`, and returns what takes it down again. The host gives
+ * `request(path, { method, body })`, a `location` from places.js, and perhaps `prefersDark()`.
+ */
+function mount(container, host) {
+  const app = new App(host);
+  const life = new AbortController();
+  container.append(app.root);
+  app.root.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href^='#/']");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    app.go(link.getAttribute("href").slice(1));
+  });
+  host.location.listen(() => app.show(), life.signal);
+  listenToKeys(app, life.signal);
+  app.shell.update();
+  app.show();
+  app.watch(life.signal);
+  return () => {
+    life.abort();
+    app.root.remove();
+  };
+}
+return { mount };
+})();
+
+const $ui_embed_js = (() => {
+// The app inside a React host, in a shadow root, so that neither side's styles reach the other.
+
+const { mount } = $ui_app_js;
+
+// Both hosts have many themes and no common way to name them, but light text means a dark one.
+function hasLightText(element) {
+  const pixel = document.createElement("canvas").getContext("2d");
+  pixel.fillStyle = getComputedStyle(element).color;
+  pixel.fillRect(0, 0, 1, 1);
+  const [red, green, blue] = pixel.getImageData(0, 0, 1, 1).data;
+  return 0.3 * red + 0.6 * green + 0.1 * blue > 128;
+}
+
+/** A component for the host's own React. `host` is as for `mount`. */
+function embedded(React, styles, host) {
+  return function Rehearsal() {
+    const frame = React.useRef(null);
+    React.useEffect(() => {
+      const element = frame.current;
+      const shadow = element.shadowRoot ?? element.attachShadow({ mode: "open" });
+      const sheet = new CSSStyleSheet();
+      sheet.replaceSync(styles);
+      shadow.adoptedStyleSheets = [sheet];
+      return mount(shadow, { ...host, prefersDark: () => hasLightText(element) });
+    }, []);
+    return React.createElement("div", { ref: frame });
+  };
+}
+return { embedded };
+})();
+
+const $ui_styles_index_css = [
+"/* Colours, type and layout helpers. Sizes are in px, because each host sets its own root font size. */",
+"",
+":host {",
+"  display: block;",
+"  flex: 1;",
+"  height: 100%;",
+"  min-width: 0;",
+"  min-height: 0;",
+"}",
+"",
+".standalone {",
+"  margin: 0;",
+"}",
+"",
+".app {",
+"  --page: light-dark(#f7f7fb, #09090f);",
+"  --card: light-dark(#fff, #12121b);",
+"  --raised: light-dark(#fff, #1b1b27);",
+"  --sunken: light-dark(#f5f5fa, #0d0d15);",
+"  --hover: light-dark(#f3f3f9, #1a1a26);",
+"  --line: light-dark(#e7e7f0, #23232f);",
+"  --strong-line: light-dark(#d3d3e0, #353546);",
+"  --text: light-dark(#16161f, #ededf5);",
+"  --muted: light-dark(#5c5c70, #a0a0b5);",
+"  --accent: light-dark(#5140d8, #a9a0ff);",
+"  --good: light-dark(#0a6c47, #5fdca4);",
+"  --warn: light-dark(#855000, #f5c261);",
+"  --bad: light-dark(#b81f3b, #ff909f);",
+"  --solid: #5b4be6;",
+"  --glow: light-dark(#7c6cff26, #6d5cff38);",
+"  --highlight: inset 0 1px 0 light-dark(#fff, #ffffff0a);",
+"  --shadow: var(--highlight), 0 1px 2px light-dark(#1a1a400a, #0006), 0 8px 24px -12px light-dark(#1a1a401a, #0009);",
+"  --lifted: var(--highlight), 0 2px 6px light-dark(#1a1a4014, #0008), 0 24px 60px -16px light-dark(#1a1a4047, #000);",
+"  --mono: \"JetBrains Mono\", ui-monospace, \"SF Mono\", Menlo, Consolas, \"Liberation Mono\", monospace;",
+"  --gutter: 28px;",
+"",
+"  all: initial;",
+"  display: block;",
+"  container: app / inline-size;",
+"  min-height: 100vh;",
+"  color-scheme: light dark;",
+"  color: var(--text);",
+"  background:",
+"    radial-gradient(760px 340px at 28% -60px, var(--glow), transparent) no-repeat local,",
+"    radial-gradient(620px 280px at 82% -80px, light-dark(#38bdf81f, #22b8f01f), transparent) no-repeat local,",
+"    var(--page);",
+"  font: 14px/1.5 Inter, \"Inter Variable\", system-ui, -apple-system, \"Segoe UI\", Roboto, sans-serif;",
+"  letter-spacing: -0.006em;",
+"  -webkit-font-smoothing: antialiased;",
+"",
+"  &[data-theme=\"light\"] { color-scheme: light; }",
+"  &[data-theme=\"dark\"] { color-scheme: dark; }",
+"}",
+"",
+":host .app {",
+"  height: 100%;",
+"  min-height: 0;",
+"  overflow-y: auto;",
+"  position: relative;",
+"  border-radius: 10px;",
+"}",
+"",
+"*, ::before, ::after { box-sizing: border-box; }",
+"[hidden] { display: none !important; }",
+"h1, h2, h3, p, ul, ol, dl, dd, pre { margin: 0; padding: 0; }",
+"ul, ol { list-style: none; }",
+"h1 { font-size: 26px; font-weight: 650; line-height: 1.25; letter-spacing: -0.025em; overflow-wrap: anywhere; }",
+"h2, h3 { font-size: 15px; font-weight: 600; letter-spacing: -0.012em; }",
+"strong { font-weight: 580; }",
+"small { display: block; }",
+"small, .small { font-size: 12.5px; }",
+"a { color: var(--accent); text-underline-offset: 3px; text-decoration-thickness: 1px; }",
+"button, input, select, textarea { font: inherit; color: inherit; letter-spacing: inherit; }",
+"button, summary, label:has(input[type=\"radio\"], input[type=\"checkbox\"]) { cursor: pointer; }",
+"code, pre, .mono { font-family: var(--mono); font-size: 12.5px; letter-spacing: 0; overflow-wrap: anywhere; }",
+"code { padding: 1px 6px; border: 1px solid var(--line); border-radius: 6px; background: var(--sunken); font-size: 12px; font-weight: 400; }",
+"",
+"pre, code.block {",
+"  display: block;",
+"  max-height: 220px;",
+"  padding: 10px 12px;",
+"  overflow: auto;",
+"  border: 1px solid var(--line);",
+"  border-radius: 10px;",
+"  background: var(--sunken);",
+"  white-space: pre-wrap;",
+"}",
+"",
+"code.block { max-height: none; }",
+"",
+":focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }",
+"[data-row] { scroll-margin: 96px; }",
+"",
+".icon {",
+"  flex: none;",
+"  width: 16px;",
+"  height: 16px;",
+"  fill: none;",
+"  stroke: currentColor;",
+"  stroke-width: 1.9;",
+"  stroke-linecap: round;",
+"  stroke-linejoin: round;",
+"}",
+"",
+"/* A tone colours whatever part carries it. */",
+".plain { --tone: var(--muted); }",
+".accent { --tone: var(--accent); }",
+".good { --tone: var(--good); }",
+".warn { --tone: var(--warn); }",
+".bad { --tone: var(--bad); }",
+".tone { display: inline-flex; align-items: center; gap: 4px; color: var(--tone); }",
+"",
+".muted { color: var(--muted); }",
+".muted strong { color: var(--text); font-weight: 500; }",
+".lead { margin-top: 4px; color: var(--muted); font-size: 14.5px; }",
+".eyebrow { color: var(--muted); font-size: 11.5px; letter-spacing: 0.06em; text-transform: uppercase; }",
+".clip { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }",
+".clip .value { white-space: inherit; }",
+".unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); white-space: nowrap; }",
+"",
+".stack { display: flex; flex-direction: column; gap: 16px; min-width: 0; }",
+".stack.tight { gap: 8px; }",
+".stack > div:empty, .actions:empty { display: none; }",
+".grow { flex: 1; min-width: 0; }",
+".padded { padding: 16px 18px; }",
+".actions, .chips, .toolbar { display: flex; flex-wrap: wrap; align-items: center; gap: 8px; }",
+".chips { gap: 6px; }",
+".toolbar { justify-content: space-between; }",
+".narrow { max-width: 640px; margin-inline: auto; }",
+".columns { display: grid; grid-template-columns: minmax(0, 1fr) 288px; gap: 20px; align-items: start; margin-top: 4px; }",
+".rail { gap: 12px; }",
+"",
+"@container app (width < 940px) {",
+"  .columns { grid-template-columns: minmax(0, 1fr); }",
+"}",
+"",
+"@container app (width < 640px) {",
+"  .app > * { --gutter: 14px; }",
+"  h1 { font-size: 21px; }",
+"}",
+"",
+"@keyframes rise { from { opacity: 0; translate: 0 6px; } }",
+"@keyframes appear { from { opacity: 0; } }",
+"@keyframes spin { to { rotate: 1turn; } }",
+"@keyframes shimmer { to { background-position: -200% 0; } }",
+"",
+"@media (prefers-reduced-motion: reduce) {",
+"  *, ::before, ::after, ::backdrop { animation: none !important; transition: none !important; }",
+"}",
+"/* The top bar, the page, and what floats above it. */",
+"",
+".bar {",
+"  position: sticky;",
+"  top: 0;",
+"  z-index: 3;",
+"  border-bottom: 1px solid var(--line);",
+"  background: color-mix(in srgb, var(--page) 72%, transparent);",
+"  backdrop-filter: blur(16px) saturate(1.4);",
+"}",
+"",
+".bar-content, .warnings, .page { max-width: 1240px; margin-inline: auto; padding-inline: var(--gutter); }",
+".bar-content { display: flex; align-items: center; gap: 0 14px; min-height: 56px; }",
+".warnings .notice { margin-bottom: 10px; align-items: center; }",
+".page { padding-block: 28px 56px; outline: none; }",
+".page > * { animation: rise 0.22s ease-out; }",
+"",
+".brand { display: flex; align-items: center; gap: 9px; color: inherit; font-size: 15px; font-weight: 650; letter-spacing: -0.02em; text-decoration: none; }",
+"",
+".logo {",
+"  display: grid;",
+"  place-items: center;",
+"  width: 28px;",
+"  height: 28px;",
+"  border-radius: 8px;",
+"  color: #fff;",
+"  background: linear-gradient(135deg, #8b7bff, #4636d6);",
+"  box-shadow: inset 0 1px 0 #fff5, 0 4px 14px -3px #5b4be6aa;",
+"",
+"  .icon { stroke-width: 2.3; }",
+"}",
+"",
+".picker {",
+"  position: relative;",
+"  min-width: 0;",
+"",
+"  .icon { position: absolute; top: 8px; left: 9px; color: var(--muted); pointer-events: none; }",
+"  select { field-sizing: content; max-width: 180px; min-height: 32px; padding-block: 0; padding-left: 31px; background-color: var(--card); font-weight: 500; text-overflow: ellipsis; }",
+"}",
+"",
+".bar nav {",
+"  display: flex;",
+"  flex: 1;",
+"  gap: 2px;",
+"  padding: 4px;",
+"  overflow-x: auto;",
+"  scrollbar-width: none;",
+"",
+"  a { display: flex; align-items: center; gap: 6px; padding: 6px 11px; border-radius: 8px; color: var(--muted); font-weight: 500; text-decoration: none; white-space: nowrap; transition: color 0.15s, background 0.15s; }",
+"  a:hover { color: var(--text); }",
+"  a[aria-current] { color: var(--text); background: light-dark(#16164010, #ffffff14); }",
+"}",
+"",
+".tools { flex-wrap: nowrap; gap: 2px; margin-left: auto; }",
+".tools .name { max-width: 130px; overflow: hidden; text-overflow: ellipsis; }",
+"",
+".page-header {",
+"  display: flex;",
+"  flex-wrap: wrap;",
+"  align-items: flex-end;",
+"  justify-content: space-between;",
+"  gap: 12px 24px;",
+"  margin-bottom: 4px;",
+"",
+"  > :first-child { flex: 1 1 320px; min-width: 0; }",
+"  h1 { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; }",
+"}",
+"",
+".crumbs { display: flex; align-items: center; gap: 4px; color: var(--muted); font-size: 13px; }",
+".crumbs a { color: inherit; text-decoration: none; }",
+".crumbs a:hover { color: var(--text); }",
+".crumbs .icon { width: 13px; }",
+"",
+".toasts { position: fixed; right: 20px; bottom: 20px; z-index: 5; display: grid; justify-items: end; gap: 8px; max-width: min(440px, 100% - 40px); }",
+".app:has(.tray:not([hidden])) .toasts { bottom: 84px; }",
+".app:has(dialog) .progress { display: none; }",
+"",
+".toast, .tray {",
+"  display: flex;",
+"  align-items: center;",
+"  gap: 10px;",
+"  min-height: 50px;",
+"  padding: 8px 8px 8px 16px;",
+"  border: 1px solid var(--strong-line);",
+"  border-radius: 14px;",
+"  background: var(--raised);",
+"  box-shadow: var(--lifted);",
+"  animation: rise 0.2s ease-out;",
+"}",
+"",
+".progress { padding-right: 18px; font-weight: 500; }",
+".tray { position: sticky; bottom: 18px; z-index: 2; flex-wrap: wrap; justify-content: center; align-self: center; }",
+"",
+"dialog {",
+"  width: min(500px, 100% - 24px);",
+"  max-width: none;",
+"  padding: 24px;",
+"  border: 1px solid var(--strong-line);",
+"  border-radius: 18px;",
+"  color: inherit;",
+"  background: radial-gradient(420px 140px at 20% -40px, var(--glow), transparent) var(--card);",
+"  box-shadow: var(--lifted);",
+"  animation: rise 0.18s ease-out;",
+"",
+"  &.wide { width: min(760px, 100% - 24px); }",
+"  &::backdrop { background: #08081080; backdrop-filter: blur(3px); animation: appear 0.18s; }",
+"  h2 { margin-bottom: 4px; font-size: 18px; letter-spacing: -0.02em; }",
+"  .card { box-shadow: none; }",
+"  .digest { grid-template-columns: repeat(4, auto); font-size: 14px; }",
+"}",
+"",
+".shortcuts {",
+"  display: grid;",
+"  grid-template-columns: repeat(auto-fit, minmax(240px, 1fr));",
+"  gap: 20px 40px;",
+"",
+"  li { display: flex; align-items: center; gap: 4px; padding-top: 8px; }",
+"}",
+"",
+"@container app (width < 1020px) {",
+"  .bar-content { flex-wrap: wrap; padding-top: 10px; }",
+"  .bar nav { flex-basis: 100%; order: 1; margin: 4px -8px; }",
+"}",
+"",
+"@container app (width < 640px) {",
+"  .bar { position: static; }",
+"  .bar-content { column-gap: 10px; }",
+"  .bar nav a { padding-inline: 8px; font-size: 13px; }",
+"  .brand:has(+ .picker) > :last-child, .tools .keyboard { display: none; }",
+"  .tools .name { max-width: 70px; }",
+"  .picker select { max-width: 140px; }",
+"  .page { padding-top: 18px; }",
+"  .tray { gap: 4px; padding-left: 12px; }",
+"}",
+"/* Buttons, fields, badges and cards. */",
+"",
+".button {",
+"  position: relative;",
+"  display: inline-flex;",
+"  align-items: center;",
+"  justify-content: center;",
+"  gap: 7px;",
+"  min-height: 34px;",
+"  padding: 0 13px;",
+"  border: 1px solid var(--strong-line);",
+"  border-radius: 9px;",
+"  color: var(--text);",
+"  background: var(--raised);",
+"  box-shadow: var(--highlight), 0 1px 2px #0000000d;",
+"  font-size: 13.5px;",
+"  font-weight: 540;",
+"  text-decoration: none;",
+"  white-space: nowrap;",
+"  transition: background 0.15s, box-shadow 0.15s, translate 0.1s;",
+"",
+"  &:hover { background: light-dark(#f5f5fa, #242433); }",
+"  &:active { translate: 0 1px; }",
+"  &:disabled { opacity: 0.45; pointer-events: none; }",
+"  &.small { min-height: 28px; padding: 0 10px; border-radius: 8px; font-size: 12.5px; }",
+"  &.square { width: 34px; padding: 0; }",
+"  &.square.small { width: 28px; }",
+"  &.quiet { border-color: transparent; color: var(--muted); background: none; box-shadow: none; }",
+"  &.quiet:hover { color: var(--text); background: var(--hover); }",
+"  &.quiet.bad { color: var(--bad); }",
+"  &[aria-pressed=\"true\"] { border-color: var(--accent); color: var(--accent); }",
+"  &.danger { --solid: #c9263f; }",
+"",
+"  &.primary, &.danger {",
+"    border-color: color-mix(in srgb, var(--solid), #000 12%);",
+"    color: #fff;",
+"    background: linear-gradient(#ffffff1c, #fff0) var(--solid);",
+"    box-shadow: inset 0 1px 0 #ffffff38, 0 6px 18px -6px var(--solid);",
+"",
+"    &:hover { box-shadow: inset 0 1px 0 #ffffff38, 0 6px 24px -3px var(--solid); }",
+"    kbd { border-color: #fff4; color: #fff; background: #0002; }",
+"  }",
+"",
+"  kbd { margin-right: -4px; }",
+"}",
+"",
+"/* A button that waits on a dialog is not the one at work. */",
+".app:not(:has(dialog)) .button[aria-busy], dialog .button[aria-busy] {",
+"  cursor: progress;",
+"",
+"  .icon { display: none; }",
+"  &::before { content: \"\"; }",
+"}",
+"",
+".spinner, .button[aria-busy]::before {",
+"  flex: none;",
+"  width: 15px;",
+"  height: 15px;",
+"  border: 2px solid;",
+"  border-right-color: transparent;",
+"  border-radius: 50%;",
+"  animation: spin 0.7s linear infinite;",
+"}",
+"",
+".spinner { color: var(--accent); }",
+"",
+"kbd {",
+"  display: inline-grid;",
+"  flex: none;",
+"  place-items: center;",
+"  min-width: 19px;",
+"  height: 19px;",
+"  border: 1px solid var(--strong-line);",
+"  border-radius: 5px;",
+"  color: var(--muted);",
+"  background: var(--sunken);",
+"  font: 500 11px/1 var(--mono);",
+"}",
+"",
+".field { display: grid; gap: 6px; }",
+".field > :first-child { font-weight: 540; }",
+".check { display: flex; align-items: center; gap: 10px; }",
+"",
+"input:not([type=\"radio\"], [type=\"checkbox\"]), select, textarea {",
+"  width: 100%;",
+"  min-height: 38px;",
+"  padding: 7px 11px;",
+"  border: 1px solid var(--strong-line);",
+"  border-radius: 9px;",
+"  background-color: var(--sunken);",
+"",
+"  &::placeholder { color: var(--muted); opacity: 0.75; }",
+"  &:focus-visible { border-color: var(--accent); outline: 3px solid color-mix(in srgb, var(--accent) 28%, transparent); outline-offset: 0; }",
+"}",
+"",
+"textarea { resize: vertical; }",
+"",
+"select {",
+"  padding-right: 28px;",
+"  appearance: none;",
+"  background-image: linear-gradient(45deg, transparent 50%, var(--muted) 50%), linear-gradient(135deg, var(--muted) 50%, transparent 50%);",
+"  background-position: right 15px top 52%, right 11px top 52%;",
+"  background-size: 4px 4px;",
+"  background-repeat: no-repeat;",
+"}",
+"",
+"input[type=\"radio\"], input[type=\"checkbox\"] { flex: none; width: 16px; height: 16px; margin: 0; accent-color: var(--solid); vertical-align: middle; }",
+"",
+".search {",
+"  position: relative;",
+"  flex: 0 1 300px;",
+"",
+"  .icon { position: absolute; top: 11px; left: 11px; color: var(--muted); }",
+"  input[type=\"search\"] { padding-left: 34px; background: var(--card); }",
+"}",
+"",
+"summary { color: var(--muted); font-weight: 500; }",
+"details[open] > summary + .stack { margin-top: 16px; }",
+"details.card > summary { padding: 12px 18px; }",
+"",
+".segments, .tabs, .filters {",
+"  display: flex;",
+"  max-width: 100%;",
+"",
+"  button { display: flex; align-items: center; gap: 6px; border: 0; color: var(--muted); background: none; font-size: 13.5px; font-weight: 520; white-space: nowrap; outline-offset: -2px; transition: color 0.15s; }",
+"  button:hover, button[aria-pressed=\"true\"] { color: var(--text); }",
+"}",
+"",
+".segments {",
+"  padding: 3px;",
+"  overflow-x: auto;",
+"  border: 1px solid var(--line);",
+"  border-radius: 11px;",
+"  background: light-dark(#eeeef5, #0d0d15);",
+"",
+"  button { padding: 5px 12px; border-radius: 8px; }",
+"  button[aria-pressed=\"true\"] { background: light-dark(#fff, #242433); box-shadow: var(--highlight), 0 1px 3px #0002; }",
+"}",
+"",
+".tabs {",
+"  gap: 22px;",
+"  overflow-x: auto;",
+"  box-shadow: inset 0 -1px var(--strong-line);",
+"",
+"  button { padding: 8px 1px 11px; }",
+"  button[aria-pressed=\"true\"] { box-shadow: inset 0 -2px var(--accent); }",
+"}",
+"",
+".filters {",
+"  flex-wrap: wrap;",
+"  gap: 6px;",
+"",
+"  button { padding: 3px 11px; border: 1px solid var(--line); border-radius: 99px; background: var(--card); font-size: 13px; white-space: pre; }",
+"  button[aria-pressed=\"true\"] { border-color: var(--accent); }",
+"  .tally { padding: 0; min-width: 0; background: none; }",
+"}",
+"",
+".tally {",
+"  min-width: 19px;",
+"  padding: 0 6px;",
+"  border-radius: 99px;",
+"  color: var(--muted);",
+"  background: light-dark(#e9e9f2, #23232f);",
+"  font-size: 11.5px;",
+"  font-weight: 600;",
+"  line-height: 19px;",
+"  text-align: center;",
+"",
+"  &.accent { color: #fff; background: var(--solid); }",
+"}",
+"",
+".badge, .emblem, .notice {",
+"  border: 1px solid color-mix(in srgb, var(--tone) 22%, transparent);",
+"  background: color-mix(in srgb, var(--tone) 9%, var(--card));",
+"}",
+"",
+".badge {",
+"  display: inline-flex;",
+"  flex: none;",
+"  align-items: center;",
+"  gap: 4px;",
+"  padding: 0 9px;",
+"  border-radius: 99px;",
+"  color: var(--tone);",
+"  font-size: 12px;",
+"  font-weight: 560;",
+"  line-height: 21px;",
+"  letter-spacing: 0;",
+"  white-space: nowrap;",
+"",
+"  .icon { width: 13px; height: 13px; margin-left: -2px; stroke-width: 2.2; }",
+"}",
+"",
+".emblem { display: grid; flex: none; place-items: center; width: 34px; height: 34px; border-radius: 10px; color: var(--tone); }",
+".emblem .icon { width: 18px; height: 18px; }",
+"",
+".number {",
+"  display: grid;",
+"  flex: none;",
+"  place-items: center;",
+"  width: 22px;",
+"  height: 22px;",
+"  border: 1px solid var(--strong-line);",
+"  border-radius: 50%;",
+"  color: var(--muted);",
+"  font-size: 11.5px;",
+"  font-weight: 600;",
+"",
+"  .icon { width: 12px; stroke-width: 3; }",
+"}",
+"",
+".notice {",
+"  display: flex;",
+"  gap: 10px;",
+"  padding: 11px 14px;",
+"  border-radius: 12px;",
+"  font-size: 13.5px;",
+"",
+"  > .icon { height: 20px; color: var(--tone); }",
+"  > div { flex: 1; min-width: 0; }",
+"}",
+"",
+".card { min-width: 0; overflow: clip; border: 1px solid var(--line); border-radius: 14px; background: var(--card); box-shadow: var(--shadow); }",
+".card-header, .card-footer { display: flex; align-items: center; gap: 8px; padding: 8px 12px 8px 18px; }",
+".card-header { min-height: 46px; border-bottom: 1px solid var(--line); }",
+".card-header h2 { flex: 1; font-size: 14px; }",
+".card-header > .icon { color: var(--muted); }",
+".card-footer { flex-wrap: wrap; padding: 12px 18px; border-top: 1px solid var(--line); background: var(--sunken); }",
+"",
+".empty {",
+"  display: grid;",
+"  justify-items: center;",
+"  gap: 6px;",
+"  padding: 56px 24px;",
+"  background: radial-gradient(260px 130px at 50% 70px, color-mix(in srgb, var(--glow) 60%, transparent), transparent);",
+"  text-align: center;",
+"",
+"  .emblem { width: 46px; height: 46px; margin-bottom: 10px; border-radius: 14px; }",
+"  .emblem .icon { width: 22px; height: 22px; }",
+"  h2 { font-size: 16px; }",
+"  p { max-width: 460px; }",
+"  .actions { margin-top: 12px; }",
+"}",
+"",
+".region { scroll-margin: 140px; transition: opacity 0.15s 0.2s; }",
+".region[aria-busy]:not(:has(> .skeleton)) { opacity: 0.55; }",
+"",
+".skeleton {",
+"  display: grid;",
+"  gap: 26px;",
+"  padding: 24px 18px;",
+"  animation: appear 0.2s 0.1s backwards;",
+"",
+"  i { display: block; width: 38%; height: 12px; border-radius: 6px; background: linear-gradient(90deg, var(--line) 30%, var(--hover), var(--line) 70%) 0 0 / 200%; animation: shimmer 1.4s linear infinite; }",
+"  i + i { width: 72%; height: 9px; margin-top: 10px; }",
+"  :nth-child(even) > i { scale: 0.8 1; transform-origin: left; }",
+"}",
+"",
+".pager { display: flex; align-items: center; justify-content: flex-end; gap: 6px; padding-top: 12px; font-variant-numeric: tabular-nums; }",
+".pager span { margin-right: 6px; font-size: 13px; }",
+".card .pager { padding: 8px 12px; border-top: 1px solid var(--line); }",
+"",
+"@media (hover: none) {",
+"  :is(.button, label) kbd { display: none; }",
+"}",
+"",
+"@container app (width < 640px) {",
+"  :is(.button, label) kbd { display: none; }",
+"  .search { flex-grow: 1; }",
+"}",
+"/* Stored values, and the lists, tables and figures that hold them. */",
+"",
+".value { white-space: pre-wrap; overflow-wrap: anywhere; }",
+".absent { color: var(--muted); font-style: italic; font-weight: 400; }",
+".key { font-variant-numeric: tabular-nums; }",
+".control { margin: 0 1px; padding: 0 3px; border: 1px solid; border-radius: 4px; color: var(--bad); font: 10px var(--mono); }",
+"",
+"mark, del, ins { padding: 1px 2px; border-radius: 4px; color: var(--text); text-decoration: none; box-decoration-break: clone; }",
+"mark { padding-inline: 1px; background: light-dark(#ffdf8f, #f5c26140); }",
+"del, ins { padding-inline: 6px; }",
+"del { background: color-mix(in srgb, var(--bad) 16%, transparent); text-decoration: line-through color-mix(in srgb, var(--bad) 55%, transparent); }",
+"ins { background: color-mix(in srgb, var(--good) 17%, transparent); }",
+":is(del, ins) .absent { color: inherit; }",
+"",
+".rows > li + li { border-top: 1px solid var(--line); }",
+"",
+".row {",
+"  display: flex;",
+"  align-items: center;",
+"  gap: 8px 14px;",
+"  padding: 12px 18px;",
+"  color: inherit;",
+"  font-weight: 400;",
+"  text-decoration: none;",
+"  outline-offset: -2px;",
+"",
+"  &.top { align-items: flex-start; gap: 12px; }",
+"  &.top > .tone .icon { width: 19px; height: 21px; }",
+"  &:is(a, summary):hover { background: var(--hover); }",
+"  small { margin-top: 2px; }",
+"  strong.mono { font-size: 13.5px; }",
+"}",
+"",
+".entry > summary::-webkit-details-marker { display: none; }",
+".entry > summary + * { border-top: 1px solid var(--line); background: color-mix(in srgb, var(--sunken) 60%, transparent); }",
+"",
+".facts {",
+"  padding: 8px 18px;",
+"",
+"  > div { display: grid; grid-template-columns: minmax(110px, 190px) minmax(0, 1fr); gap: 16px; padding: 6px 0; }",
+"  dt { color: var(--muted); }",
+"}",
+"",
+".rail .facts > div { grid-template-columns: 1fr; gap: 2px; }",
+".rail .facts dt { font-size: 12.5px; }",
+"",
+".stats { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(200px, 45%), 1fr)); gap: 12px; }",
+"",
+".stat {",
+"  padding: 14px 18px;",
+"",
+"  dt { color: var(--muted); font-size: 13px; font-weight: 500; }",
+"  .figure { margin: 2px 0; font-size: 22px; font-weight: 620; font-variant-numeric: tabular-nums; letter-spacing: -0.025em; }",
+"  .remark { display: flex; flex-wrap: wrap; gap: 0 10px; color: var(--muted); font-size: 12.5px; }",
+"  .remark .icon { width: 13px; stroke-width: 2.5; }",
+"}",
+"",
+".shift { display: flex; flex-wrap: wrap; align-items: center; gap: 0 8px; }",
+".shift .muted { font-weight: 450; }",
+".shift .icon, .cell .icon { width: 15px; color: var(--muted); }",
+"",
+".scroller { position: relative; overflow-x: auto; outline-offset: -2px; }",
+"table { width: 100%; border-collapse: collapse; font: inherit; color: inherit; }",
+"th, td { padding: 9px 14px; text-align: left; vertical-align: top; }",
+"tr > :first-child { padding-left: 18px; }",
+"tr > :last-child { padding-right: 18px; }",
+"thead th { color: var(--muted); background: var(--sunken); font-size: 12.5px; font-weight: 540; }",
+"tbody tr { border-top: 1px solid var(--line); }",
+"tbody th { font-weight: 450; }",
+":is(th, td) .value { overflow-wrap: break-word; }",
+"",
+"table.grid .value { display: block; width: max-content; max-width: 320px; }",
+"table.grid tr:has(:checked) { background: color-mix(in srgb, var(--accent) 8%, transparent); }",
+"table.counts { font-variant-numeric: tabular-nums; }",
+"table.counts tr > :not(:first-child) { text-align: right; }",
+"table.counts :is(th, td) { padding-block: 7px; }",
+"",
+".compare {",
+"  border-block: 1px solid var(--line);",
+"",
+"  thead th { color: var(--text); font-size: 13px; }",
+"  tr > :first-child { width: 1%; min-width: 120px; color: var(--muted); font-size: 13px; }",
+"  tr > :not(:first-child) { width: 40%; min-width: 170px; border-left: 1px solid var(--line); }",
+"  td .value { overflow-wrap: anywhere; }",
+"  th:has(.survivor), td:has(.pick) { padding: 0; }",
+"  .at-issue { background: color-mix(in srgb, var(--warn) 5%, transparent); }",
+"  .at-issue > th { color: var(--warn); box-shadow: inset 2px 0 var(--warn); font-weight: 560; }",
+"  &:has(.survivor) td.muted { padding-left: 40px; }",
+"  :is(th, td):has(:checked) { background: color-mix(in srgb, var(--accent) 7%, var(--card)); }",
+"}",
+"",
+".survivor, .pick { display: flex; gap: 10px; padding: 9px 14px; }",
+".survivor { align-items: center; font-size: 14px; font-weight: 400; }",
+".pick input[type=\"radio\"] { margin-top: 2px; }",
+"",
+".cells { display: flex; flex-wrap: wrap; gap: 4px 20px; font-size: 13px; }",
+".cell { display: inline-flex; flex-wrap: wrap; align-items: center; gap: 2px 7px; min-width: 0; }",
+"",
+".change {",
+"  display: flex;",
+"  flex-wrap: wrap;",
+"  align-items: baseline;",
+"  gap: 6px 16px;",
+"  padding: 10px 18px;",
+"",
+"  &.delete { background: color-mix(in srgb, var(--bad) 4%, transparent); }",
+"  &.insert { background: color-mix(in srgb, var(--good) 4%, transparent); }",
+"  > .grow { flex-basis: 220px; }",
+"  summary { font-size: 12.5px; font-weight: 400; }",
+"  details[open] { flex-basis: 100%; }",
+"  details .cells { margin-top: 6px; }",
+"}",
+"",
+".change-name { display: flex; align-items: baseline; gap: 8px; min-width: 160px; max-width: 100%; }",
+".change-name .badge { justify-content: center; width: 70px; }",
+".change-name code { padding: 0; border: 0; background: none; }",
+"",
+".findings { margin-top: 8px; padding-left: 12px; border-left: 2px solid var(--tone, var(--strong-line)); font-size: 13px; }",
+".findings li + li { margin-top: 4px; }",
+"",
+".digest {",
+"  display: grid;",
+"  grid-template-columns: repeat(4, auto);",
+"  justify-content: space-around;",
+"  gap: 2px 4px;",
+"  padding: 10px 4px;",
+"  border-radius: 10px;",
+"  color: var(--muted);",
+"  font-size: 11px;",
+"",
+"  :first-child { color: var(--accent); font-weight: 700; }",
+"}",
+"",
+"@container app (width < 640px) {",
+"  .row:not(.top) { flex-wrap: wrap; padding-inline: 14px; }",
+"  .row:not(.top) > .grow { flex-basis: 70%; }",
+"  .row > .emblem ~ :is(.actions, .small, .badge) { margin-left: 48px; }",
+"  .facts > div { grid-template-columns: 120px minmax(0, 1fr); gap: 10px; }",
+"  .stat { padding: 12px 14px; }",
+"  .stat .figure { font-size: 17px; }",
+"  .compare { font-size: 13px; }",
+"  .compare tr > :first-child { min-width: 0; padding-inline: 10px 6px; font-size: 12px; }",
+"  .compare tr > :not(:first-child) { min-width: 120px; }",
+"  .compare td, .survivor, .pick { gap: 6px; padding-inline: 8px; }",
+"  .compare:has(.survivor) td.muted { padding-left: 30px; }",
+"}",
+"/* What belongs to one view. */",
+"",
+".locked { display: grid; place-items: center; min-height: 100vh; padding: 16px; }",
+".locked .card { max-width: 480px; padding: 32px; box-shadow: var(--lifted); }",
+"",
+".welcome { position: relative; display: grid; gap: 44px; max-width: 900px; margin: 0 auto; isolation: isolate; }",
+"",
+".welcome::before {",
+"  content: \"\";",
+"  position: absolute;",
+"  inset: -28px 0 auto;",
+"  z-index: -1;",
+"  height: 460px;",
+"  background:",
+"    radial-gradient(closest-side, var(--glow), transparent),",
+"    linear-gradient(var(--line) 1px, transparent 0) center / 44px 44px,",
+"    linear-gradient(90deg, var(--line) 1px, transparent 0) center / 44px 44px;",
+"  mask: radial-gradient(closest-side, #000 35%, transparent);",
+"}",
+"",
+".hero {",
+"  padding-top: 56px;",
+"  text-align: center;",
+"",
+"  h1 { font-size: clamp(28px, 5.6cqi, 56px); font-weight: 680; line-height: 1.08; letter-spacing: -0.04em; }",
+"  h1 span { color: transparent; background: linear-gradient(100deg, var(--accent) 20%, light-dark(#0b7fc2, #6fd3ff)) text; }",
+"  .lead { margin-top: 18px; font-size: 17px; }",
+"}",
+"",
+".doors { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(300px, 100%), 1fr)); gap: 16px; }",
+"",
+".door {",
+"  display: flex;",
+"  flex-direction: column;",
+"  align-items: flex-start;",
+"  gap: 8px;",
+"  padding: 26px;",
+"  border-radius: 18px;",
+"  transition: border-color 0.2s, box-shadow 0.2s;",
+"",
+"  &:first-child { background: radial-gradient(320px 160px at 0 0, var(--glow), transparent) var(--card); }",
+"  &:hover { border-color: color-mix(in srgb, var(--accent) 45%, transparent); box-shadow: var(--shadow), 0 12px 48px -16px var(--glow); }",
+"  h2 { margin-top: 8px; font-size: 17px; }",
+"  p { flex: 1; margin-bottom: 12px; }",
+"  .button { min-height: 38px; padding-inline: 16px; }",
+"}",
+"",
+".stages, .tour { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); gap: 24px; }",
+":is(.stages, .tour) li { display: flex; flex-direction: column; gap: 4px; }",
+":is(.stages, .tour) li > :first-child { margin-bottom: 8px; }",
+":is(.stages, .tour) p { font-size: 13px; }",
+".tour { gap: 12px; }",
+".tour li { padding: 16px; }",
+"",
+".tour li:first-child .number, .progress-steps [aria-current] .number {",
+"  border-color: transparent;",
+"  color: #fff;",
+"  background: var(--solid);",
+"  box-shadow: 0 0 0 4px var(--glow);",
+"}",
+"",
+".guide {",
+"  margin-bottom: 8px;",
+"  border-color: color-mix(in srgb, var(--accent) 35%, transparent);",
+"  background: radial-gradient(600px 160px at 0 0, var(--glow), transparent) var(--card);",
+"}",
+"",
+".guide-text { display: flex; flex-wrap: wrap; align-items: center; gap: 12px 24px; padding: 14px 18px; }",
+".guide-text > .grow { flex-basis: 300px; }",
+"",
+".progress-steps {",
+"  display: flex;",
+"  gap: 12px;",
+"  padding: 12px 18px;",
+"  border-bottom: 1px solid var(--line);",
+"",
+"  li { display: flex; flex: auto; align-items: center; gap: 8px; color: var(--muted); font-size: 13px; white-space: nowrap; }",
+"  li:last-child { flex: none; }",
+"  li:not(:last-child)::after { content: \"\"; flex: 1; height: 1px; margin-left: 4px; background: var(--strong-line); }",
+"  [aria-current] { color: var(--text); font-weight: 560; }",
+"  .done .number { border-color: var(--accent); color: var(--accent); }",
+"}",
+"",
+".queue { display: grid; grid-template-columns: 340px minmax(0, 1fr); gap: 16px; align-items: start; }",
+".queue .title { font-size: 19px; letter-spacing: -0.02em; }",
+".queue + .pager { width: 340px; }",
+"",
+".entries {",
+"  .card-header { gap: 14px; }",
+"  li { display: flex; align-items: center; padding-left: 18px; }",
+"  li + li { border-top: 1px solid var(--line); }",
+"  li:hover { background: var(--hover); }",
+"  li:has([aria-current=\"true\"]) { background: color-mix(in srgb, var(--accent) 9%, var(--card)); box-shadow: inset 2px 0 var(--accent); }",
+"  button { display: flex; flex: 1; align-items: center; gap: 8px; min-width: 0; margin-left: 6px; padding: 9px 14px 9px 8px; border: 0; border-radius: 8px; background: none; text-align: left; outline-offset: -3px; }",
+"}",
+"",
+".verdict {",
+"  border-color: color-mix(in srgb, var(--tone) 28%, var(--line));",
+"  background: radial-gradient(520px 130px at 0 0, color-mix(in srgb, var(--tone) 11%, transparent), transparent) no-repeat var(--card);",
+"",
+"  .reasons, .receipt { border-top: 1px solid var(--line); }",
+"}",
+"",
+".verdict-head { display: flex; flex-wrap: wrap; align-items: center; gap: 12px 14px; padding: 16px 18px; }",
+".verdict-head > .grow { flex-basis: 240px; }",
+".verdict-head .emblem { width: 40px; height: 40px; border-radius: 12px; }",
+".verdict-head .emblem .icon { width: 21px; height: 21px; }",
+"",
+".receipt { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(360px, 100%), 1fr)); }",
+".receipt .scroller { box-shadow: -1px 0 var(--line); }",
+"",
+".conflict:focus-within { border-color: color-mix(in srgb, var(--accent) 50%, transparent); }",
+".conflict header p { margin-top: 4px; }",
+".conflict header .key { color: var(--muted); font-size: 13px; }",
+"",
+".options { display: grid; grid-template-columns: repeat(auto-fit, minmax(200px, 1fr)); gap: 10px; padding: 14px 18px; }",
+"",
+".option {",
+"  display: flex;",
+"  gap: 10px;",
+"  padding: 11px 12px;",
+"  border: 1px solid var(--strong-line);",
+"  border-radius: 11px;",
+"  transition: border-color 0.15s, background 0.15s, box-shadow 0.15s;",
+"",
+"  input[type=\"radio\"] { margin-top: 2px; }",
+"  &:hover { background: var(--hover); }",
+"  &:has(:checked) { border-color: var(--accent); background: color-mix(in srgb, var(--accent) 8%, var(--card)); box-shadow: 0 0 0 3px var(--glow); }",
+"}",
+"",
+".lineage {",
+"  padding: 10px 18px;",
+"",
+"  li { position: relative; display: flex; align-items: baseline; justify-content: space-between; padding: 5px 0 5px 20px; }",
+"  li::before { content: \"\"; position: absolute; top: 11px; left: 0; width: 9px; height: 9px; border: 2px solid var(--strong-line); border-radius: 50%; }",
+"  li + li::after { content: \"\"; position: absolute; top: -10px; left: 4px; width: 1px; height: 20px; background: var(--strong-line); }",
+"  .here::before { border-color: var(--accent); background: var(--accent); }",
+"}",
+"",
+"@container app (width < 940px) {",
+"  .progress-steps li:not([aria-current]) > :last-child { display: none; }",
+"  .progress-steps { gap: 6px; }",
+"  .queue { grid-template-columns: minmax(0, 1fr); }",
+"  .queue + .pager { width: auto; }",
+"  .entries ul { max-height: 236px; overflow-y: auto; }",
+"}",
+"",
+"@container app (width < 640px) {",
+"  .hero { padding-top: 20px; }",
+"  .welcome { gap: 28px; }",
+"  .progress-steps li::after { display: none; }",
+"  .progress-steps li { flex: none; }",
+"  .card-footer > .grow { display: none; }",
+"  .card-footer .button { flex: auto; }",
+"}"
+].join("\n");
+
+// The page in Hermes Desktop. It reaches the router through ctx.rest and nothing else.
+
+
+const { embedded } = $ui_embed_js;
+const { inMemory } = $ui_lib_places_js;
+const styles = $ui_styles_index_css;
+
+const path = "/rehearsal";
+
+export default {
+  id: "hermes-rehearsal",
+  name: "Rehearsal",
+  register(ctx) {
+    const host = { request: (route, options) => ctx.rest(route, options), location: inMemory() };
+    const Page = embedded({ createElement, useEffect, useRef }, styles, host);
+    ctx.register({ id: "page", area: ROUTES_AREA, data: { path }, render: () => createElement(Page) });
+    ctx.register({ id: "nav", area: SIDEBAR_NAV_AREA, data: { path, label: "Rehearsal", codicon: "git-merge" } });
+  },
+};

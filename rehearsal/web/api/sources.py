@@ -1,0 +1,112 @@
+"""Databases, their customers and their duplicates. A source's name travels in the query, as `source`."""
+
+import tomllib
+from typing import Any, Literal
+
+from fastapi import Response
+
+from rehearsal.errors import RehearsalError
+from rehearsal.models import Tier
+from rehearsal.web.desk import AtDesk, routes
+from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, page
+
+router = routes()
+
+
+class Settings(Body):
+    """What is left out is detected when connecting, and stays as it is afterwards."""
+
+    mapping: str | None = None
+    """TOML text."""
+    scope: str | None = None
+    rules: list[str] | None = None
+    allow_inert: bool | None = None
+    password_env: str | None = None
+
+    def given(self) -> dict[str, Any]:
+        options = self.model_dump(include=set(Settings.model_fields), exclude_none=True)
+        if self.mapping is not None:
+            try:
+                options["mapping"] = tomllib.loads(self.mapping.removeprefix("\ufeff"))
+            except (tomllib.TOMLDecodeError, RecursionError) as error:
+                message = f"The mapping is not valid TOML ({error}). Correct it and try again."
+                raise RehearsalError("invalid_mapping", message) from None
+        return options
+
+
+class Connection(Settings):
+    name: str
+    location: str
+
+
+class Reconnection(Settings):
+    location: str | None = None
+
+
+class Pair(Reasoned):
+    first: Key
+    second: Key
+
+
+class Order(Body):
+    customer: Key
+
+
+@router.post("/sample")
+async def open_sample(desk: AtDesk) -> Response:
+    return await desk.do(lambda: desk.workspace.sample())
+
+
+@router.post("/sample/order")
+async def simulate_order(desk: AtDesk, source: str, body: Order) -> Response:
+    return await desk.do(lambda: desk.workspace.simulate_order(source, body.customer))
+
+
+@router.post("/sources")
+async def connect(desk: AtDesk, body: Connection) -> Response:
+    return await desk.do(lambda: desk.workspace.connect(body.name, body.location, **body.given()))
+
+
+@router.get("/source")
+async def inspect(desk: AtDesk, source: str) -> Response:
+    return await desk.look(lambda: desk.workspace.inspect(source))
+
+
+@router.post("/source/configure")
+async def configure(desk: AtDesk, source: str, body: Reconnection) -> Response:
+    return await desk.do(lambda: desk.workspace.configure(source, source=body.location, **body.given()))
+
+
+@router.post("/source/remove")
+async def remove(desk: AtDesk, source: str) -> Response:
+    return await desk.do(lambda: desk.workspace.remove(source))
+
+
+@router.get("/customers")
+async def customers(
+    desk: AtDesk, source: str, search: str | None = None, offset: Offset = 0, limit: Limit = 25
+) -> Response:
+    return await desk.look(
+        lambda: desk.workspace.customers(source, search=search, offset=offset, limit=limit)
+    )
+
+
+@router.get("/candidates")
+async def candidates(
+    desk: AtDesk, source: str, tier: Tier | None = None, offset: Offset = 0, limit: Limit = 20
+) -> Response:
+    return await desk.look(lambda: desk.workspace.candidates(source, tier=tier, offset=offset, limit=limit))
+
+
+@router.get("/pairs")
+async def pairs(desk: AtDesk, source: str, offset: Offset = 0, limit: Limit = 25) -> Response:
+    return await desk.look(lambda: page(desk.workspace.pairs(source), offset, limit))
+
+
+@router.post("/pairs/{action}")
+async def change_pair(desk: AtDesk, action: Literal["mark", "withdraw"], source: str, body: Pair) -> Response:
+    def change() -> None:
+        verb = desk.workspace.mark_different if action == "mark" else desk.workspace.withdraw_different
+        verb(source, body.first, body.second, by=body.by, reason=body.reason)
+
+    return await desk.do(change)

@@ -1,0 +1,93 @@
+"""What the routes work with: one workspace's façades, called off the event loop."""
+
+import threading
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+
+from rehearsal.errors import RehearsalError, listed
+from rehearsal.models import Plan
+from rehearsal.web import wire
+from rehearsal.web.jobs import Jobs
+
+if TYPE_CHECKING:
+    from rehearsal.kata import Kata
+    from rehearsal.workspace import Workspace
+
+
+class Desk:
+    """Opens each façade on first use, so that a host which never shows the app pays nothing for it."""
+
+    def __init__(self, home: Path, jobs: Jobs) -> None:
+        self._home = home
+        self._jobs = jobs
+        self._opening = threading.Lock()
+        self._workspace: Workspace | None = None
+        self._kata: Kata | None = None
+        self._shown: Plan | None = None
+
+    @property
+    def workspace(self) -> "Workspace":
+        from rehearsal.workspace import Workspace
+
+        with self._opening:
+            self._workspace = self._workspace or Workspace(self._home, face="web")
+            return self._workspace
+
+    @property
+    def kata(self) -> "Kata":
+        from rehearsal.kata import Kata
+
+        with self._opening:
+            self._kata = self._kata or Kata(self._home, face="web")
+            return self._kata
+
+    def open_plan(self, plan: str) -> Plan:
+        self._shown = current = self.workspace.plan(plan)
+        return current
+
+    def shown_plan(self, plan: str) -> Plan:
+        """The plan as last opened: its lists never change, and turning a page need not read the source."""
+        shown = self._shown
+        return shown if shown and shown.id == plan else self.open_plan(plan)
+
+    async def look(self, work: Callable[[], object]) -> Response:
+        return await self._jobs.start(work, must_finish=False)
+
+    async def do(self, work: Callable[[], object]) -> Response:
+        return await self._jobs.start(work, must_finish=True)
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.state.rehearsal_desk
+    return desk
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]
+
+
+class _Route(APIRoute):
+    """Refuses in our own words, whoever's app this is, and without echoing a malformed request."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handler(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except RehearsalError as error:
+                return wire.refusal(409, error.code, error.message)
+            except RequestValidationError as error:
+                faults = (f"{'.'.join(map(str, f['loc']))[:80]}: {f['msg']}" for f in error.errors())
+                message = f"The request is not valid ({listed(faults, 3, '; ')}). Correct it and try again."
+                return wire.refusal(422, "invalid_request", message)
+
+        return handler
+
+
+def routes(prefix: str = "") -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=_Route)

@@ -1,0 +1,81 @@
+// Questions to the person. Each resolves to null if it is dismissed.
+
+import { button, field, notice } from "./controls.js";
+import { fill, h, uniqueId } from "./dom.js";
+
+/**
+ * `submit` gets the form's values. While it runs the dialog stays and shows the work's stage; if it is
+ * refused, the dialog says why and keeps what was typed.
+ */
+export function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide }) {
+  return new Promise((resolve) => {
+    let result = null;
+    const heading = h("h2", { id: uniqueId() }, title);
+    const problem = h("div", { role: "alert" });
+    const cancel = button(confirm ? "Cancel" : "Close", () => dialog.close());
+    const accept = confirm && h("button.button", { class: kind }, confirm);
+
+    async function onsubmit(event) {
+      event.preventDefault();
+      if (cancel.disabled) return;
+      cancel.disabled = true;
+      accept.ariaBusy = "true";
+      fill(problem);
+      try {
+        result = (await submit(Object.fromEntries(new FormData(event.target)))) ?? true;
+        dialog.close();
+      } catch (error) {
+        fill(problem, notice("bad", h("span.value", error.message)));
+        problem.scrollIntoView({ block: "nearest" });
+      }
+      cancel.disabled = false;
+      accept.ariaBusy = null;
+    }
+
+    const footer = h("footer.actions", h("span.stage.muted.grow", { role: "status" }), cancel, accept);
+    const dialog = h(
+      "dialog",
+      {
+        class: wide && "wide",
+        "aria-labelledby": heading.id,
+        oncancel: (event) => cancel.disabled && event.preventDefault(),
+        onclose: () => {
+          // A browser lets a second Escape through, but the work goes on and its end must be seen.
+          if (cancel.disabled && dialog.isConnected) return dialog.showModal();
+          dialog.remove();
+          resolve(result);
+        },
+      },
+      h("form.stack", { onsubmit }, h("div", heading, lead && h("p.muted", lead)), body, problem, footer),
+    );
+    app.root.append(dialog);
+    dialog.showModal();
+  });
+}
+
+export async function askName(app) {
+  const input = h("input", { name: "name", value: app.reviewer ?? "", required: true, maxlength: 200, pattern: ".*\\S.*", autocomplete: "name" });
+  await ask(app, {
+    title: "Who is reviewing?",
+    lead: "Your name goes into the audit trail beside each decision and approval.",
+    body: field("Your name", input),
+    confirm: "Continue",
+    submit: ({ name }) => app.setReviewer(name.trim()),
+  });
+}
+
+export function reasonField(example, { required = true } = {}) {
+  const input = h("input", { name: "reason", required, maxlength: 2000, placeholder: example, autocomplete: "off" });
+  return field(required ? "Reason" : "Reason (optional)", input);
+}
+
+/** As `ask`, for what only a named person may do. `submit` also gets `by`. */
+export async function decide(app, question) {
+  if (!app.reviewer) await askName(app);
+  if (!app.reviewer) return null;
+  return ask(app, {
+    ...question,
+    body: [question.body, h("p.muted.small", "Recorded in the audit trail as ", h("strong", app.reviewer), ".")],
+    submit: (values) => question.submit({ ...values, by: app.reviewer }),
+  });
+}

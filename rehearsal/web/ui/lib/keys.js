@@ -1,0 +1,62 @@
+// The keyboard. A control declares its key with aria-keyshortcuts, and a list its rows with data-row.
+
+import { ask } from "./dialogs.js";
+import { h } from "./dom.js";
+
+const PLACES = { d: "/duplicates", p: "/plans", r: "/routines", a: "/audit", b: "/database" };
+
+const HELP = [
+  ["Anywhere", [["j k", "Next and previous row"], ["[ ]", "Previous and next page"], ["/", "Search"], ["?", "This list"]]],
+  ["Go to", [["g d", "Duplicates"], ["g p", "Plans"], ["g r", "Routines"], ["g a", "Audit trail"], ["g b", "Database"]]],
+  ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["d", "Different people"], ["r", "Rehearse"]]],
+  ["A plan", [["1 2", "Answer the conflict"], ["s", "Record the answers"], ["a", "Apply"], ["u", "Undo"]]],
+];
+
+export function showShortcuts(app) {
+  const line = ([keys, effect]) => h("li", h("span.grow", effect), keys.split(" ").map((key) => h("kbd", key)));
+  const groups = HELP.map(([title, lines]) => h("section", h("h3.eyebrow", title), h("ul", lines.map(line))));
+  return ask(app, { title: "Keyboard shortcuts", body: h("div.shortcuts", groups), wide: true });
+}
+
+function moveRow(root, from, step) {
+  const rows = [...root.querySelectorAll("[data-row]")];
+  const current = from.closest("[data-row]") ?? rows.find((row) => row.ariaCurrent === "true");
+  const next = rows[current ? rows.indexOf(current) + step : 0];
+  next?.focus({ preventScroll: true });
+  next?.scrollIntoView({ block: "nearest" });
+  if (next?.matches("button")) next.click();
+  return Boolean(next);
+}
+
+function press(root, from, key) {
+  const within = (scope) =>
+    [...(scope?.querySelectorAll("[aria-keyshortcuts]") ?? [])].find(
+      (control) => control.getAttribute("aria-keyshortcuts") === key && !control.disabled,
+    );
+  const control = within(from.closest("[data-row]")) ?? within(root);
+  control?.focus();
+  control?.click();
+  return Boolean(control);
+}
+
+export function listenToKeys(app, signal) {
+  let leader = false;
+
+  function handle(from, key) {
+    const place = leader && PLACES[key];
+    leader = key === "g";
+    if (place) app.go(place);
+    if (place || leader) return true;
+    return key === "j" || key === "k" ? moveRow(app.root, from, key === "j" ? 1 : -1) : press(app.root, from, key);
+  }
+
+  function onKey(event) {
+    const [from] = event.composedPath();
+    const ours = (from === document.body || app.root.contains(from)) && app.root.checkVisibility();
+    if (!ours || event.ctrlKey || event.metaKey || event.altKey || app.root.querySelector("dialog")) return;
+    if (from.matches("textarea, select, input:not([type=radio], [type=checkbox])")) return;
+    if (handle(from, event.key)) event.preventDefault();
+  }
+
+  document.addEventListener("keydown", onKey, { signal });
+}

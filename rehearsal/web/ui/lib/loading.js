@@ -1,0 +1,88 @@
+// Content that has to be fetched: its loading, empty and failed states, and its pages.
+
+import { button, emblem } from "./controls.js";
+import { fill, h, redraw } from "./dom.js";
+import { number } from "./format.js";
+
+export function empty(glyph, title, explanation, ...actions) {
+  return h("div.empty", emblem(glyph), h("h2", title), h("p.muted", explanation), h("div.actions", actions));
+}
+
+export function failure(error, retry) {
+  const again = button("Try again", retry, { glyph: "refresh" });
+  const text = [h("h2", "This could not be loaded"), h("p.muted.value", error.message)];
+  return h("div.empty", { role: "alert" }, emblem("alert", "bad"), text, h("div.actions", again));
+}
+
+export function skeleton() {
+  return h("div.skeleton", { role: "status", "aria-label": "Loading" }, [1, 2, 3, 4].map(() => h("div", h("i"), h("i"))));
+}
+
+/** A region that shows what `render` resolves to. Its `reload` keeps the old content until the new is there. */
+export function region(render) {
+  const node = h("div.region", skeleton());
+  let latest = 0;
+  node.reload = async () => {
+    const turn = ++latest;
+    node.ariaBusy = "true";
+    const content = await render().catch((error) => failure(error, node.reload));
+    if (turn !== latest) return;
+    node.ariaBusy = null;
+    redraw(node, content);
+  };
+  node.reload();
+  return node;
+}
+
+/**
+ * A list that the server pages. `load({ offset, limit })` gives { items, total } or { items, more }.
+ * With `app`, the position is kept in the link.
+ */
+export function paged({ load, render, nothing, limit = 25, app }) {
+  let offset = Math.max(0, Number.parseInt(app?.route.query.offset) || 0);
+
+  function moveTo(position) {
+    offset = position;
+    app?.remember({ offset: offset || null });
+  }
+
+  async function turn(position) {
+    moveTo(position);
+    await node.reload();
+    if (node.getBoundingClientRect().top < 0) node.scrollIntoView();
+  }
+
+  const node = region(async () => {
+    let page = await load({ offset, limit });
+    if (!page.items.length && offset) {
+      moveTo(page.total ? Math.floor((page.total - 1) / limit) * limit : 0);
+      page = await load({ offset, limit });
+    }
+    return page.items.length ? [render(page.items, page), pager(page, limit, turn)] : nothing?.();
+  });
+  node.restart = () => turn(0);
+  return node;
+}
+
+function pager({ items, offset, total, more }, limit, turn) {
+  const end = offset + items.length;
+  const hasMore = more ?? end < total;
+  if (!offset && !hasMore) return null;
+  const step = (label, glyph, key, position, disabled) =>
+    button(label, () => turn(position), { glyph, key, disabled, iconOnly: true, "data-focus": label });
+  return h(
+    "div.pager",
+    h("span.muted", `${number(offset + 1)}–${number(end)}`, total != null && ` of ${number(total)}`),
+    step("Previous page", "left", "[", Math.max(0, offset - limit), !offset),
+    step("Next page", "right", "]", end, !hasMore),
+  );
+}
+
+/** A bar that floats at the foot of the page while there is something to act on. */
+export function tray() {
+  const node = h("div.tray", { hidden: true });
+  node.show = (...content) => {
+    fill(node, content).hidden = !node.hasChildNodes();
+  };
+  return node;
+}

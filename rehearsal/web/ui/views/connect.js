@@ -1,0 +1,86 @@
+// Connecting a database, and the fields that its settings share.
+
+import { checkbox, field, notice, pageHeader, whileBusy } from "../lib/controls.js";
+import { fill, h } from "../lib/dom.js";
+import { value } from "../lib/text.js";
+
+const SCOPES = [
+  ["database", "When anything in the database changes"],
+  ["touched", "Only when the rows it relies on change (for a shop that stays open)"],
+];
+
+const EXAMPLE = '[customers]\ntable = "Customer"\nname = ["FirstName", "LastName"]\n\n[orders]\ntable = "Invoice"';
+
+const plainText = { spellcheck: "false", autocomplete: "off", autocapitalize: "off" };
+
+export function mappingField(toml = "") {
+  const editor = h("textarea.mono", { name: "mapping", rows: toml ? 16 : 7, value: toml, placeholder: EXAMPLE, ...plainText });
+  return field("Mapping", editor, "TOML that names your tables and columns. Whatever it leaves out is detected.");
+}
+
+export function locationField(location = "") {
+  const input = h("input.mono", { name: "location", required: true, value: location, placeholder: "/srv/shop/shop.sqlite", ...plainText });
+  return field("File or address", input, "A SQLite file's path, or an address such as postgresql://user@host/shop.");
+}
+
+/** For a connected `source`, or with none for a new one. */
+export function optionFields(source) {
+  const scopes = source ? SCOPES : [["", "The usual choice for this kind of database"], ...SCOPES];
+  const scope = h("select", { name: "scope", value: source?.scope ?? "" }, scopes.map(([id, label]) => h("option", { value: id }, label)));
+  const rules = h("textarea.mono", { name: "rules", rows: 2, value: source?.rules.join("\n") ?? "", ...plainText });
+  return [
+    field("A plan goes stale", scope),
+    field("Password variable", h("input.mono", { name: "password_env", ...plainText }), "The environment variable that holds a server's password. The password is never stored."),
+    field("Rule packs", rules, "One name or file path a line. A pack is Python code, and runs on this computer."),
+    checkbox("Accept views and triggers that can take no part in a merge", { name: "allow_inert", checked: source?.allow_inert ?? false }),
+  ];
+}
+
+export function optionsFrom(form) {
+  return {
+    location: form.location.trim(),
+    scope: form.scope || null,
+    password_env: form.password_env.trim() || null,
+    rules: form.rules.split("\n").map((line) => line.trim()).filter(Boolean),
+    allow_inert: Boolean(form.allow_inert),
+  };
+}
+
+function nameFrom(location) {
+  const stem = location.trim().split("?")[0].split(/[\\/]/).at(-1).replace(/\.\w+$/, "");
+  return stem.replace(/[^\w-]+/g, "-");
+}
+
+export function connectView(app) {
+  const location = locationField();
+  const name = h("input", { name: "name", required: true, placeholder: "shop", ...plainText, oninput: () => (named = true) });
+  let named = false;
+  location.querySelector("input").autofocus = true;
+  location.addEventListener("input", ({ target }) => named || (name.value = nameFrom(target.value)));
+
+  const more = h("details", h("summary", "Mapping and other options"), h("div.stack", mappingField(), optionFields()));
+  const problem = h("div", { role: "alert" });
+  const connect = h("button.button.primary", "Connect and detect");
+
+  async function submit(form) {
+    fill(problem);
+    try {
+      const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, ...optionsFrom(form) });
+      await app.go("/database", { source: source.name, connected: 1 });
+    } catch (error) {
+      fill(problem, notice("bad", value(error.message)));
+      more.open ||= /mapping|inert/.test(error.message);
+    }
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    whileBusy(connect, () => submit(Object.fromEntries(new FormData(event.target))));
+  }
+
+  return h(
+    "div.narrow.stack",
+    pageHeader("Connect a database", "Connecting only reads. You will see what was detected, and can correct it."),
+    h("form.card.padded.stack", { onsubmit }, location, field("Name", name, "What you and your agent will call it."), problem, more, h("div.actions", connect)),
+  );
+}

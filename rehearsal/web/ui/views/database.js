@@ -1,0 +1,117 @@
+// One database: what was detected in it, its settings, and the pairs marked as different people.
+
+import { badge, button, card, facts, linkButton, notice, pageHeader } from "../lib/controls.js";
+import { ask, decide, reasonField } from "../lib/dialogs.js";
+import { download, h } from "../lib/dom.js";
+import { when, words } from "../lib/format.js";
+import { paged } from "../lib/loading.js";
+import { customerKey, value } from "../lib/text.js";
+import { locationField, mappingField, optionFields, optionsFrom } from "./connect.js";
+import { shopTotals } from "./totals.js";
+
+const ROLES = ["name", "email", "phone", "birth_date", "address"];
+
+function names(given, otherwise = "Not found") {
+  const list = [given ?? []].flat();
+  return list.length ? h("span.chips", list.map((name) => h("code", value(name)))) : h("span.absent", otherwise);
+}
+
+function detected({ source: { mapping }, references, suspects, inert }) {
+  const { customers = {}, orders = {}, fields = {} } = mapping;
+  const policies = Object.entries(fields).map(([column, policy]) => `${column}: ${policy}`);
+  return facts([
+    ["Customers are in", names(customers.table)],
+    ...ROLES.map((role) => [words(role), names(customers[role])]),
+    ["Never shown", names(customers.secret, "No secret columns")],
+    ["Orders are in", names(orders.table)],
+    ["Order total", names(orders.total)],
+    orders.currency && ["Currency", names(orders.currency)],
+    ["Moved by a merge", names(references)],
+    suspects.length > 0 && ["A plan will ask about", names(suspects)],
+    policies.length > 0 && ["Standing answers", names(policies)],
+    inert.length > 0 && ["Accepted as inert", names(inert)],
+  ]);
+}
+
+async function configure(app, source, title, body, changes) {
+  const submit = (form) => app.api.post("/source/configure", changes(form), { source: source.name });
+  const lead = "The history is kept. Open plans may have to be rehearsed again.";
+  if (await ask(app, { title, lead, body, submit, confirm: "Save", wide: true })) await app.show();
+}
+
+function changeSettings(app, source) {
+  return configure(app, source, "Settings", [locationField(source.location), optionFields(source)], (form) => {
+    const options = optionsFrom(form);
+    return { ...options, location: options.location === source.location ? null : options.location };
+  });
+}
+
+async function disconnect(app, { name }) {
+  const done = await ask(app, {
+    title: ["Disconnect ", value(name), "?"],
+    lead: "The database is not touched. Its plans and audit trail stay, and are its own again if you reconnect it.",
+    confirm: "Disconnect",
+    kind: "danger",
+    submit: () => app.api.post("/source/remove", {}, { source: name }),
+  });
+  if (done) await app.go("/");
+}
+
+function differentPairs(app, source) {
+  async function withdraw([first, second]) {
+    const done = await decide(app, {
+      title: "Withdraw this decision?",
+      lead: ["Customers ", customerKey(first), " and ", customerKey(second), " can then be merged again."],
+      body: reasonField("Marked by mistake"),
+      confirm: "Withdraw",
+      submit: (form) => app.api.post("/pairs/withdraw", { first, second, ...form }, { source }),
+    });
+    if (done) await list.reload();
+  }
+  const row = ({ customers, by, reason, at }) =>
+    h(
+      "li.row",
+      h("div.grow", h("strong", customerKey(customers[0]), " and ", customerKey(customers[1])), h("p.muted", value(reason), " · ", value(by), " · ", when(at))),
+      button("Withdraw", () => withdraw(customers), { kind: "small" }),
+    );
+  const list = paged({
+    load: (page) => app.api.get("/pairs", { source, ...page }),
+    render: (pairs) => h("ul.rows", pairs.map(row)),
+    nothing: () => h("p.padded.muted", "None yet. A pair that you mark as different people is never merged, by you or by an agent."),
+  });
+  return list;
+}
+
+export async function databaseView(app) {
+  const inspection = await app.api.get("/source", { source: app.source.name });
+  const { source } = inspection;
+  const correct = () => configure(app, source, "Correct the mapping", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+  const exportKeys = async () => download("key-map.csv", (await app.api.get("/export/keys", { source: source.name, format: "csv" })).text);
+  const settings = facts([
+    ["Kind", source.dialect],
+    ["A plan goes stale", source.scope === "database" ? "On any change" : "When its rows change"],
+    ["Rule packs", names(source.rules, "Built-in rules only")],
+    ["Connected", when(source.connected_at)],
+  ]);
+  return h(
+    "div.stack",
+    pageHeader(
+      [value(source.name), source.sample && badge("Sample", "accent")],
+      h("span.mono", value(source.location)),
+      linkButton("Find duplicates", "#/duplicates", { kind: "primary", glyph: "search" }),
+    ),
+    app.route.query.connected && notice("good", h("strong", "Connected. "), "Check that the tables and columns below are the right ones before you merge anything."),
+    shopTotals(inspection.totals),
+    h(
+      "div.columns",
+      h("div.stack", card("Detected mapping", detected(inspection), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
+      h(
+        "div.stack.rail",
+        card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),
+        button("Export the old-to-new key map", exportKeys, { glyph: "download" }),
+        linkButton("Add another database", "#/welcome", { glyph: "plus" }),
+        button("Disconnect", () => disconnect(app, source), { kind: "quiet bad" }),
+      ),
+    ),
+  );
+}

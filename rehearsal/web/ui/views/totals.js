@@ -1,0 +1,45 @@
+// A shop's customers, orders and revenue: as they are, or before and after a plan.
+
+import { stat, unseen } from "../lib/controls.js";
+import { h } from "../lib/dom.js";
+import { inCents, money, number } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { value } from "../lib/text.js";
+
+const revenue = (totals) => totals.revenue.map((line) => money(line, totals.column));
+
+function unit({ column }) {
+  if (!column) return "The orders have no total";
+  return inCents(column) ? [value(column), " ÷ 100"] : value(column);
+}
+
+export function shopTotals(totals) {
+  return h(
+    "dl.stats",
+    stat("Customers", number(totals.customers)),
+    stat("Orders", number(totals.orders)),
+    stat("Revenue", totals.revenue.length ? revenue(totals).map((line) => h("div", value(line))) : "–", unit(totals)),
+  );
+}
+
+function shift(before, after) {
+  return h("div.shift", h("span.muted", value(before)), icon("arrow"), unseen(" becomes "), value(after));
+}
+
+const remark = (tone, glyph, text) => h("span.tone", { class: tone }, icon(glyph), text);
+
+export function planTotals({ before, after, checks }) {
+  const part = before.whole_shop ? "" : " involved";
+  const gained = after.customers - before.customers;
+  const failed = checks.filter((check) => !check.passed).length;
+  const [was, is] = [revenue(before), revenue(after)];
+  const held = (same) => (same ? remark("good", "check", "Unchanged") : remark("bad", "alert", "Changed"));
+  const lines = Array.from({ length: Math.max(was.length, is.length) }, (_, index) => shift(was[index], is[index]));
+  return h(
+    "dl.stats",
+    stat(`Customers${part}`, shift(number(before.customers), number(after.customers)), gained ? `${number(Math.abs(gained))} ${gained > 0 ? "restored" : "fewer"}` : "Unchanged"),
+    stat(`Orders${part}`, shift(number(before.orders), number(after.orders)), held(before.orders === after.orders)),
+    lines.length ? stat(`Revenue${part}`, lines, [held(was.join() === is.join()), h("span", unit(before))]) : stat("Revenue", "–", unit(before)),
+    stat("Checks", `${checks.length - failed} of ${checks.length}`, failed ? remark("bad", "alert", `${failed} failed`) : remark("good", "check", "All passed")),
+  );
+}

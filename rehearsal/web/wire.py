@@ -1,0 +1,59 @@
+"""JSON that survives JavaScript, which would round a key above 2**53 into another customer's."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, StrictStr
+from pydantic_core import to_jsonable_python
+
+_TAG = "$int"
+_LARGEST_EXACT = 2**53 - 1
+
+
+def _tagged(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _tagged(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_tagged(item) for item in value]
+    return {_TAG: str(value)} if isinstance(value, int) and abs(value) > _LARGEST_EXACT else value
+
+
+def _untagged(value: object) -> object:
+    return int(str(value[_TAG])) if isinstance(value, dict) and value.keys() == {_TAG} else value
+
+
+Key = Annotated[StrictInt | StrictStr, BeforeValidator(_untagged)]
+Offset = Annotated[int, Query(ge=0, le=_LARGEST_EXACT)]
+Limit = Annotated[int, Query(ge=1, le=200)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Signed(Body):
+    by: str
+
+
+class Reasoned(Signed):
+    reason: str
+
+
+def reply(value: object, status: int = 200) -> Response:
+    plain = _tagged(to_jsonable_python(value, inf_nan_mode="strings"))
+    return Response(json.dumps(plain), status, {"Cache-Control": "no-store"}, "application/json")
+
+
+def refusal(status: int, code: str, message: str) -> Response:
+    return reply({"error": {"code": code, "message": message}}, status)
+
+
+def page(items: Sequence[object], offset: int, limit: int) -> dict[str, object]:
+    return {"items": items[offset : offset + limit], "total": len(items), "offset": offset}
+
+
+def open_page(items: Sequence[object], offset: int, limit: int) -> dict[str, object]:
+    """A page of a list that nobody counted. `items` were read with one to spare, to tell if more follow."""
+    return {"items": items[:limit], "more": len(items) > limit, "offset": offset}
