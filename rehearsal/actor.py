@@ -27,6 +27,10 @@ class Actor:
     def person(cls, face: Face, name: object) -> "Actor":
         """The actor of something that only a named person may do."""
         refuse_model(face)
+        return cls.named(face, name)
+
+    @classmethod
+    def named(cls, face: Face, name: object) -> "Actor":
         if not isinstance(name, str) or not name.strip() or len(name) > 200 or not name.isprintable():
             raise RehearsalError(
                 "name_required", "The audit trail needs your name: give up to 200 printable characters."

@@ -139,7 +139,7 @@ def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, nam
             )
         turns = observations.turns(connection)
         tools = toolbox_of(connection, turns)
-    examples, began = walks.occurrences(routine.program, walks.triggers(turns))
+    examples, began = walks.Triggers.of(turns).occurrences(routine.program)
     trial = validate.Trial(routine.program, examples, began, tools, routine.schemas)
     checks = validate.validate(trial)
     if failed := [f"{check.name} ({check.detail})" for check in checks if not check.passed]:

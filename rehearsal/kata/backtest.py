@@ -34,7 +34,7 @@ def backtest(
         effects: dict[str, Effect] = {tool: "read" for tool in shown if toolbox.matches(tool, reads)}
         tools = toolbox.Toolbox({**declared, **effects}, shown=shown)
         programs = [
-            found.trial.program for found in discover.discover(walks.triggers(mined), tools, (), limit)
+            found.trial.program for found in discover.discover(walks.Triggers.of(mined), tools, (), limit)
         ]
         tested.append(len(programs))
         counts.update(_score(programs, held))
@@ -58,17 +58,17 @@ def _as_stored(call: RawCall) -> Call:
 
 def _score(programs: list[Program], turns: list[Turn]) -> Counter[str]:
     """Best choice takes the routine that saves most. Always fired takes the best-ranked one that fits."""
-    starts = walks.triggers(turns)
+    starts = walks.Triggers.of(turns)
     outcomes: dict[Turn, dict[int, list[tuple[int, Effect | None]]]] = defaultdict(lambda: defaultdict(list))
     for program in programs:
-        for start in starts.get(program.steps[0].shape, ()):
-            if (inputs := program.inputs_from(start.first.values)) is not None:
-                stub = Stub(program, start, verbatim=True)
-                outcome = execute(program, inputs, Host(stub, lambda _: True, retry=False))
-                # Without a step that stopped it, the run diverged within a loop.
-                steps = program.steps[(outcome.stopped_at or 1) - 1 :] + program.steps
-                astray = next((step.effect for step in steps if step.tool == stub.diverged), None)
-                outcomes[start.turn][start.start].append((stub.saved, astray))
+        for start, inputs in starts.fitting(program):
+            stub = Stub(program, start, verbatim=True)
+            outcome = execute(program, inputs, Host(stub, lambda _: True, retry=False))
+            # Steps can share a tool: look first at the one that ended the run.
+            steps = program.steps[(outcome.stopped_at or 1) - 1 :] + program.steps
+            diverged = stub.diverged
+            astray = next((step.effect for step in steps if step.tool == diverged), None)
+            outcomes[start.turn][start.start].append((stub.saved, astray))
 
     counts: Counter[str] = Counter()
     for triggers in outcomes.values():

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Final, Literal, NamedTuple
 
 from pydantic import Field
@@ -65,6 +66,9 @@ def _dotted(start: str, path: Path) -> str:
     return ".".join([start, *("*" if key is None else "last" if key == -1 else str(key) for key in path)])
 
 
+_loads = lru_cache(maxsize=1024)(json.loads)
+
+
 @dataclass(frozen=True)
 class Const:
     text: str
@@ -77,7 +81,7 @@ class Const:
 
     @property
     def constant(self) -> Any:
-        return json.loads(self.text)
+        return _loads(self.text)
 
     @property
     def label(self) -> str:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median, median_low
 
@@ -22,6 +22,8 @@ _MAX_TRIALS = 200
 class Candidate:
     trial: Trial
     checks: tuple[Check, ...]
+
+    weight = 1.0
 
     @property
     def walks(self) -> list[Walk]:
@@ -69,11 +71,9 @@ def discover(
     """Best first. What the `settled` programs already cover is not proposed again, whole or in part."""
     claims = _Claims()
     for program in settled:
-        claims.add(walks.occurrences(program, starts)[0])
+        claims.add(starts.occurrences(program)[0])
     try:
-        return _choose(
-            [lead for group in starts.values() for lead in grow.leads(group)], claims, starts, tools, limit
-        )
+        return _choose(list(grow.leads(starts)), claims, starts, tools, limit)
     finally:
         explain.release()
 
@@ -83,14 +83,16 @@ def _choose(
 ) -> list[Candidate]:
     """Lazy greedy: a gain is computed again, and a lead validated, only when it reaches the top."""
     entries: list[grow.Lead | Candidate] = list(leads)
-    queue = [(-claims.gain(lead.walks), len(lead.steps), number) for number, lead in enumerate(leads)]
+    queue = [
+        (-lead.weight * claims.gain(lead.walks), len(lead.steps), number) for number, lead in enumerate(leads)
+    ]
     heapq.heapify(queue)
     chosen: list[Candidate] = []
     trials = 0
     while queue and len(chosen) < limit:
         promised, length, number = heapq.heappop(queue)
         entry = entries[number]
-        gain = claims.gain(entry.walks)
+        gain = entry.weight * claims.gain(entry.walks)
         if gain <= 0:
             continue
         if gain < -promised:
@@ -114,9 +116,11 @@ def _prove(lead: grow.Lead, starts: Triggers, tools: Toolbox) -> Candidate | Non
         if program is None:
             return None
         program = Program(inputs=program.inputs, steps=tools.classified(program.steps))
-        trial = Trial(program, *walks.occurrences(program, starts), tools, tools.schemas(program))
-        if not trial.is_confident:
-            return None
+        # A sample rules out most leads before the whole history is replayed.
+        for searched in (starts.sampled, starts):
+            trial = Trial(program, *searched.occurrences(program), tools, tools.schemas(program))
+            if not trial.is_confident:
+                return None
         checks = validate.validate(trial)
         failed = [check.name for check in checks if not check.passed]
         if failed != ["held_out"]:
@@ -144,9 +148,3 @@ def evidence(trial: Trial) -> Evidence:
         tokens_per_request=median_low(tokens) if tokens else None,
         seconds_per_request=median(seconds) if seconds else None,
     )
-
-
-def overlaps(examples: Sequence[Walk], others: Sequence[Walk]) -> bool:
-    """Whether most of `others` are among `examples`."""
-    ours = {(walk.turn, walk.start) for walk in examples}
-    return 2 * sum((walk.turn, walk.start) in ours for walk in others) > len(others)

@@ -1,6 +1,6 @@
 """Finding what recurs: from each kind of first call, add one step at a time while enough walks follow.
 
-Steps are proposed from a bounded sample and then tried on every walk, so the cost is linear in the history.
+Each kind is searched in a bounded sample, so the cost grows no faster than the history.
 """
 
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from rehearsal.kata import explain, induce, walks
 from rehearsal.kata.bindings import Binding, Data, Input
 from rehearsal.kata.program import MAX_STEPS, Argument, Step
 from rehearsal.kata.trace import Call, Shape
-from rehearsal.kata.walks import MIN_CONVERSATIONS, Walk
+from rehearsal.kata.walks import MIN_CONVERSATIONS, Triggers, Walk
 
 _SAMPLE = 120
 _BEAM = 4
@@ -29,16 +29,22 @@ class Lead:
 
     steps: tuple[Step, ...]
     walks: list[Walk]
+    weight: float
+    """How many recorded first calls each walk stands for."""
 
 
-def leads(starts: list[Walk]) -> Iterator[Lead]:
-    """`starts` are all of one shape."""
+def leads(triggers: Triggers) -> Iterator[Lead]:
+    for shape, starts in triggers.sampled.by_shape.items():
+        yield from _leads(starts, len(triggers.by_shape[shape]) / len(starts))
+
+
+def _leads(starts: list[Walk], weight: float) -> Iterator[Lead]:
     if not walks.recurs(starts):
         return
     first = starts[0].first
     inputs = [Input(str(position)) for position in range(len(first.values))]
     least = max(MIN_CONVERSATIONS, int(len(starts) * _RAREST))
-    level = [Lead((_step(first, inputs, None),), starts)]
+    level = [Lead((_step(first, inputs, None),), starts, weight)]
     reached: set[object] = set()
     for _ in range(1, MAX_STEPS):
         longer = []
@@ -87,7 +93,7 @@ def _extensions(lead: Lead, least: int) -> list[Lead]:
             # A loop that never went round twice is just a first member.
             looped = not step.each or sum(len(walk.calls[-1]) > 1 for walk in followed) > 1
             if looped and len(followed) >= least and walks.recurs(followed):
-                found.append(Lead((*lead.steps, step), followed))
+                found.append(Lead((*lead.steps, step), followed, lead.weight))
     return sorted(found, key=lambda child: (-len(child.walks), not child.steps[-1].each))
 
 

@@ -1,5 +1,6 @@
 """The stored history: adding to it, reading it, bounding it and forgetting it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -169,7 +170,7 @@ def import_history(ledger: Ledger, actor: Actor, history: History) -> Imported:
 
 
 def _rows(conversation: Conversation, now: str, private: tuple[str, ...]) -> Iterator[Row]:
-    seen = set()
+    seen: Counter[str] = Counter()
     for requests in conversation.turns:
         rows = [
             row(now, (conversation.id, "", str(number)), call, private, imported=True)
@@ -178,9 +179,8 @@ def _rows(conversation: Conversation, now: str, private: tuple[str, ...]) -> Ite
         ]
         # Named by what it holds, a turn is known again in a later export. Masked, so no secret is hashed.
         name = digest([(r.request, r.tool, r.arguments, r.result) for r in rows])[:16]
-        if name not in seen:
-            seen.add(name)
-            yield from (r._replace(turn=name) for r in rows)
+        seen[name] += 1
+        yield from (r._replace(turn=f"{name}.{seen[name]}") for r in rows)
 
 
 def exclude(ledger: Ledger, actor: Actor, pattern: str) -> None:

@@ -1,13 +1,16 @@
 """Keeping the stored candidates in step with the history, and mentioning each once."""
 
+import gc
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
 from rehearsal.actor import Actor
-from rehearsal.kata import approval, catalog, discover, observations, settings, toolbox, walks
+from rehearsal.kata import approval, catalog, discover, observations, settings, toolbox
 from rehearsal.kata.discover import Candidate
 from rehearsal.kata.models import Routine
 from rehearsal.kata.program import Program
@@ -19,12 +22,25 @@ _WORTH_MENTIONING = 0.5
 _FILLER = ("get", "list", "by", "all", "mcp", "tool")
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """A history is millions of objects with no cycle, and scanning them again and again doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
     began = time.monotonic()
     with ledger.read() as connection:
         turns, last = observations.turns(connection), observations.last_call(connection)
         tools, stored = approval.toolbox_of(connection, turns), catalog.load(connection)
-    starts = walks.triggers(turns)
+    starts = Triggers.of(turns)
     settled = [
         routine.program
         for routine in stored
@@ -80,8 +96,11 @@ def _store(connection: sa.Connection, found: list[Candidate], starts: Triggers) 
 
 def _descends(candidate: Candidate, routine: Routine, starts: Triggers) -> bool:
     """Whether a candidate does the job of a routine with the same outline, rather than a similar one."""
-    examples, _ = walks.occurrences(routine.program, starts)
-    return not examples or discover.overlaps(candidate.walks, examples)
+    theirs, ours = (
+        {walk.first for walk in starts.sampled.occurrences(program)[0]}
+        for program in (routine.program, candidate.trial.program)
+    )
+    return 2 * len(theirs & ours) >= len(theirs)
 
 
 def _new(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from rehearsal.kata.program import MAX_ITEMS, Program, Step, Unsettled
 from rehearsal.kata.trace import Call, Shape, Turn
 
 MIN_CONVERSATIONS = 3
+_SAMPLED = 1500
 
 T = TypeVar("T")
 
@@ -94,19 +96,6 @@ def _matching(calls: list[Call], shape: Shape, values: list[Any]) -> Call | None
     return None
 
 
-Triggers = Mapping[Shape, list[Walk]]
-
-
-def triggers(turns: Iterable[Turn]) -> Triggers:
-    """Every successful request of one call, where a routine could begin."""
-    found = defaultdict(list)
-    for turn in turns:
-        for position, request in enumerate(turn.requests):
-            if len(request.calls) == 1 and (call := request.calls[0]).usable:
-                found[call.shape].append(Walk(turn, position, position + 1, ((call,),)))
-    return dict(found)
-
-
 def replay(program: Program, start: Walk) -> Walk | None:
     """The example that begins here, if the program reproduces what the agent did."""
     inputs = program.inputs_from(start.first.values) if start.first.shape == program.steps[0].shape else None
@@ -118,11 +107,52 @@ def replay(program: Program, start: Walk) -> Walk | None:
     return walk
 
 
-def occurrences(program: Program, starts: Triggers) -> tuple[list[Walk], int]:
-    """A program's examples, and how many recorded calls fit its first step."""
-    candidates = starts.get(program.steps[0].shape, [])
-    began = [start for start in candidates if program.inputs_from(start.first.values) is not None]
-    return [walk for start in began if (walk := replay(program, start))], len(began)
+class Triggers:
+    """The successful requests of one call, where a routine could begin, by shape."""
+
+    def __init__(self, by_shape: Mapping[Shape, list[Walk]]) -> None:
+        self.by_shape = by_shape
+        # Routines often begin alike, so what their first steps reach is kept.
+        self._reached: dict[object, list[tuple[Walk, dict[str, Any]]]] = {}
+
+    @classmethod
+    def of(cls, turns: Iterable[Turn]) -> "Triggers":
+        found = defaultdict(list)
+        for turn in turns:
+            for position, request in enumerate(turn.requests):
+                if len(request.calls) == 1 and (call := request.calls[0]).usable:
+                    found[call.shape].append(Walk(turn, position, position + 1, ((call,),)))
+        return cls(dict(found))
+
+    @cached_property
+    def sampled(self) -> "Triggers":
+        """A bounded number of each shape."""
+        return Triggers({shape: sample(starts, _SAMPLED) for shape, starts in self.by_shape.items()})
+
+    def fitting(self, program: Program) -> list[tuple[Walk, dict[str, Any]]]:
+        """Those that fit a program's first step, with the inputs that each gives."""
+        return self._follow(program, 1)
+
+    def occurrences(self, program: Program) -> tuple[list[Walk], int]:
+        """A program's examples, and how many recorded calls fit its first step."""
+        return [walk for walk, _ in self._follow(program, len(program.steps))], len(self.fitting(program))
+
+    def _follow(self, program: Program, steps: int) -> list[tuple[Walk, dict[str, Any]]]:
+        key = (tuple(program.inputs.items()), program.steps[:steps])
+        if key not in self._reached:
+            step = program.steps[steps - 1]
+            if steps == 1:
+                given = (
+                    (start, program.inputs_from(start.first.values))
+                    for start in self.by_shape.get(step.shape, ())
+                )
+                self._reached[key] = [(start, inputs) for start, inputs in given if inputs is not None]
+            else:
+                longer = (
+                    (walk.advance(step, inputs), inputs) for walk, inputs in self._follow(program, steps - 1)
+                )
+                self._reached[key] = [(walk, inputs) for walk, inputs in longer if walk]
+        return self._reached[key]
 
 
 def independent(walks: Iterable[Walk], enough: int = MIN_CONVERSATIONS) -> list[Walk]:
@@ -165,4 +195,5 @@ def sample(walks: Sequence[Walk], limit: int) -> list[Walk]:
     """A spread of walks that keeps the proof of their independence."""
     if len(walks) <= limit:
         return list(walks)
-    return list(dict.fromkeys([*independent(walks), *spread(walks, limit)]))[:limit]
+    some = spread(walks, limit)
+    return some if recurs(some) else list(dict.fromkeys([*independent(walks), *some]))[:limit]

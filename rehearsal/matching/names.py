@@ -29,8 +29,8 @@ _SPELLINGS = (
     ("^geo", "je"),
     ("ce$", "se"),
     ("ch?|q", "k"),
+    ("eigh|e[aey]$|ie$|y", "i"),
     ("(?<=.)h|(?<=..)e$", ""),
-    ("e?y", "i"),
     ("z", "s"),
     ("w", "v"),
     ("ou", "u"),
@@ -105,7 +105,7 @@ def compare_given(a: str, b: str, common: Mapping[str, int]) -> int:
         return LOOSE
     if likeness < _UNLIKE:
         return DIFFERENT
-    if likeness > 0.7 and _sound(a) == _sound(b):
+    if likeness > 0.65 and _sound(a) == _sound(b):
         return CLOSE
     rarer, commoner = sorted((common.get(a, 0), common.get(b, 0)))
     if (a in formal and b in formal) or rarer * 10 > commoner:
@@ -116,7 +116,7 @@ def compare_given(a: str, b: str, common: Mapping[str, int]) -> int:
 
 def _feminine(a: str, b: str) -> bool:
     """Daniela and Daniel, or Maria and Mario, are one letter apart and often twins."""
-    return len(b) > 3 and a == b.removesuffix("o") + "a" and b[-1] != "a"
+    return len(b) > 3 and a == b.removesuffix("o") + "a" and b[-1] in "lnors"
 
 
 def _initials(name: str) -> set[str]:

@@ -135,7 +135,8 @@ def _birth(value: object) -> str:
 
 def _birth_from_parts(parts: Sequence[object]) -> str:
     year, month, day = map(normalize.text, parts)
-    return _birth(f"{year}-{month}-{day}") if year and month and day else ""
+    written = f"{year}-{month:0>2}-{day:0>2}"
+    return _birth(written) if year and month and day else ""
 
 
 _BY_COLUMN: dict[Kind, Callable[[Sequence[object]], list[str]]] = {

@@ -55,8 +55,7 @@ class Judge:
             or (middle == DIFFERENT and not (same_id or same_email))
             or ((Kind.GENDER, DIFFERENT) in found and given != SAME)
         )
-        # A birth date alone does not tell twins apart.
-        personal = given <= CLOSE or same_id or same_email or (same_birth and given == MISSING)
+        personal = given <= LOOSE or same_id or same_email or same_birth
         contacts = tuple(
             index
             for index, kind in enumerate(self._kinds)

@@ -76,11 +76,12 @@ class _Scale:
         return min(weight, 0.0 if level == DIFFERENT else self._weight(SAME, holders))
 
     def _frequency(self, holders: int) -> float:
-        """The chance that a stranger has a value, leaving out the pair in question."""
+        """The chance that a stranger has a value, leaving out the pair and those who live with them."""
         usual, total = self._prior.strangers[SAME], self._customers + _PRIOR_RECORDS
         if self.kind in IDENTIFIERS:
             return usual if holders <= HOUSEHOLD else holders / total
-        return max((max(holders - 2, 0) + usual * _PRIOR_RECORDS) / total, min(usual, 1 / total))
+        others = max(0, holders - (CROWD if self.kind is Kind.STREET else 2))
+        return max((others + usual * _PRIOR_RECORDS) / total, min(usual, 1 / total))
 
 
 class Model:

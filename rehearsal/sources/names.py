@@ -200,8 +200,10 @@ def is_additive(name: str) -> bool:
 
 
 def is_default_flag(column: Column) -> bool:
-    named = has(column.name, "default|primary|preferred") or spells(column.name, "ismain")
-    return named and column.kind in ("boolean", "integer", "any") and not has(column.name, "id|days|qty")
+    word = "default|primary|preferred|main"
+    flag = column.kind == "boolean" or has(column.name, "is|flag")
+    named = (flag and has(column.name, word)) or spells(column.name, f"(is)?({word})(billing|shipping)?")
+    return named and column.kind in ("boolean", "integer", "any")
 
 
 def is_staff_flag(name: str) -> bool:

@@ -37,6 +37,8 @@ def tier(one, other):
         ("Mira Holt", "Mira Hlot"),
         ("Katherine Holt", "Kathrine Holt"),
         ("Robert Holt", "Bob Holt"),
+        ("M. Holt", "Mira Holt"),
+        ("Ashleigh Holt", "Ashlee Holt"),
         ("Mira Holt", "Holt Mira"),
         ("Mira Holt", "Holt, Dr. Mira"),
         ("Mira J. Holt", "Mira Holt"),
@@ -79,7 +81,7 @@ def test_one_detail_written_two_ways_ties_a_name(column, one, other):
         ({"name": "Tom Holt", "passport": "44172290"}, {"name": "Tom Holt", "passport": "90315586"}),
         ({"name": "Wang Wei"}, {"name": "Wang Fang"}),
         ({"name": "김민준"}, {"name": "김서준"}),
-        ({"name": "T Holt"}, {"name": "Tom Holt"}),
+        ({"name": "M Holt"}, {"name": "Tom Holt"}),
     ],
 )
 def test_relatives_who_share_a_phone_and_a_home_go_to_review(one, other):

@@ -1,0 +1,144 @@
+"""The results of a search as they are stored, and as the sequence of groups that callers page through.
+
+The file is JSON Lines: a heading, then a page of groups on each line. It holds keys and no details, which
+are read from the source when a group's evidence is first asked for.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, overload
+
+from rehearsal import digests
+from rehearsal.cells import Cell, as_key
+from rehearsal.matching import Kind
+from rehearsal.models import Evidence, Group
+
+VERSION = 1
+PAGE = 500
+
+
+class Entry(NamedTuple):
+    customers: Sequence[Cell]
+    keep: Cell
+    why: str
+
+
+@dataclass(frozen=True)
+class Heading:
+    state: str
+    """A digest of everything that the results depend on."""
+    likely: int
+    total: int
+    kinds: list[Kind | None]
+    common_given: dict[str, int]
+
+
+Explain = Callable[[Heading, Sequence[Entry]], Callable[[Entry], tuple[Evidence, ...]]]
+"""Reads the details of a page's customers, and gives the function that explains one of its groups."""
+
+
+def write(path: Path, heading: Heading, entries: Iterator[Entry]) -> None:
+    with path.open("w", encoding="ascii") as file:
+        path.chmod(0o600)
+        print(digests.canonical({"version": VERSION, **vars(heading)}), file=file)
+        while page := list(islice(entries, PAGE)):
+            print(digests.canonical(page), file=file)
+
+
+def read(path: Path, state: str, explain: Explain) -> "Found | None":
+    """None unless the file is whole and is about this state."""
+    try:
+        first, *pages, end = path.read_text(encoding="ascii").split("\n")
+        stored = digests.restore(first)
+        if stored.pop("version") != VERSION:
+            return None
+        heading = Heading(**stored | {"kinds": [kind and Kind(kind) for kind in stored["kinds"]]})
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+    whole = not end and len(pages) == -(-heading.total // PAGE)
+    return Found(heading, pages, explain) if whole and heading.state == state else None
+
+
+class Found(Sequence[Group]):
+    """The likely groups in key order, and then the pairs to review, strongest first."""
+
+    def __init__(self, heading: Heading, pages: list[str], explain: Explain) -> None:
+        self._heading, self._pages = heading, pages
+        self.likely = heading.likely
+        """How many groups are likely."""
+        self._page = lru_cache(maxsize=2)(self._parse)
+        self._explaining = lru_cache(maxsize=2)(lambda number: explain(heading, self._page(number)))
+
+    def __len__(self) -> int:
+        return self._heading.total
+
+    @overload
+    def __getitem__(self, index: int) -> Group: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Group]: ...
+
+    def __getitem__(self, index: int | slice) -> Group | list[Group]:
+        chosen = range(len(self))[index]
+        return list(map(self._group, chosen)) if isinstance(chosen, range) else self._group(chosen)
+
+    def __iter__(self) -> Iterator[Group]:
+        return map(self._group, range(len(self)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Found | list | tuple) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"<{self.likely:,} likely groups and {len(self) - self.likely:,} pairs to review>"
+
+    def evidence(self, index: int) -> tuple[Evidence, ...]:
+        return self._explaining(index // PAGE)(self._page(index // PAGE)[index % PAGE])
+
+    def _parse(self, number: int) -> list[Entry]:
+        return list(map(Entry._make, digests.restore(self._pages[number])))
+
+    def _group(self, index: int) -> Group:
+        customers, keep, why = self._page(index // PAGE)[index % PAGE]
+        return Group(
+            customers=tuple(map(as_key, customers)),
+            tier="likely" if index < self.likely else "review",
+            keep=as_key(keep),
+            why=why,
+            evidence=_Evidence(self, index),
+        )
+
+
+class _Evidence(Sequence[Evidence]):
+    """Stands for a tuple until it is read: most callers look at a few groups of very many."""
+
+    __slots__ = ("_found", "_index", "_items")
+
+    def __init__(self, found: Found, index: int) -> None:
+        self._found, self._index = found, index
+        self._items: tuple[Evidence, ...] | None = None
+
+    def _read(self) -> tuple[Evidence, ...]:
+        if self._items is None:
+            self._items = self._found.evidence(self._index)
+        return self._items
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._read()[index]
+
+    def __len__(self) -> int:
+        return len(self._read())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._read() == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(self._read())
+
+    def __repr__(self) -> str:
+        return repr(self._read())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._read(),)

@@ -1,0 +1,3 @@
+from rehearsal.sources.mysql.database import MySQL
+
+__all__ = ["MySQL"]

@@ -1,0 +1,114 @@
+"""Connections to MySQL and MariaDB."""
+
+import configparser
+import os
+from pathlib import Path
+from typing import Any
+
+import pymysql
+import sqlalchemy as sa
+from pymysql.constants import CLIENT
+
+from rehearsal.errors import RehearsalError
+from rehearsal.sources.mysql.session import MODE, Compiler, MySQLSession
+from rehearsal.sources.server.address import Address
+from rehearsal.sources.server.database import CONNECT_SECONDS, IDLE_SECONDS, LOCK_SECONDS, Server, Trouble
+from rehearsal.sources.server.session import Mode, ServerSession
+
+_FLAGS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_OPTIONS = ("charset", "ssl_ca", "ssl_cert", "ssl_key", "unix_socket", *_FLAGS)
+
+# With foreign keys off no cascade decides anything. Other sessions still check theirs, and wait for our locks.
+_SETTINGS = f"""
+SET SESSION sql_mode = '{MODE}', time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1,
+    innodb_lock_wait_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}, sql_safe_updates = 0,
+    sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0,
+    sql_quote_show_create = 1, net_write_timeout = 3600
+"""
+
+_WAITED = f"another transaction held a lock for more than {LOCK_SECONDS} seconds"
+
+# The server's own words are repeated only for these errors: others can quote a value.
+_TROUBLES: dict[Trouble, tuple[int, ...]] = {
+    "password": (1045, 1698, 1820, 1862),
+    "missing": (1049,),
+    "privilege": (1044, 1142, 1143, 1227, 1370),
+    "read_only": (1290, 1792, 1836),
+    "full": (1021, 1114),
+    "other": (1040, 1053, 1054, 1129, 1130, 1146, 1153, 1203, 1226, 1665, 1927, *range(2000, 2100)),
+}
+
+
+class MySQL(Server):
+    dialect = "mysql"
+    engine = "mysql+pymysql"
+    compiler = Compiler
+    session = MySQLSession
+    error = pymysql.MySQLError
+    password_places = "~/.my.cnf or MYSQL_PWD"
+
+    def __init__(self, url: sa.URL, password_env: str | None) -> None:
+        super().__init__(address := Address(url.set(drivername=self.dialect), password_env, _OPTIONS))
+        host = address.options.get("unix_socket") or address.host or "localhost"
+        self.identity = address.identity(self.dialect, host, address.port or 3306)
+
+    def connect(self, password: str | None) -> Any:
+        address, saved = self.address, _client_options()
+        options: dict[str, Any] = {
+            name: value.lower() not in ("0", "false", "no") if name in _FLAGS else value
+            for name, value in address.options.items()
+        }
+        if password is None:
+            password = saved.get("password", os.environ.get("MYSQL_PWD", ""))
+        return pymysql.connect(
+            host=address.host,
+            port=address.port or 3306,
+            user=address.user or saved.get("user"),
+            # The driver would send text as Latin-1.
+            password=password.encode(errors="surrogateescape"),
+            database=address.database,
+            connect_timeout=CONNECT_SECONDS,
+            client_flag=CLIENT.FOUND_ROWS,
+            binary_prefix=True,
+            program_name="rehearsal",
+            **options | {"charset": "utf8mb4"},
+        )
+
+    def begin(self, session: ServerSession, mode: Mode) -> None:
+        session.query(_SETTINGS)
+        session.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        if mode != "lock":
+            session.query("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+            return
+        session.query(f"SET SESSION wait_timeout = {IDLE_SECONDS}")
+        # This lock outlasts the transaction, so recovery also waits for a commit that is still under way.
+        name = "CONCAT('rehearsal ', LEFT(SHA2(DATABASE(), 256), 40))"
+        if session.query(f"SELECT GET_LOCK({name}, {LOCK_SECONDS})") != [(1,)]:
+            raise RehearsalError(
+                "source_locked",
+                f"Cannot use {self.location}: another application has held its lock for more than "
+                f"{LOCK_SECONDS} seconds. Nothing was written. Try again when that has finished.",
+            )
+
+    def diagnose(self, error: Exception) -> tuple[Trouble, str]:
+        code, said, *_ = (*error.args, "", "")
+        if code == 1205:
+            return "locked", _WAITED
+        if code in (1020, 1213):
+            return "deadlock", "it met a deadlock with another transaction, and gave way"
+        for trouble, codes in _TROUBLES.items():
+            if code in codes:
+                return trouble, str(said)
+        return "other", f"the server gave error {code}" if code and isinstance(code, int) else "it hung up"
+
+
+def _client_options() -> dict[str, str]:
+    """The driver could read this file, but would let a socket named there override the URL's host."""
+    parser = configparser.RawConfigParser(allow_no_value=True, strict=False)
+    try:
+        lines = Path("~/.my.cnf").expanduser().read_text("utf-8").splitlines()
+        parser.read_file(["[top]", *(line.strip() for line in lines)])
+        found = {name: value for name, value in parser.items("client") if value}
+    except (OSError, RuntimeError, UnicodeError, configparser.Error):
+        return {}
+    return {name: v[1:-1] if len(v) > 1 and v[0] == v[-1] in "'\"" else v for name, v in found.items()}

@@ -1,0 +1,3 @@
+from rehearsal.sources.postgresql.database import PostgreSQL
+
+__all__ = ["PostgreSQL"]

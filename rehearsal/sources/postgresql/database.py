@@ -1,0 +1,118 @@
+"""Connections to PostgreSQL."""
+
+import os
+import re
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+
+from rehearsal.errors import RehearsalError
+from rehearsal.sources.postgresql.session import Compiler, PostgreSQLSession
+from rehearsal.sources.server.address import Address
+from rehearsal.sources.server.database import CONNECT_SECONDS, IDLE_SECONDS, LOCK_SECONDS, Server, Trouble
+from rehearsal.sources.server.session import Mode, ServerSession
+
+_OLDEST = 13
+_OPTIONS = (
+    "channel_binding", "connect_timeout", "gssencmode", "host", "options", "passfile", "port", "sslcert",
+    "sslcrl", "sslkey", "sslmode", "sslrootcert", "target_session_attrs",
+)  # fmt: skip
+
+_TRANSACTIONS: dict[Mode, str] = {
+    "read": "REPEATABLE READ, READ ONLY",
+    "scratch": "REPEATABLE READ, READ WRITE",
+    # Each statement must see whatever was committed while it, or the one before, waited for a lock.
+    "lock": "READ COMMITTED, READ WRITE",
+}
+
+# All are local to the transaction, so that a connection pooler hands none of them to the shop.
+_SETTINGS = f"""
+SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres';
+SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; SET LOCAL xmloption = 'content';
+SET LOCAL standard_conforming_strings = on; SET LOCAL array_nulls = on; SET LOCAL quote_all_identifiers = off;
+SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL lock_timeout = '{LOCK_SECONDS}s';
+SET LOCAL rehearsal.loading = 'off'; SET CONSTRAINTS ALL IMMEDIATE;
+"""
+
+# A type such as citext is compared as plain text unless its own operator is on the search path.
+_OPERATORS = """
+SELECT set_config('search_path', concat_ws(', ', current_setting('search_path'), (
+    SELECT string_agg(DISTINCT extnamespace::regnamespace::text, ', ') FROM pg_extension
+    WHERE extnamespace <> 'pg_catalog'::regnamespace)), true)
+"""
+
+# The advisory lock ends with the transaction, so recovery also waits for a commit that is still under way.
+_WRITING = f"""
+SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s';
+SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+SELECT pg_advisory_xact_lock({int.from_bytes(b"rehearse")})
+"""
+
+
+class PostgreSQL(Server):
+    dialect = "postgresql"
+    engine = "postgresql+psycopg"
+    compiler = Compiler
+    session = PostgreSQLSession
+    error = psycopg.Error
+    password_places = "~/.pgpass or PGPASSWORD"
+
+    def __init__(self, url: sa.URL, password_env: str | None) -> None:
+        super().__init__(address := Address(url.set(drivername=self.dialect), password_env, _OPTIONS))
+        host = address.options.get("host") or address.host or os.environ.get("PGHOST") or "localhost"
+        port = address.options.get("port") or address.port or os.environ.get("PGPORT") or 5432
+        self.identity = address.identity(self.dialect, host, port)
+
+    def connect(self, password: str | None) -> Any:
+        address = self.address
+        settings: dict[str, Any] = {
+            "host": address.host,
+            "port": address.port,
+            "connect_timeout": CONNECT_SECONDS,
+            **address.options,
+        }
+        return psycopg.connect(
+            dbname=address.database,
+            user=address.user,
+            password=password,
+            application_name="rehearsal",
+            client_encoding="UTF8",
+            # A prepared statement would be planned without knowing how many rows are staged.
+            prepare_threshold=None,
+            **settings,
+        )
+
+    def begin(self, session: ServerSession, mode: Mode) -> None:
+        if session.raw.info.server_version < _OLDEST * 10_000:
+            raise RehearsalError(
+                "server_too_old", f"{self.location} is too old. Use PostgreSQL {_OLDEST} or later."
+            )
+        session.query(f"SET TRANSACTION ISOLATION LEVEL {_TRANSACTIONS[mode]}; {_SETTINGS} {_OPERATORS}")
+        if mode == "lock":
+            session.query(_WRITING)
+
+    def diagnose(self, error: Exception) -> tuple[Trouble, str]:
+        assert isinstance(error, psycopg.Error)
+        state, said = error.sqlstate, error.diag.message_primary or ""
+        if state is None:
+            if not isinstance(error, psycopg.OperationalError):
+                return "other", f"the driver refused a request ({type(error).__name__})"
+            # A failure to connect comes with no code.
+            said = " ".join(str(error).partition("\n")[0].rpartition("failed: ")[2].split())
+            if re.search("password|authentication", said):
+                return "password", said
+            return "missing" if re.search("database .* does not exist", said) else "other", said
+        known: dict[str, tuple[Trouble, str]] = {
+            "55P03": ("locked", f"another transaction held a lock for more than {LOCK_SECONDS} seconds"),
+            "40P01": ("deadlock", "it met a deadlock with another transaction, and gave way"),
+            "40001": ("deadlock", "another transaction moved a row while it was being locked"),
+            "42501": ("privilege", said),
+            "25006": ("read_only", said),
+            "53100": ("full", said),
+        }
+        if state == "0A000" and "during recovery" in said:
+            return "read_only", said
+        # Messages of the other classes can quote a value.
+        safe = state[:2] in ("08", "0A", "25", "42", "53", "54", "55", "57")
+        return known.get(state, ("other", said if safe else f"the server gave {type(error).__name__} ({state})"))

@@ -1,0 +1,50 @@
+import pytest
+
+from rehearsal.cli.sources import _name_of
+
+
+def test_add_names_the_source_after_its_file_and_shows_what_it_detected(cli, shop):
+    shown = cli.run("add", shop.name).stdout
+    assert 'total = "total_cents"' in shown
+    assert [(source["name"], source["location"]) for source in cli.json("list")] == [("shop", str(shop))]
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("/data/My Café (copy).sqlite", "My-Cafe-copy"),
+        ("postgresql://ann:pass/word@db.example/store?sslmode=require", "store"),
+        ("mysql://ann:secret@db.example", "shop"),
+        ("sqlite:///data/live.db", "live"),
+    ],
+)
+def test_a_default_name_needs_no_quoting_and_holds_no_credentials(source, name):
+    assert _name_of(source) == name
+
+
+def test_a_missing_file_is_refused_and_not_created(cli, tmp_path):
+    assert "missing.sqlite" in cli.run("add", "missing.sqlite", status=1).stderr
+    assert not (tmp_path / "missing.sqlite").exists()
+
+
+def test_configure_relinks_a_moved_file_and_remove_disconnects_it(cli, workspace, shop):
+    moved = shop.rename(shop.with_name("moved.sqlite"))
+    source = cli.json("configure", "shop", "--source", moved, "--scope", "touched")
+    assert (source["location"], source["scope"]) == (str(moved), "touched")
+    cli.run("remove", "shop")
+    assert workspace.sources() == []
+    assert moved.exists()
+
+
+def test_inspect_shows_totals_and_a_page_of_candidates(cli, workspace):
+    shown = cli.run("inspect", "shop", "--limit", 2).stdout
+    assert "71,973" in shown
+    assert "Showing 1 to 2 of" in shown
+    assert "rehearsal inspect shop --offset 2" in shown
+
+
+def test_the_found_sheet_can_be_proposed(cli, workspace):
+    assert "likely  1, 2" in cli.run("find", "shop").stdout
+    sheet = cli.run("find", "shop", "--csv").stdout
+    assert cli.json("propose", "shop", "-", input=sheet)["merges"] == 3
+    assert cli.json("propose", "shop", "--found")["merges"] == 3

@@ -1,0 +1,198 @@
+import re
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from rehearsal.integrations.hermes.host import Host
+from rehearsal.sources import sample
+from support.newer_hermes import NewerHermes
+
+EVERYONE = list(range(1, 11))
+
+
+@pytest.fixture
+def shop(workspace, tmp_path):
+    sample.create(tmp_path / "shop.db")
+    workspace.connect("shop", tmp_path / "shop.db")
+    return tmp_path / "shop.db"
+
+
+@pytest.fixture
+def ready(workspace, shop):
+    return workspace.propose("shop", sample.LAST_PAIR)
+
+
+@pytest.fixture
+def no_picker(monkeypatch):
+    monkeypatch.delattr(NewerHermes, "ask_choice")
+
+
+def second_steps(reply):
+    return re.findall(r"^  (/rehearsal .* confirm \w+)$", reply, re.MULTILINE)
+
+
+def test_the_picker_decides_applies_and_undoes(host, workspace, shop, customers):
+    plan = workspace.propose("shop", sample.WITH_ORDERS)
+    host.slash(f"/rehearsal resolve {plan.id} 3:4 --by Ann O'Neil --reason rang them both", "different")
+    question, labels = host.questions[-1]
+    assert labels == ["Cancel", "same", "different"] and "dpark@example.net" in question
+    plan = workspace.plan(workspace.plan(plan.id).successor)
+    assert [(d.by, d.reason, d.face) for d in plan.decisions] == [("Ann O'Neil", "rang them both", "hermes")]
+
+    assert "Applied" in host.slash(f"/rehearsal apply {plan.id}", "Apply to shop")
+    assert plan.digest in host.questions[-1][0]
+    assert customers(shop) == [1, 3, 4, 5, 7, 8, 9, 10]
+    host.slash(f"/rehearsal undo {plan.id}", "Apply to shop")
+    assert customers(shop) == EVERYONE
+
+
+@pytest.mark.parametrize(
+    "pick", ["Cancel", None, RuntimeError("gone")], ids=["cancel", "time-out", "failure"]
+)
+def test_a_picker_that_gives_no_yes_writes_nothing(host, workspace, shop, ready, tmp_path, pick):
+    undecided = workspace.propose("shop", sample.WITH_ORDERS)
+    sample.create(tmp_path / "other.db")
+    before = shop.read_bytes(), list(workspace.audit())
+    for line in (
+        f"apply {ready.id}",
+        f"apply {ready.id} confirm {ready.digest}",
+        f"resolve {undecided.id} 3:4",
+        f"resolve {undecided.id} 3:4 same",
+        f"resolve {undecided.id} --all same",
+        f"resolve {undecided.id} --set-aside",
+        "add other.db",
+    ):
+        assert host.slash(f"/rehearsal {line}", pick) == "Not confirmed. Nothing was changed."
+    assert (shop.read_bytes(), list(workspace.audit())) == before
+
+
+@pytest.mark.parametrize("surface", ["telegram", "acp", "api_server", "", None, RuntimeError("lost")])
+def test_commands_are_refused_off_the_local_surfaces(host, shop, ready, customers, surface):
+    host.surface = surface
+    for line in (
+        f"/rehearsal apply {ready.id}",
+        f"/rehearsal review {ready.id}",
+        "/rehearsal list",
+        "/kata enable",
+    ):
+        assert "works only in" in host.slash(line, "Apply to shop")
+    assert (host.questions, customers(shop)) == ([], EVERYONE)
+
+
+@pytest.mark.parametrize(
+    ("variables", "cli", "gateway", "surface"),
+    [
+        ("", object(), None, "cli"),
+        ("HERMES_GATEWAY_SESSION HERMES_INTERACTIVE", None, None, "tui"),
+        ("HERMES_GATEWAY_SESSION HERMES_INTERACTIVE _HERMES_GATEWAY", None, "imported", "tui"),
+        ("HERMES_GATEWAY_SESSION HERMES_INTERACTIVE _HERMES_GATEWAY", None, "running", "messaging"),
+        ("_HERMES_GATEWAY", None, None, "messaging"),
+        ("HERMES_INTERACTIVE", None, None, ""),
+    ],
+)
+def test_an_older_hosts_surface_is_told_from_its_signs(monkeypatch, variables, cli, gateway, surface):
+    for name in ("HERMES_GATEWAY_SESSION", "HERMES_INTERACTIVE", "_HERMES_GATEWAY"):
+        monkeypatch.setenv(name, "1" if name in variables.split() else "")
+    if gateway:
+        module = SimpleNamespace(_gateway_runner_ref=lambda: object() if gateway == "running" else None)
+        monkeypatch.setitem(sys.modules, "gateway.run", module)
+    assert Host(SimpleNamespace(_manager=SimpleNamespace(_cli_ref=cli))).surface() == surface
+
+
+def test_without_a_picker_the_digest_must_be_shown_and_then_typed(host, no_picker, shop, ready, customers):
+    (step,) = second_steps(host.slash(f"/rehearsal apply {ready.id} confirm {ready.digest}"))
+    for wrong in ("0" * 12, ready.digest[:11]):
+        assert "not the digest" in host.slash(f"/rehearsal apply {ready.id} confirm {wrong}")
+    assert customers(shop) == EVERYONE
+    assert "Applied" in host.slash(step)
+    assert 8 not in customers(shop)
+
+    (step,) = second_steps(host.slash(f"/rehearsal undo {ready.id}"))
+    assert 8 not in customers(shop)
+    host.slash(step)
+    assert customers(shop) == EVERYONE
+
+
+def test_a_change_between_the_two_steps_stops_the_second(host, no_picker, shop, ready, customers):
+    (step,) = second_steps(host.slash(f"/rehearsal apply {ready.id}"))
+    sample.place_order(shop, 8)
+    assert f"/rehearsal refresh {ready.id}" in host.slash(step)
+    assert customers(shop) == EVERYONE
+    assert "/rehearsal apply" in host.slash(f"/rehearsal refresh {ready.id}")
+
+
+@pytest.mark.parametrize(
+    ("how", "merges"),
+    [
+        ("", 3),
+        ("3:4 different", 2),
+        ("--all same --kind identity", 3),
+        ("--set-aside", 2),
+        ("--reason it's so", 3),
+    ],
+)
+def test_each_way_to_resolve_has_a_second_step_that_works(host, no_picker, workspace, shop, how, merges):
+    plan = workspace.propose("shop", sample.WITH_ORDERS)
+    steps = second_steps(host.slash(f"/rehearsal resolve {plan.id} {how}"))
+    assert workspace.plan(plan.id).status == "needs_review"
+    host.slash(steps[0])
+    newer = workspace.plan(workspace.plan(plan.id).successor)
+    assert (newer.status, newer.merges) == ("ready", merges)
+
+
+def test_a_plan_that_is_not_ready_is_never_offered(host, workspace, shop):
+    plan = workspace.propose("shop", sample.DELETION_ONLY)
+    assert "Only a ready plan" in host.slash(f"/rehearsal apply {plan.id}", "Apply to shop")
+    assert host.questions == []
+
+
+@pytest.mark.parametrize(
+    ("file", "typed"),
+    [
+        ("My  Shop/it's live.db", "My  Shop/it's live.db"),
+        ("My Shop/a --b.db", '"My Shop/a --b.db"'),
+        ("My Shop/shop.db", "“My Shop/shop.db”"),
+        ("My Shop/shop.db", r"My\ Shop/shop.db"),
+        (r"C:\new data\shop.db", r"C:\new data\shop.db"),
+    ],
+)
+def test_a_path_is_taken_as_people_type_it(host, workspace, tmp_path, file, typed):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    sample.create(tmp_path / file)
+    (tmp_path / "my mapping.toml").write_text('[customers]\nsecret = ["phone"]\n')
+    host.slash(f"/rehearsal add {typed} --mapping my mapping.toml --name live", "Connect")
+    (source,) = workspace.sources()
+    assert (source.name, source.location) == ("live", str((tmp_path / file).resolve()))
+    assert "phone" in source.mapping["customers"]["secret"]
+
+
+@pytest.mark.parametrize(
+    ("line", "reply"),
+    [
+        ("", "/rehearsal recover"),
+        ("aply 1", "There is no command /rehearsal aply"),
+        ("\x1b[2J", r"\x1b[2J"),
+        ("apply", "Usage: /rehearsal apply PLAN"),
+        ("apply 1 --yes", "Usage: /rehearsal apply PLAN"),
+        ("add shop.db --name", "Usage: /rehearsal add PATH"),
+        ("add missing.db", "missing.db"),
+        ("add ~nobody-here/a\0b", "a"),
+        ("add postgresql://me:hunter2@localhost/shop", "--password-env"),
+        ("review nothing", "nothing"),
+        ("recover", "nothing to recover"),
+        ("list", "/rehearsal add PATH"),
+        ("add " + "x" * 20_000, "Shorten it"),
+    ],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_a_mistake_gets_a_plain_reply(host, line, reply):
+    answer = host.slash(f"/rehearsal {line}", "Connect")
+    assert reply in answer
+    assert "\x1b" not in answer and "hunter2" not in answer
+
+
+def test_each_profile_has_its_own_workspace(host, shop, tmp_path):
+    assert "shop.db" in host.slash("/rehearsal list")
+    host.home = tmp_path / "another profile"
+    assert "No database" in host.slash("/rehearsal list")

@@ -1,0 +1,99 @@
+"""The review app on a real port, and a real browser to look at it.
+
+The browser is the system's Chromium (`apt-get install chromium`), or the program in REHEARSAL_TEST_BROWSER.
+"""
+
+import os
+import re
+import shutil
+import threading
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from rehearsal.web.guard import CSRF_HEADER
+from rehearsal.web.server import Server
+
+
+@contextmanager
+def served(home):
+    server = Server(home, port=0)
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    try:
+        yield server
+    finally:
+        server.stop()
+        thread.join(30)
+
+
+class Api(httpx.Client):
+    """Signed in as the page is. `read` and `write` wait for slow work, and insist that it succeeds."""
+
+    def __init__(self, server):
+        headers = {CSRF_HEADER: server.tokens.csrf}
+        super().__init__(base_url=f"{server.origin}/api", headers=headers, trust_env=False, timeout=30)
+        self.get(server.link)
+
+    def finished(self, method, path, body=None, **query):
+        response = self.request(method, path, json=body, params=query or None)
+        while response.status_code == 202:
+            response = self.get(f"/jobs/{response.json()['job']}")
+        return response
+
+    def read(self, path, **query):
+        return _body(self.finished("GET", path, **query))
+
+    def write(self, path, body=None, **query):
+        return _body(self.finished("POST", path, body or {}, **query))
+
+
+def _body(response):
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+@contextmanager
+def chromium():
+    program = os.environ.get("REHEARSAL_TEST_BROWSER") or shutil.which("chromium")
+    if not program:
+        pytest.skip("No browser: install Chromium, or name one in REHEARSAL_TEST_BROWSER")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+def serious_findings(page):
+    """What axe-core rates serious or critical on the page as it stands."""
+    return [
+        f"{violation['id']}: {node['html'][:120]} {node['failureSummary']}"
+        for violation in Axe().run(page).response["violations"]
+        if violation["impact"] in ("serious", "critical")
+        for node in violation["nodes"]
+    ]
+
+
+def heading(page, start):
+    return page.get_by_role("heading", name=re.compile(f"^{re.escape(start)}"))
+
+
+def press(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
+
+
+def give_name(page):
+    page.get_by_label("Your name").fill("Reviewer")
+    press(page, "Continue")
+
+
+def apply_plan(page, first_decision=False):
+    press(page, "Apply…")
+    if first_decision:
+        give_name(page)
+    page.get_by_label("I approve exactly the plan with this digest").check()
+    page.get_by_role("dialog").get_by_role("button", name="Apply").click()
