@@ -5,16 +5,20 @@ rare enough follows from a budget of chance pairs, so a small shop is searched a
 large one at a cost that grows with its rows.
 """
 
+import errno
+import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import Any
-
-import duckdb
+from typing import TYPE_CHECKING, Any
 
 from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, Field, Kind
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 # The budgets of chance pairs for one key and for two together. A small shop can afford the larger for both.
 _CHANCE_PAIRS = 4_000
@@ -59,11 +63,33 @@ class _Key:
     sql: str
 
 
+@contextmanager
+def engine(folder: Path) -> Iterator["DuckDBPyConnection"]:
+    """A database in memory, sized for the files in `folder`. Raises OSError when it runs out of room."""
+    import duckdb
+
+    size = sum(path.stat().st_size for path in folder.iterdir())
+    settings: dict[str, Any] = {
+        # Beyond this it spills to the folder. Each thread needs buffers of its own.
+        "memory_limit": f"{max(500, 4 * size // 10**6)}MB",
+        "temp_directory": str(folder),
+        "threads": min(4, os.cpu_count() or 1),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(config=settings) as database:
+            database.execute("SET enable_progress_bar = false")
+            yield database
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise OSError(errno.ENOSPC, str(error).partition("\n")[0]) from error
+
+
 class Index:
     """Normalised records, from tab-separated files: a customer's number, then a value for each field."""
 
     def __init__(
-        self, database: duckdb.DuckDBPyConnection, fields: Sequence[Field], own: Path, further: Path
+        self, database: "DuckDBPyConnection", fields: Sequence[Field], own: Path, further: Path
     ) -> None:
         """`own` has a line for each customer. A line of `further` is another address or phone of one."""
         self._run = database.execute

@@ -1,6 +1,5 @@
 """The steps of a search: normalise, choose candidates, learn the weights, score, gather."""
 
-import os
 import tempfile
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import duckdb
-
-from rehearsal.matching.candidates import Index, Pairs
+from rehearsal.matching.candidates import Index, Pairs, engine
 from rehearsal.matching.columns import Column, kinds_of
 from rehearsal.matching.compare import Comparer
 from rehearsal.matching.groups import Link, gather
@@ -69,7 +66,7 @@ def search(
         keys: list[K] = []
         _write(own_file, layout, chain(head, stream), partial(_number_new, keys))
         _write(further_file, layout, _numbered(further, keys), lambda numbers: numbers)
-        with duckdb.connect(config=_duckdb_settings(Path(folder))) as database:
+        with engine(Path(folder)) as database:
             scorer = _Scorer(Index(database, layout.fields, own_file, further_file), layout)
             links = scorer.links()
     marked = set(chain.from_iterable(different))
@@ -108,18 +105,6 @@ def _numbered(further: Iterable[Sequence[Any]], keys: Sequence[Hashable]) -> Ite
         if (number := numbers.get(key)) is not None and taken[number] < MOST_FURTHER:
             taken[number] += 1
             yield number, *values
-
-
-def _duckdb_settings(folder: Path) -> dict[str, Any]:
-    size = sum(path.stat().st_size for path in folder.iterdir())
-    return {
-        # Beyond this it spills to the folder. Each thread needs buffers of its own.
-        "memory_limit": f"{max(500, 4 * size // 10**6)}MB",
-        "temp_directory": str(folder),
-        "threads": min(4, os.cpu_count() or 1),
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-    }
 
 
 class _Scorer:

@@ -18,6 +18,11 @@ _CONTACTS = (Kind.EMAIL, Kind.PHONE, Kind.STREET, Kind.POSTCODE, Kind.CITY, Kind
 _CONTACT_TABLES = ("address", "addressbook", "adresse", "adressen", "phone", "phonenumber", "email")
 
 CLOSED, PLAIN, HAS_LOGIN, HAS_LOGGED_IN = range(4)
+_STANDS_OUT = {
+    PLAIN: "has the only account that is not closed",
+    HAS_LOGIN: "has an active login",
+    HAS_LOGGED_IN: "has an active login that has been used",
+}
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,9 @@ class Findable:
         return details
 
     def orders(self, session: Session) -> Counter[Cell]:
-        return Counter(map(self._owner(session, self._shop.owner), self._referring(session, self._shop.owner, [])))
+        return Counter(
+            map(self._owner(session, self._shop.owner), self._referring(session, self._shop.owner, []))
+        )
 
     def standings(self, session: Session) -> dict[Cell, int]:
         """The state of each customer's account, from CLOSED to HAS_LOGGED_IN. Empty if no column tells."""
@@ -93,6 +100,20 @@ class Findable:
             said = list(map(call, signs.values(), values))
             standings[key] = CLOSED if CLOSED in said else max(said)
         return standings
+
+    def chooser(self, session: Session) -> Callable[[Sequence[Cell]], tuple[Cell, str]]:
+        """From a group in key order to the customer to keep, and why."""
+        standings, orders = self.standings(session), self.orders(session)
+
+        def choose(group: Sequence[Cell]) -> tuple[Cell, str]:
+            best, second, *_ = sorted(group, key=lambda key: (-standings.get(key, PLAIN), -orders[key]))
+            if (standing := standings.get(best, PLAIN)) > standings.get(second, PLAIN):
+                return best, _STANDS_OUT[standing]
+            if orders[best] > orders[second]:
+                return best, f"has the most orders ({orders[best]:,})"
+            return best, "has the lowest key"
+
+        return choose
 
     def _open(self, table: Table) -> list[str]:
         return [name for name in table.names if name not in self._shop.secrets.get(table.name, ())]
@@ -127,10 +148,16 @@ class Findable:
     def _referring(self, session: Session, reference: Reference, columns: list[str]) -> Iterator[Row]:
         """The rows that a reference covers: its own columns first, and `columns` last."""
         table, filters = self._shop.table(reference.table), [name for name, _ in reference.where]
-        batches = session.scan(table, [*reference.columns, *filters, *columns], order=table.key if columns else ())
+        batches = session.scan(
+            table, [*reference.columns, *filters, *columns], order=table.key if columns else ()
+        )
         rows = chain.from_iterable(batches)
         wanted, start = [str(value) for _, value in reference.where], len(reference.columns)
-        return (row for row in rows if list(map(str, row[start : start + len(filters)])) == wanted) if filters else rows
+        return (
+            (row for row in rows if list(map(str, row[start : start + len(filters)])) == wanted)
+            if filters
+            else rows
+        )
 
     def _owner(self, session: Session, reference: Reference) -> Callable[[Row], Cell]:
         """From a row that starts with a reference's columns to the key that it refers to.

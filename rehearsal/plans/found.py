@@ -40,12 +40,14 @@ Explain = Callable[[Heading, Sequence[Entry]], Callable[[Entry], tuple[Evidence,
 """Reads the details of a page's customers, and gives the function that explains one of its groups."""
 
 
-def write(path: Path, heading: Heading, entries: Iterator[Entry]) -> None:
+def paged(entries: Iterator[Entry]) -> list[str]:
+    return list(map(digests.canonical, iter(lambda: list(islice(entries, PAGE)), [])))
+
+
+def write(path: Path, heading: Heading, pages: list[str]) -> None:
     with path.open("w", encoding="ascii") as file:
         path.chmod(0o600)
-        print(digests.canonical({"version": VERSION, **vars(heading)}), file=file)
-        while page := list(islice(entries, PAGE)):
-            print(digests.canonical(page), file=file)
+        print(digests.canonical({"version": VERSION, **vars(heading)}), *pages, sep="\n", file=file)
 
 
 def read(path: Path, state: str, explain: Explain) -> "Found | None":

@@ -1,0 +1,162 @@
+"""Finding a source's duplicates, once for each state of it."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, product
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from rehearsal import __version__, digests, progress
+from rehearsal.cells import Cell
+from rehearsal.errors import RehearsalError
+from rehearsal.matching import Explainer, search
+from rehearsal.models import Evidence, Group, Key
+from rehearsal.plans import found, pairs
+from rehearsal.plans.context import Connected, Context
+from rehearsal.plans.findable import Findable
+from rehearsal.plans.found import Entry, Found, Heading
+from rehearsal.proposal import MAX_MERGES
+from rehearsal.sheets import Verbatim, csv_text
+from rehearsal.sources.schema import readings
+from rehearsal.sources.session import Session
+
+_RESULTS = "groups.jsonl"
+_SAFE_IN_A_SHEET = re.compile(r"-?[0-9]{1,11}|[^\W\d](.*\S)?")
+
+
+def find(context: Context, name: str) -> Found:
+    source = context.source(name)
+    database, folder = source.database(), _folder(context, source)
+    with _turn(context, source):
+        # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
+        token = database.token()
+        with database.read() as session:
+            shop = source.shop(session)
+            findable = Findable(shop)
+            marked = sorted(pairs.different(context, source, shop, session), key=repr)
+            mapping = shop.mapping.model_dump(mode="json")
+            data = token or _content(findable, session)
+            state = digests.digest([__version__, database.identity, mapping, marked, data])
+
+            def explain(heading: Heading, page: Sequence[Entry]) -> Callable[[Entry], tuple[Evidence, ...]]:
+                keys = list(dict.fromkeys(key for entry in page for key in entry.customers))
+                with database.read() as later:
+                    details = dict(zip(keys, findable.details(later, keys), strict=True))
+                explainer = Explainer(findable.columns, heading.kinds, heading.common_given)
+                return lambda entry: explainer.evidence([details[key] for key in entry.customers])
+
+            if (stored := found.read(folder / _RESULTS, state, explain)) is not None:
+                return stored
+            column = shop.customers.column(shop.key)
+            different = [
+                pair for a, b in marked for pair in product(readings(column, a), readings(column, b))
+            ]
+            try:
+                heading, pages = _search(findable, session, different, state, folder)
+                found.write(folder / _RESULTS, heading, pages)
+            except OSError as error:
+                raise RehearsalError(
+                    "find_failed",
+                    f"The search could not finish: {error.strerror or error}. Check that {folder} is yours "
+                    "and that its disk has room.",
+                ) from error
+            return Found(heading, pages, explain)
+
+
+def proposal(context: Context, name: str) -> dict[str, Any]:
+    """The likely groups, each with its suggested survivor."""
+    groups = find(context, name)
+    if not groups.likely:
+        doubtful = (
+            f" See `rehearsal find {name}` for the pairs to review ({len(groups):,})." if groups else ""
+        )
+        raise RehearsalError(
+            "nothing_found",
+            f"{name} has no likely duplicates.{doubtful} To merge others, propose them by their keys.",
+        )
+    if groups.likely > MAX_MERGES:
+        raise RehearsalError(
+            "too_large",
+            f"{name} has {groups.likely:,} likely groups, and a proposal holds {MAX_MERGES:,}. Save them with "
+            f"`rehearsal find {name} --csv`, and propose the sheet in parts.",
+        )
+    likely = islice(groups, groups.likely)
+    return {"merges": [{"keep": group.keep, "remove": _others(group)} for group in likely]}
+
+
+def sheet(context: Context, name: str) -> str:
+    """A row for each customer to remove. Those of the likely groups say `yes` under `merge`."""
+    header = ("keep", "remove", "merge", "tier", "why_keep", "evidence")
+    return csv_text(header, chain.from_iterable(map(_rows, find(context, name))))
+
+
+def forget(context: Context, source: Connected) -> None:
+    with _turn(context, source):
+        shutil.rmtree(_folder(context, source), ignore_errors=True)
+
+
+def _folder(context: Context, source: Connected) -> Path:
+    return context.ledger.folder("found") / str(source.id)
+
+
+def _turn(context: Context, source: Connected) -> FileLock:
+    return FileLock(context.ledger.folder("locks") / f"find-{source.id}.lock", mode=0o600)
+
+
+def _content(findable: Findable, session: Session) -> str:
+    """A hash of all that a search reads, for a source that has no cheaper sign of change."""
+    content = hashlib.sha256()
+    counted = (findable.orders(session), findable.standings(session))
+    unordered = (sorted(map(repr, values.items())) for values in counted)
+    for item in chain(findable.customers(session), findable.further(session), unordered):
+        content.update(repr(item).encode())
+    return content.hexdigest()
+
+
+def _search(
+    findable: Findable, session: Session, different: list[tuple[Cell, Cell]], state: str, folder: Path
+) -> tuple[Heading, list[str]]:
+    progress.report("Looking for duplicates")
+    # A search that was killed leaves its working files, and they hold customers' details.
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    matches = search(
+        findable.columns,
+        findable.customers(session),
+        further=findable.further(session),
+        different=different,
+        scratch=folder,
+    )
+    groups = matches.likely + matches.review
+    heading = Heading(state, len(matches.likely), len(groups), matches.kinds, matches.common_given)
+    if not groups:
+        return heading, []
+    choose = findable.chooser(session)
+    return heading, found.paged(Entry(group, *choose(group)) for group in groups)
+
+
+def _others(group: Group) -> list[Key]:
+    return [key for key in group.customers if key != group.keep]
+
+
+def _rows(group: Group) -> Iterator[Sequence[object]]:
+    kept = group.customers.index(group.keep)
+    for key in _others(group):
+        sides = (kept, group.customers.index(key))
+        evidence = "; ".join(filter(None, (_told(field, sides) for field in group.evidence)))
+        answer = "yes" if group.tier == "likely" else "no"
+        yield _cell(group.keep), _cell(key), answer, group.tier, group.why, evidence
+
+
+def _told(field: Evidence, sides: tuple[int, int]) -> str:
+    values = dict.fromkeys(str(value) for side in sides if (value := field.values[side]) is not None)
+    return f"{field.field} {field.verdict}: {' / '.join(values)}" if values else ""
+
+
+def _cell(key: Key) -> object:
+    """A spreadsheet would drop the zeros of 007, and round a long number."""
+    return key if _SAFE_IN_A_SHEET.fullmatch(str(key)) and str(key)[:1] != "0" else Verbatim(key)
