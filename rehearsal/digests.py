@@ -2,12 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from typing import Any
 
 
-def _encode(value: object) -> object:
-    if isinstance(value, bytes):
-        return {"$hex": value.hex()}
+def _refuse(value: object) -> object:
     raise TypeError(f"{type(value).__name__} has no canonical form")
 
 
@@ -15,9 +14,13 @@ def _decode(value: dict[str, Any]) -> object:
     return bytes.fromhex(value["$hex"]) if len(value) == 1 and "$hex" in value else value
 
 
-def canonical(value: object) -> str:
+def canonical(value: object, *, sort: bool = True, default: Callable[[object], object] = _refuse) -> str:
     """ASCII JSON that keeps integers, floats, bytes and undecodable text apart, and exact."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), default=_encode, check_circular=False)
+
+    def encode(other: object) -> object:
+        return {"$hex": other.hex()} if isinstance(other, bytes) else default(other)
+
+    return json.dumps(value, sort_keys=sort, separators=(",", ":"), default=encode, check_circular=False)
 
 
 def restore(text: str) -> Any:

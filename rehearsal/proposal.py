@@ -64,6 +64,13 @@ def parse(proposal: Proposal | Mapping[str, Any]) -> Proposal:
     return parsed
 
 
+def checked_reason(reason: object) -> str:
+    """Why a person did something, fit for the record."""
+    if not isinstance(reason, str) or not reason.strip() or len(reason) > MAX_REASON:
+        raise RehearsalError("reason_required", f"Say why, in up to {MAX_REASON:,} characters.")
+    return reason.strip().encode(errors="backslashreplace").decode()
+
+
 _SHAPE = (
     'A proposal looks like {"merges": [{"keep": 1, "remove": [2]}]}, with up to '
     f"{MAX_CUSTOMERS} customers a merge; a merge may also have take, reassign and reason."

@@ -138,6 +138,12 @@ def events(
             ) from error
 
 
+def families(connection: sa.Connection) -> dict[str, str]:
+    """For each plan ever made, pruned ones too, the first plan of its line."""
+    query = sa.select(_field("plan"), _field("details.family")).where(_field("details.family").is_not(None))
+    return {plan: family for plan, family in connection.execute(query)}
+
+
 def erase_reasons(connection: sa.Connection, seqs: Collection[int]) -> None:
     """The caller must record an event with `erased=seqs`, or `verify` reports the gap."""
     for seq in seqs:

@@ -83,8 +83,10 @@ def _reconcile(table: Table, intended: list[Change], measured: Difference, outco
                 surplus[before] -= 1
             if after:
                 surplus[after] += 1
-        elif table.loose and after:
-            outcome.changes.append(change._replace(after=seen.get(after, change.after)))
+        elif table.loose and change.after and after in seen:
+            # A stamp stays as intended: the one in a rehearsal says nothing of the one to come.
+            cells = zip(table.columns, seen[after], change.after, strict=True)
+            outcome.changes.append(change._replace(after=tuple(a if c.generated else b for c, a, b in cells)))
         else:
             outcome.changes.append(change)
     gone = [

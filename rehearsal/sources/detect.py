@@ -1,9 +1,13 @@
 """Filling in whatever a mapping leaves out, from the foreign keys and the names."""
 
+from contextlib import suppress
+
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.sources import names, spelling
 from rehearsal.sources.mapping import Customers, Link, Mapping, Orders, Policy
 from rehearsal.sources.schema import Schema, Table, named
+from rehearsal.sources.session import Session
+from rehearsal.sources.shop import Shop
 
 
 def complete(given: Mapping, schema: Schema, saved: Mapping | None = None) -> Mapping:
@@ -35,6 +39,40 @@ def complete(given: Mapping, schema: Schema, saved: Mapping | None = None) -> Ma
         fields={**noise, **mapping.fields},
         references=links,
     )
+
+
+def with_defaults(shop: Shop, session: Session) -> Mapping:
+    """The mapping, with each default flag that no customer has twice made `exclusive`."""
+    links = []
+    for reference in shop.referring(shop.customers.name):
+        table, link = shop.table(reference.table), shop.link(reference)
+        # A partial or expression index says for itself which rows may carry the flag.
+        judged = not all(unique.plain for unique in table.uniques)
+        if table in (shop.customers, shop.orders) or judged or names.has(reference.columns[-1], "by"):
+            continue
+        flags = [column.name for column in table.columns if names.is_default_flag(column)]
+        if link.exclusive is None and (sole := [f for f in flags if not session.has_repeats(reference, f)]):
+            links.append(link.model_copy(update={"exclusive": tuple(sole)}))
+    return shop.mapping.under(Mapping(references=tuple(links)))
+
+
+def still_fitting(saved: Mapping, overruling: Mapping, mapping: Mapping, schema: Schema) -> Mapping:
+    """The saved answers whose columns still exist, and on which `overruling` is silent."""
+    customers, orders = _tables(mapping, schema)
+    said = spelling.respell(overruling, schema, customers, orders)
+    subjects = {link.subject: link for link in said.references}
+    parts = [Mapping(fields={name: policy}) for name, policy in saved.fields.items() if name not in said.fields]
+    parts += [Mapping(customers=Customers(together=(group,))) for group in saved.customers.together]
+    parts += [
+        Mapping(references=(link,))
+        for link in saved.references
+        if link.subject not in subjects or (link.collision and not subjects[link.subject].collision)
+    ]
+    kept = Mapping()
+    for part in parts:
+        with suppress(RehearsalError):
+            kept = kept.under(spelling.respell(part, schema, customers, orders))
+    return kept
 
 
 def _tables(given: Mapping, schema: Schema) -> tuple[Table, Table]:

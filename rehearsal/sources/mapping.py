@@ -89,13 +89,18 @@ class Mapping(Model):
         return "\n".join(sections)
 
     def under(self, other: "Mapping") -> "Mapping":
-        """This mapping's fields and references, with those of `other` laid over them."""
+        """This mapping, with the groups, fields and references of `other` laid over its own."""
         links = {link.subject: link for link in self.references}
         for link in other.references:
             changes = link.model_dump(exclude_defaults=True)
             links[link.subject] = links.get(link.subject, link).model_copy(update=changes)
+        groups = tuple(dict.fromkeys((*self.customers.together, *other.customers.together)))
         return self.model_copy(
-            update={"fields": {**self.fields, **other.fields}, "references": tuple(links.values())}
+            update={
+                "customers": self.customers.model_copy(update={"together": groups}),
+                "fields": {**self.fields, **other.fields},
+                "references": tuple(links.values()),
+            }
         )
 
 

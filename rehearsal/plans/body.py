@@ -1,0 +1,200 @@
+"""A plan's content: everything that its digest covers."""
+
+from collections.abc import Mapping as AnyMapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from rehearsal import digests
+from rehearsal.cells import Cell, Row
+from rehearsal.errors import RehearsalError
+from rehearsal.models import Check, Conflict, Decision, Finding, Key, Status, TableChanges, Taken, Totals
+from rehearsal.ops.changes import Change
+from rehearsal.plans.reader import Watch
+from rehearsal.proposal import Merge
+from rehearsal.rules.questions import Question, answers
+from rehearsal.sources.mapping import Link, Mapping
+from rehearsal.sources.schema import Reference
+
+FORMAT = 1
+
+
+class Record(NamedTuple):
+    """A merge that is still in the plan."""
+
+    keep: Key
+    remove: tuple[Key, ...]
+    label: str
+    reassign: bool
+    reason: str | None
+    orders_moved: int
+    orders: tuple[str, ...] = ()
+    """Tags of the orders that the kept customer had already, so that an undo can tell later ones."""
+    marks: str = ""
+    """The kept customer's, after the merge."""
+    erased: bool = False
+
+    @property
+    def customers(self) -> tuple[Key, ...]:
+        return (self.keep, *self.remove)
+
+
+class Shape(NamedTuple):
+    """Enough of a table to read its stored rows without the source."""
+
+    names: tuple[str, ...]
+    key: tuple[str, ...]
+    secret: tuple[str, ...]
+    stamped: tuple[str, ...]
+    generated: tuple[str, ...]
+    linking: tuple[str, ...]
+    owners: tuple[str, ...]
+    """The columns that hold a customer's key."""
+
+
+class Rekey(NamedTuple):
+    """A row that an undo restores under a new key."""
+
+    table: str
+    column: str
+    old: Cell
+    new: Cell
+
+
+@dataclass(frozen=True)
+class Body:
+    kind: Literal["merge", "undo"]
+    database: str
+    setup: dict[str, Any]
+    """The source's identity, mapping, scope and rules, as the ledger had them."""
+    mapping: Mapping
+    schema: str
+    definitions: dict[str, str]
+    """A hash of each table's definition, to say which one changed."""
+    fingerprints: dict[str, str]
+    reverses: str | None
+    proposal: list[Merge]
+    marks: dict[Key, str]
+    apart: list[tuple[Key, Key]]
+    """The pairs marked different that the proposal puts in one merge."""
+    decisions: list[Decision]
+    questions: list[Question]
+    links: dict[str, Link]
+    """The mapping entry that an answer would be saved in: by conflict, or for collisions by table."""
+    merges: list[Record]
+    checks: list[Check]
+    notes: list[Finding]
+    takes: list[Taken]
+    changes: list[Change]
+    """As measured. The operations are a function of these."""
+    tables: list[TableChanges]
+    shapes: dict[str, Shape]
+    watches: list[Watch]
+    dangling: list[tuple[str, Row]]
+    """References of changed rows that had no parent already."""
+    stayed: list[str]
+    """Tags of the rows that became the kept customer's without moving, because it took their target."""
+    rekeyed: list[Rekey]
+    before: Totals
+    after: Totals
+
+    @cached_property
+    def conflicts(self) -> list[Conflict]:
+        """The open ones."""
+        made = {decision.conflict: decision for decision in self.decisions}
+        return [
+            q.conflict for q in self.questions if q.conflict.id not in made or not answers(made[q.conflict.id], q)
+        ]
+
+    @property
+    def readiness(self) -> Status:
+        if not all(check.passed for check in self.checks):
+            return "blocked"
+        return "empty" if not self.merges else "needs_review" if self.conflicts else "ready"
+
+    @property
+    def customers(self) -> list[Key]:
+        return [key for merge in self.merges for key in merge.customers]
+
+    @cached_property
+    def _by_customer(self) -> dict[str, Record]:
+        return {str(key): merge for merge in self.merges for key in merge.customers}
+
+    def merge_of(self, customer: Key) -> Record:
+        if (found := self._by_customer.get(str(customer))) is None:
+            raise RehearsalError(
+                "unknown_customer",
+                f"Customer {str(customer)[:80]!r} is in no merge of this plan. See `rehearsal review`.",
+            )
+        return found
+
+    def text(self) -> str:
+        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        stored["marks"] = list(self.marks.items())
+        return digests.canonical({"format": FORMAT, **stored}, sort=False, default=_plain)
+
+    @classmethod
+    def parse(cls, text: str) -> "Body":
+        stored = digests.restore(text)
+        if stored.pop("format") != FORMAT:
+            raise RehearsalError("plan_too_new", "A newer Rehearsal wrote this plan. Upgrade to read it.")
+        for name, read in _ONE.items():
+            stored[name] = read(stored[name])
+        for name, read in _EACH.items():
+            stored[name] = list(map(read, stored[name]))
+        return cls(**stored)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_defaults=True)
+    return vars(value)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def _change(stored: list[Any]) -> Change:
+    table, before, after, merges, note, causes, heir = stored
+    return Change(
+        table, before and tuple(before), after and tuple(after), tuple(merges), note,
+        _frozen(causes) if causes else (), heir and tuple(heir),
+    )  # fmt: skip
+
+
+def _watch(stored: list[Any]) -> Watch:
+    reference, values, ignored, results = stored
+    parts = {name: _frozen(value) for name, value in reference.items()}
+    return Watch(Reference(**parts), list(map(tuple, values)), tuple(ignored), results)
+
+
+def _record(stored: list[Any]) -> Record:
+    return Record._make([tuple(value) if type(value) is list else value for value in stored])
+
+
+_ONE: AnyMapping[str, Any] = {
+    "mapping": Mapping.model_validate,
+    "marks": dict,
+    "links": lambda links: {name: Link.model_validate(link) for name, link in links.items()},
+    "shapes": lambda shapes: {name: Shape(*_frozen(shape)) for name, shape in shapes.items()},
+    "before": Totals.model_validate,
+    "after": Totals.model_validate,
+}
+_EACH: AnyMapping[str, Any] = {
+    "proposal": Merge.model_validate,
+    "apart": tuple,
+    "decisions": Decision.model_validate,
+    "questions": lambda stored: Question(Conflict.model_validate(stored[0]), stored[1]),
+    "merges": _record,
+    "checks": Check.model_validate,
+    "notes": Finding.model_validate,
+    "takes": Taken.model_validate,
+    "changes": _change,
+    "tables": TableChanges.model_validate,
+    "watches": _watch,
+    "dangling": _frozen,
+    "rekeyed": Rekey._make,
+}

@@ -1,0 +1,219 @@
+"""Connecting, configuring and removing sources."""
+
+import json
+import os
+import re
+import secrets
+import sqlite3
+from collections.abc import Iterable
+from collections.abc import Mapping as AnyMapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple, cast, get_args
+
+import sqlalchemy as sa
+
+from rehearsal import progress
+from rehearsal.actor import Actor
+from rehearsal.digests import digest
+from rehearsal.errors import RehearsalError
+from rehearsal.ledger import audit
+from rehearsal.models import Key, Scope, Source
+from rehearsal.plans import tables
+from rehearsal.plans.context import Connected, Context, connected
+from rehearsal.readers import read_mapping
+from rehearsal.rules import packs
+from rehearsal.sources import detect, open_database
+from rehearsal.sources import sample as samples
+from rehearsal.sources.mapping import Mapping
+from rehearsal.sources.session import Database
+from rehearsal.sources.shop import Shop
+
+Location = str | os.PathLike[str]
+
+
+class Options(NamedTuple):
+    """None leaves a setting as it is."""
+
+    source: Location | None = None
+    mapping: Location | AnyMapping[str, Any] | None = None
+    scope: str | None = None
+    rules: Location | Iterable[Location] | None = None
+    allow_inert: bool | None = None
+    password_env: str | None = None
+
+
+def connect(context: Context, actor: Actor, name: str, options: Options, *, sample: bool = False) -> Source:
+    if not isinstance(name, str) or not re.fullmatch(r"\w([\w. -]{0,62}[\w.-])?", name):
+        raise RehearsalError(
+            "invalid_name", "Name the database with up to 64 letters, digits, spaces, dots, - and _."
+        )
+    database = _open(context, options.source or "", options.password_env)
+    with context.ledger.read() as connection:
+        _refuse_taken(connection, name, database.identity)
+        known = _known(connection, database.identity)
+    blank = Connected(
+        id=known.id if known else secrets.token_hex(16),
+        name=name,
+        identity=database.identity,
+        location=database.location,
+        dialect=database.dialect,
+        password_env=None,
+        sample=bool(known.sample) if known else sample,
+        given=Mapping(),
+        detected=Mapping(),
+        saved=Mapping.parse(json.loads(known.saved)) if known else Mapping(),
+        scope=database.default_scope,
+        rules=(),
+        allow_inert=False,
+        connected_at=audit.now(),
+    )
+    source = _configured(context, blank, database, options)
+    with context.ledger.write() as connection:
+        _refuse_taken(connection, name, source.identity)
+        if known := _known(connection, source.identity):
+            source = replace(source, id=known.id)
+        _record(connection, "connected", actor, source)
+    return source.view()
+
+
+def configure(context: Context, actor: Actor, name: str, options: Options, *, forget_answers: bool) -> Source:
+    source = context.source(name)
+    variable = source.password_env if options.password_env is None else options.password_env or None
+    database = _open(context, options.source or source.location, variable)
+    source = replace(
+        source,
+        identity=database.identity,
+        location=database.location,
+        dialect=database.dialect,
+        sample=source.sample and database.identity == source.identity,
+        saved=Mapping() if forget_answers else source.saved,
+    )
+    source = _configured(context, source, database, options)
+    with context.ledger.write() as connection:
+        if (known := _known(connection, source.identity)) and known.id != source.id:
+            raise RehearsalError(
+                "already_connected",
+                f"{source.location} has a history of its own in this workspace, so {name} cannot be re-linked "
+                "to it. Connect it with `rehearsal add` under another name.",
+            )
+        if not known:
+            aliases = tables.sources.update().where(tables.sources.c.database == source.id)
+            connection.execute(aliases.values(location=source.location))
+        _record(connection, "configured", actor, source)
+    return source.view()
+
+
+def remove(context: Context, actor: Actor, name: str) -> None:
+    source, plans = context.source(name), tables.plans
+    with context.ledger.write() as connection:
+        unsettled = plans.c.state.in_(("applying", "uncertain"))
+        if plan := connection.scalar(sa.select(plans.c.id).where(plans.c.database == source.id, unsettled)):
+            raise RehearsalError(
+                "recovery_needed", f"Plan {plan} of {name} is not settled. Run `rehearsal recover` first."
+            )
+        connection.execute(tables.sources.delete().where(tables.sources.c.name == name))
+        audit.record(connection, "removed", actor, source=name)
+
+
+def sample(context: Context, actor: Actor) -> Source:
+    taken = {source.name for source in context.sources()}
+    names = ("sample" if number == 1 else f"sample-{number}" for number in count(1))
+    while True:
+        path = context.ledger.folder("samples") / f"{(name := next(names))}.sqlite"
+        try:
+            if name not in taken:
+                samples.create(path)
+                return connect(context, actor, name, Options(path), sample=True)
+        except FileExistsError:
+            continue
+        except (OSError, sqlite3.Error) as error:
+            with suppress(OSError):
+                path.unlink()
+            raise RehearsalError("disk_full", f"Cannot write {path}: {error}. Free some space.") from None
+
+
+def simulate_order(context: Context, name: str, customer: Key) -> None:
+    source = context.source(name)
+    if not source.sample:
+        raise RehearsalError("not_a_sample", f"{name} is a real database. Orders are simulated in samples only.")
+    try:
+        placed = samples.place_order(Path(source.location), customer)
+    except sqlite3.Error as error:
+        raise RehearsalError("source_unavailable", f"Cannot write {name}: {error}. Make a new sample.") from None
+    if not placed:
+        raise RehearsalError("unknown_customer", f"{name} has no such customer. Choose another.")
+
+
+def save_answers(connection: sa.Connection, source: Connected) -> None:
+    update = tables.databases.update().where(tables.databases.c.id == source.id)
+    connection.execute(update.values(saved=json.dumps(source.saved.plain())))
+
+
+def _open(context: Context, location: Location, password_env: str | None) -> Database:
+    database = open_database(location, password_env)
+    with suppress(OSError, ValueError):
+        if context.ledger.path.samefile(database.location):
+            raise RehearsalError("source_is_ledger", "That is this workspace's own ledger. Give your shop's database.")
+    return database
+
+
+def _configured(context: Context, source: Connected, database: Database, options: Options) -> Connected:
+    if options.scope is not None:
+        if options.scope not in get_args(Scope):
+            raise RehearsalError("invalid_scope", "A scope is `database` or `touched`. Choose one of them.")
+        source = replace(source, scope=cast(Scope, options.scope))
+    if options.mapping is not None:
+        content = options.mapping
+        given = Mapping.parse(read_mapping(content) if isinstance(content, str | os.PathLike) else content)
+        source = replace(source, given=given)
+    if options.rules is not None:
+        chosen = [options.rules] if isinstance(options.rules, str | os.PathLike) else options.rules
+        source = replace(source, rules=tuple(dict.fromkeys(map(packs.locate, chosen))))
+        if faults := context.ruleset(source).faults:
+            raise RehearsalError("invalid_rule", " ".join(faults))
+    if options.allow_inert is not None:
+        source = replace(source, allow_inert=bool(options.allow_inert))
+    if options.password_env is not None:
+        source = replace(source, password_env=options.password_env or None)
+    progress.report("Reading the schema")
+    with database.read() as session:
+        schema = session.schema
+        detected = detect.complete(source.given, schema)
+        overruling = source.given if options.mapping is not None else Mapping()
+        source = replace(
+            source,
+            detected=detect.with_defaults(Shop(schema, detected), session),
+            saved=detect.still_fitting(source.saved, overruling, detected, schema),
+        )
+        source.shop(session)
+    return source
+
+
+def _known(connection: sa.Connection, identity: str) -> sa.Row[Any] | None:
+    return connection.execute(sa.select(tables.databases).where(tables.databases.c.identity == identity)).first()
+
+
+def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:
+    for other in connected(connection):
+        if other.name == name and other.identity != identity:
+            raise RehearsalError(
+                "name_taken",
+                f"The name {name} belongs to {other.location}. Choose another name; or, if that database has "
+                "moved, re-link it with `rehearsal configure`.",
+            )
+
+
+def _record(connection: sa.Connection, event: str, actor: Actor, source: Connected) -> None:
+    stored = vars(source) | {"database": source.id, "rules": json.dumps(source.rules)}
+    stored |= {name: json.dumps(stored[name].plain()) for name in ("given", "detected", "saved")}
+    for table, key in ((tables.databases, "id"), (tables.sources, "name")):
+        values = {column.name: stored[column.name] for column in table.c}
+        if not connection.execute(table.update().where(table.c[key] == values[key]).values(values)).rowcount:
+            connection.execute(table.insert().values(values))
+    audit.record(
+        connection, event, actor, source=source.name, location=source.location, scope=source.scope,
+        rules=source.rules, allow_inert=source.allow_inert, mapping=digest(source.mapping.plain()),
+    )  # fmt: skip
