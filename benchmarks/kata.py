@@ -15,7 +15,9 @@ from pathlib import Path
 
 from rehearsal.kata import Kata
 
-WORDS = [f"{a}{b}{c}" for a in ("re", "un", "de", "pre") for b in "bcdfglmnprst" for c in ("ack", "ent", "ine")]
+WORDS = [
+    f"{a}{b}{c}" for a in ("re", "un", "de", "pre") for b in "bcdfglmnprst" for c in ("ack", "ent", "ine")
+]
 Made = tuple[str, dict, object]
 
 
@@ -40,7 +42,10 @@ def _triage(chance: random.Random) -> Iterator[Made]:
 
 
 def _account(chance: random.Random) -> Iterator[Made]:
-    user, orders = f"u{chance.randrange(10**7)}", [f"o{chance.randrange(10**7)}" for _ in range(chance.randint(1, 5))]
+    user, orders = (
+        f"u{chance.randrange(10**7)}",
+        [f"o{chance.randrange(10**7)}" for _ in range(chance.randint(1, 5))],
+    )
     yield "find_user", {"email": f"{user}@example.com"}, {"id": user}
     yield "get_user", {"user_id": user}, {"orders": orders}
     for order in orders:
@@ -86,8 +91,9 @@ def discovery(calls: int) -> None:
         found = kata.discover()
         took, processor = time.perf_counter() - between, time.process_time() - processor
     print(
-        f"{imported:>7,} calls: import {between - began:5.1f} s, discovery {took:5.1f} s ({processor:.1f} s of CPU), "
-        f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB, found {[r.name for r in found]}"
+        f"{imported:>7,} calls: import {between - began:5.1f} s, discovery {took:5.1f} s",
+        f"({processor:.1f} s of CPU), peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB,",
+        f"found {[routine.name for routine in found]}",
     )
 
 

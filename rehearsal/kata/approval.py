@@ -86,6 +86,17 @@ def expire(connection: sa.Connection, actor: Actor, tools: Toolbox) -> list[Rout
     return expired
 
 
+def expire_by_history(ledger: Ledger, actor: Actor) -> None:
+    """Where no host lists its tools, only new history can show that one has changed."""
+    with ledger.read() as connection:
+        in_use = any(routine.status in ("approved", "suspended") for routine in catalog.load(connection))
+        if not in_use or settings.load(connection).host_tools is not None:
+            return
+        turns = observations.turns(connection)
+    with ledger.write() as connection:
+        expire(connection, actor, toolbox_of(connection, turns))
+
+
 def set_tools(ledger: Ledger, actor: Actor, schemas: Mapping[str, Mapping[str, Any]]) -> list[Routine]:
     # Only the parameters: hosts word a tool's description anew from one session to the next.
     listed = json.loads(json.dumps({n: s.get("parameters") or {} for n, s in schemas.items()}, default=str))

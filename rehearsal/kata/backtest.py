@@ -24,8 +24,10 @@ def backtest(
     for conversation in history:
         conversations, requests = conversations + 1, requests + conversation.requests
         fold = folds[hashlib.sha256(conversation.task.encode()).digest()[0] & 1]
+        masker = masking.Masker()
         for turn in conversation.turns:
-            fold.append(Turn(conversation.id, [Request(list(map(_as_stored, calls))) for calls in turn]))
+            stored = [Request([_as_stored(call, masker) for call in calls]) for calls in turn]
+            fold.append(Turn(conversation.id, stored))
 
     counts: Counter[str] = Counter()
     tested = []
@@ -51,8 +53,8 @@ def backtest(
     )
 
 
-def _as_stored(call: RawCall) -> Call:
-    arguments, result = masking.payload(call.arguments, call.result)
+def _as_stored(call: RawCall, masker: masking.Masker) -> Call:
+    arguments, result = masker.payload(call.arguments, call.result)
     return Call(call.tool, masking.learnable(arguments), result or "", call.ok)
 
 

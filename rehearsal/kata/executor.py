@@ -131,6 +131,9 @@ def _attempt(host: Host, tool: str, arguments: dict[str, Any]) -> tuple[RunStatu
     except StepBlocked as block:
         return "refused", "", str(block) or "the host blocked it", False
     except Exception as error:
+        # Few libraries' time-outs derive from TimeoutError.
+        if "timeout" in type(error).__name__.lower() or _TIMED_OUT.search(str(error)):
+            return "unknown", "", unknown, False
         return "failed", "", f"{type(error).__name__}: {error}", True
     problem = results.failure(text)
     if problem is None:

@@ -34,6 +34,7 @@ _MAX_MEMBERS = 60
 _MAX_LINES = 20
 _MAX_TEMPLATE = 2000
 _CODE_ARGUMENTS = ("code", "script", "program", "sql")
+_BARE = re.compile(r"[\w#./:-]+")
 _SQL = re.compile(
     r"(?is)\s*(select\b.*\bfrom|insert\s+into|update\b.*\bset|delete\s+from|with\b.*\bselect)\b"
 )
@@ -105,7 +106,8 @@ class Explainer:
     def bindings(self, field: Field, value: Any) -> list[Binding]:
         name = next(key for key in reversed(field) if isinstance(key, str))
         found: list[Binding] = []
-        if name not in _CODE_ARGUMENTS:
+        # Nothing flows into a program's text. A booking code is no program.
+        if name not in _CODE_ARGUMENTS or _BARE.fullmatch(str(value)):
             found += self._lists(value) if isinstance(value, list) else []
             found += self._exact(value)
             if isinstance(value, str) and len(value) <= _MAX_TEMPLATE and not _SQL.match(value):

@@ -72,6 +72,8 @@ class Kata:
 
     def include(self, tool: str) -> None:
         """Withdraw an exclusion."""
+        # What is still buffered was recorded under the exclusion.
+        self.flush()
         settings.include(self._ledger, self._person(), tool)
 
     def forget(self, conversation: str | None = None) -> int:
@@ -114,7 +116,10 @@ class Kata:
         """Read OpenAI-format JSON Lines (also gzipped) or a Hermes `state.db`. Nothing is imported twice."""
         actor = self._person()
         self.flush()
-        return observations.import_history(self._ledger, actor, history.History(Path(path)))
+        imported = observations.import_history(self._ledger, actor, history.History(Path(path)))
+        if imported.calls:
+            approval.expire_by_history(self._ledger, actor)
+        return imported
 
     # Tools
 

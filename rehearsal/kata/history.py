@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -45,7 +46,7 @@ class History:
     """Iterate once. What could not be read is then in `bad_lines`."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser()
+        self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises for an unknown user)
         self.bad_lines: list[BadLine] = []
 
     def __iter__(self) -> Iterator[Conversation]:
@@ -134,7 +135,8 @@ def _from_line(line: str) -> Conversation:
     if not all(isinstance(message, dict) and isinstance(message.get("role"), str) for message in messages):
         raise _Malformed('has a message with no "role"')
     name = digest(messages)[:16] if record.get("id") in (None, "") else _storable(record["id"])
-    return Conversation(name, _storable(record.get("task") or name), *_turns(messages))
+    task = name if record.get("task") in (None, "") else _storable(record["task"])
+    return Conversation(name, task, *_turns(messages))
 
 
 def _storable(name: object) -> str:

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 
 _ID_NAME = re.compile(r"(?i:(^|[_-])(ids?|uuid|guid|number|no|sku|pnr|ref|email))$|[a-z]Ids?$|[a-z]IDs?$")
+_SETTING_NAME = re.compile(r"(?i)(^|_)(limit|timeout|max|size|port|width|height)(_|$)")
+_PORT = re.compile(r"(://[\w.-]+):\d+")
 _EMAIL_OR_AMOUNT = re.compile(r"[\w+-]@[\w-]+\.\w|\d\d\.\d\d\b")
 _TOKEN = re.compile(r"[A-Za-z0-9]+")
 _TECHNICAL = re.compile(
@@ -22,14 +24,16 @@ def is_id(name: str, value: object) -> bool:
         return any(holds_id(key) or is_id(key, item) for key, item in value.items())
     if value != "" and _ID_NAME.search(name):
         return True
-    return not isinstance(value, float) and holds_id(str(value))
+    if isinstance(value, float) or (isinstance(value, int) and _SETTING_NAME.search(name)):
+        return False
+    return holds_id(str(value))
 
 
 @lru_cache(maxsize=16384)
 def holds_id(text: str) -> bool:
     if _EMAIL_OR_AMOUNT.search(text):
         return True
-    words = [word for word in text.split() if not _TECHNICAL.fullmatch(word)]
+    words = [word for word in _PORT.sub(r"\1", text).split() if not _TECHNICAL.fullmatch(word)]
     return any(_CODE.fullmatch(word) or any(map(_is_id_token, _TOKEN.findall(word))) for word in words)
 
 

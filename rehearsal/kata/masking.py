@@ -12,13 +12,17 @@ MAX_PAYLOAD = 32_000
 
 _NAMES = (
     r"pass(?:word|wd|phrase|code)|[_-]pass|pwd|secret|token|(?:api|access|private|secret|account|auth)[_-]?key"
-    r"|credentials?|authorization|cookie"
+    r"|credentials?|authorization|cookie|jwt"
 )
-_NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "authorization", "cookie")
-_SECRET_KEY = re.compile(
-    rf"(?:{_NAMES}|^pass|^auth|^pin|^otp|^cvv)s?(?:_?(?:hash|base|value))?$", re.IGNORECASE
-)
-_VALUE = r"""(?:"(?P<a>[^"\n]+)"|'(?P<b>[^'\n]+)'|["']?(?P<c>[^\s"'&]+))"""
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "authorization", "cookie", "jwt")
+_ENDING = r"(?:_?(?:hash|base|value|confirm(?:ation)?))?"
+# As environment variables are named: STRIPE_KEY, GITHUB_TOKEN_PROD.
+_VARIABLE = r"(?<![A-Za-z0-9])(?:KEY|TOKEN|SECRET|PASS|PASSWORD|AUTH)(?:_[A-Z0-9_]{1,40})?"
+_SECRET_KEY = re.compile(rf"(?i:(?:{_NAMES}|^pass|^auth|^pin|^otp|^cvv)s?{_ENDING})$|{_VARIABLE}$")
+_VALUE = r"""(?:\\?"(?P<a>[^"\n]+?)\\?"|'(?P<b>[^'\n]+)'|["']?(?P<c>[^\s"'&]+))"""
+# Letters and digits, but no path, address, file name or call.
+_RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])(?![/~.]|.*://|.*\.\w{1,4}$)[^\s(\[]{8,}")
+_MAX_REMEMBERED = 50
 
 # The hints are substrings of the lowered text, and spare most texts the pattern's much slower scan.
 _PATTERNS = [
@@ -29,9 +33,18 @@ _PATTERNS = [
             r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?P<a>.*?)(?:-----END|\Z)",
         ),
         (("://",), r"://[^\s/:@]{0,200}:(?P<a>[^\s/]{1,200})@"),
+        (("://",), r"://(?P<a>[\w-]{20,200})@"),
         (("authorization", "cookie"), r"""(?i)(?:authorization|cookie): *(?P<a>[^\n"']+)"""),
         (("bearer ",), r"(?i)bearer (?P<a>[\w.~+/=-]{8,})"),
-        (_NAME_HINTS, rf"""(?i)(?:{_NAMES})(?:\\?["'])?[ \t]{{0,9}}(?:=>|[:=](?!=))[ \t]{{0,9}}{_VALUE}"""),
+        (
+            _NAME_HINTS,
+            rf"""(?i)(?:{_NAMES}){_ENDING}(?:(?:\\?["'])?[ \t]{{0,9}}(?:=>|[:=](?!=))[ \t]{{0,9}}{_VALUE}"""
+            r"""|(?:>| is | )(?P<d>(?=[^\s<]{0,60}\d)[^\s<"']{8,}))""",
+        ),
+        # A test runner prints `PASS: name`.
+        ((*_NAME_HINTS, "auth="), rf"{_VARIABLE}(?: ?=(?!=)|(?<!PASS):) ?{_VALUE}"),
+        (("pass:",), r" pass:(?P<a>\S+)"),
+        ((":aa",), r"\d{8}:(?P<a>AA[\w-]{30,})"),
         (_NAME_HINTS, rf"(?i)(?:--[\w-]{{0,30}}(?:{_NAMES}|pass)|aws_secret_access_key) +(?!-){_VALUE}"),
         (("identified by", "password '"), r"(?i)(?:identified by|password) '(?P<a>[^'\n]+)'"),
         (("key=", "sig=", "signature=", "auth="), r"(?i)[?&-](?:key|sig|signature|auth)=(?P<a>[^\s&\"']+)"),
@@ -63,38 +76,70 @@ _PATTERNS = [
         ),
     )
 ]
-_HINTS = {hint for hints, _ in _PATTERNS for hint in hints} | {'"auth', '"pin', '"otp', '"cvv'}
+# JSON's escapes can hide a hint.
+_ALL_HINTS = {hint for hints, _ in _PATTERNS for hint in hints} | {
+    "auth",
+    '"pin',
+    '"otp',
+    '"cvv',
+    "\\/",
+    "\\u00",
+}
+_ANY_HINT = re.compile("|".join(map(re.escape, sorted(_ALL_HINTS))))
 
 
 class Masker:
-    """Masks one call. A secret found in its arguments is also masked where the result repeats it."""
+    """A secret that it has found once is also masked where it stands again with nothing to mark it."""
 
     def __init__(self) -> None:
-        self._found: set[str] = set()
+        self._found: dict[str, None] = {}
+
+    def payload(self, arguments: object, result: str) -> tuple[str | None, str | None]:
+        """A call's arguments and result as they are stored. None is withheld."""
+        if not isinstance(arguments, dict):
+            return None, None
+        try:
+            plain = json.dumps(arguments, default=str, allow_nan=False)
+            if len(plain) > MAX_PAYLOAD:
+                return None, None
+            known = list(self._found)
+            masked = self.value(json.loads(plain)), self.result(result)
+            if list(self._found) != known:
+                masked = self.value(json.loads(plain)), self.result(result)
+            # SQLite cannot store half a surrogate pair.
+            return json.dumps(masked[0]), masked[1].encode(errors="replace").decode()
+        except (ValueError, TypeError, RecursionError):
+            return None, None
+        finally:
+            # Source code is full of `token = self.token`. Only what looks random is sought in later calls.
+            self._found = dict.fromkeys(filter(_RANDOM.fullmatch, self._found))
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, list | tuple):
-            return [self.value(item) for item in value]
+            return [
+                self._member(_option(before), item)
+                for before, item in zip([None, *value], value, strict=False)
+            ]
         if isinstance(value, dict):
-            return {self.text(str(key)): self._member(str(key), item) for key, item in value.items()}
+            return {self.text(str(key)): self._member(_label(value, key), v) for key, v in value.items()}
         return value
 
     def text(self, text: str) -> str:
-        lowered = text.lower()
-        for hints, pattern in _PATTERNS:
-            if any(hint in lowered for hint in hints):
-                text = pattern.sub(self._hide, text)
+        if _ANY_HINT.search(lowered := text.lower()):
+            for hints, pattern in _PATTERNS:
+                if any(hint in lowered for hint in hints):
+                    text = pattern.sub(self._hide, text)
         for secret in self._found:
             text = text.replace(secret, MASK)
         return text
 
     def result(self, text: str, limit: int = MAX_PAYLOAD) -> str:
         """JSON stays JSON, however it is masked or cut."""
-        if len(text) <= limit and not self._found:
-            lowered = text.lower()
-            if not any(hint in lowered for hint in _HINTS):
+        if len(text) <= limit and not _ANY_HINT.search(text.lower()):
+            escaped = (json.dumps(secret, ensure_ascii=False)[1:-1] for secret in self._found)
+            if not any(secret in text for secret in (*self._found, *escaped)):
                 return text
         value = results.parse(text)
         if len(text) > limit:
@@ -117,8 +162,24 @@ class Masker:
         return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
     def _remember(self, secret: str) -> None:
-        if len(secret) >= 6 and secret not in MASK and len(self._found) < 20:
-            self._found.add(secret)
+        if len(secret) >= 6 and secret not in MASK and MASK not in secret:
+            self._found[secret] = None
+            if len(self._found) > _MAX_REMEMBERED:
+                del self._found[next(iter(self._found))]
+
+
+def _option(word: object) -> str:
+    """In `["--password", "x"]`, a word is named by the one before it."""
+    return word if isinstance(word, str) and word.startswith("--") and "=" not in word else ""
+
+
+def _label(record: dict[Any, Any], key: object) -> str:
+    """In `{"name": "Authorization", "value": "x"}`, a value is named by its sibling."""
+    if key in ("value", "text", "Value"):
+        for sibling in ("name", "key", "field", "label", "selector", "Name", "Key"):
+            if isinstance(name := record.get(sibling), str) and _SECRET_KEY.search(name[-100:]):
+                return name
+    return str(key)
 
 
 def shorten(value: Any, length: int) -> Any:
@@ -130,22 +191,6 @@ def shorten(value: Any, length: int) -> Any:
     if isinstance(value, dict):
         return {key: shorten(item, length) for key, item in value.items()}
     return value
-
-
-def payload(arguments: object, result: str) -> tuple[str | None, str | None]:
-    """A call's arguments and result as they are stored. None is withheld."""
-    if not isinstance(arguments, dict):
-        return None, None
-    masker = Masker()
-    try:
-        plain = json.dumps(arguments, default=str)
-        if len(plain) > MAX_PAYLOAD:
-            return None, None
-        masked = json.dumps(masker.value(json.loads(plain)), allow_nan=False)
-        # SQLite cannot store half a surrogate pair.
-        return masked, masker.result(result).encode(errors="replace").decode()
-    except (ValueError, TypeError, RecursionError):
-        return None, None
 
 
 def learnable(arguments: str | None) -> dict[str, Any] | None:

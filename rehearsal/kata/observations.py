@@ -47,13 +47,14 @@ def row(
     place: tuple[str, str, str],
     call: RawCall,
     private: tuple[str, ...],
+    masker: masking.Masker,
     *,
     imported: bool = False,
     duration_ms: float | None = None,
 ) -> Row:
     """A withheld call keeps its row, so that the calls around it do not look contiguous."""
     hidden = toolbox.matches(call.tool, private)
-    arguments, result = (None, None) if hidden else masking.payload(call.arguments, call.result)
+    arguments, result = (None, None) if hidden else masker.payload(call.arguments, call.result)
     size = len(arguments or "") + len((result or "").encode())
     return Row(at, *place, call.tool[:200], call.ok, imported, size, duration_ms, arguments, result)
 
@@ -171,9 +172,10 @@ def import_history(ledger: Ledger, actor: Actor, history: History) -> Imported:
 
 def _rows(conversation: Conversation, now: str, private: tuple[str, ...]) -> Iterator[Row]:
     seen: Counter[str] = Counter()
+    masker = masking.Masker()
     for requests in conversation.turns:
         rows = [
-            row(now, (conversation.id, "", str(number)), call, private, imported=True)
+            row(now, (conversation.id, "", str(number)), call, private, masker, imported=True)
             for number, calls in enumerate(requests)
             for call in calls
         ]

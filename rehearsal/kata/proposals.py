@@ -19,6 +19,8 @@ from rehearsal.ledger import Ledger, audit
 
 _WORTH_MENTIONING = 0.5
 """The least confidence for which Kata speaks up unasked."""
+_SMALL_HISTORY = 500
+_KEPT_SUPERSEDED = 50
 _FILLER = ("get", "list", "by", "all", "mcp", "tool")
 
 
@@ -53,8 +55,9 @@ def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
     with ledger.write() as connection:
         approval.expire(connection, actor, tools)
         kept = _store(connection, found, starts)
-        # Searching unasked may take a hundredth of the time once it is slow enough to be felt.
-        pause = timedelta(seconds=100 * took if took > 2 else 0)
+        # Searching unasked may take a hundredth of the time once it is large enough to be felt.
+        large = sum(len(turn.requests) for turn in turns) > _SMALL_HISTORY
+        pause = timedelta(seconds=100 * took if large else 0)
         settings.save(connection, searched_to=last, search_after=audit.timestamp(datetime.now(UTC) + pause))
     return kept
 
@@ -91,6 +94,8 @@ def _store(connection: sa.Connection, found: list[Candidate], starts: Triggers) 
             catalog.save(
                 connection, routine, status="superseded", note="The history no longer supports it as it is."
             )
+    superseded = [r for r in catalog.load(connection) if r.status == "superseded" and r.decided_by is None]
+    catalog.drop_undecided(connection, superseded[:-_KEPT_SUPERSEDED])
     return kept
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rehearsal.kata import observations, results, settings
 from rehearsal.kata.history import RawCall
+from rehearsal.kata.masking import Masker
 from rehearsal.kata.tables import REQUESTS
 from rehearsal.ledger import Ledger, audit
 
@@ -40,6 +41,7 @@ class Recorder:
         self._ledger = ledger
         self._entries: list[_Finished | _Cost] = []
         self._characters = 0
+        self._masker = Masker()
         self._timer: threading.Timer | None = None
         self._buffering = threading.Lock()
         self._writing = threading.Lock()
@@ -117,7 +119,12 @@ class Recorder:
             wanted = [entry for entry in entries if since is not None and entry.at >= since]
             rows = (
                 observations.row(
-                    entry.at, entry.place, _judged(entry.call), private, duration_ms=entry.duration_ms
+                    entry.at,
+                    entry.place,
+                    _judged(entry.call),
+                    private,
+                    self._masker,
+                    duration_ms=entry.duration_ms,
                 )
                 for entry in wanted
                 if isinstance(entry, _Finished)

@@ -1,10 +1,13 @@
 """Reading a tool's result, which is JSON, JSON followed by a hint, or any text."""
 
+import ast
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 _DECODER = json.JSONDecoder()
+_MAX_LITERAL = 100_000
 _WRAPPED = re.compile(r"<untrusted_tool_result[^>\n]*>\n[^\n]*\n\n(.*)\n</untrusted_tool_result>", re.DOTALL)
 _GROUPED_HIT = re.compile(r"  (\d+): ?(.*)")
 
@@ -29,6 +32,10 @@ def parse(text: str) -> Any:
 def decode(text: str) -> Any:
     """A result as bindings see it: the same paths lead to the same data, whatever shape it came in."""
     value = parse(text)
+    if isinstance(value, str) and value.startswith(("{'", "['", "[{'")) and len(value) <= _MAX_LITERAL:
+        # Many tools return str() of a Python value.
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            value = json.loads(json.dumps(ast.literal_eval(value)))
     if not isinstance(value, dict):
         return value
     if isinstance(grouped := value.get("matches_text"), str) and "matches" not in value:

@@ -139,7 +139,11 @@ def _word(node: "Node", source: bytes) -> _Word:
     if node.type == "concatenation":
         parts = [_word(child, source) for child in node.children]
         if sum(part.end - part.start for part in parts) == span[1] - span[0]:
-            return _Word("".join(part.value for part in parts), *span, None, any(p.expands for p in parts))
+            value = "".join(part.value for part in parts)
+            # A value with an apostrophe is quoted in pieces.
+            return _Word(
+                value, *span, "'" if shlex.quote(value) == text else None, any(p.expands for p in parts)
+            )
     raise _Opaque("a word of it is computed or escaped")
 
 

@@ -16,7 +16,7 @@ from rehearsal.kata.trace import Turn
 OWN_TOOLS = ("rehearsal_*", "kata_*")
 # A bridge calls whichever tool its arguments name.
 _BRIDGES = ("tool_call",)
-_SHELLS = ("terminal", "bash", "shell", "run_command", "execute_bash", "execute_command")
+_SHELLS = ("terminal", "bash", "shell", "run_command", "run_shell", "execute_bash", "execute_command")
 _KNOWN: dict[str, tuple[Effect, str]] = {
     "read_file": ("read", "it reads a file"),
     "search_files": ("read", "it searches files"),
@@ -30,7 +30,9 @@ _KNOWN: dict[str, tuple[Effect, str]] = {
 }
 _OWN_COMMAND = re.compile(r"(?i)\b(rehearsal|kata)\b")
 _DECISION = re.compile(r"(?i)\b(approve|apply|resolve|undo|recover|reject|retire|declare)\b")
-_SOUNDS_LIKE_READ = re.compile(r"(?i:^|[_-])(get|list|find|search|read|lookup|fetch|show|view)([_A-Z-]|$)")
+_SOUNDS_LIKE_READ = re.compile(
+    r"(^|[_.-])(?i:get|list|find|search|read|lookup|fetch|show|view|describe|retrieve|inspect|count)([_A-Z-]|$)"
+)
 
 
 def matches(tool: str, patterns: Iterable[str]) -> bool:

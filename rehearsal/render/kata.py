@@ -206,7 +206,7 @@ def backtest(result: "Backtest") -> Report:
                     f"{result.always_fired_percent:.2f}%: {result.fired_saved:,} saved, less "
                     f"{result.diverged:,} of {count(result.fired, 'run')} that diverged",
                 ],
-                ["Not a read", f"{result.diverged_not_read:,} of the calls that diverged"],
+                ["Not known to read", f"{result.diverged_not_read:,} of the calls that diverged"],
             ]
         )
     )
