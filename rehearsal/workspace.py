@@ -14,15 +14,17 @@ from rehearsal.plans import (
     apply,
     browse,
     connect,
+    erase,
     export,
     find,
     pairs,
     propose,
+    prune,
     recover,
     report,
     resolve,
-    retain,
     trail,
+    undo,
 )
 from rehearsal.plans.context import Context
 from rehearsal.proposal import Proposal
@@ -90,12 +92,12 @@ class Workspace:
     ) -> Source:
         """Change what is given and keep the history. `source` re-links a database that has moved."""
         options = connect.Options(source, mapping, scope, rules, allow_inert, password_env)
-        with self._context.acting("configure") as actor:
+        with self._context.acting("configure", source=name) as actor:
             return connect.configure(self._context, actor, name, options, forget_answers=forget_answers)
 
     def remove(self, name: str) -> None:
         """Disconnect a source. Its history stays, and is its own again if it is connected again."""
-        with self._context.acting("remove") as actor:
+        with self._context.acting("remove", source=name) as actor:
             connect.remove(self._context, actor, name)
 
     def sources(self) -> list[Source]:
@@ -107,7 +109,7 @@ class Workspace:
 
     def simulate_order(self, name: str, customer: Key) -> None:
         """Let an order arrive in a sample shop. Refused for any other source."""
-        with self._context.acting("simulate_order"):
+        with self._context.acting("simulate_order", source=name):
             connect.simulate_order(self._context, name, customer)
 
     # Looking
@@ -145,7 +147,7 @@ class Workspace:
 
     def propose(self, name: str, proposal: Proposal | Mapping[str, Any], *, by: str | None = None) -> Plan:
         """Rehearse the merges on a copy, and record the plan."""
-        with self._context.acting("propose", by, person=False) as actor:
+        with self._context.acting("propose", by, source=name, person=False) as actor:
             return propose.propose(self._context, actor, name, proposal)
 
     def propose_found(self, name: str, *, by: str | None = None) -> Plan:
@@ -160,7 +162,7 @@ class Workspace:
     def undo(self, plan: str, *, merges: Sequence[Key] | None = None, by: str | None = None) -> Plan:
         """Rehearse the reverse of an applied plan, or of the merges that these customers are in."""
         with self._context.acting("undo", by, plan=plan) as actor:
-            return propose.undo(self._context, actor, plan, merges)
+            return undo.undo(self._context, actor, plan, merges)
 
     def plan(self, plan: str) -> Plan:
         """The plan as it stands. One that is still open is compared with its source, and may turn stale."""
@@ -238,11 +240,11 @@ class Workspace:
         return pairs.listing(self._context, name)
 
     def mark_different(self, name: str, first: Key, second: Key, *, by: str, reason: str) -> None:
-        with self._context.acting("mark_different", by, named=True) as actor:
+        with self._context.acting("mark_different", by, source=name, named=True) as actor:
             pairs.mark(self._context, actor, name, (first, second), reason)
 
     def withdraw_different(self, name: str, first: Key, second: Key, *, by: str, reason: str) -> None:
-        with self._context.acting("withdraw_different", by, named=True) as actor:
+        with self._context.acting("withdraw_different", by, source=name, named=True) as actor:
             pairs.withdraw(self._context, actor, name, (first, second), reason)
 
     # Writing
@@ -319,9 +321,9 @@ class Workspace:
     def prune(self, older_than: timedelta) -> int:
         """Delete old plans that were never applied, and say how many."""
         with self._context.acting("prune") as actor:
-            return retain.prune(self._context, actor, older_than)
+            return prune.prune(self._context, actor, older_than)
 
     def erase(self, name: str, customer: Key, *, by: str) -> models.Erasure:
         """Erase what the workspace stores about a customer. Their merges can no longer be undone."""
-        with self._context.acting("erase", by, named=True) as actor:
-            return retain.erase(self._context, actor, name, customer)
+        with self._context.acting("erase", by, source=name, named=True) as actor:
+            return erase.erase(self._context, actor, name, customer)

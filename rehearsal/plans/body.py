@@ -105,7 +105,9 @@ class Body:
         """The open ones."""
         made = {decision.conflict: decision for decision in self.decisions}
         return [
-            q.conflict for q in self.questions if q.conflict.id not in made or not answers(made[q.conflict.id], q)
+            q.conflict
+            for q in self.questions
+            if q.conflict.id not in made or not answers(made[q.conflict.id], q)
         ]
 
     @property

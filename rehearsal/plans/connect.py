@@ -138,11 +138,15 @@ def sample(context: Context, actor: Actor) -> Source:
 def simulate_order(context: Context, name: str, customer: Key) -> None:
     source = context.source(name)
     if not source.sample:
-        raise RehearsalError("not_a_sample", f"{name} is a real database. Orders are simulated in samples only.")
+        raise RehearsalError(
+            "not_a_sample", f"{name} is a real database. Orders are simulated in samples only."
+        )
     try:
         placed = samples.place_order(Path(source.location), customer)
     except sqlite3.Error as error:
-        raise RehearsalError("source_unavailable", f"Cannot write {name}: {error}. Make a new sample.") from None
+        raise RehearsalError(
+            "source_unavailable", f"Cannot write {name}: {error}. Make a new sample."
+        ) from None
     if not placed:
         raise RehearsalError("unknown_customer", f"{name} has no such customer. Choose another.")
 
@@ -156,7 +160,9 @@ def _open(context: Context, location: Location, password_env: str | None) -> Dat
     database = open_database(location, password_env)
     with suppress(OSError, ValueError):
         if context.ledger.path.samefile(database.location):
-            raise RehearsalError("source_is_ledger", "That is this workspace's own ledger. Give your shop's database.")
+            raise RehearsalError(
+                "source_is_ledger", "That is this workspace's own ledger. Give your shop's database."
+            )
     return database
 
 
@@ -193,7 +199,9 @@ def _configured(context: Context, source: Connected, database: Database, options
 
 
 def _known(connection: sa.Connection, identity: str) -> sa.Row[Any] | None:
-    return connection.execute(sa.select(tables.databases).where(tables.databases.c.identity == identity)).first()
+    return connection.execute(
+        sa.select(tables.databases).where(tables.databases.c.identity == identity)
+    ).first()
 
 
 def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:

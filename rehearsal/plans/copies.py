@@ -22,7 +22,8 @@ def folder(ledger: Ledger) -> Iterator[Path]:
             lock.acquire()
     except OSError as error:
         raise RehearsalError(
-            "disk_full", f"Cannot make a copy in {ledger.home}: {error.strerror}. Check that the disk has room."
+            "disk_full",
+            f"Cannot make a copy in {ledger.home}: {error.strerror}. Check that the disk has room.",
         ) from None
     try:
         yield path

@@ -51,7 +51,9 @@ def marker(shop: Shop, salt: str) -> Callable[[Row], str]:
             own = values(row)
             text = normalise(own[0] if len(own) == 1 else " ".join(map(normalize.plain, own)))
             if text and not normalize.is_placeholder(text):
-                found.append(hashlib.blake2b(f"{salt}{text}".encode(errors="replace"), digest_size=5).hexdigest())
+                found.append(
+                    hashlib.blake2b(f"{salt}{text}".encode(errors="replace"), digest_size=5).hexdigest()
+                )
         return " ".join(found)
 
     return marks
@@ -60,7 +62,9 @@ def marker(shop: Shop, salt: str) -> Callable[[Row], str]:
 class Forwards:
     def __init__(self, connection: sa.Connection, database: str) -> None:
         table = tables.forwards
-        rows = connection.execute(sa.select(table).where(table.c.database == database).order_by(table.c.number))
+        rows = connection.execute(
+            sa.select(table).where(table.c.database == database).order_by(table.c.number)
+        )
         self.all = [
             Forward(
                 row.number,
@@ -94,7 +98,9 @@ def latest(connection: sa.Connection) -> int:
 def undone(connection: sa.Connection, plan: str) -> dict[Key, str]:
     """The undone merges of a plan, each by its kept customer, with the plan that undid it."""
     table = tables.forwards
-    query = sa.select(table.c.new, table.c.undone_by).where(table.c.plan == plan, table.c.undone_by.is_not(None))
+    query = sa.select(table.c.new, table.c.undone_by).where(
+        table.c.plan == plan, table.c.undone_by.is_not(None)
+    )
     return {json.loads(new): by for new, by in connection.execute(query.order_by(table.c.number))}
 
 
@@ -109,7 +115,8 @@ def record(connection: sa.Connection, plan: str, body: Body) -> None:
             if key != merge.keep or body.marks[key] != merge.marks
         ]
         connection.exec_driver_sql(
-            "INSERT INTO forwards (database, plan, old, new, old_marks, new_marks) VALUES (?, ?, ?, ?, ?, ?)", rows
+            "INSERT INTO forwards (database, plan, old, new, old_marks, new_marks) VALUES (?, ?, ?, ?, ?, ?)",
+            rows,
         )
         return
     about = body.mapping.customers

@@ -42,12 +42,16 @@ class Remembered(NamedTuple):
 def _still(own: Person, other: Person, marks: str) -> bool:
     """Namesakes share a name, so that only counts while nothing points to the other of the two."""
     mine, theirs, now = (set(text.split()) for text in (own.marks, other.marks, marks))
-    return own.may_be(marks) and (not mine - theirs or bool(now & (mine - theirs)) or not now & (theirs - mine))
+    return own.may_be(marks) and (
+        not mine - theirs or bool(now & (mine - theirs)) or not now & (theirs - mine)
+    )
 
 
 def remembered(connection: sa.Connection, database: str) -> list[Remembered]:
     table = tables.pairs
-    rows = connection.execute(sa.select(table).where(table.c.database == database).order_by(table.c.number)).all()
+    rows = connection.execute(
+        sa.select(table).where(table.c.database == database).order_by(table.c.number)
+    ).all()
     if not rows:
         return []
     merged, found = Forwards(connection, database), []
@@ -59,13 +63,17 @@ def remembered(connection: sa.Connection, database: str) -> list[Remembered]:
     return found
 
 
-def within(known: Sequence[Remembered], merges: Iterable[Merge], marks: Mapping[Key, str]) -> list[tuple[Key, Key]]:
+def within(
+    known: Sequence[Remembered], merges: Iterable[Merge], marks: Mapping[Key, str]
+) -> list[tuple[Key, Key]]:
     """The pairs that one of these merges would join."""
     group = {key: merge.keep for merge in merges for key in merge.customers} if known else {}
     joined = (
         pair.keys
         for pair in known
-        if pair.first.key != pair.second.key and pair.holds(marks) and group[pair.first.key] == group[pair.second.key]
+        if pair.first.key != pair.second.key
+        and pair.holds(marks)
+        and group[pair.first.key] == group[pair.second.key]
     )
     return sorted(set(joined), key=repr)
 
@@ -93,17 +101,26 @@ def mark(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reaso
         rows = reader.customers(shop, reader.Reader(session), keys)
     if missing := [key for key in keys if key not in rows]:
         raise reader.unknown(shop, missing)
-    first, second = (Person(shop.key_of(rows[key]), forwards.marker(shop, source.id)(rows[key])) for key in keys)
+    first, second = (
+        Person(shop.key_of(rows[key]), forwards.marker(shop, source.id)(rows[key])) for key in keys
+    )
     if first.key == second.key:
         raise RehearsalError("invalid_pair", "That is one customer, named twice. Give two.")
     with context.ledger.write() as connection:
         add(connection, actor, source, [Remembered(first, second)], reason)
         audit.record(
-            connection, "marked_different", actor, source=name, customers=(first.key, second.key), reason=reason
+            connection,
+            "marked_different",
+            actor,
+            source=name,
+            customers=(first.key, second.key),
+            reason=reason,
         )
 
 
-def add(connection: sa.Connection, actor: Actor, source: Connected, new: Sequence[Remembered], reason: str) -> None:
+def add(
+    connection: sa.Connection, actor: Actor, source: Connected, new: Sequence[Remembered], reason: str
+) -> None:
     marks = dict(person for pair in new for person in (pair.first, pair.second))
     known = {pair.keys for pair in remembered(connection, source.id) if pair.holds(marks)}
     since = forwards.latest(connection)
@@ -121,9 +138,13 @@ def withdraw(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], r
             if pair.view and wanted in (set(map(str, pair.keys)), set(map(str, pair.view.marked)))
         ]
         if not found:
-            raise RehearsalError("unknown_pair", "Those two are not marked as different. See `rehearsal pairs`.")
+            raise RehearsalError(
+                "unknown_pair", "Those two are not marked as different. See `rehearsal pairs`."
+            )
         forget(connection, found)
-        audit.record(connection, "withdrew_different", actor, source=name, customers=found[0].keys, reason=reason)
+        audit.record(
+            connection, "withdrew_different", actor, source=name, customers=found[0].keys, reason=reason
+        )
 
 
 def forget(connection: sa.Connection, found: Iterable[Remembered]) -> None:

@@ -13,6 +13,8 @@ from rehearsal.sources.schema import Reference, Table, readings
 from rehearsal.sources.session import Session
 from rehearsal.sources.shop import Shop
 
+Seen = dict[str, dict[tuple[str, int], Row]]
+
 
 class Watch(NamedTuple):
     """Lookups that a plan relies on: for each value, the count and hash of the rows that it found."""
@@ -32,13 +34,17 @@ class Reader:
         self._found: dict[Reference, dict[Row, list[Row]]] = defaultdict(dict)
         self._watched: dict[Reference, dict[Row, list[Row]]] = defaultdict(dict)
 
-    def rows(self, reference: Reference, values: Iterable[Row], *, watch: bool = True) -> dict[Row, list[Row]]:
+    def rows(
+        self, reference: Reference, values: Iterable[Row], *, watch: bool = True
+    ) -> dict[Row, list[Row]]:
         known, wanted = self._found[reference], dict.fromkeys(values)
         if new := [value for value in wanted if value not in known]:
             results = self.session.lookup(reference, new)
             known.update(zip(new, results, strict=True))
             if self._hold and any(results):
-                self._hold(self.session.schema.tables[reference.table], [row for rows in results for row in rows])
+                self._hold(
+                    self.session.schema.tables[reference.table], [row for rows in results for row in rows]
+                )
         found = {value: known[value] for value in wanted}
         if watch and found:
             self._watched[reference].update(found)
@@ -56,9 +62,9 @@ class Reader:
         results = (found[value] for value in watch.values)
         return [_summary(list(map(counted, rows)) if watch.ignored else rows) for rows in results]
 
-    def seen(self) -> dict[str, dict[tuple[str, int], Row]]:
+    def seen(self) -> Seen:
         """Each watched row once, however many lookups found it."""
-        tables: dict[str, dict[tuple[str, int], Row]] = defaultdict(dict)
+        tables: Seen = defaultdict(dict)
         for reference, found in self._watched.items():
             table = tables[reference.table]
             for rows in found.values():
@@ -71,7 +77,9 @@ def numbered(rows: Collection[Row]) -> Iterator[tuple[tuple[str, int], Row]]:
     texts = dict(zip(map(repr, rows), rows, strict=True))
     if len(texts) == len(rows):
         return (((text, 0), row) for text, row in texts.items())
-    return (((text, n), texts[text]) for text, count in Counter(map(repr, rows)).items() for n in range(count))
+    return (
+        ((text, n), texts[text]) for text, count in Counter(map(repr, rows)).items() for n in range(count)
+    )
 
 
 def _summary(rows: list[Row]) -> str:

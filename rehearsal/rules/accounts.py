@@ -22,13 +22,18 @@ class Accounts:
         self._roles = [name for name in others if names.is_role(name)]
         self.powers = (*self._flags, *self._roles)
         secret = shop.secrets.get(table.name, frozenset())
-        self._passwords = [n for n in others if n in secret and names.is_credential(n) and not names.has(n, "token")]
+        self._passwords = [
+            n for n in others if n in secret and names.is_credential(n) and not names.has(n, "token")
+        ]
         usernames = [name for name in table.names if names.is_username(name)]
         self._logins = (usernames or (shop.own_columns("email") if self._passwords else []))[:1]
         self._closing = [
             (position, closed)
             for position, name in enumerate(table.names)
-            for pattern, closed in (("(is)?(deleted|disabled)(at|on)?", True), ("(is)?(active|enabled)", False))
+            for pattern, closed in (
+                ("(is)?(deleted|disabled)(at|on)?", True),
+                ("(is)?(active|enabled)", False),
+            )
             if names.spells(name, pattern)
         ]
 
@@ -45,7 +50,9 @@ class Accounts:
         for key in merge.remove if self.powers else ():
             pair = (merge.keep, key)
             kept, other = (dict(zip(self._table.names, rows[member], strict=True)) for member in pair)
-            offered = [name for name in self._flags if cells.truthy(other[name]) and not cells.truthy(kept[name])]
+            offered = [
+                name for name in self._flags if cells.truthy(other[name]) and not cells.truthy(kept[name])
+            ]
             offered += [
                 name
                 for name in self._roles
@@ -63,7 +70,10 @@ class Accounts:
                 conflict_id("access", key, self._table.name),
                 "access",
                 " ".join(said),
-                {"grant": f"Give customer {merge.keep} {key}'s {listed(offered)}." if offered else stays, "drop": stays},
+                {
+                    "grant": f"Give customer {merge.keep} {key}'s {listed(offered)}." if offered else stays,
+                    "drop": stays,
+                },
                 evidence=[merge.keep, [(kept[name], other[name]) for name in self.powers]],
                 merge=merge.keep,
                 customers=pair,
@@ -82,7 +92,9 @@ class Accounts:
         return gains
 
     def _is_staff(self, row: Mapping[str, cells.Cell]) -> bool:
-        titled = (names.has(str(row[name]), "admin|administrator|staff|superuser|manager") for name in self._roles)
+        titled = (
+            names.has(str(row[name]), "admin|administrator|staff|superuser|manager") for name in self._roles
+        )
         return any(cells.truthy(row[name]) for name in self._flags) or any(titled)
 
     def lost_logins(self, rows: Mapping[Key, Row], survivor: Row) -> Iterator[str]:

@@ -44,6 +44,7 @@ def consult(rules: Iterable[Rule], merge: Merge, table: str, questions: Question
                 table=table,
                 columns=(),
                 sides=[
-                    Side(label=side_label(c.key, keep), values={n: cells.show(v) for n, v in c.items()}) for c in shown
+                    Side(label=side_label(c.key, keep), values={n: cells.show(v) for n, v in c.items()})
+                    for c in shown
                 ],
             )

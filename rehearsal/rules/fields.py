@@ -73,8 +73,12 @@ class Fields:
         moved: dict[str, Key] = {}
         for column, donor in merge.take.items():
             if column == self._shop.key or column in self.accounts.powers:
-                cause = "is the key" if column == self._shop.key else "gives access, which only a decision can"
-                raise RehearsalError("invalid_proposal", f"{column} {cause}, so it cannot be taken. Leave it out.")
+                cause = (
+                    "is the key" if column == self._shop.key else "gives access, which only a decision can"
+                )
+                raise RehearsalError(
+                    "invalid_proposal", f"{column} {cause}, so it cannot be taken. Leave it out."
+                )
             for name in self._bound.get(column, (column,)):
                 if moved.setdefault(name, donor) != donor:
                     together = listed(self._bound[name])
@@ -98,7 +102,9 @@ class Fields:
         for name in self._matching:
             position = self._table.position[name]
             if any(rows[key][position] != rows[merge.keep][position] for key in merge.remove):
-                survivor.forbidden.append(f"Customers {listed(merge.customers)} differ in {name}, which must match.")
+                survivor.forbidden.append(
+                    f"Customers {listed(merge.customers)} differ in {name}, which must match."
+                )
         taken = self.takes(merge) if merge.take else {}
         for unit in self._gather(taken) if taken else self._units:
             positions = [self._table.position[name] for name in unit]
@@ -109,11 +115,15 @@ class Fields:
             summed = {name: list(merge.remove) for name in unit if self._policies.get(name) == "sum"}
             if unit[0] in taken:
                 # A take settles the donor's value and the kept one's, and leaves anyone else's balance to ask about.
-                others = [key for key in merge.remove if key != donor and self._has_balance(unit, values[key])]
-                summed = {name: others for name in summed}
+                others = [
+                    key for key in merge.remove if key != donor and self._has_balance(unit, values[key])
+                ]
+                summed = dict.fromkeys(summed, others)
                 unsettled = [] if summed else others
             elif donor is None:
-                unsettled = [key for key in merge.remove if self._loses(unit, merge, key, rows, values, summed)]
+                unsettled = [
+                    key for key in merge.remove if self._loses(unit, merge, key, rows, values, summed)
+                ]
             else:
                 unsettled = []
             for key in unsettled:
@@ -165,7 +175,9 @@ class Fields:
                 return True
         return False
 
-    def _covered(self, name: str, kept: Cell, value: Cell, merge: Merge, key: Key, rows: Mapping[Key, Row]) -> bool:
+    def _covered(
+        self, name: str, kept: Cell, value: Cell, merge: Merge, key: Key, rows: Mapping[Key, Row]
+    ) -> bool:
         """Whether a difference is none after normalising, or is already the identity conflict's."""
         if name in self._own_links:
             return any(rows[member][self._own_links[name]] == value for member in merge.customers)
@@ -183,14 +195,20 @@ class Fields:
         return [value for value in found if not cells.blank(value)]
 
     def _has_balance(self, unit: Unit, values: Row) -> bool:
-        counted = (v for n, v in zip(unit, values, strict=True) if n in self._balances or self._policies.get(n) == "sum")
+        counted = (
+            v
+            for n, v in zip(unit, values, strict=True)
+            if n in self._balances or self._policies.get(n) == "sum"
+        )
         return any(map(cells.number, counted))
 
     def _summable(self, unit: Unit, kept: Row, other: Row) -> list[str]:
         """The numbers in a unit, provided that the rest of it, such as their currency, agrees."""
         numbers = []
         for name, ours, theirs in zip(unit, kept, other, strict=True):
-            numeric = cells.number(theirs) is not None and (cells.blank(ours) or cells.number(ours) is not None)
+            numeric = cells.number(theirs) is not None and (
+                cells.blank(ours) or cells.number(ours) is not None
+            )
             if name in self._addable and numeric and (len(unit) == 1 or names.is_additive(name)):
                 numbers.append(name)
             elif ours != theirs:
@@ -204,7 +222,9 @@ class Fields:
         elif values:
             survivor.sums[name] = cells.add(values)
 
-    def _ask(self, unit: Unit, merge: Merge, key: Key, rows: Mapping[Key, Row], questions: Questions) -> str | None:
+    def _ask(
+        self, unit: Unit, merge: Merge, key: Key, rows: Mapping[Key, Row], questions: Questions
+    ) -> str | None:
         pair = (merge.keep, key)
         kept, other = (self._table.getter(unit)(rows[member]) for member in pair)
         subject = listed(unit)
@@ -233,7 +253,10 @@ class Fields:
             table=self._table.name,
             columns=unit,
             sides=[
-                Side(label=side_label(member, merge.keep), values=self._shop.shown(self._table, rows[member], unit))
+                Side(
+                    label=side_label(member, merge.keep),
+                    values=self._shop.shown(self._table, rows[member], unit),
+                )
                 for member in pair
             ],
         )

@@ -57,7 +57,11 @@ class Identity:
             differing = [role for role in DETAILS if first[role] and second[role] and not shared[role]]
             if differing:
                 message = f"have different {_and(DETAILS[role].plural for role in differing)}"
-            elif _ties("email", shared) or _ties("phone", shared) or (shared["name"] and _ties("birth_date", shared)):
+            elif (
+                _ties("email", shared)
+                or _ties("phone", shared)
+                or (shared["name"] and _ties("birth_date", shared))
+            ):
                 continue
             else:
                 message = "share nothing but a name" if shared["name"] else "share no contact detail"
@@ -83,7 +87,9 @@ class Identity:
         names = [name for role in ROLES for name in self._shop.own_columns(role)]
         values = {name: cells.show(customer[name]) for name in names or list(customer)[:8]}
         for _, table, column in self._elsewhere:
-            found = dict.fromkeys(str(cells.show(row[column])) for row in customer.related(table) if row[column])
+            found = dict.fromkeys(
+                str(cells.show(row[column])) for row in customer.related(table) if row[column]
+            )
             values[f"{table}.{column}"] = cells.show(", ".join(found)) or None
         return Side(label=side_label(customer.key, merge.keep.key), values=values)
 
@@ -105,7 +111,10 @@ def _shared(role: Role, first: list[Any], second: list[Any]) -> list[Any]:
 
 def _ties(role: Role, shared: dict[Role, list[Any]]) -> bool:
     """A placeholder that many customers have proves nothing."""
-    return any((text := DETAILS[role].normalise(value)) and not normalize.is_placeholder(text) for value in shared[role])
+    return any(
+        (text := DETAILS[role].normalise(value)) and not normalize.is_placeholder(text)
+        for value in shared[role]
+    )
 
 
 def _and(words: Iterable[str]) -> str:

@@ -76,12 +76,16 @@ def _load(pack: str) -> tuple[list[Rule], str]:
         classes = [m for m in members if isinstance(m, type) and issubclass(m, Rule) and m is not Rule]
         bases = {base for member in (*classes, *made) for base in member.__mro__[1:]}
         # A class that is only there to be subclassed is not a rule; one that merely lacks its name is a mistake.
-        unused = {c for c in bases if issubclass(c, Rule) and (inspect.isabstract(c) or not hasattr(c, "name"))}
+        unused = {
+            c for c in bases if issubclass(c, Rule) and (inspect.isabstract(c) or not hasattr(c, "name"))
+        }
         found = [m for m in members if isinstance(m, Rule)] + [c for c in classes if c not in made | unused]
     entries = found if isinstance(found, list | tuple) else [found]
     rules = [instance(entry) for entry in {id(entry): entry for entry in entries}.values()]
     if not rules:
-        raise RehearsalError("invalid_rule", f"The rule pack {pack} has no rules. Define a subclass of Rule in it.")
+        raise RehearsalError(
+            "invalid_rule", f"The rule pack {pack} has no rules. Define a subclass of Rule in it."
+        )
     return rules, hashlib.sha256(text).hexdigest()[:12]
 
 

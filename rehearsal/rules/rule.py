@@ -41,7 +41,9 @@ class Customer(Mapping[str, Any]):
     def related(self, table: str) -> Sequence[Record]:
         """The rows of `table` that refer to this customer. A misspelt table is an error, never "no rows"."""
         if table not in self._related:
-            raise LookupError(f"no table {table!r} refers to the customers; these do: {', '.join(self.tables)}")
+            raise LookupError(
+                f"no table {table!r} refers to the customers; these do: {', '.join(self.tables)}"
+            )
         return tuple(map(MappingProxyType, self._related[table]()))
 
     def __getitem__(self, column: str) -> Any:

@@ -61,7 +61,9 @@ def still_fitting(saved: Mapping, overruling: Mapping, mapping: Mapping, schema:
     customers, orders = _tables(mapping, schema)
     said = spelling.respell(overruling, schema, customers, orders)
     subjects = {link.subject: link for link in said.references}
-    parts = [Mapping(fields={name: policy}) for name, policy in saved.fields.items() if name not in said.fields]
+    parts = [
+        Mapping(fields={name: policy}) for name, policy in saved.fields.items() if name not in said.fields
+    ]
     parts += [Mapping(customers=Customers(together=(group,))) for group in saved.customers.together]
     parts += [
         Mapping(references=(link,))

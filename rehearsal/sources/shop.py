@@ -53,6 +53,18 @@ class Shop:
                 return reference
         raise _invalid(f"{self.orders.name}.{self.mapping.orders.customer} must be followed to the customers")
 
+    def carriers(self, table: str, column: str) -> list[tuple[str, str, tuple[tuple[str, Cell], ...]]]:
+        """Every table and column that holds this column's values, itself first, and under what condition."""
+        found: list[tuple[str, str, tuple[tuple[str, Cell], ...]]] = [(table, column, ())]
+        for parent, target, _ in found:
+            found += {
+                place: None
+                for reference in self.referring(parent)
+                for name, held in zip(reference.columns, reference.targets, strict=True)
+                if held == target and (place := (reference.table, name, reference.where)) not in found
+            }
+        return found
+
     def link(self, reference: Reference) -> Link:
         return self.links.get(reference) or Link(table=reference.table, column=reference.columns)
 

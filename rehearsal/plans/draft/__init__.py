@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from rehearsal.cells import Row
+from rehearsal.digests import sha256
 from rehearsal.models import Finding, Taken
 from rehearsal.ops.changes import Change
+from rehearsal.plans.body import Record, Rekey
+from rehearsal.sources.mapping import Link
+from rehearsal.sources.schema import Table
 
 
 @dataclass
@@ -13,5 +18,17 @@ class Draft:
     """What a rule, a policy or a remembered decision does not allow."""
     impossible: list[Finding] = field(default_factory=list)
     """Rows that cannot be moved or restored."""
+    # The rest goes into the plan's body as it is.
+    merges: list[Record] = field(default_factory=list)
     notes: list[Finding] = field(default_factory=list)
     takes: list[Taken] = field(default_factory=list)
+    links: dict[str, Link] = field(default_factory=dict)
+    dangling: list[tuple[str, Row]] = field(default_factory=list)
+    stayed: list[str] = field(default_factory=list)
+    rekeyed: list[Rekey] = field(default_factory=list)
+
+
+def tag(table: Table, row: Row) -> str:
+    """Enough to know a row again, without keeping it."""
+    identity = table.identity(row)
+    return sha256(identity)[:16] if isinstance(identity, str) else repr(identity)[1:-1]

@@ -66,7 +66,9 @@ class Collisions:
         at_risk = [u for u in self._table.uniques if not u.plain or written.intersection(u.columns)]
         # Equal values collide under any collation. Settling those first leaves the database few rows to refuse.
         for unique in at_risk:
-            flagged = any(n in self._flags or names.is_default_flag(self._table.column(n)) for n in unique.columns)
+            flagged = any(
+                n in self._flags or names.is_default_flag(self._table.column(n)) for n in unique.columns
+            )
             if unique.plain and not flagged and self._table.loose.isdisjoint(unique.columns):
                 for first, *rest in self._equal(unique.columns):
                     for other in rest:
@@ -114,7 +116,11 @@ class Collisions:
                 holders: dict[Node, Node] = {}
                 for node in live:
                     value, parent = node.old[table.position[flag]], node.links.get(reference)
-                    if parent and cells.truthy(value) and holders.setdefault(parent.final, parent) is not parent:
+                    if (
+                        parent
+                        and cells.truthy(value)
+                        and holders.setdefault(parent.final, parent) is not parent
+                    ):
                         wanted[node][flag] = lowered(table, flag, value)
         for node in live:
             if wanted.get(node) != node.demoted:
@@ -162,7 +168,13 @@ class Collisions:
         return bool(values) and all(cells.number(value) is not None for value in values)
 
     def _ask(
-        self, kept: Node, other: Node, shared: str, merges: tuple[Key, ...], columns: list[str], counters: list[str]
+        self,
+        kept: Node,
+        other: Node,
+        shared: str,
+        merges: tuple[Key, ...],
+        columns: list[str],
+        counters: list[str],
     ) -> str | None:
         table = self._table
         first, second = self._describe(kept), self._describe(other)

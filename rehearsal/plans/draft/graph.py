@@ -45,14 +45,18 @@ class Node:
     def merges(self) -> tuple[Key, ...]:
         if self.dropped or not self.causes:
             return self.own
-        return (self.causes[0][1],) if len(self.causes) == 1 else tuple(dict.fromkeys(m for _, m in self.causes))
+        return (
+            (self.causes[0][1],) if len(self.causes) == 1 else tuple(dict.fromkeys(m for _, m in self.causes))
+        )
 
     def parents(self) -> "dict[Reference, Node]":
         """A column taken from another customer points where theirs did."""
         if not self.donors:
             return self.links
         kept = {r: parent for r, parent in self.links.items() if self.donors.keys().isdisjoint(r.columns)}
-        return kept | {r: p for name, donor in self.donors.items() for r, p in donor.links.items() if name in r.columns}
+        return kept | {
+            r: p for name, donor in self.donors.items() for r, p in donor.links.items() if name in r.columns
+        }
 
     def below(self, reference: Reference) -> "list[Node]":
         return self.children.get(reference, []) if self.children else []
@@ -61,7 +65,11 @@ class Node:
         """Lower for a row of the kept customer than for a row of a removed one."""
         if self.rank or not depth or not self.links:
             return self.rank
-        return sum(parent.rank or parent.precedence(depth - 1) for parent in self.links.values() if parent is not self)
+        return sum(
+            parent.rank or parent.precedence(depth - 1)
+            for parent in self.links.values()
+            if parent is not self
+        )
 
 
 class Graph:
@@ -147,7 +155,7 @@ class Graph:
 
     def refresh(self, node: Node) -> None:
         if node.dropped:
-            return
+            return None
         table = node.table
         row, causes = list(node.old), []
         for name, donor in node.donors.items() if node.donors else ():
@@ -161,7 +169,9 @@ class Graph:
             if None in new:
                 node.causes = tuple(("", merge) for merge in parent.merges)
                 described = self.shop.describe(table, node.old), self.shop.describe(final.table, final.old)
-                return self.pin(node, f"{described[0]} cannot move: {described[1]} has no {'+'.join(reference.targets)}.")
+                return self.pin(
+                    node, f"{described[0]} cannot move: {described[1]} has no {'+'.join(reference.targets)}."
+                )
             for name, was, now in zip(reference.columns, old, new, strict=True):
                 if was != now:
                     position = table.position[name]
@@ -189,4 +199,6 @@ class Graph:
                     yield Change(name, node.old, None, node.own, node.note, heir=heir)
                 elif node.new is not node.old and not same(node.new, node.old):
                     merges = node.merges
-                    yield Change(name, node.old, node.new, merges, node.note, node.causes if len(merges) > 1 else ())
+                    yield Change(
+                        name, node.old, node.new, merges, node.note, node.causes if len(merges) > 1 else ()
+                    )

@@ -1,7 +1,7 @@
 """From merges to the row changes that carry them out."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 
@@ -9,7 +9,8 @@ from rehearsal import cells, rules
 from rehearsal.cells import Row
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
-from rehearsal.plans.draft import Draft, access, collisions, self_links
+from rehearsal.plans.body import Record
+from rehearsal.plans.draft import Draft, access, collisions, self_links, tag
 from rehearsal.plans.draft.graph import Graph, Node
 from rehearsal.plans.reader import Reader
 from rehearsal.proposal import Merge
@@ -24,7 +25,12 @@ from rehearsal.sources.shop import Shop
 
 class Merging:
     def __init__(
-        self, shop: Shop, reader: Reader, merges: Sequence[Merge], rows: Mapping[Key, Row], questions: Questions
+        self,
+        shop: Shop,
+        reader: Reader,
+        merges: Sequence[Merge],
+        rows: Mapping[Key, Row],
+        questions: Questions,
     ) -> None:
         """Reads every row that refers to one of the merges' customers."""
         self.shop = shop
@@ -36,7 +42,9 @@ class Merging:
         self._fields = Fields(shop)
         self._identity = Identity(shop)
         keys = [key for merge in merges for key in merge.customers]
-        self.nodes = dict(zip(keys, self.graph.track(shop.customers, map(rows.__getitem__, keys)), strict=True))
+        self.nodes = dict(
+            zip(keys, self.graph.track(shop.customers, map(rows.__getitem__, keys)), strict=True)
+        )
         self._related: dict[str, list[Reference]] = defaultdict(list)
         for reference in shop.referring(shop.customers.name):
             self.graph.attach(reference, self.nodes.values())
@@ -72,7 +80,23 @@ class Merging:
         for merge in self.merges:
             self._remark(merge)
         self.draft.changes = list(graph.changes())
+        for reference in reversed(self.shop.followed):
+            if graph.nodes.get(reference.table):
+                self.draft.links[reference.table] = self.shop.link(reference)
         return self.draft
+
+    def records(self, marks: Mapping[Key, str], mark: Callable[[Row], str]) -> Iterator[Record]:
+        shop = self.shop
+        moved = Counter(
+            merge for c in self.draft.changes if c.table == shop.orders.name for merge in c.merges
+        )
+        for merge in self.merges:
+            kept = self.nodes[merge.keep]
+            yield Record(
+                merge.keep, merge.remove, shop.label(kept.new), merge.reassign, merge.reason, moved[merge.keep],
+                tuple([tag(shop.orders, order.new) for order in kept.below(shop.owner)]),
+                marks[merge.keep] if kept.new is kept.old else mark(kept.new),
+            )  # fmt: skip
 
     def _customer(self, key: Key) -> rules.Customer:
         table, node = self.shop.customers, self.nodes[key]
@@ -94,10 +118,14 @@ class Merging:
                 continue
             target = self.graph.targets(reference)
             owners = [node for node in self.nodes.values() if node.dropped and node.below(reference)]
-            found = self.graph.reader.rows(Reference.own(table.name, reference.targets), (target(n.old) for n in owners))
+            found = self.graph.reader.rows(
+                Reference.own(table.name, reference.targets), (target(n.old) for n in owners)
+            )
             for node in owners:
                 holders = self.graph.track(table, found[target(node.old)])
-                if strangers := [self.shop.key_of(other.old) for other in holders if other.final is not node.final]:
+                if strangers := [
+                    self.shop.key_of(other.old) for other in holders if other.final is not node.final
+                ]:
                     yield Finding(
                         message=f"The rows of {reference} cannot be told from those of customer {listed(strangers)}, "
                         f"who has the same {listed(reference.targets)} as {self.shop.key_of(node.old)}.",
@@ -108,15 +136,26 @@ class Merging:
         shop, table, kept = self.shop, self.shop.customers, self.nodes[merge.keep]
         rows = {key: self._rows[key] for key in merge.customers}
         notes = list(self._fields.accounts.lost_logins(rows, kept.new))
-        if self._fields.accounts.is_closed(kept.new) and not all(map(self._fields.accounts.is_closed, rows.values())):
+        if self._fields.accounts.is_closed(kept.new) and not all(
+            map(self._fields.accounts.is_closed, rows.values())
+        ):
             notes.append(f"Customer {merge.keep} is kept, yet is marked as deleted or inactive.")
         if currency := shop.mapping.orders.currency:
             position = shop.orders.position[currency]
-            used = [{order.old[position] for order in self.nodes[key].below(shop.owner)} for key in merge.customers]
+            used = [
+                {order.old[position] for order in self.nodes[key].below(shop.owner)}
+                for key in merge.customers
+            ]
             if len(together := set().union(*used)) > max(map(len, used)):
                 shown = sorted(str(cells.show(value)) for value in together)
                 notes.append(f"Customer {merge.keep} will have orders in {listed(shown)}.")
         self.draft.notes += (Finding(message=note, merge=merge.keep) for note in notes)
+        for other in kept.absorbed if kept.donors else ():
+            below = (child for children in (other.children or {}).values() for child in children)
+            unmoved = (child for child in below if child.new is child.old and not child.dropped)
+            self.draft.stayed += (f"{child.table.name} {tag(child.table, child.old)}" for child in unmoved)
         for column, donor in self._fields.takes(merge).items():
             before, after = (shop.shown(table, row, [column])[column] for row in (kept.old, kept.new))
-            self.draft.takes.append(Taken(merge=merge.keep, column=column, donor=donor, before=before, after=after))
+            self.draft.takes.append(
+                Taken(merge=merge.keep, column=column, donor=donor, before=before, after=after)
+            )

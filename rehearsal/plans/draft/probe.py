@@ -26,7 +26,9 @@ class Clash(NamedTuple):
 
 def lowered(table: Table, flag: str, value: Cell) -> Cell:
     """A flag's off value, written as its on value is."""
-    if table.column(flag).nullable and any(flag in unique.columns and unique.plain for unique in table.uniques):
+    if table.column(flag).nullable and any(
+        flag in unique.columns and unique.plain for unique in table.uniques
+    ):
         return None
     if isinstance(value, str):
         off = _OFF.get(value.lower(), "")
@@ -47,7 +49,9 @@ class Probe:
                 self._write([self._change(node.old, None) for node in nodes if node.dropped])
                 self._place(sorted(movers, key=Node.precedence), refused)
                 return [
-                    self._diagnose(mover, message, [other for other in siblings(mover) if other not in refused])
+                    self._diagnose(
+                        mover, message, [other for other in siblings(mover) if other not in refused]
+                    )
                     for mover, message in refused.items()
                 ]
         except Rejected:

@@ -15,7 +15,9 @@ from rehearsal.sources.schema import Reference
 from rehearsal.sources.shop import Shop
 
 
-def ask(shop: Shop, reader: Reader, removed: Sequence[Row], questions: Questions) -> Iterator[tuple[str, Link]]:
+def ask(
+    shop: Shop, reader: Reader, removed: Sequence[Row], questions: Questions
+) -> Iterator[tuple[str, Link]]:
     """Each conflict's id, with the entry that its answer adds to the mapping."""
     answered = {link.subject for link in shop.mapping.references}
     for suspect in suspects.suspects(shop):
@@ -55,7 +57,10 @@ def ask(shop: Shop, reader: Reader, removed: Sequence[Row], questions: Questions
                 customers=keys,
                 table=table.name,
                 columns=reference.columns,
-                sides=[Side(label=shop.describe(table, row), values=shop.shown(table, row)) for _, row in rows[:3]],
+                sides=[
+                    Side(label=shop.describe(table, row), values=shop.shown(table, row))
+                    for _, row in rows[:3]
+                ],
             )
             yield id, link
 

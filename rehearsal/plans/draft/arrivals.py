@@ -1,0 +1,70 @@
+"""The rows that have come to a kept customer since a merge. An undo leaves them theirs."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from rehearsal.cells import Row
+from rehearsal.errors import listed
+from rehearsal.models import Finding, Key
+from rehearsal.ops.changes import Change
+from rehearsal.plans.body import Body, Record
+from rehearsal.plans.draft import Draft, tag
+from rehearsal.plans.reader import Reader
+from rehearsal.sources.shop import Shop
+
+
+def account(
+    shop: Shop,
+    reader: Reader,
+    applied: Body,
+    chosen: Mapping[Key, Record],
+    kept: Mapping[Key, Row],
+    draft: Draft,
+) -> None:
+    """Point out the later orders, and record the merges."""
+    orders, stayed = shop.orders, set(applied.stayed)
+    moving = [change for change in draft.changes if change.table == orders.name]
+    returning = {tag(orders, change.row) for change in moving}
+    moved = Counter(merge for change in moving for merge in change.merges)
+    target = shop.customers.getter(shop.owner.targets)
+    held = reader.rows(shop.owner, map(target, kept.values()))
+    for keep, merge in chosen.items():
+        draft.merges.append(merge._replace(reason=None, orders_moved=moved[keep], orders=()))
+        tags = {tag(orders, row): row for row in (held[target(kept[keep])] if keep in kept else ())}
+        old = set(merge.orders)
+        if later := [
+            shop.describe(orders, row)
+            for text, row in tags.items()
+            if text not in old and text not in returning and f"{orders.name} {text}" not in stayed
+        ]:
+            message = f"Arrived since the merge, and left with customer {keep}: {listed(later)}."
+            draft.notes.append(Finding(message=message, merge=keep))
+    _follow(shop, reader, stayed, draft)
+
+
+def _follow(shop: Shop, reader: Reader, stayed: set[str], draft: Draft) -> None:
+    """If the kept customer gives back a value that rows refer to, the later ones go on referring to them."""
+    customers = shop.customers
+    updated = [
+        (c.before, c.after, c.merges)
+        for c in draft.changes
+        if c.table == customers.name and c.before and c.after
+    ]
+    for reference in shop.referring(customers.name):
+        table, target = shop.table(reference.table), customers.getter(reference.targets)
+        returning = {
+            target(old): (target(new), merges) for old, new, merges in updated if target(old) != target(new)
+        }
+        if not returning:
+            continue
+        handled = {tag(table, c.before) for c in draft.changes if c.table == table.name and c.before}
+        for value, rows in reader.rows(reference, returning).items():
+            new, merges = returning[value]
+            for row in rows:
+                if (text := tag(table, row)) not in handled and f"{table.name} {text}" not in stayed:
+                    cells = list(row)
+                    for name, cell in zip(reference.columns, new, strict=True):
+                        position = table.position[name]
+                        cells[position] = reader.session.adopt(table.column(name), cell, row[position])
+                    note = "arrived since, and stays with the kept customer"
+                    draft.changes.append(Change(table.name, row, tuple(cells), merges, note))

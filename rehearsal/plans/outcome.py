@@ -1,0 +1,78 @@
+"""Recording how an application ended, and the lock that says it has not ended yet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from rehearsal.actor import Actor
+from rehearsal.errors import RehearsalError
+from rehearsal.ledger import audit
+from rehearsal.models import Receipt
+from rehearsal.plans import forwards, store, tables
+from rehearsal.plans.body import Body
+from rehearsal.plans.context import Context
+from rehearsal.plans.store import Entry
+
+
+@contextmanager
+def turn(context: Context, entry: Entry, seconds: float) -> Iterator[bool]:
+    """Whether this caller holds the database's lock in the workspace, which the OS frees when a process dies.
+
+    The source's own lock cannot say that an application is running: it ends before the receipt is written.
+    """
+    lock = FileLock(context.ledger.folder("locks") / f"{entry.database}.lock", mode=0o600)
+    try:
+        lock.acquire(timeout=seconds)
+    except Timeout:
+        pass
+    except OSError as error:
+        raise RehearsalError(
+            "ledger_unavailable",
+            f"Cannot take a lock in {context.ledger.home}: {error.strerror}. Check the folder.",
+        ) from None
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def applied(
+    connection: sa.Connection,
+    actor: Actor,
+    entry: Entry,
+    body: Body,
+    lock_seconds: float | None,
+) -> Receipt:
+    """With no `lock_seconds`, the application is being settled after the fact."""
+    receipt = Receipt(
+        plan=entry.id,
+        digest=entry.digest,
+        source=entry.source,
+        by=store.entry(connection, entry.id).approved_by or "",
+        applied_at=audit.now(),
+        merges=len(body.merges),
+        tables=tuple(body.tables),
+        lock_seconds=lock_seconds and round(lock_seconds, 6),
+        recovered=lock_seconds is None,
+    )
+    store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
+    forwards.record(connection, entry.id, body)
+    audit.record(
+        connection, "applied", actor, **entry.about, customers=body.customers, kind=body.kind,
+        reverses=body.reverses, merges=receipt.merges, tables=[table.model_dump() for table in body.tables],
+        lock_seconds=receipt.lock_seconds, recovered=receipt.recovered,
+    )  # fmt: skip
+    if body.reverses:
+        original = store.entry(connection, body.reverses)
+        if len(forwards.undone(connection, original.id)) == original.merges:
+            store.update(connection, original, state="undone")
+            audit.record(connection, "undone", actor, **original.about, undo=entry.id)
+    return receipt
+
+
+def not_applied(connection: sa.Connection, actor: Actor, entry: Entry) -> None:
+    store.update(connection, entry, state=None, reasons=None, approved_by=None, token=None)
+    connection.execute(tables.drifts.delete().where(tables.drifts.c.plan == entry.id))
+    audit.record(connection, "rolled_back", actor, **entry.about)

@@ -1,0 +1,98 @@
+"""A plan's stored rows, as people may see them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from rehearsal import cells
+from rehearsal.cells import Cell, Row
+from rehearsal.models import Discarded, RowChange, Value
+from rehearsal.ops.changes import Change, changed
+from rehearsal.plans.body import Shape
+
+
+def key(shape: Shape, row: Row) -> Row:
+    """Empty for a row that has none."""
+    found = tuple([row[shape.names.index(name)] for name in shape.key])
+    return () if None in found else found
+
+
+def shown(shape: Shape, row: Row, *, whole: bool = False) -> dict[str, Value]:
+    return {
+        name: _shown(shape, name, value, whole=whole) for name, value in zip(shape.names, row, strict=True)
+    }
+
+
+def label(shape: Shape, row: Row) -> str:
+    names = shape.key if key(shape, row) else shape.names[:6]
+    return cells.label({name: _shown(shape, name, row[shape.names.index(name)]) for name in names})
+
+
+def view(shape: Shape, change: Change, *, whole: bool = False) -> RowChange:
+    before, after = change.before, change.after
+    written = changed(shape.names, before, after) if before and after else ()
+    return RowChange(
+        table=change.table,
+        action="update" if before and after else "delete" if before else "insert",
+        row=label(shape, change.row),
+        before=shown(shape, before, whole=whole) if before else None,
+        after=shown(shape, after, whole=whole) if after else None,
+        changed=written,
+        stamped=tuple(name for name in shape.stamped if name not in written) if written else (),
+        merges=change.merges,
+        note=change.note,
+    )
+
+
+Loss = tuple[Change, int, Cell]
+"""A change, the position of a value that it discards, and what stays instead."""
+
+
+def losses(shapes: Mapping[str, Shape], changes: Iterable[Change]) -> Iterator[Loss]:
+    """Keys and references only name rows, and a number that went into a sum is not lost."""
+    groups: dict[object, list[Change]] = defaultdict(list)
+    said = {
+        name: [n for n, column in enumerate(s.names) if column not in (*s.key, *s.generated, *s.owners)]
+        for name, s in shapes.items()
+    }
+    for change in changes:
+        shape, old, new = shapes[change.table], change.row, change.after
+        if not new or any(
+            old[n] != new[n] and shape.names[n] not in shape.linking for n in said[change.table]
+        ):
+            groups[change.table, repr(change.heir or new or old)].append(change)
+    for group in groups.values():
+        shape, stays = shapes[group[0].table], group[0].heir or group[0].after
+        for change in group:
+            for n in said[change.table]:
+                value, instead = change.row[n], stays[n] if stays else None
+                moved = change.after and shape.names[n] in shape.linking
+                if (
+                    value != instead
+                    and not cells.blank(value)
+                    and not moved
+                    and not _summed(group, n, instead)
+                ):
+                    yield change, n, instead
+
+
+def discarded(shape: Shape, loss: Loss, *, whole: bool = False) -> Discarded:
+    change, n, instead = loss
+    return Discarded(
+        merge=change.merges[0] if change.merges else "",
+        table=change.table,
+        row=label(shape, change.row),
+        column=shape.names[n],
+        value=_shown(shape, shape.names[n], change.row[n], whole=whole),
+        instead=_shown(shape, shape.names[n], instead, whole=whole),
+    )
+
+
+def _summed(group: list[Change], n: int, total: Cell) -> bool:
+    values = [change.row[n] for change in group]
+    if cells.number(total) is None or total in values or not any(change.after for change in group):
+        return False
+    return cells.number(cells.add(values)) == cells.number(total)
+
+
+def _shown(shape: Shape, name: str, value: Cell, *, whole: bool = False) -> Value:
+    return cells.MASK if value is not None and name in shape.secret else cells.show(value, whole=whole)

@@ -1,0 +1,50 @@
+"""A shop's totals: exact, and for each currency."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+
+from rehearsal import cells
+from rehearsal.cells import Row
+from rehearsal.models import Revenue, Totals
+from rehearsal.ops.changes import Change
+from rehearsal.sources.session import Tally
+from rehearsal.sources.shop import Shop
+
+
+def totals(shop: Shop, tally: Tally, *, whole_shop: bool = True) -> Totals:
+    sums: dict[str | None, Decimal] = defaultdict(Decimal)
+    for (currency, total), count in tally.amounts.items():
+        if count and (amount := cells.number(total)) is not None:
+            name = None if currency is None else str(cells.show(currency))
+            sums[name] = cells.EXACT.fma(amount, count, sums[name])
+    return Totals(
+        customers=tally.customers,
+        orders=tally.orders,
+        revenue=tuple(
+            Revenue(currency=name, amount=format(sums[name], "f"))
+            for name in sorted(sums, key=lambda n: n or "")
+        ),
+        column=shop.mapping.orders.total or None,
+        whole_shop=whole_shop,
+    )
+
+
+def counted(shop: Shop, tally: Tally, orders: Iterable[Row], step: int = 1) -> Tally:
+    """The tally with these orders added, or with a step of -1 taken away."""
+    about, position = shop.mapping.orders, shop.orders.position
+    result = Tally(tally.customers, tally.orders, tally.amounts.copy())
+    for row in orders:
+        result.orders += step
+        if about.total:
+            currency = row[position[about.currency]] if about.currency else None
+            result.amounts[currency, row[position[about.total]]] += step
+    return result
+
+
+def after(shop: Shop, tally: Tally, changes: list[Change]) -> Tally:
+    orders = [change for change in changes if change.table == shop.orders.name]
+    result = counted(shop, tally, (change.before for change in orders if change.before), -1)
+    result = counted(shop, result, (change.after for change in orders if change.after))
+    result.customers += sum(bool(c.after) - bool(c.before) for c in changes if c.table == shop.customers.name)
+    return result
