@@ -10,7 +10,7 @@ import re
 import sqlite3
 import sys
 from contextlib import closing
-from itertools import combinations
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -18,9 +18,9 @@ import splink.comparison_library as library
 from find_answer import write_answer
 from splink import DuckDBAPI, Linker, SettingsCreator, block_on
 
-THRESHOLDS = (0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999)
+THRESHOLDS = (0.01, 0.1, 0.5, 0.9, 0.99, 0.9999, 0.999999, 0.99999999)
 NAME = re.compile("name")
-BIRTH = re.compile("dob|birth_date|date_of_birth")
+BIRTH = re.compile("dob|birth_date|date_of_birth|^b[ymd]_$")
 UNIQUE = re.compile("email|phone|ssn|soc_sec|passport|licen|national")
 POSTCODE = re.compile("postcode|zip")
 STREET = re.compile("street$|address")
@@ -64,12 +64,17 @@ def main(shop: Path, answer: Path) -> None:
     database, columns = load(shop)
     [(count,)] = database.execute("SELECT count(*) FROM people").fetchall()
     names, births, unique, postcodes = (
-        [column for column in columns if pattern.search(column)] for pattern in (NAME, BIRTH, UNIQUE, POSTCODE)
+        [column for column in columns if pattern.search(column)]
+        for pattern in (NAME, BIRTH, UNIQUE, POSTCODE)
     )
     if count < 20_000:
         keys = [(column,) for column in names + births + unique + postcodes]
+        training = [names, births or unique[:1]]
     else:
-        keys = [(column,) for column in unique] + list(combinations(names + births + postcodes, 2))
+        # Narrow blocks, so that Splink's time does not go on comparing namesakes.
+        keys = [(column,) for column in unique] + list(product(names, births))
+        keys += [(*names, column) for column in postcodes]
+        training = [unique[:1], names + postcodes]
     # As in any real use, a placeholder that thousands share is blanked before it becomes a block.
     for column in unique:
         database.execute(
@@ -86,13 +91,15 @@ def main(shop: Path, answer: Path) -> None:
     sure = [block_on(*names, column) for column in births + unique]
     linker.training.estimate_probability_two_random_records_match(sure, recall=0.6)
     linker.training.estimate_u_using_random_sampling(max_pairs=1e6, seed=1)
-    for key in (names, unique[:1] if count >= 20_000 or not births else births):
+    for key in training:
         linker.training.estimate_parameters_using_expectation_maximisation(block_on(*key))
     predicted = linker.inference.predict(threshold_match_probability=THRESHOLDS[0])
     pairs = database.execute(
         f"SELECT unique_id_l, unique_id_r, match_probability FROM {predicted.physical_name}"
     ).fetchall()
-    write_answer(answer, {f"best threshold ({least})": [p[:2] for p in pairs if p[2] >= least] for least in THRESHOLDS})
+    write_answer(
+        answer, {f"best threshold ({least})": [p[:2] for p in pairs if p[2] >= least] for least in THRESHOLDS}
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Accuracy, time and memory of `Workspace.find`, with Splink beside it.
 
-    python benchmarks/finder.py [LABELLED.csv ...] [--generated 100000 1000000]
+    python benchmarks/finder.py [LABELLED.csv ...] [--generated 100000 1000000] [--splink-python PYTHON]
 
 A labelled file has one row a record and a `cluster` column, which neither tool is shown. Each file becomes
 a SQLite shop, and each tool runs on it in a process of its own, timed from start to exit.
@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +34,9 @@ class Run:
     megabytes: float
 
 
-def make_shop(path: Path, columns: Sequence[str], rows: Iterable[tuple[object, Sequence[object]]]) -> list[object]:
+def make_shop(
+    path: Path, columns: Sequence[str], rows: Iterable[tuple[object, Sequence[object]]]
+) -> list[object]:
     """Customers numbered from 1, with an order each. Returns their labels."""
     labels: list[object] = []
 
@@ -61,7 +63,9 @@ def labelled_shop(path: Path, file: Path, label: str) -> list[object]:
         if label not in (reader.fieldnames or ()):
             sys.exit(f"{file} has no column {label!r}. Name the column of true clusters with --label.")
         columns = [name for name in reader.fieldnames or () if name not in (label, "id", "unique_id")]
-        return make_shop(path, columns, ((row[label], [row[name] or None for name in columns]) for row in reader))
+        return make_shop(
+            path, columns, ((row[label], [row[name] or None for name in columns]) for row in reader)
+        )
 
 
 def generated_shop(path: Path, count: int) -> list[object]:
@@ -69,16 +73,18 @@ def generated_shop(path: Path, count: int) -> list[object]:
     return make_shop(path, COLUMNS, rows)
 
 
-def run(tool: str, shop: Path) -> Run | None:
+def run(tool: str, python: str, shop: Path) -> Run | None:
     answer = shop.with_suffix(f".{tool}.json")
     start = time.perf_counter()
-    command = [sys.executable, str(Path(__file__).with_name(f"find_with_{tool}.py")), str(shop), str(answer)]
+    command = [python, str(Path(__file__).with_name(f"find_with_{tool}.py")), str(shop), str(answer)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         return None
     result = json.loads(answer.read_text())
-    return Run(result["links"], time.perf_counter() - start, usage.ru_utime + usage.ru_stime, result["megabytes"])
+    return Run(
+        result["links"], time.perf_counter() - start, usage.ru_utime + usage.ru_stime, result["megabytes"]
+    )
 
 
 def accuracy(links: Links, labels: list[object]) -> tuple[float, float, float]:
@@ -101,9 +107,9 @@ def accuracy(links: Links, labels: list[object]) -> tuple[float, float, float]:
     return right / (found or 1), right / (true or 1), 2 * right / (found + true or 1)
 
 
-def report(name: str, shop: Path, labels: list[object], tools: Sequence[str]) -> None:
-    for tool in tools:
-        result = run(tool, shop)
+def report(name: str, shop: Path, labels: list[object], tools: Mapping[str, str]) -> None:
+    for tool, python in tools.items():
+        result = run(tool, python, shop)
         if result is None:
             print(f"| {name} | {tool} | failed | | | | | |", flush=True)
             continue
@@ -125,8 +131,10 @@ def main() -> None:
     parser.add_argument("--label", default="cluster", help="the column of true clusters")
     parser.add_argument("--generated", nargs="*", type=int, default=[], metavar="ROWS")
     parser.add_argument("--only", choices=["rehearsal", "splink"])
+    parser.add_argument("--splink-python", default=sys.executable, help="an interpreter that has Splink")
     arguments = parser.parse_args()
-    tools = [arguments.only] if arguments.only else ["rehearsal", "splink"]
+    pythons = {"rehearsal": sys.executable, "splink": arguments.splink_python}
+    tools = {tool: python for tool, python in pythons.items() if arguments.only in (None, tool)}
     print("| Data | Tool | Precision | Recall | F1 | Wall s | CPU s | Peak MB |\n" + "|---" * 8 + "|")
     for data in [*arguments.files, *arguments.generated]:
         with tempfile.TemporaryDirectory() as folder:

@@ -10,7 +10,9 @@ from nicknames import NickNamer
 COLUMNS = ("first_name", "last_name", "email", "phone", "birth_date", "street", "city", "postcode")
 Person = dict[str, str | None]
 
-_STARTS = "al bar ber car dal el fen gar hal jen kel lam mar nor os pen ros san tor ul van wes yor zel".split()
+_STARTS = (
+    "al bar ber car dal el fen gar hal jen kel lam mar nor os pen ros san tor ul van wes yor zel".split()
+)
 _MIDDLES = ["", *"a be ca din e fi ger i ko lan mi no o pa ri sa ti u ve wi".split()]
 _ENDS = "son ton ley man er ez ski berg field ini ov sen wood ford ard o well stein".split()
 _DOMAINS = ("mail.example", "post.example", "inbox.example", "web.example", "net.example")
@@ -53,7 +55,11 @@ class People:
     def _stranger(self) -> Person:
         person = {"first_name": self._pick(self.given), "last_name": self._pick(self.family)}
         born = date(1940, 1, 1) + timedelta(self.random.randrange(24_000))
-        return person | self._home() | {"email": self._email(person), "phone": self._phone(), "birth_date": str(born)}
+        return (
+            person
+            | self._home()
+            | {"email": self._email(person), "phone": self._phone(), "birth_date": str(born)}
+        )
 
     def _home(self) -> Person:
         city = self._pick(self.cities)
@@ -66,7 +72,9 @@ class People:
 
     def _email(self, person: Person) -> str:
         first, last = str(person["first_name"]).lower(), str(person["last_name"]).lower()
-        local = self.random.choice((f"{first}.{last}", f"{first[0]}{last}", f"{first}{last[0]}", f"{last}_{first}"))
+        local = self.random.choice(
+            (f"{first}.{last}", f"{first[0]}{last}", f"{first}{last[0]}", f"{last}_{first}")
+        )
         return f"{local}{self.random.randrange(1, 9999)}@{self.random.choice(_DOMAINS)}"
 
     def _phone(self) -> str:

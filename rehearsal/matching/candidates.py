@@ -5,17 +5,15 @@ rare enough follows from a budget of chance pairs, so a small shop is searched a
 large one at a cost that grows with its rows.
 """
 
-import errno
-import os
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, Field, Kind
+from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, Kind
+from rehearsal.matching.loading import Key, literal
+from rehearsal.matching.pairs import PairFile
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -26,155 +24,66 @@ _CHANCE_PAIRS_TOGETHER = 20_000
 _SMALL_SHOP = 30_000
 _LARGEST_BLOCK = 60
 _LARGEST_NARROW_BLOCK = 12
-_BATCH = 1_000
-
-# The part of a value that survives its usual variations.
-_KEYS = {
-    Kind.PHONE: "right({0}, 8)",
-    Kind.EMAIL: "replace(CASE WHEN contains({0}, '+') THEN regexp_replace({0}, '\\+[^@]*', '') ELSE {0} END, '.', '')",
-    Kind.BIRTH: "left({0}, 4) || least({0}[5:6], {0}[7:]) || greatest({0}[5:6], {0}[7:])",
-    Kind.STREET: "regexp_extract({0}, '[0-9]+') || regexp_extract({0}, '[a-z]{{4}}')",
-}
-_GIVEN, _FAMILY = "f0", "f2"
-_NAME_KEYS = {
-    "name": f"least({_GIVEN}, {_FAMILY}) || ' ' || greatest({_GIVEN}, {_FAMILY})",
-    "initial": f"left({_GIVEN}, 1) || ' ' || {_FAMILY}",
-    "stub": f"least(left({_GIVEN}, 2), left({_FAMILY}, 2)) || greatest(left({_GIVEN}, 2), left({_FAMILY}, 2))",
-}
+_STRANGERS = 4_000
+_TRAINING = 10_000
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """A batch of pairs, column by column."""
-
-    customers_a: Sequence[int]
-    customers_b: Sequence[int]
-    records_a: Sequence[str]
-    """The fields, with tabs between them."""
-    records_b: Sequence[str]
-    holders: Sequence[Sequence[int]]
-    """For each field, how many customers have the commoner of the two values."""
-
-
-@dataclass(frozen=True)
-class _Key:
-    name: str
-    kind: Kind
-    sql: str
-
-
-@contextmanager
-def engine(folder: Path) -> Iterator["DuckDBPyConnection"]:
-    """A database in memory, sized for the files in `folder`. Raises OSError when it runs out of room."""
-    import duckdb
-
-    size = sum(path.stat().st_size for path in folder.iterdir())
-    settings: dict[str, Any] = {
-        # Beyond this it spills to the folder. Each thread needs buffers of its own.
-        "memory_limit": f"{max(500, 4 * size // 10**6)}MB",
-        "temp_directory": str(folder),
-        "threads": min(4, os.cpu_count() or 1),
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-    }
-    try:
-        with duckdb.connect(config=settings) as database:
-            database.execute("SET enable_progress_bar = false")
-            yield database
-    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        raise OSError(errno.ENOSPC, str(error).partition("\n")[0]) from error
+class Candidates:
+    customers: int
+    common_given: dict[str, int]
+    count: int
+    pairs: PairFile
+    sample: PairFile
+    """An even sample of the pairs."""
+    strangers: PairFile
+    """Pairs of any two records: nearly all are strangers."""
 
 
 class Index:
-    """Normalised records, from tab-separated files: a customer's number, then a value for each field."""
+    """Works on the records of a `Loader`, and uses them up."""
 
-    def __init__(
-        self, database: "DuckDBPyConnection", fields: Sequence[Field], own: Path, further: Path
-    ) -> None:
-        """`own` has a line for each customer. A line of `further` is another address or phone of one."""
-        self._run = database.execute
-        self._fields = {f"f{index}": field for index, field in enumerate(fields)}
-        self._keys = [
-            _Key(name, field.kind, _KEYS.get(field.kind, "{0}").format(name))
-            for name, field in self._fields.items()
-        ] + [_Key(name, Kind.NAME, sql) for name, sql in _NAME_KEYS.items()]
-        # The joins below are written in a good order, and the planner's own can be quadratic.
-        self._run("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-        self._load(own, further)
+    def __init__(self, database: "DuckDBPyConnection", keys: Sequence[Key]) -> None:
+        self._run, self._keys = database.execute, keys
+        self._holders = [
+            ("p_" if key.kind in IDENTIFIERS else "n_") + key.name
+            for key in keys
+            if key.kind is not Kind.NAME
+        ]
+        self._run("DROP TABLE further")
         [(self._rows, self.customers)] = self._all("SELECT count(*), max(customer) + 1 FROM records")
+
+    def candidates(self, folder: Path) -> Candidates:
+        common = dict(self._all("SELECT given, count(*) FROM records GROUP BY ALL HAVING count(*) >= 8"))
         self._count()
-        self.size = self._block()
-
-    def common_given_names(self) -> dict[str, int]:
-        return dict(self._all("SELECT given, count(*) FROM records GROUP BY ALL HAVING count(*) >= 8"))
-
-    def pairs(self) -> Iterator[Pairs]:
-        return self._fetch("pairs")
-
-    def some_pairs(self, count: int) -> Iterator[Pairs]:
-        """An even sample of the candidates."""
-        sample = f"(FROM pairs ORDER BY (a * 48271 + b * 16807) % 1000003, a, b LIMIT {count})"
-        return self._fetch(sample, "ORDER BY ALL")
-
-    def random_pairs(self, count: int) -> Iterator[Pairs]:
-        """Pairs of any two records: nearly all are strangers."""
+        count = self._block()
         a, b = (
             f"(range * range * {n} + range * {n // 7}) % 2147483647 % {self._rows}" for n in (48271, 69621)
         )
-        return self._fetch(f"(SELECT DISTINCT {a} AS a, {b} AS b FROM range({count}))", "ORDER BY ALL")
+        self._run(f"CREATE TABLE strangers AS SELECT DISTINCT {a} AS a, {b} AS b FROM range({_STRANGERS})")
+        self._run(
+            f"""
+            CREATE TABLE sides AS SELECT r, customer, record, {", ".join(self._holders)} FROM records
+            JOIN (FROM keys SEMI JOIN (SELECT unnest([a, b]) AS r FROM (FROM pairs UNION ALL FROM strangers)) USING (r))
+            ON r = records.rowid;
+            DROP TABLE keys; DROP TABLE records
+            """
+        )
+        sample = f"(FROM pairs ORDER BY (a * 48271 + b * 16807) % 1000003, a, b LIMIT {_TRAINING})"
+        return Candidates(
+            self.customers,
+            common,
+            count,
+            self._save("pairs", folder / "pairs.tsv"),
+            self._save(sample, folder / "sample.tsv", "ORDER BY ALL"),
+            self._save("strangers", folder / "strangers.tsv", "ORDER BY ALL"),
+        )
 
     def _all(self, sql: str) -> list[Any]:
         return self._run(sql).fetchall()
 
-    def _load(self, own: Path, further: Path) -> None:
-        """Each record whole, and a hash `k_` of each of its keys."""
-        source = self._file(own)
-        if further.stat().st_size:
-            source = self._completed(source, self._file(further))
-        # A customer with several emails or phones becomes a record for each.
-        values = (
-            f"coalesce(unnest(coalesce(string_split({name}, ' '), [NULL])), split_part({name}, ' ', 1)) AS {name}"
-            if field.several
-            else name
-            for name, field in self._fields.items()
-        )
-        hashes = (
-            f"CASE WHEN {f'{_GIVEN} IS NOT NULL AND {_FAMILY}' if key.kind is Kind.NAME else key.name} IS NOT NULL "
-            f"THEN (hash({key.sql}) >> 32)::UINTEGER END AS k_{key.name}"
-            for key in self._keys
-        )
-        self._run(
-            f"""
-            CREATE TABLE records AS
-            SELECT customer, {_GIVEN} AS given, concat({", chr(9), ".join(self._fields)}) AS record, {", ".join(hashes)}
-            FROM (SELECT customer, {", ".join(values)} FROM {source})
-            """
-        )
-
-    def _file(self, path: Path) -> str:
-        types = ", ".join(["customer: 'INTEGER'", *(f"{name}: 'VARCHAR'" for name in self._fields)])
-        pattern = re.sub(r"[*?[]", r"[\g<0>]", str(path)).replace("'", "''")
-        return (
-            f"read_csv('{pattern}', delim = '\t', quote = '', escape = '', header = false, auto_detect = false, "
-            f"hive_partitioning = false, buffer_size = 4000000, columns = {{{types}}})"
-        )
-
-    def _completed(self, own: str, further: str) -> str:
-        """Each further line filled in from its customer's own, which stays too unless it adds nothing."""
-        filled = ", ".join(f"coalesce(f.{name}, o.{name}) AS {name}" for name in self._fields)
-        hidden = " OR ".join(f"f.{name} <> o.{name}" for name in self._fields)
-        self._run(
-            f"CREATE TABLE joined AS SELECT o.customer, {filled}, ({hidden}) AS hides "
-            f"FROM {own} o LEFT JOIN {further} f ON o.customer = f.customer"
-        )
-        return (
-            f"(SELECT * EXCLUDE (hides) FROM joined UNION ALL "
-            f"FROM {own} WHERE customer IN (SELECT customer FROM joined WHERE hides) ORDER BY ALL)"
-        )
-
     def _count(self) -> None:
         """For each record and key, how many customers have it: `n_`. For a contact, how many people: `p_`."""
-        self._run("DROP TABLE IF EXISTS joined")
         holders = "count(*)" if self._rows == self.customers else "count(DISTINCT customer)"
         columns, joins = [], []
         for key in self._keys:
@@ -215,7 +124,7 @@ class Index:
         self._run("CREATE TABLE pairs AS SELECT DISTINCT a, b FROM found; DROP TABLE found")
         return int(self._all("SELECT count(*) FROM pairs")[0][0])
 
-    def _affordable(self, key: _Key) -> tuple[int, bool]:
+    def _affordable(self, key: Key) -> tuple[int, bool]:
         """The largest blocks of a key that the budget allows, and whether there are larger ones."""
         budget = _CHANCE_PAIRS_TOGETHER if self._rows <= _SMALL_SHOP else _CHANCE_PAIRS
         if key.kind in IDENTIFIERS:
@@ -241,28 +150,23 @@ class Index:
             """
         )
 
-    def _fetch(self, pairs: str, order: str = "") -> Iterator[Pairs]:
-        counts = [
-            ("p_" if key.kind in IDENTIFIERS else "n_") + key.name for key in self._keys[: len(self._fields)]
-        ]
-        result = self._run(
+    def _save(self, pairs: str, path: Path, order: str = "") -> PairFile:
+        holders = ", ".join(f"greatest(a.{n}, b.{n})" for n in self._holders)
+        self._run(
             f"""
-            WITH chosen AS MATERIALIZED (FROM {pairs}),
-            sides AS MATERIALIZED (
-                SELECT r, customer, record, {", ".join(counts)} FROM records
-                JOIN (FROM keys WHERE r IN (SELECT unnest([a, b]) FROM chosen)) ON r = records.rowid
-            )
-            SELECT a.customer, b.customer, a.record, b.record, {", ".join(f"greatest(a.{n}, b.{n})" for n in counts)}
-            FROM chosen JOIN sides a ON a.r = chosen.a JOIN sides b ON b.r = chosen.b
-            WHERE a.customer <> b.customer {order}
+            COPY (
+                SELECT concat_ws(chr(9), a.customer, b.customer, a.record, b.record, {holders})
+                FROM sides b JOIN (
+                    SELECT a.*, chosen.b AS other FROM sides a JOIN {pairs} chosen ON a.r = chosen.a
+                ) a ON b.r = a.other
+                WHERE a.customer <> b.customer {order}
+            ) TO {literal(str(path))} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')
             """
         )
-        while rows := result.fetchmany(_BATCH):
-            customers_a, customers_b, records_a, records_b, *holders = zip(*rows, strict=True)
-            yield Pairs(customers_a, customers_b, records_a, records_b, holders)
+        return PairFile(path, len(self._holders))
 
 
-def _rare_together(one: _Key, other: _Key) -> str | None:
+def _rare_together(one: Key, other: Key) -> str | None:
     """The condition on which sharing both keys makes a pair a candidate, if it ever does."""
     naming = [key for key in (one, other) if key.kind in (Kind.NAME, *NAME_PARTS)]
     kinds = {one.kind, other.kind}

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from operator import call
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from rehearsal import normalize
-from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, NAME_PARTS, SAME, Field, Kind
+from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, SAME, Field, Kind
 from rehearsal.matching.names import compare_family, compare_given
+from rehearsal.matching.pairs import Texts
+
+Record = Sequence[str]
 
 _NUMBER = re.compile(r"\d+")
 _MAILBOX_NOISE = re.compile(r"\+.*|[._-]")
@@ -26,20 +30,18 @@ _GENERATION_YEARS = 15
 class Comparer:
     def __init__(self, fields: Sequence[Field], common_given: Mapping[str, int]) -> None:
         self._common = common_given
-        self._others = [_COMPARE[field.kind] for field in fields[len(NAME_PARTS) :]]
+        self._others = [_COMPARE[field.kind] for field in fields[3:]]
 
-    def levels(self, records_a: Sequence[str], records_b: Sequence[str]) -> list[Sequence[int]]:
-        """The level of each pair of tab-separated records, field by field."""
-        a, b = self._fields(records_a), self._fields(records_b)
+    def levels(self, a: Texts, b: Texts) -> list[Sequence[int]]:
+        """The level of each pair, field by field."""
         levels: list[Sequence[int]] = list(zip(*map(self._name, *a[:3], *b[:3]), strict=True))
-        levels.append(list(map(_exact, a[3], b[3])))
-        for index, compare in enumerate(self._others, len(NAME_PARTS)):
-            levels.append(list(map(compare, a[index], b[index])))
+        for index, compare in enumerate(self._others, 3):
+            values = a[index]
+            levels.append(list(map(compare, values, b[index])) if any(values) else [MISSING] * len(values))
         return levels
 
-    def _fields(self, records: Sequence[str]) -> list[list[str]]:
-        values, width = "\t".join(records).split("\t"), len(NAME_PARTS) + len(self._others)
-        return [values[index::width] for index in range(width)]
+    def pair(self, a: Record, b: Record) -> tuple[int, ...]:
+        return *self._name(*a[:3], *b[:3]), *map(call, self._others, a[3:], b[3:])
 
     def _name(
         self, given_a: str, middle_a: str, family_a: str, given_b: str, middle_b: str, family_b: str
@@ -174,6 +176,7 @@ def _words(a: str, b: str) -> int:
 
 
 _COMPARE: dict[Kind, Callable[[str, str], int]] = {
+    Kind.GENERATION: _exact,
     Kind.GENDER: _exact,
     Kind.BIRTH: _birth,
     Kind.EMAIL: _email,

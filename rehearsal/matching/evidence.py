@@ -1,12 +1,12 @@
 """Showing how the customers of a group compare, field by field."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, product
+from itertools import combinations, product, starmap
 from typing import Literal
 
 from rehearsal.cells import Cell, blank, show
 from rehearsal.matching.columns import Column
-from rehearsal.matching.compare import Comparer
+from rehearsal.matching.compare import Comparer, Record
 from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, NAME_PARTS, SAME, Field, Kind
 from rehearsal.matching.records import Layout
 from rehearsal.models import Evidence, Value
@@ -55,16 +55,16 @@ class Explainer:
         records = [self._records(rows) for rows in customers]
         few = len(records) <= _ALL_PAIRS_UP_TO
         for one, other in combinations(records, 2) if few else product(records[:1], records[1:]):
-            yield list(map(min, self._comparer.levels(*zip(*product(one, other), strict=True))))
+            yield list(map(min, zip(*starmap(self._comparer.pair, product(one, other)), strict=True)))
 
-    def _records(self, rows: Rows) -> list[str]:
-        records = []
+    def _records(self, rows: Rows) -> list[Record]:
+        records: list[Record] = []
         for values in zip(*self._layout.records(list(zip(*rows, strict=True))), strict=True):
             choices = (
                 value.split(" ") if field.several else [value]
                 for field, value in zip(self._layout.fields, values, strict=True)
             )
-            records += map("\t".join, product(*choices))
+            records += product(*choices)
         return records
 
     def _label(self, field: Field) -> str:

@@ -1,6 +1,8 @@
 """From scored pairs to disjoint likely groups and pairs to review."""
 
 from collections.abc import Callable, Iterable
+from itertools import starmap
+from operator import itemgetter
 
 LARGEST_GROUP = 100
 
@@ -26,13 +28,17 @@ def gather(
 
     doubtful: dict[tuple[int, int], None] = {}
     for _, a, b, likely in sorted(links):
-        if likely and (sides := open_question(a, b)):
+        if likely:
+            if not (sides := open_question(a, b)):
+                continue
             one, other = sides
-            fits = len(one) + len(other) <= LARGEST_GROUP
-            if fits and not any(contradict(x, y) for x in one for y in other if (x, y) != (a, b)):
+            size = len(one) + len(other)
+            pairs = ((x, y) for x in one for y in other if (x, y) != (a, b))
+            if size == 2 or (size <= LARGEST_GROUP and not any(starmap(contradict, pairs))):
                 one += other
-                groups.update(dict.fromkeys(one, one))
+                for customer in one:
+                    groups[customer] = one
                 continue
         doubtful[a, b] = None
     joined = [sorted(group) for customer, group in groups.items() if customer == group[0]]
-    return sorted(joined), [pair for pair in doubtful if open_question(*pair)]
+    return sorted(joined, key=itemgetter(0)), [pair for pair in doubtful if open_question(*pair)]

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from rehearsal import normalize
 from rehearsal.matching import names
 from rehearsal.matching.kinds import BIRTH_PARTS, NAME_PARTS, Field, Kind
+from rehearsal.matching.memo import Memo
 
 Cells = Sequence[Sequence[object]]
 """A batch of rows, column by column."""
@@ -36,11 +37,9 @@ class Layout:
         self.name_columns = parts + at[Kind.NAME] or at[Kind.COMPANY]
         if parts or at[Kind.NAME]:
             self.fields += [Field(Kind.OTHER, (column,)) for column in at[Kind.COMPANY]]
-        # Most columns repeat a few values, and these caches end with the search.
-        remember = lru_cache(maxsize=1 << 17)
-        self._name_part = remember(names.split_part)
+        self._name_part = Memo(names.split_part).__getitem__
         self._clean = _BY_COLUMN | {
-            kind: partial(_each, remember(clean)) for kind, clean in _BY_VALUE.items()
+            kind: partial(_each, Memo(clean).__getitem__) for kind, clean in _BY_VALUE.items()
         }
 
     def records(self, cells: Cells) -> list[Sequence[str]]:
@@ -95,7 +94,7 @@ def _emails(values: Sequence[object]) -> list[str]:
     joined = "".join(addresses)
     if joined.isprintable() and " " not in joined:
         return addresses
-    return ["".join(address.replace("\0", "").split()) for address in addresses]
+    return ["".join(filter(str.isprintable, address)).replace(" ", "") for address in addresses]
 
 
 def _phones(values: Sequence[object]) -> list[str]:

@@ -2,17 +2,21 @@
 
 import tempfile
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from rehearsal.matching.candidates import Index, Pairs, engine
+from rehearsal.matching.candidates import Candidates, Index
 from rehearsal.matching.columns import Column, kinds_of
 from rehearsal.matching.compare import Comparer
 from rehearsal.matching.groups import Link, gather
 from rehearsal.matching.kinds import Kind
+from rehearsal.matching.loading import Loader, engine
+from rehearsal.matching.pairs import Pairs
 from rehearsal.matching.records import Layout
 from rehearsal.matching.verdicts import Judge
 from rehearsal.matching.weights import Model, Sample
@@ -26,9 +30,9 @@ REVIEW = 0.0
 MOST_FURTHER = 5
 
 _SAMPLE = 2_000
+# A batch fits the processor's cache, and a chunk of them is worth a statement.
 _BATCH = 500
-_STRANGERS = 4_000
-_TRAINING = 10_000
+_BATCHES_IN_A_CHUNK = 100
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ def search(
     columns: Sequence[Column],
     rows: Iterable[Sequence[Any]],
     *,
-    further: Iterable[Sequence[Any]] = (),
+    further: Iterable[Sequence[Any]] | None = None,
     different: Collection[tuple[K, K]] = (),
     scratch: Path | None = None,
 ) -> Matches[K]:
@@ -61,34 +65,53 @@ def search(
     if len(head) < 2 or not any(kinds):
         return Matches(kinds, {}, [], [])
     layout = Layout(kinds)
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        own_file, further_file = Path(folder, "own.tsv"), Path(folder, "further.tsv")
-        keys: list[K] = []
-        _write(own_file, layout, chain(head, stream), partial(_number_new, keys))
-        _write(further_file, layout, _numbered(further, keys), lambda numbers: numbers)
-        with engine(Path(folder)) as database:
-            scorer = _Scorer(Index(database, layout.fields, own_file, further_file), layout)
-            links = scorer.links()
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        folder, keys = Path(name), list[K]()
+        with engine(folder) as database:
+            loader = Loader(database, layout.fields)
+            own = _chunks(folder / "own", layout, chain(head, stream), partial(_number_new, keys))
+            if further is not None:
+                # A server streams one result at a time, so the customers are read to their end first.
+                own = iter(list(own))
+                _load(loader.add_further, _chunks(folder / "further", layout, _numbered(further, keys), iter))
+            _load(loader.add, own)
+            candidates = Index(database, loader.keys).candidates(folder)
+        scorer = _Scorer(candidates, layout)
+        links = scorer.links()
     marked = set(chain.from_iterable(different))
-    numbers = {key: number for number, key in enumerate(keys) if key in marked}
+    numbers = {key: number for number, key in enumerate(keys) if key in marked} if marked else {}
     apart = [(numbers[a], numbers[b]) for a, b in different if a in numbers and b in numbers]
     likely, review = gather(links, apart, scorer.contradict)
     key = keys.__getitem__
     groups = [tuple(map(key, group)) for group in likely]
-    return Matches(kinds, scorer.common_given, groups, [(key(a), key(b)) for a, b in review])
+    return Matches(kinds, candidates.common_given, groups, [(key(a), key(b)) for a, b in review])
 
 
-def _write(
-    path: Path,
+def _chunks(
+    stem: Path,
     layout: Layout,
     rows: Iterator[Sequence[Any]],
     number: Callable[[Sequence[Any]], Iterable[int]],
-) -> None:
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        while batch := list(islice(rows, _BATCH)):
-            keys, *cells = zip(*batch, strict=True)
-            records = zip(map(str, number(keys)), *layout.records(cells), strict=True)
-            file.write("\n".join(map("\t".join, records)) + "\n")
+) -> Iterator[Path]:
+    def lines(batch: list[Sequence[Any]]) -> str:
+        keys, *cells = zip(*batch, strict=True)
+        return "\n".join(map("\t".join, zip(map(str, number(keys)), *layout.records(cells), strict=True)))
+
+    batches = map(lines, iter(lambda: list(islice(rows, _BATCH)), []))
+    for at, text in enumerate(iter(lambda: "\n".join(islice(batches, _BATCHES_IN_A_CHUNK)), "")):
+        path = stem.with_suffix(f".{at}.tsv")
+        path.write_bytes(text.encode())
+        yield path
+
+
+def _load(add: Callable[[Path], None], chunks: Iterable[Path]) -> None:
+    """Add each chunk on another thread while the next is being read and normalised."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        for added in [pool.submit(add, chunk) for chunk in chunks]:
+            added.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _number_new(known: list[K], keys: Sequence[K]) -> range:
@@ -108,52 +131,44 @@ def _numbered(further: Iterable[Sequence[Any]], keys: Sequence[Hashable]) -> Ite
 
 
 class _Scorer:
-    def __init__(self, index: Index, layout: Layout) -> None:
-        self._index = index
-        self.common_given = index.common_given_names()
-        self._comparer = Comparer(layout.fields, self.common_given)
+    def __init__(self, candidates: Candidates, layout: Layout) -> None:
+        self._candidates = candidates
+        self._comparer = Comparer(layout.fields, candidates.common_given)
         self._judge = Judge(layout.fields)
-        self._model = Model(layout.fields, index.customers)
+        self._model = Model(layout.fields, candidates.customers)
         self._records: dict[int, str] = {}
 
     def links(self) -> list[Link]:
-        if strangers := self._sample(self._index.random_pairs(_STRANGERS)):
-            self._model.learn_strangers(strangers)
-        if candidates := self._sample(self._index.some_pairs(_TRAINING)):
-            self._model.learn_duplicates(candidates, self._index.size)
-        return [link for pairs in self._index.pairs() for link in self._links(pairs)]
+        if strangers := self._candidates.strangers.whole():
+            self._model.learn_strangers(self._compared(strangers))
+        if sample := self._candidates.sample.whole():
+            self._model.learn_duplicates(self._compared(sample), self._candidates.count)
+        return list(chain.from_iterable(map(self._links, self._candidates.pairs.batches())))
 
     def contradict(self, a: int, b: int) -> bool:
         """For two customers that each have a likely link."""
-        one, other = [self._records[min(a, b)]], [self._records[max(a, b)]]
-        return self._judge.verdict(next(zip(*self._comparer.levels(one, other), strict=True))).contradicted
+        one, other = self._records[min(a, b)].split("\t"), self._records[max(a, b)].split("\t")
+        return self._judge.verdict(self._comparer.pair(one, other)).contradicted
 
-    def _sample(self, batches: Iterable[Pairs]) -> Sample | None:
-        compared = [
-            (self._comparer.levels(pairs.records_a, pairs.records_b), pairs.holders) for pairs in batches
-        ]
-        if not compared:
-            return None
-        levels, holders = (
-            [list(chain.from_iterable(parts)) for parts in zip(*side, strict=True)]
-            for side in zip(*compared, strict=True)
-        )
-        return Sample(levels, holders)
+    def _compared(self, pairs: Pairs) -> Sample:
+        return Sample(self._comparer.levels(pairs.a, pairs.b), pairs.holders)
 
     def _links(self, pairs: Pairs) -> Iterator[Link]:
-        levels = self._comparer.levels(pairs.records_a, pairs.records_b)
-        weights = self._model.weights(Sample(levels, pairs.holders))
-        verdicts = map(self._judge.verdict, zip(*levels, strict=True))
-        judged = zip(self._model.scores(weights), verdicts, self._judge.ties(weights), strict=True)
-        for at, (score, verdict, tied) in enumerate(judged):
+        compared, judge = self._compared(pairs), self._judge
+        weights = self._model.weights(compared)
+        verdicts = map(judge.verdict, zip(*compared.levels, strict=True))
+        for at, (score, verdict) in enumerate(zip(self._model.scores(weights), verdicts, strict=True)):
             if (score < REVIEW or verdict.housemates) and not (
-                verdict.contacts and self._judge.share_a_contact(verdict, pairs.holders, at)
+                verdict.contacts and judge.share_a_contact(verdict, pairs.holders, at)
             ):
                 continue
-            a, b = pairs.customers_a[at], pairs.customers_b[at]
-            likely = score >= LIKELY and tied and verdict.personal and not verdict.contradicted
+            a, b = int(pairs.customers_a[at]), int(pairs.customers_b[at])
+            likely = (
+                not verdict.contradicted and verdict.personal and score >= LIKELY and judge.tied(weights, at)
+            )
             if likely:
-                for customer, record in ((a, pairs.records_a[at]), (b, pairs.records_b[at])):
-                    # Batches come in any order, so the choice among a customer's records must not depend on it.
+                for customer, fields in ((a, pairs.a), (b, pairs.b)):
+                    # Pairs come in any order, so the choice among a customer's records must not depend on it.
+                    record = "\t".join(map(itemgetter(at), fields))
                     self._records[customer] = min(record, self._records.get(customer, record))
             yield -score, a, b, likely

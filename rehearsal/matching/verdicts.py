@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from rehearsal.matching.kinds import CLOSE, CROWD, DIFFERENT, IDENTIFIERS, LOOSE, MISSING, SAME, Field, Kind
+from rehearsal.matching.memo import Memo
+from rehearsal.matching.pairs import Texts
 
 # The weight at which a field ties two records together. A name and a city never do.
 _TIES = {Kind.BIRTH: 3.0} | dict.fromkeys(
@@ -30,17 +31,16 @@ class Judge:
     def __init__(self, fields: Sequence[Field]) -> None:
         self._kinds = [field.kind for field in fields]
         self._ties = [(index, _TIES[kind]) for index, kind in enumerate(self._kinds) if kind in _TIES]
-        self.verdict = cache(self._verdict)
+        self.verdict = Memo(self._verdict).__getitem__
 
-    def ties(self, weights: Sequence[Sequence[float]]) -> list[bool]:
-        """For each pair, whether more than a name ties the two."""
-        tied = ([weight >= least for weight in weights[index]] for index, least in self._ties)
-        return list(map(any, zip([False] * len(weights[0]), *tied, strict=True)))
+    def tied(self, weights: Sequence[Sequence[float]], pair: int) -> bool:
+        """Whether more than a name ties the two."""
+        return any(weights[field][pair] >= least for field, least in self._ties)
 
-    def share_a_contact(self, verdict: Verdict, holders: Sequence[Sequence[int]], pair: int) -> bool:
+    def share_a_contact(self, verdict: Verdict, holders: Texts, pair: int) -> bool:
         """Whether the two have a contact that is theirs alone, or their family's."""
         most = CROWD if verdict.related else 2
-        return any(holders[field][pair] <= most for field in verdict.contacts)
+        return any(int(holders[field][pair]) <= most for field in verdict.contacts)
 
     def _verdict(self, levels: tuple[int, ...]) -> Verdict:
         given, middle, family, generation = levels[:4]

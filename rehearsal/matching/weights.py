@@ -7,9 +7,10 @@ duplicates than between strangers. A score orders pairs; it is not a calibrated 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import compress
+from functools import partial
+from itertools import compress, repeat
 from math import log2
+from operator import getitem
 
 from rehearsal.matching.kinds import (
     CLOSE,
@@ -24,6 +25,8 @@ from rehearsal.matching.kinds import (
     Field,
     Kind,
 )
+from rehearsal.matching.memo import Memo
+from rehearsal.matching.pairs import Texts
 
 # The priors count as this many records or pairs, which is what lets a shop of eight rows work.
 _PRIOR_RECORDS = 200
@@ -33,15 +36,13 @@ _ROUNDS = 5
 _RELATED_SHARE = 0.4
 _RELATED = dict.fromkeys((*PLACES, Kind.PHONE), Kind.STREET) | {Kind.OTHER: Kind.OTHER}
 
-Columns = Sequence[Sequence[int]]
-
 
 @dataclass(frozen=True)
 class Sample:
     """Compared pairs, field by field."""
 
-    levels: Columns
-    holders: Columns
+    levels: Sequence[Sequence[int]]
+    holders: Texts
 
 
 class _Scale:
@@ -51,20 +52,29 @@ class _Scale:
         self.kind, self._customers, self._prior = kind, customers, PRIORS[kind]
         self._duplicates = list(self._prior.duplicates)
         self._strangers = [*self._prior.strangers, 1 - sum(self._prior.strangers)]
-        self.weight = cache(self._weight)
+        self._forget()
+
+    def weights(self, levels: Sequence[int], holders: Sequence[str]) -> list[float]:
+        return list(map(getitem, map(self._by_level.__getitem__, levels), holders))
+
+    def _forget(self) -> None:
+        def weight(level: int, holders: str) -> float:
+            return self._weight(level, int(holders))
+
+        self._by_level = [Memo[str, float](partial(weight, level)) for level in range(MISSING + 1)]
 
     def learn_strangers(self, levels: Counter[int]) -> None:
         total = levels.total() - levels[MISSING] + _PRIOR_RECORDS
         shares = [max(prior, levels[level] / total) for level, prior in enumerate(self._prior.strangers)]
         self._strangers = [*shares, max(0.05, 1 - sum(shares))]
-        self.weight.cache_clear()
+        self._forget()
 
     def learn_duplicates(self, levels: Sequence[int], chances: Sequence[float]) -> None:
         seen = [prior * _PRIOR_PAIRS for prior in self._prior.duplicates] + [0.0]
         for level, chance in zip(levels, chances, strict=True):
             seen[level] += chance
         self._duplicates = [count / sum(seen[:MISSING]) for count in seen[:MISSING]]
-        self.weight.cache_clear()
+        self._forget()
 
     def _weight(self, level: int, holders: int) -> float:
         if level == MISSING or (self.kind in IDENTIFIERS and holders > CROWD):
@@ -95,8 +105,7 @@ class Model:
         self._clues = list(clues.values())
 
     def weights(self, pairs: Sample) -> list[list[float]]:
-        columns = zip(self._scales, pairs.levels, pairs.holders, strict=True)
-        return [list(map(scale.weight, levels, holders)) for scale, levels, holders in columns]
+        return list(map(_Scale.weights, self._scales, pairs.levels, pairs.holders))
 
     def scores(self, weights: Sequence[Sequence[float]]) -> list[float]:
         """The log2 odds that each pair is one person."""
@@ -106,7 +115,7 @@ class Model:
             else map(_as_one, zip(*(weights[i] for i in related), strict=True))
             for related in self._clues
         ]
-        return [sum(pair, self._odds) for pair in zip(*clues, strict=True)]
+        return list(map(sum, zip(*clues, strict=True), repeat(self._odds)))
 
     def learn_strangers(self, pairs: Sample) -> None:
         strangers = [score < 0 for score in self.scores(self.weights(pairs))]

@@ -112,7 +112,7 @@ def _content(findable: Findable, session: Session) -> str:
     content = hashlib.sha256()
     counted = (findable.orders(session), findable.standings(session))
     unordered = (sorted(map(repr, values.items())) for values in counted)
-    for item in chain(findable.customers(session), findable.further(session), unordered):
+    for item in chain(findable.customers(session), findable.further(session) or (), unordered):
         content.update(repr(item).encode())
     return content.hexdigest()
 

@@ -60,8 +60,11 @@ class Findable:
         rows = chain.from_iterable(session.scan(self._shop.customers, [key, *self._own], order=[key]))
         return (row + padding for row in rows if row[0] is not None)
 
-    def further(self, session: Session) -> Iterator[Row]:
+    def further(self, session: Session) -> Iterator[Row] | None:
         """The children's rows in the same shape."""
+        return self._further(session) if self._children else None
+
+    def _further(self, session: Session) -> Iterator[Row]:
         for child in self._children:
             owner = self._owner(session, child.reference)
             for row in self._referring(session, child.reference, child.columns):
