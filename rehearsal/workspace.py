@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from rehearsal import models
 from rehearsal.actor import Actor, Face
 from rehearsal.ledger import Ledger, audit
+from rehearsal.ledger.audit import Event, Verdict
 from rehearsal.models import Key, Page, Plan, Source
 from rehearsal.plans import (
     apply,
@@ -27,6 +28,7 @@ from rehearsal.plans import (
     undo,
 )
 from rehearsal.plans.context import Context
+from rehearsal.plans.export import Format
 from rehearsal.proposal import Proposal
 from rehearsal.rules import Rule
 
@@ -285,7 +287,7 @@ class Workspace:
         offset: int = 0,
         limit: int | None = None,
         newest_first: bool = False,
-    ) -> Iterator[audit.Event]:
+    ) -> Iterator[Event]:
         """Audit events. Those of a plan include its earlier revisions and its undos."""
         plans = None if plan is None else trail.lineage(self._context, plan)
         with self._context.ledger.read() as connection:
@@ -294,7 +296,7 @@ class Workspace:
                 offset=offset, limit=limit, newest_first=newest_first,
             )  # fmt: skip
 
-    def verify_audit(self) -> "audit.Verdict":
+    def verify_audit(self) -> Verdict:
         with self._context.ledger.read() as connection:
             return audit.verify(connection)
 
@@ -306,15 +308,15 @@ class Workspace:
         customer: Key | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
-        format: export.Format = "json",
+        format: Format = "json",
     ) -> str:
         """One row for each applied merge: who proposed, decided and approved it, why, and any undo."""
         return trail.approvals(self._context, plan, source, customer, since, until, format)
 
-    def export(self, plan: str, what: Literal["report", "diff"], *, format: export.Format = "json") -> str:
+    def export(self, plan: str, what: Literal["report", "diff"], *, format: Format = "json") -> str:
         return export.plan(self._context, plan, what, format)
 
-    def key_map(self, name: str, *, format: export.Format = "json") -> str:
+    def key_map(self, name: str, *, format: Format = "json") -> str:
         """Where each removed key went, through any later merges and without the undone ones."""
         return export.key_map(self._context, name, format)
 

@@ -162,7 +162,8 @@ def _admit(context: Context, connection: sa.Connection, entry: Entry, body: Body
     if body.readiness != "ready":
         raise RehearsalError(
             "not_ready",
-            f"Plan {entry.id} is {body.readiness}, and only a ready plan can be applied. See `rehearsal review {entry.id}`.",
+            f"Plan {entry.id} is {body.readiness}, and only a ready plan can be applied. "
+            f"See `rehearsal review {entry.id}`.",
         )
     reasons = (
         json.loads(entry.reasons or "[]")

@@ -216,7 +216,7 @@ def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:
 
 def _record(connection: sa.Connection, event: str, actor: Actor, source: Connected) -> None:
     stored = vars(source) | {"database": source.id, "rules": json.dumps(source.rules)}
-    stored |= {name: json.dumps(stored[name].plain()) for name in ("given", "detected", "saved")}
+    stored |= {name: json.dumps(getattr(source, name).plain()) for name in ("given", "detected", "saved")}
     for table, key in ((tables.databases, "id"), (tables.sources, "name")):
         values = {column.name: stored[column.name] for column in table.c}
         if not connection.execute(table.update().where(table.c[key] == values[key]).values(values)).rowcount:

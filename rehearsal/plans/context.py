@@ -59,7 +59,9 @@ class Connected:
 
     def view(self) -> Source:
         shown = {name: getattr(self, name) for name in Source.model_fields if hasattr(self, name)}
-        return Source(**shown | {"mapping": self.mapping.plain(), "mapping_toml": self.mapping.toml()})
+        return Source.model_validate(
+            shown | {"mapping": self.mapping.plain(), "mapping_toml": self.mapping.toml()}
+        )
 
 
 class Context:
@@ -124,7 +126,8 @@ def connected(connection: sa.Connection) -> list[Connected]:
         stored = {name: value for name, value in row._asdict().items() if name != "database"}
         stored |= {name: Mapping.parse(json.loads(stored[name])) for name in ("given", "detected", "saved")}
         stored |= {name: bool(stored[name]) for name in ("sample", "allow_inert")}
-        found.append(Connected(**stored | {"rules": tuple(json.loads(row.rules))}))
+        stored["rules"] = tuple(json.loads(row.rules))
+        found.append(Connected(**stored))
     return found
 
 

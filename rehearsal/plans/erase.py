@@ -46,7 +46,7 @@ class Subject:
 
     def learn(self, about: Customers, row: dict[str, Cell]) -> None:
         name = " ".join(normalize.plain(row.get(column)) for column in about.columns("name"))
-        others = [row.get(n) for role in ("email", "phone", "birth_date") for n in about.columns(role)]  # type: ignore[arg-type]
+        others = [row.get(n) for role in ("email", "phone", "birth_date") for n in about.columns(role)]
         texts = [
             *map(_squeezed, (name, *others)),
             *(_squeezed(row.get(n))[-7:] for n in about.columns("phone")),

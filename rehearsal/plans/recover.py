@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 from rehearsal import cells, progress
@@ -66,22 +67,20 @@ def from_evidence(context: Context, actor: Actor, entry: Entry) -> Recovery:
     with store.source(context, entry).database().lock() as session:
         witnesses = list(_witnesses(body, Reader(session)))
     before, after = all(w.before for w in witnesses), all(w.after for w in witnesses)
-    about = {"plan": entry.id, "source": entry.source}
+    found = partial(Recovery, plan=entry.id, source=entry.source)
     with context.ledger.write() as connection:
         if after and not before:
             outcome.applied(connection, actor, entry, body, None)
-            return Recovery(
-                **about, status="applied", message="The source holds its changes. The receipt is recorded."
-            )
+            return found(status="applied", message="The source holds its changes. The receipt is recorded.")
         if before and not after:
             outcome.not_applied(connection, actor, entry)
-            return Recovery(**about, status="ready", message="Nothing was written. It can be applied again.")
+            return found(status="ready", message="Nothing was written. It can be applied again.")
         differing = _differing(witnesses)
         store.update(connection, entry, state="uncertain", reasons=differing)
         if entry.state != "uncertain":
             audit.record(connection, "uncertain", actor, **entry.about, customers=body.customers)
     message = "The source matches neither the state before nor the state after."
-    return Recovery(**about, status="uncertain", message=message, rows=tuple(differing))
+    return found(status="uncertain", message=message, rows=tuple(differing))
 
 
 def settle(

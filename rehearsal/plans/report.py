@@ -45,7 +45,9 @@ def check_page(offset: int, limit: int) -> None:
 
 
 def summary(entry: Entry, status: Status) -> PlanSummary:
-    return PlanSummary(**{name: getattr(entry, name, status) for name in PlanSummary.model_fields})
+    return PlanSummary.model_validate(
+        {name: getattr(entry, name, status) for name in PlanSummary.model_fields}
+    )
 
 
 def current(context: Context, plan: str) -> Plan:
@@ -97,7 +99,7 @@ def plans(
     for entry in reversed(entries):
         if entry.open and (case := (entry.database, entry.source, entry.kind)) not in setups:
             source = store.source_of(sources, entry)
-            setups[case] = source and digests.digest(stale.setup_now(context, source, entry.kind))
+            setups[case] = digests.digest(stale.setup_now(context, source, entry.kind)) if source else None
         fresh = setups.get((entry.database, entry.source, entry.kind)) == entry.setup
         status = _status(entry, entry.readiness if fresh else "stale")
         if wanted is None or status in wanted:

@@ -106,7 +106,10 @@ def _changed(shop: Shop, reader: Reader, watch: Watch) -> Iterator[str]:
         if was == now:
             continue
         shown = zip(reference.targets, value, strict=True)
-        parent = f"{reference.parent} {cells.label({n: cells.MASK if n in hidden else cells.show(v) for n, v in shown})}"
+        label = cells.label(
+            {name: cells.MASK if name in hidden else cells.show(cell) for name, cell in shown}
+        )
+        parent = f"{reference.parent} {label}"
         before, after = (int(result.split()[0]) for result in (was, now))
         if reference.is_own:
             yield f"{parent} has {'changed' if before == after else 'gone' if before > after else 'appeared'}."

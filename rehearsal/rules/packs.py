@@ -34,7 +34,7 @@ def locate(pack: str | os.PathLike[str]) -> str:
     return str(Path(text).expanduser().resolve()) if is_path else text
 
 
-def instance(rule: Rule | type[Rule]) -> Rule:
+def instance(rule: object) -> Rule:
     made = rule() if isinstance(rule, type) and issubclass(rule, Rule) else rule
     name = getattr(made, "name", None)
     if not isinstance(made, Rule) or not isinstance(name, str) or not re.fullmatch(r"\w[\w. -]{0,63}", name):

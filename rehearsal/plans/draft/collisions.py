@@ -81,7 +81,8 @@ class Collisions:
                 if demotion and self._table is not self._shop.orders:
                     self._graph.set(mover, demotion, mover.merges, DEMOTED)
                 elif blocker:
-                    self._collide(*sorted((blocker, mover), key=Node.precedence), f"a unique key ({message})")
+                    kept, other = sorted((blocker, mover), key=Node.precedence)
+                    self._collide(kept, other, f"a unique key ({message})")
                 elif mover.pinned:
                     return
                 else:
@@ -133,7 +134,8 @@ class Collisions:
         merges = tuple(dict.fromkeys((*other.merges, *kept.merges)))
         if table is self._shop.orders:
             message = f"{self._describe(other)} and {self._describe(kept)} would have {shared}"
-            return graph.pin(other if other.merges else kept, f"{message}, and an order is never dropped.")
+            graph.pin(other if other.merges else kept, f"{message}, and an order is never dropped.")
+            return
         said = table.getter(self._content)
         differing = changed(self._content, *(said(self._undemoted(node)) for node in (kept, other)))
         counters = [name for name in self._counters if self._adds(name, kept, other)]
@@ -145,7 +147,8 @@ class Collisions:
             and cells.number(other.new[table.position[name]])
         ]
         if not differing and not amounts:
-            return graph.drop(other, kept, merges, f"says the same as {self._describe(kept)}, which stays")
+            graph.drop(other, kept, merges, f"says the same as {self._describe(kept)}, which stays")
+            return
         choice = self._standing or self._ask(kept, other, shared, merges, [*differing, *amounts], counters)
         if choice == "take":
             kept, other = other, kept

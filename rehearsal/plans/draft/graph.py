@@ -136,7 +136,7 @@ class Graph:
         """Carry each dropped row and each changed key down to whatever refers to it."""
         while self._dirty:
             batch, self._dirty = self._dirty, {}
-            by_table = defaultdict(list)
+            by_table: dict[str, list[Node]] = defaultdict(list)
             for node in batch:
                 by_table[node.table.name] += (node, *node.absorbed)
             for name, nodes in by_table.items():
@@ -155,7 +155,7 @@ class Graph:
 
     def refresh(self, node: Node) -> None:
         if node.dropped:
-            return None
+            return
         table = node.table
         row, causes = list(node.old), []
         for name, donor in node.donors.items() if node.donors else ():
@@ -169,9 +169,10 @@ class Graph:
             if None in new:
                 node.causes = tuple(("", merge) for merge in parent.merges)
                 described = self.shop.describe(table, node.old), self.shop.describe(final.table, final.old)
-                return self.pin(
+                self.pin(
                     node, f"{described[0]} cannot move: {described[1]} has no {'+'.join(reference.targets)}."
                 )
+                return
             for name, was, now in zip(reference.columns, old, new, strict=True):
                 if was != now:
                     position = table.position[name]

@@ -3,7 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import count
+from itertools import count, islice
 from typing import Generic, TypeVar
 
 from rehearsal import cells
@@ -55,7 +55,7 @@ def new_keys(
     """The same each time for the same source, so that what a person was shown is what a revision does."""
     if all(isinstance(key, int) for key in old):
         spare = reader.session.spare_keys(table, column, len(old) + len(retired))
-        keys: list[Cell] = [key for key in spare if key not in retired][: len(old)]
+        keys: list[Cell] = list(islice((key for key in spare if key not in retired), len(old)))
         reader.rows(Reference.own(table.name, (column,)), ((key,) for key in keys))
         return keys
     return [next(_free(reader, table, column, (_derived(key, n) for n in count(1)))) for key in old]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
@@ -22,6 +23,10 @@ from rehearsal.rules.questions import Questions, conflict_id
 from rehearsal.sources.schema import Reference, Table
 from rehearsal.sources.session import Copy, Rejected
 from rehearsal.sources.shop import Shop
+
+
+class Blocked(Exception):
+    """Why one row cannot be restored."""
 
 
 @dataclass
@@ -69,14 +74,20 @@ class Undoing:
         kept = reading.customers(shop, self._reader, self._chosen)
         by_table = defaultdict(list)
         for change in self._applied.changes:
-            if not self._chosen.keys().isdisjoint(change.merges) and (step := self._step(change)):
-                by_table[change.table].append(step)
+            if merges := tuple([merge for merge in change.merges if merge in self._chosen]):
+                try:
+                    step = self._step(change, merges)
+                    by_table[change.table].append(step)
+                except Blocked as error:
+                    self._refuse(merges, str(error))
         for steps in by_table.values():
             self._locate([step for step in steps if step.expected])
             self._make_room(steps, retired if steps[0].table is shop.customers else ())
-        draft.changes = [
-            change for steps in by_table.values() for step in steps if (change := self._reverse(step))
-        ]
+        for step in chain.from_iterable(by_table.values()):
+            try:
+                draft.changes += filter(None, [self._reverse(step)])
+            except Blocked as error:
+                self._refuse(step.merges, str(error))
         arrivals.account(shop, self._reader, self._applied, self._chosen, kept, draft)
         added = {
             name: steps[0].known for name, steps in by_table.items() if steps[0].known != steps[0].table.names
@@ -94,11 +105,10 @@ class Undoing:
         draft.notes = list(dict.fromkeys(draft.notes))
         return draft
 
-    def _step(self, change: Change) -> Step | None:
+    def _step(self, change: Change, merges: tuple[Key, ...]) -> Step:
         names, table = self._applied.shapes[change.table].names, self._shop.schema.tables.get(change.table)
-        merges = tuple(merge for merge in change.merges if merge in self._chosen)
         if table is None:
-            return self._refuse(merges, f"The table {change.table} no longer exists.")
+            raise Blocked(f"The table {change.table} no longer exists.")
         known = names if names == table.names else tuple(name for name in table.names if name in names)
         original, expected = (row and _fitted(names, row, table) for row in (change.row, change.after))
         assert original
@@ -112,9 +122,7 @@ class Undoing:
             if others := {m for name in columns for m in causes[name] if m not in self._chosen} - set(
                 self._undone
             ):
-                return self._refuse(
-                    merges, f"The merge into {listed(others)} changed {row} too. Undo them together."
-                )
+                raise Blocked(f"The merge into {listed(others)} changed {row} too. Undo them together.")
             if expected:
                 back = [name for name in written if name in known and set(causes[name]) <= set(self._undone)]
                 expected = self._restored(table, expected, original, back)
@@ -125,9 +133,7 @@ class Undoing:
         ]:
             # Beside a new column, a missing one may only have been renamed.
             if expected or known != table.names:
-                return self._refuse(
-                    merges, f"{table.name} no longer has {listed(lost)}, which must be restored."
-                )
+                raise Blocked(f"{table.name} no longer has {listed(lost)}, which must be restored.")
             self._draft.notes.append(
                 Finding(message=f"{table.name} no longer has {listed(lost)} to restore.")
             )
@@ -212,26 +218,26 @@ class Undoing:
     def _reverse(self, step: Step) -> Change | None:
         table, current, expected = step.table, step.current, step.expected
 
-        def refuse(what: str) -> None:
-            self._refuse(step.merges, f"{self._shop.describe(table, expected or step.original)} {what}")
+        def refuse(what: str) -> Blocked:
+            return Blocked(f"{self._shop.describe(table, expected or step.original)} {what}")
 
         for _, keep in self._merged_away.found(table, step.original, step.columns):
-            return refuse(f"refers to a customer who was merged into {keep}. Undo that merge with this one.")
+            raise refuse(f"refers to a customer who was merged into {keep}. Undo that merge with this one.")
         if not expected:
             restored = self._restored(table, step.original, step.original, step.columns)
             return Change(table.name, None, restored, step.merges, "restored")
         if not current:
-            return refuse("is no longer there as the merge left it.")
+            raise refuse("is no longer there as the merge left it.")
         restored = self._restored(table, current, step.original, step.columns)
         edited = [
             n for n in changed(table.names, expected, current) if n in step.known and n not in table.loose
         ]
         moved = changed(table.names, current, restored) if edited else step.columns
         if overwritten := [name for name in edited if name in moved]:
-            return refuse(f"has had its {listed(overwritten)} changed since the merge.")
+            raise refuse(f"has had its {listed(overwritten)} changed since the merge.")
         if edited and table is not self._shop.customers:
             if len(edited) > 2 and set(step.known) <= {*edited, *table.key, *table.loose, *step.columns}:
-                return refuse("has nothing left of the row that was moved, so its key may have been reused.")
+                raise refuse("has nothing left of the row that was moved, so its key may have been reused.")
             row = self._shop.describe(table, current)
             self._draft.notes.append(
                 Finding(message=f"{row} keeps its later {listed(edited)}.", merge=step.merges[0])
