@@ -70,6 +70,7 @@ def in_source(body: Body, reader: Reader) -> list[str]:
         names = [name for name in body.definitions | now if body.definitions.get(name) != now.get(name)]
         return ["The schema has changed" + (f" in {listed(names)}." if names else ".")]
     shop = Shop(schema, body.mapping)
+    reader.session.guard(shop)
     reasons = list(dict.fromkeys(text for watch in body.watches for text in _changed(shop, reader, watch)))
     if len(reasons) > _SHOWN:
         reasons[_SHOWN:] = [f"And {len(reasons) - _SHOWN:,} more changes."]

@@ -56,6 +56,9 @@ class Session(ABC):
     @abstractmethod
     def reflect(self) -> Schema: ...
 
+    def guard(self, shop: Shop) -> None:  # noqa: B027
+        """Called before the lookups that a write relies on. A session that locks rows learns here which to lock."""
+
     # Expressions
 
     def table(self, table: Table) -> sa.TableClause:
