@@ -1,5 +1,6 @@
 """The databases that people connect: their structure, their mapping, and one package for each dialect."""
 
+import importlib
 import os
 import re
 from typing import TYPE_CHECKING
@@ -25,9 +26,30 @@ def open_database(location: str | os.PathLike[str], password_env: str | None = N
         raise RehearsalError(
             "invalid_source", "That URL cannot be read. Write it as dialect://user@host:port/database."
         ) from None
-    if url.get_backend_name() == "sqlite":
+    backend = url.get_backend_name()
+    if backend == "sqlite":
         return SQLite.from_url(url)
+    if backend in ("postgresql", "postgres"):
+        _require("psycopg", extra="postgresql")
+        from rehearsal.sources.postgresql import PostgreSQL
+
+        return PostgreSQL(url, password_env)
+    if backend in ("mysql", "mariadb"):
+        _require("pymysql", extra="mysql")
+        from rehearsal.sources.mysql import MySQL
+
+        return MySQL(url, password_env)
     raise RehearsalError(
-        "invalid_source",
-        f"{url.get_backend_name()} is not supported. Use SQLite, PostgreSQL, MySQL or MariaDB.",
+        "invalid_source", f"{backend} is not supported. Use SQLite, PostgreSQL, MySQL or MariaDB."
     )
+
+
+def _require(driver: str, *, extra: str) -> None:
+    try:
+        importlib.import_module(driver)
+    except ImportError:
+        raise RehearsalError(
+            "driver_missing",
+            f"This database needs the driver {driver}, which cannot be imported. Install Rehearsal with the extra "
+            f"`{extra}`: in its folder, run `pip install '.[{extra}]'`.",
+        ) from None

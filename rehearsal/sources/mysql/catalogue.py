@@ -89,7 +89,8 @@ def reflect(query: Query, escape: Callable[[str], str]) -> Catalogue:
     defined: list[object] = []
     for database in sorted({home, *(database for database, _ in outside)}):
         listing, columns, indexes, triggers = (
-            _grouped(query(sql.format(escape(database))), 1) for sql in (_TABLES, _COLUMNS, _INDEXES, _TRIGGERS)
+            _grouped(query(sql.format(escape(database))), 1)
+            for sql in (_TABLES, _COLUMNS, _INDEXES, _TRIGGERS)
         )
         for (bare,), ((kind, engine),) in sorted(listing.items()):
             if (database != home and (database, bare) not in outside) or kind in ("SEQUENCE", "TEMPORARY"):
@@ -150,7 +151,9 @@ def _table(
         if index == "PRIMARY":
             primary = names
         if unique:
-            uniques.append(Unique(index, names, whole and (index == "PRIMARY" or not any(n for _, n in parts))))
+            uniques.append(
+                Unique(index, names, whole and (index == "PRIMARY" or not any(n for _, n in parts)))
+            )
         hidden = rf"KEY {re.escape(quote(index))} .*(IGNORED|INVISIBLE|USING HASH)"
         if whole and not re.search(hidden, definition):
             usable[index] = names
@@ -181,12 +184,16 @@ def _unseen(query: Query, mariadb: bool, places: dict[str, Place]) -> list[Obsta
     for names in query(f"SELECT for_name, ref_name FROM information_schema.{listing}"):
         child, parent = (_decode(name) for name in names)
         if parent in known and child[0] != parent[0] and child not in known:
-            found.append(Obstacle("foreign key from the unreadable table", ".".join(child), known[parent], local=True))
+            found.append(
+                Obstacle("foreign key from the unreadable table", ".".join(child), known[parent], local=True)
+            )
     return found
 
 
 def _decode(path: str) -> Name:
     """InnoDB writes `database/table`, with odd characters as in file names."""
     database, _, table = path.partition("/")
-    database, table = (re.sub(r"@([0-9a-f]{4})", lambda m: chr(int(m[1], 16)), part) for part in (database, table))
+    database, table = (
+        re.sub(r"@([0-9a-f]{4})", lambda m: chr(int(m[1], 16)), part) for part in (database, table)
+    )
     return database, table

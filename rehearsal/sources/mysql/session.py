@@ -184,7 +184,9 @@ class MySQLSession(ServerSession):
 
     def row_hash(self, cells: Sequence[Expression]) -> Expression:
         parts = [Sql("COALESCE(SHA2(", cell, ", 224), '')") for cell in cells]
-        return Sql("CAST(CONV(LEFT(SHA2(", sa.func.concat_ws(Sql("','"), *parts), ", 224), 15), 16, 10) AS SIGNED)")
+        return Sql(
+            "CAST(CONV(LEFT(SHA2(", sa.func.concat_ws(Sql("','"), *parts), ", 224), 15), 16, 10) AS SIGNED)"
+        )
 
     # Scratch tables
 
@@ -230,7 +232,9 @@ class MySQLSession(ServerSession):
     ) -> sa.Select[Any]:
         assert isinstance(clause, Indexed)
         clause.index = self._index(reference.table, [*reference.columns, *dict(reference.where)])
-        if clause.index and not set(self.places[reference.table].indexes[clause.index]) & set(reference.columns):
+        if clause.index and not set(self.places[reference.table].indexes[clause.index]) & set(
+            reference.columns
+        ):
             clause.index = None
         return query.select_from(staged.join(clause, on)).suffix_with(_LOCKS[lock])
 

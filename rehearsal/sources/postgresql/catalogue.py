@@ -111,6 +111,8 @@ class Place:
     indexes: list[Index] = field(default_factory=list)
     exclusions: list[tuple[str, str]] = field(default_factory=list)
     checks: list[tuple[str, str]] = field(default_factory=list)
+    acting: dict[Reference, set[Event]] = field(default_factory=dict)
+    """For each of its foreign keys, what sets off an action other than NO ACTION."""
 
 
 class Catalogue(NamedTuple):
@@ -164,14 +166,14 @@ def reflect(query: Callable[[str], list[Any]]) -> Catalogue:
         if root.kind in _NOT_TABLES:
             obstacles.append(Obstacle(_NOT_TABLES[root.kind], root.label))
             continue
-        place = Place(root.schema, root.name, root.kind == "p", checks=checks[oid])
+        place = Place(root.schema, root.name, root.kind == "p", checks=checks[oid], acting=references)
         uniques = [_unique(place, member, *row) for member in family for row in indexes[member.oid]]
         tables[root.label] = table = Table(
             root.label,
             tuple(_column(*row[:6]) for row in columns[oid]),
             next((tuple(row[5]) for row in indexes[oid] if row[1] and not row[4]), ()),
             tuple(filter(None, uniques)),
-            references,
+            tuple(references),
         )
         places[root.label] = place
         obstacles += _obstacles(root, family, table, hooks)
@@ -189,7 +191,9 @@ def _by_table(rows: list[Any]) -> dict[int, list[Any]]:
     return found
 
 
-def _column(name: str, type_: str, category: str, null: bool, collation: str | None, generated: bool) -> Column:
+def _column(
+    name: str, type_: str, category: str, null: bool, collation: str | None, generated: bool
+) -> Column:
     """The type is a domain's base, and the collation is given only if it makes different texts equal."""
     kind = _TYPES.get(re.sub(r"\(.*?\)", "", type_)) or _CATEGORIES.get(category, "other")
     return Column(name, type_, kind, null, collation, generated)
@@ -223,20 +227,19 @@ def _unique(
 
 def _references(
     root: _Relation, family: list[_Relation], relations: dict[int, _Relation], keys: dict[int, list[Any]]
-) -> tuple[Reference, ...]:
+) -> dict[Reference, set[Event]]:
     """Its own keys, then those that the server enforces on only some of its rows, or on none."""
     ancestors = list(root.parents)
     for oid in ancestors:
         ancestors += relations[oid].parents
-    found: dict[Reference, Reference] = {}
+    found: dict[Reference, set[Event]] = {}
     for oid in [root.oid, *(member.oid for member in family if member is not root), *ancestors]:
         for parent, columns, targets, on_delete, on_update in keys[oid]:
             rules: dict[Event, str] = {"delete": on_delete, "update": on_update}
-            acts = frozenset(event for event, rule in rules.items() if rule != "a" and oid not in ancestors)
             key = Reference(root.label, tuple(columns), parent, tuple(targets))
-            known = found.get(key) or replace(key, declared=oid == root.oid)
-            found[key] = replace(known, acts=known.acts | acts)
-    return tuple(found.values())
+            acts = found.setdefault(key if key in found else replace(key, declared=oid == root.oid), set())
+            acts.update(event for event, rule in rules.items() if rule != "a" and oid not in ancestors)
+    return found
 
 
 def _obstacles(

@@ -115,4 +115,6 @@ class PostgreSQL(Server):
             return "read_only", said
         # Messages of the other classes can quote a value.
         safe = state[:2] in ("08", "0A", "25", "42", "53", "54", "55", "57")
-        return known.get(state, ("other", said if safe else f"the server gave {type(error).__name__} ({state})"))
+        return known.get(
+            state, ("other", said if safe else f"the server gave {type(error).__name__} ({state})")
+        )

@@ -203,7 +203,9 @@ class PostgreSQLSession(ServerSession):
         # The steps run in the order in which they are read here.
         counts = [sa.select(sa.func.count()).select_from(step).scalar_subquery() for step in steps]
         before = self._touched()
-        written: list[int] = self.connection.execute(sa.select(sa.dialects.postgresql.array(counts))).scalar_one()
+        written: list[int] = self.connection.execute(
+            sa.select(sa.dialects.postgresql.array(counts))
+        ).scalar_one()
         meant = sum(count for count, s in zip(written, statements, strict=True) if not s.is_insert)
         if (surplus := self._touched() - before - meant) > 0:
             raise Rejected(f"a foreign key's action would change {surplus:,} more rows", unique=False)

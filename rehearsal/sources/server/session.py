@@ -115,6 +115,8 @@ class ServerSession(Session):
     # Reading
 
     def guard(self, shop: Shop) -> None:
+        if self.mode != "lock":
+            return
         reach = Reach(shop)
         self._shop = shop
         self._written = reach.whole | {reference.table for reference in reach.references}
@@ -129,10 +131,8 @@ class ServerSession(Session):
         """Keep these tables' definitions as they are, without holding up anyone who writes rows."""
 
     def lock_for(self, reference: Reference) -> Lock:
-        if self.mode != "lock":
-            return "none"
         if self._shop is None:
-            return "update"
+            return "none"
         if reference.is_own:
             # A product that a moved row points to only has to go on existing.
             return "update" if reference.table in self._written else "share"
@@ -157,7 +157,7 @@ class ServerSession(Session):
         if lock == "update" and not reference.is_own:
             self.close_off(reference, values)
         for row in self.select(reference, columns, list(wanted.values()), lock):
-            found[places[row[0]]].append(row[1:])
+            found[places[int(row[0] or 0)]].append(row[1:])
         for rows in found:
             # A server returns rows in whatever order suits its plan.
             rows.sort(key=lambda row: [(cell is None, cell) for cell in table.key_of(row) + row])
@@ -230,7 +230,9 @@ class ServerSession(Session):
         for name, table in self.schema.tables.items():
             clause = self.table(table)
             total = sa.func.sum(self.row_hash(self.cells(table, clause)))
-            count, added = self.connection.execute(sa.select(sa.func.count(), total).select_from(clause)).one()
+            count, added = self.connection.execute(
+                sa.select(sa.func.count(), total).select_from(clause)
+            ).one()
             found[name] = f"{count}:{added}"
         return found
 
@@ -241,8 +243,8 @@ class ServerSession(Session):
     # Writing
 
     def run(self, statements: Sequence[sa.Executable]) -> list[int]:
-        if self.mode == "read":
-            raise RuntimeError("a reading session cannot write")
+        if self.mode != "scratch" and self._shop is None:
+            raise RuntimeError("only a guarded session can write the source")
         try:
             with self.savepoint(keep=True):
                 counts = self.write(statements) if statements else []
