@@ -5,7 +5,7 @@ Write SQL that all three accept: VARCHAR for anything indexed, explicit keys, an
 
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from support import servers
 
@@ -113,3 +113,20 @@ def kinds(plan):
 def names(text, *words):
     """Whether the text has each of these as a whole word."""
     return all(re.search(rf"(?<!\w){re.escape(str(word))}(?!\w)", str(text)) for word in words)
+
+
+@contextmanager
+def round_trip(workspace, shop, proposal, mapping=None, **choices):
+    """Apply a proposal for the length of the block, and then check that its undo restores every row.
+
+    Exactly the kinds of conflict in `choices` must come up.
+    """
+    before = shop.dump()
+    workspace.connect("shop", shop.location, mapping=mapping)
+    plan = decide(workspace, workspace.propose("shop", proposal), **choices)
+    assert {decision.kind for decision in plan.decisions} == set(choices), (plan.conflicts, evidence(plan))
+    assert shop.dump() == before
+    apply(workspace, plan)
+    yield plan
+    undo(workspace, plan)
+    assert shop.dump() == before

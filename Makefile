@@ -1,0 +1,32 @@
+# Each target makes its own virtual environment. Choose another Python with `make PYTHON=python3.13 ...`.
+PYTHON ?= python3
+VENV ?= .venv
+RUN := $(VENV)/bin/python -m
+
+.PHONY: demo serve test lint bench
+
+demo serve: $(VENV)/.run
+	@$(RUN) rehearsal $@
+
+test: $(VENV)/.dev
+	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/.dev
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy --strict
+	$(VENV)/bin/lint-imports
+
+bench: $(VENV)/.run
+	$(VENV)/bin/python benchmarks/speed.py
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml | $(VENV)/bin/python
+	$(RUN) pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/bin/python
+	$(RUN) pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/.run

@@ -1,0 +1,117 @@
+"""Rows that would share a unique key. Every merge here is also undone."""
+
+import pytest
+
+from support.shops import apply, evidence, kinds, merges, names, round_trip
+
+OWNER = "customer_id INTEGER REFERENCES customers (id)"
+
+
+def discounts(shop, rows, clause=""):
+    shop.run(
+        f"CREATE TABLE discounts (id INTEGER PRIMARY KEY, {OWNER}, brand VARCHAR(9), uses INTEGER,"
+        f" UNIQUE (customer_id, brand) {clause})"
+    )
+    return shop.run(f"INSERT INTO discounts VALUES {rows}")
+
+
+def test_rows_that_say_the_same_are_kept_once_and_shown(workspace, shop):
+    discounts(shop, "(1, 1, 'acme', 0), (2, 2, 'acme', 0), (3, 2, 'zeta', 0)")
+    with round_trip(workspace, shop, merges((1, 2))) as plan:
+        assert shop.rows("SELECT id, customer_id FROM discounts") == [(1, 1), (3, 1)]
+        assert [c.action for c in workspace.changes(plan.id, table="discounts").items] == ["delete", "update"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "row", "lost"), [("keep", (1, 3), [4]), ("take", (2, 4), [3]), ("sum", (1, 7), [])]
+)
+def test_rows_that_differ_need_a_decision_and_the_loss_is_listed(workspace, shop, choice, row, lost):
+    discounts(shop, "(1, 1, 'acme', 3), (2, 2, 'acme', 4)")
+    with round_trip(workspace, shop, merges((1, 2)), collision=choice) as plan:
+        assert shop.rows("SELECT id, uses FROM discounts WHERE customer_id = 1") == [row]
+        assert [
+            item.value for item in workspace.discarded(plan.id).items if item.table == "discounts"
+        ] == lost
+
+
+def test_three_rows_add_up(workspace, shop):
+    discounts(shop, "(1, 1, 'acme', 3), (2, 2, 'acme', 4), (3, 5, 'acme', 5)")
+    with round_trip(workspace, shop, merges((1, 2, 5)), collision="sum"):
+        assert shop.rows("SELECT * FROM discounts") == [(1, 1, "acme", 12)]
+
+
+@pytest.mark.parametrize("clause", ["ON CONFLICT REPLACE", "ON CONFLICT IGNORE"])
+def test_a_conflict_clause_decides_nothing(workspace, lite, clause):
+    with round_trip(
+        workspace,
+        discounts(lite, "(1, 1, 'acme', 3), (2, 2, 'acme', 4)", clause),
+        merges((1, 2)),
+        collision="keep",
+    ):
+        assert lite.rows("SELECT id, uses FROM discounts") == [(1, 3)]
+
+
+@pytest.mark.parametrize(
+    "index",
+    ["(customer_id, lower(brand))", "(customer_id, brand COLLATE NOCASE)", "(customer_id) WHERE uses > 2"],
+)
+def test_the_database_judges_what_is_unique(workspace, lite, index):
+    discounts(lite, "(1, 1, 'acme', 3), (2, 2, 'ACME', 4), (3, 2, 'zeta', 0)")
+    lite.run(f"CREATE UNIQUE INDEX judged ON discounts {index}")
+    with round_trip(workspace, lite, merges((1, 2)), collision="take"):
+        assert lite.rows("SELECT id, customer_id FROM discounts") == [(2, 1), (3, 1)]
+
+
+@pytest.mark.parametrize(("choice", "stays"), [("keep", 1), ("take", 2)])
+def test_a_dropped_rows_children_move_to_the_row_that_stays(workspace, shop, choice, stays):
+    discounts(shop, "(1, 1, 'acme', 3), (2, 2, 'acme', 4)").run(
+        "CREATE TABLE claims (id INTEGER PRIMARY KEY, discount INTEGER REFERENCES discounts (id) ON DELETE CASCADE);"
+        "INSERT INTO claims VALUES (1, 1), (2, 2)"
+    )
+    with round_trip(workspace, shop, merges((1, 2)), collision=choice):
+        assert shop.column("SELECT discount FROM claims") == [stays, stays]
+
+
+def test_a_collision_between_orders_blocks_and_names_its_merge(workspace, shop):
+    shop.run("UPDATE orders SET total_cents = 1200 WHERE id = 20")
+    shop.run("CREATE UNIQUE INDEX once ON orders (customer_id, total_cents)")
+    workspace.connect("shop", shop.location)
+    plan = workspace.propose("shop", merges((1, 2), (6, 7)))
+    assert (plan.status, kinds(plan)) == ("blocked", [])
+    assert names(evidence(plan), "id=20", "id=10", "never dropped")
+    assert [merge.blocked for merge in workspace.merges(plan.id).items] == [True, False]
+
+
+@pytest.mark.parametrize("mapped", [True, False])
+def test_a_second_default_is_demoted_and_not_deleted(workspace, shop, mapped):
+    flag = "favourite" if mapped else "is_default"
+    shop.run(f"CREATE TABLE places (id INTEGER PRIMARY KEY, {OWNER}, street VARCHAR(20), {flag} INTEGER)")
+    shop.run("INSERT INTO places VALUES (1, 1, 'Rua A', 1), (2, 2, 'Rua B', 1), (3, 7, 'Weg C', 1)")
+    mapping = (
+        {"references": [{"table": "places", "column": "customer_id", "exclusive": flag}]} if mapped else None
+    )
+    with round_trip(workspace, shop, merges((1, 2), (6, 7)), mapping):
+        assert shop.rows(f"SELECT id, customer_id, {flag} FROM places") == [(1, 1, 1), (2, 1, 0), (3, 6, 1)]
+
+
+def test_a_partial_index_on_a_default_demotes_with_no_mapping(workspace, lite):
+    lite.run(
+        f"CREATE TABLE places (id INTEGER PRIMARY KEY, {OWNER}, kind TEXT, is_default INTEGER);"
+        "CREATE UNIQUE INDEX one_each ON places (customer_id, kind) WHERE is_default;"
+        "INSERT INTO places VALUES (1, 1, 'bill', 1), (2, 2, 'bill', 1), (3, 2, 'ship', 1)"
+    )
+    with round_trip(workspace, lite, merges((1, 2))):
+        assert lite.rows("SELECT id, is_default FROM places") == [(1, 1), (2, 0), (3, 1)]
+
+
+def test_a_saved_answer_is_not_asked_again(workspace, shop):
+    discounts(shop, "(1, 1, 'acme', 3), (2, 2, 'acme', 4), (3, 6, 'acme', 1), (4, 7, 'acme', 9)")
+    workspace.connect("shop", shop.location)
+    plan = workspace.propose("shop", merges((1, 2)))
+    apply(
+        workspace,
+        workspace.resolve_all(plan.id, "sum", table="discounts", by="reviewer", reason="counts", save=True),
+    )
+    apply(workspace, workspace.propose("shop", merges((6, 7))))
+    assert shop.column("SELECT uses FROM discounts") == [7, 10]
+    assert 'collision = "sum"' in workspace.sources()[0].mapping_toml
