@@ -54,7 +54,7 @@ class Index:
         [(self._rows, self.customers)] = self._all("SELECT count(*), max(customer) + 1 FROM records")
 
     def candidates(self, folder: Path) -> Candidates:
-        common = dict(self._all("SELECT given, count(*) FROM records GROUP BY ALL HAVING count(*) >= 8"))
+        common = dict(self._all("SELECT given, count(given) AS n FROM records GROUP BY given HAVING n >= 8"))
         self._count()
         count = self._block()
         a, b = (

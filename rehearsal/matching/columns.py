@@ -21,6 +21,8 @@ class Column:
 
 # The first match wins. Each is searched in the name's words, so `\b` marks a whole word.
 _NAMED: tuple[tuple[Kind | None, str], ...] = (
+    (Kind.BIRTH, r"^born (on|at)$"),
+    (Kind.EMAIL, r"^(login|registered) e ?mail$"),
     (
         None,
         r"\b(at|on|created|updated|modified|deleted|joined|registered|signup|since|login|seen|time|timestamp"

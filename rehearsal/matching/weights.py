@@ -15,8 +15,8 @@ from operator import getitem
 from rehearsal.matching.kinds import (
     CLOSE,
     CROWD,
-    HOUSEHOLD,
     DIFFERENT,
+    HOUSEHOLD,
     IDENTIFIERS,
     MISSING,
     PLACES,

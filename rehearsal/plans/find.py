@@ -25,7 +25,7 @@ from rehearsal.sources.schema import readings
 from rehearsal.sources.session import Session
 
 _RESULTS = "groups.jsonl"
-_SAFE_IN_A_SHEET = re.compile(r"-?[0-9]{1,11}|[^\W\d](.*\S)?")
+_SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
 
 
 def find(context: Context, name: str) -> Found:
@@ -90,8 +90,7 @@ def proposal(context: Context, name: str) -> dict[str, Any]:
 
 def sheet(context: Context, name: str) -> str:
     """A row for each customer to remove. Those of the likely groups say `yes` under `merge`."""
-    header = ("keep", "remove", "merge", "tier", "why_keep", "evidence")
-    return csv_text(header, chain.from_iterable(map(_rows, find(context, name))))
+    return csv_text(("keep", "remove", "merge", "tier", "why_keep", "evidence"), _rows(find(context, name)))
 
 
 def forget(context: Context, source: Connected) -> None:
@@ -143,20 +142,34 @@ def _others(group: Group) -> list[Key]:
     return [key for key in group.customers if key != group.keep]
 
 
-def _rows(group: Group) -> Iterator[Sequence[object]]:
-    kept = group.customers.index(group.keep)
-    for key in _others(group):
-        sides = (kept, group.customers.index(key))
-        evidence = "; ".join(filter(None, (_told(field, sides) for field in group.evidence)))
-        answer = "yes" if group.tier == "likely" else "no"
-        yield _cell(group.keep), _cell(key), answer, group.tier, group.why, evidence
+def _rows(groups: Found) -> Iterator[Sequence[object]]:
+    survivors: dict[Key, Key] = {}
+    for group in islice(groups, groups.likely):
+        survivors |= dict.fromkeys(group.customers, group.keep)
+        for key in _others(group):
+            yield _cell(group.keep), _cell(key), "yes", "likely", group.why, _evidence(group, group.keep, key)
+    listed = set()
+    for group in map(groups.__getitem__, range(groups.likely, len(groups))):
+        # A row that names a likely group's survivor can be switched to yes without using a customer twice.
+        pair = sorted((group.keep, *_others(group)), key=lambda key: key not in survivors)
+        keep, remove = (survivors.get(key, key) for key in pair)
+        if (both := frozenset((keep, remove))) not in listed:
+            listed.add(both)
+            why = group.why if keep == group.keep else "stays in its likely group"
+            about = "" if [keep, remove] == pair else "{} and {}: ".format(*pair)
+            yield _cell(keep), _cell(remove), "no", "review", why, about + _evidence(group, *pair)
 
 
-def _told(field: Evidence, sides: tuple[int, int]) -> str:
+def _evidence(group: Group, *keys: Key) -> str:
+    sides = list(map(group.customers.index, keys))
+    return " | ".join(filter(None, (_told(field, sides) for field in group.evidence)))
+
+
+def _told(field: Evidence, sides: list[int]) -> str:
     values = dict.fromkeys(str(value) for side in sides if (value := field.values[side]) is not None)
     return f"{field.field} {field.verdict}: {' / '.join(values)}" if values else ""
 
 
 def _cell(key: Key) -> object:
     """A spreadsheet would drop the zeros of 007, and round a long number."""
-    return key if _SAFE_IN_A_SHEET.fullmatch(str(key)) and str(key)[:1] != "0" else Verbatim(key)
+    return key if _SAFE_IN_A_SHEET.fullmatch(str(key)) else Verbatim(key)

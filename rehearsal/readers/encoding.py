@@ -1,6 +1,7 @@
 """Text from bytes, however an editor or a spreadsheet saved it."""
 
 import codecs
+import re
 
 # UTF-32 comes first: its little-endian mark starts with that of UTF-16.
 _MARKS = (
@@ -18,6 +19,7 @@ _NOT_TEXT = {
     b"{\\rtf": "rich text",
     b"%PDF": "a PDF",
 }
+_FENCED = re.compile(r"\s*```\w*(.*[\r\n])```\s*", re.DOTALL)
 _SAVE_AGAIN = "Save it as plain UTF-8 text (in a spreadsheet, as CSV)"
 
 
@@ -36,7 +38,9 @@ def decode(data: bytes) -> str:
     if "\0" in text:
         raise ValueError(f"it holds binary data. {_SAVE_AGAIN}")
     # Old Windows tools end a file with Ctrl-Z.
-    return text.lstrip("\ufeff").removesuffix("\x1a")
+    text = text.lstrip("\ufeff").removesuffix("\x1a")
+    # Text copied from a chat comes in a Markdown fence.
+    return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
 
 
 def _evident_encoding(data: bytes) -> str | None:

@@ -16,7 +16,8 @@ _NO = frozenset({"", "no", "n", "false", "0", "0.0", "nein", "non", "falsch", "f
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:[.,]0{1,2}|\.0{4,})?")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:[,.'’\s][0-9]{3})+(?:[.,][0-9]{1,2})?")
-_ROUNDED = re.compile(r"-?[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+")
+_EXPONENT = re.compile(r"(-?[0-9])(?:[.,]([0-9]+))?[eE]\+([0-9]{1,3})")
+_WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 _LIST = re.compile(r"[0-9]+(?:(?:\s*[;|]\s*|,?\s+)[0-9]+)+")
 _AS_TEXT = re.compile(r'="(.*)"')
 
@@ -121,9 +122,13 @@ def _key(cell: str) -> int | str:
         return cell[1:]
     if text := _AS_TEXT.fullmatch(cell):
         return text[1]
-    if integer := _INTEGER.fullmatch(cell):
+    if integer := _INTEGER.fullmatch(cell.translate(_WIDE_DIGITS)):
         return int(integer[1])
-    if _ROUNDED.fullmatch(cell):
+    if written := _EXPONENT.fullmatch(cell):
+        first, rest, places = written[1], written[2] or "", int(written[3])
+        # Only with every digit written is it certain, and a spreadsheet keeps no more than 15.
+        if places < 15 and len(rest.rstrip("0")) <= places <= len(rest):
+            return int(first + rest[:places])
         raise ValueError(
             f"the spreadsheet rounded a key to {cell[:40]}. Format the column as text and enter the key again"
         )

@@ -32,6 +32,8 @@ def test_a_sheet_reads_the_same_however_it_was_saved(encoding, delimiter, newlin
         'sep=;\nDuplicates, "March\n\n;;\n Remove ;Notes;KEEP\n2;a, b;1\n;;\né3;;12,0\n7;;1.0\n',
         "keep,remove\n1,2; 7\nkeep,remove\n12.00,é3\n1,2\n",
         'keep, remove,,\n"1", "2"\n1,7,,\n12,é3',
+        "keep,remove\n1E+00,2\n1.20E+01,é3\n１,7\n",
+        f"```csv\n{SHEET}```\n",
         "keep,remove,merge\n1,2,yes\n1,7,TRUE\n4,5,no\n4,6,\n12,é3,x\n",
     ],
 )
@@ -65,6 +67,7 @@ def test_the_reader_undoes_the_writers_neutralising():
         ("keep,remove,take\n1,2,email\n", "as JSON"),
         ("keep,remove,merge\n1,2,maybe\n", "yes or no"),
         ("keep,remove\n1.23457E+17,2\n", "rounded"),
+        ("keep,remove\n1.2E+03,2\n", "rounded"),
         ('keep,remove\n1,"2,345"\n', "thousands"),
         ("keep,remove\n1,2.000\n", "thousands"),
         ('keep,remove,note\n1,2,"open\n3,4,\n', "line 2 is not valid CSV"),
