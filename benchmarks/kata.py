@@ -1,6 +1,8 @@
 """How Kata scales: the recorder's cost a call, and discovery's time as the history grows.
 
 python benchmarks/kata.py [CALLS ...]
+
+The history is synthetic. For savings on a real one, run `rehearsal kata backtest FILE`.
 """
 
 import json

@@ -128,12 +128,19 @@ def _from_line(line: str) -> Conversation:
     except UnicodeError as error:
         raise _Malformed("is not UTF-8") from error
     except (ValueError, RecursionError) as error:
-        raise _Malformed("is not JSON") from error
+        problem = "opens one JSON value that spans several lines" if line in ("[", "{") else "is not JSON"
+        raise _Malformed(problem) from error
     messages = record.get("messages") if isinstance(record, dict) else None
     if not isinstance(messages, list):
         raise _Malformed('has no list of "messages"')
     if not all(isinstance(message, dict) and isinstance(message.get("role"), str) for message in messages):
         raise _Malformed('has a message with no "role"')
+    for message in messages:
+        # Such a call would otherwise be lost without a word.
+        if (message.get("tool_calls") and message["role"] != "assistant") or (
+            message.get("tool_call_id") and message["role"] not in ("tool", "function")
+        ):
+            raise _Malformed(f"has a tool call or result under the role {message['role'][:30]!r}")
     name = digest(messages)[:16] if record.get("id") in (None, "") else _storable(record["id"])
     task = name if record.get("task") in (None, "") else _storable(record["task"])
     return Conversation(name, task, *_turns(messages))

@@ -114,6 +114,9 @@ def _next_steps(report: Report, routine: "Routine") -> Report:
     if routine.status in ("candidate", "suspended", "retired"):
         report.hint("Approve", "approve", routine.number, "as", routine.name)
     if routine.status == "candidate":
+        undeclared = (s.tool for s in routine.program.steps if s.effect == "unknown" and not s.command)
+        for tool in dict.fromkeys(undeclared):
+            report.hint("If it only reads, first say so", "declare", tool, "read")
         report.hint("Reject for good", "reject", routine.number)
     if routine.status in ("approved", "suspended", "stale"):
         report.hint("Take out of use", "retire", routine.number)

@@ -2,7 +2,7 @@ import pytest
 
 from rehearsal.kata import Kata
 from support.cli import answer, confirm, finish
-from support.traces import OWNERS, Tools, triage, write
+from support.traces import OWNERS, Tools, triage, trips, write
 
 
 @pytest.fixture
@@ -55,6 +55,13 @@ def test_an_import_names_its_bad_lines_and_leads_to_a_card(cli, history):
         *(check["name"] for check in routine["checks"]),
     ):
         assert part in card
+
+
+def test_a_card_says_how_to_declare_an_unclassified_tool(cli, history):
+    cli.run("kata", "import", write(history, map(trips, range(3))))
+    cli.run("kata")
+    assert "kata declare get_booking read" in cli.run("kata", "review", 1).stdout
+    assert cli.json("kata", "declare", "get_booking", "read")["declared"] == {"get_booking": "read"}
 
 
 def test_approval_needs_the_confirmation_typed_at_a_terminal(cli, kata):

@@ -104,6 +104,11 @@ def test_a_path_that_is_no_file_is_refused(kata, refused, name):
         kata.import_history(name)
 
 
+def test_a_call_under_an_unknown_role_is_reported(load):
+    imported = load(TEXT.replace('"assistant"', '"Assistant"', 1))
+    assert [(bad.line, "'Assistant'" in bad.problem) for bad in imported.bad_lines] == [(1, True)]
+
+
 def test_a_call_with_no_result_did_not_succeed(kata, load):
     unanswered = ([m for m in messages(triage(o)) if m["role"] != "tool"] for o in OWNERS)
     assert load("\n".join(json.dumps({"messages": made}) for made in unanswered)).calls == 9
