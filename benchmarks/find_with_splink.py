@@ -1,7 +1,8 @@
 """One unsupervised run of Splink for `finder.py`: read SHOP, train, predict, and write ANSWER.
 
 Splink needs settings for each table. These are made from the column names, with its own comparison library
-and the training steps of its tutorial. Clustering is left to the scorer, so it is not in Splink's time.
+and the training steps of its tutorial. It clusters once, as a user would. The scorer clusters the
+pairs at the other thresholds, outside Splink's time.
 """
 
 import csv
@@ -67,6 +68,12 @@ def main(shop: Path, answer: Path) -> None:
         [column for column in columns if pattern.search(column)]
         for pattern in (NAME, BIRTH, UNIQUE, POSTCODE)
     )
+    # Pairs seldom agree on a name that most customers lack, such as a second given name.
+    names = [
+        name
+        for name in names
+        if database.sql(f"SELECT count({name}) > {count / 2} FROM people").fetchone()[0]
+    ]
     if count < 20_000:
         keys = [(column,) for column in names + births + unique + postcodes]
         training = [names, births or unique[:1]]
@@ -94,6 +101,7 @@ def main(shop: Path, answer: Path) -> None:
     for key in training:
         linker.training.estimate_parameters_using_expectation_maximisation(block_on(*key))
     predicted = linker.inference.predict(threshold_match_probability=THRESHOLDS[0])
+    linker.clustering.cluster_pairwise_predictions_at_threshold(predicted, threshold_match_probability=0.99)
     pairs = database.execute(
         f"SELECT unique_id_l, unique_id_r, match_probability FROM {predicted.physical_name}"
     ).fetchall()

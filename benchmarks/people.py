@@ -10,11 +10,11 @@ from nicknames import NickNamer
 COLUMNS = ("first_name", "last_name", "email", "phone", "birth_date", "street", "city", "postcode")
 Person = dict[str, str | None]
 
-_STARTS = (
-    "al bar ber car dal el fen gar hal jen kel lam mar nor os pen ros san tor ul van wes yor zel".split()
+_SYLLABLES = (
+    "al bar ber car dal el fen gar hal jen kel lam mar nor os pen ros san tor ul van wes yor zel",
+    " a be ca din e fi ger i ko lan mi no o pa ri sa ti u ve wi",
+    "son ton ley man er ez ski berg field ini ov sen wood ford ard o well stein",
 )
-_MIDDLES = ["", *"a be ca din e fi ger i ko lan mi no o pa ri sa ti u ve wi".split()]
-_ENDS = "son ton ley man er ez ski berg field ini ov sen wood ford ard o well stein".split()
 _DOMAINS = ("mail.example", "post.example", "inbox.example", "web.example", "net.example")
 
 
@@ -25,7 +25,7 @@ class People:
         self.random = random.Random(seed)
         lookup = NickNamer().nickname_lookup
         self.nicknames = {name: sorted(lookup[name]) for name in sorted(lookup) if name.isalpha()}
-        words = ["".join(parts) for parts in product(_STARTS, _MIDDLES, _ENDS)]
+        words = ["".join(parts) for parts in product(*(place.split(" ") for place in _SYLLABLES))]
         self.given = self._ranked(list(self.nicknames), 800)
         self.family = self._ranked(words, 8000)
         self.streets = self._ranked(words, 3000)

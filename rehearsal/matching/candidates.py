@@ -88,7 +88,10 @@ class Index:
         columns, joins = [], []
         for key in self._keys:
             k, counted = f"k_{key.name}", f"counted_{key.name}"
-            query = f"SELECT {k} AS k, {holders}::INTEGER AS n FROM records WHERE {k} IS NOT NULL GROUP BY ALL HAVING n > 1"
+            query = (
+                f"SELECT {k} AS k, {holders}::INTEGER AS n FROM records WHERE {k} IS NOT NULL GROUP BY ALL"
+            )
+            query += " HAVING n > 1"
             if key.kind in IDENTIFIERS:
                 # One customer's ten accounts do not make an email a shared one.
                 query = f"""

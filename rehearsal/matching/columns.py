@@ -17,6 +17,8 @@ class Column:
     name: str
     role: Role | None = None
     """What the mapping says, if anything."""
+    secret: bool = False
+    """It is compared, and its values are never shown."""
 
 
 # The first match wins. Each is searched in the name's words, so `\b` marks a whole word.
@@ -28,7 +30,7 @@ _NAMED: tuple[tuple[Kind | None, str], ...] = (
         r"\b(at|on|created|updated|modified|deleted|joined|registered|signup|since|login|seen|time|timestamp"
         r"|is|has|accepts|verified|confirmed|opt|optin|consent|type|status|hash|token|ip|mac|url|avatar|notes?"
         r"|comments?|total|count|balance|credit|points|amount|spent|age|title|salutation|prefix|ext|extension"
-        r"|lat|latitude|lon|lng|longitude|version|fax|user ?name|dod|death|expir\w+)\b",
+        r"|lat|latitude|lon|lng|longitude|version|fax|user ?name|dod|death|expir\w+|orders)\b",
     ),
     (Kind.OTHER, r"\b(birth ?(place|city|town|country|state)|(place|city|country) of birth|nick ?name)\b"),
     (Kind.OTHER, r"\b(mother|father|spouse|parent|emergency|referr\w+|rep|manager|agent|maiden)s?\b"),
@@ -44,7 +46,8 @@ _NAMED: tuple[tuple[Kind | None, str], ...] = (
     (
         Kind.ID,
         r"\b(ssn|sin|nino?|nhs|tin|itin|ein|vat|cpf|cnpj|dni|nif|bsn|pesel|aadhaar|personnummer|dl)\b|passport"
-        r"|soc(ial)? ?sec|driv\w* ?licen[cs]e|\bid (no|num\w*)$|national ?(id|ins|n[ou])|\btax ?(id|n[ou]|code)|\bid ?card|fiscal",
+        r"|soc(ial)? ?sec|driv\w* ?licen[cs]e|\bid (no|num\w*)$|national ?(id|ins|n[ou])"
+        r"|\btax ?(id|n[ou]|code)|\bid ?card|fiscal",
     ),
     (Kind.GENDER, r"\b(gender|sex[oe]?|geschlecht)\b"),
     (Kind.POSTCODE, r"\bzip|\bpost(al)? ?code|\b(postal|plz|postleitzahl|cep|pincode)$"),

@@ -17,12 +17,12 @@ Record = Sequence[str]
 _NUMBER = re.compile(r"\d+")
 _MAILBOX_NOISE = re.compile(r"\+.*|[._-]")
 _SHORT_FORMS = dict(
-    pair.split("=")
-    for pair in (
+    re.findall(
+        r"(\w+)=(\w+)",
         "street=st strasse=st str=st road=rd avenue=ave av=ave lane=ln drive=dr place=pl court=ct square=sq "
         "boulevard=blvd crescent=cres terrace=ter highway=hwy parkway=pkwy circle=cir apartment=apt flat=apt "
-        "unit=apt suite=apt ste=apt north=n south=s east=e west=w saint=st mount=mt"
-    ).split()
+        "unit=apt suite=apt ste=apt north=n south=s east=e west=w saint=st mount=mt",
+    )
 )
 _GENERATION_YEARS = 15
 

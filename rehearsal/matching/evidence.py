@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product, starmap
 from typing import Literal
 
-from rehearsal.cells import Cell, blank, show
+from rehearsal.cells import MASK, Cell, blank, show
 from rehearsal.matching.columns import Column
 from rehearsal.matching.compare import Comparer, Record
 from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, NAME_PARTS, SAME, Field, Kind
@@ -44,6 +44,8 @@ class Explainer:
             if level == LOOSE and field.kind in (Kind.BIRTH, Kind.ID, Kind.PHONE):
                 level = DIFFERENT
             values = tuple(_shown(rows, field) for rows in customers)
+            if any(self._columns[at].secret for at in field.columns):
+                values = tuple(None if value is None else MASK for value in values)
             # That two usernames or account numbers differ is no news.
             telling = level < DIFFERENT or field.kind not in (Kind.OTHER, Kind.NUMBER)
             if telling and any(value is not None for value in values):

@@ -14,7 +14,7 @@ Name = tuple[str, str, str, str]
 
 _GENERATIONS = {"jr": "2", "jnr": "2", "junior": "2", "ii": "2", "sr": "1", "snr": "1", "iii": "3", "iv": "4"}
 _TITLES = frozenset(
-    "mr mrs ms miss mx dr prof sir rev herr frau mme mlle sra phd md esq the inc ltd llc gmbh plc corp".split()
+    "mr mrs ms miss mx dr prof sir rev herr frau mme mlle sra phd md esq the inc ltd llc gmbh plc corp".split()  # noqa: SIM905
 )
 _NO_NAME = re.compile(
     r"((guest|unknown|anonymous|deleted|redacted|test|null|none|no ?name|n a|walk ?in|cash|customer|user)\b ?)+"

@@ -20,7 +20,7 @@ class Verdict:
     personal: bool
     """Something agrees that a household does not share."""
     housemates: bool
-    """Their given names differ, and nothing but a household's details agrees."""
+    """Nothing but a household's details agrees, or for a nameless customer only a neighbourhood's."""
     related: bool
     """The family names agree."""
     contacts: tuple[int, ...]
@@ -62,6 +62,6 @@ class Judge:
             if levels[index] == SAME and kind in (Kind.EMAIL, Kind.PHONE, Kind.ID)
         )
         resembling = any(kind in (Kind.BIRTH, *IDENTIFIERS) and level <= CLOSE for kind, level in found)
-        return Verdict(
-            contradicted, personal, given == DIFFERENT and not resembling, family <= CLOSE, contacts
-        )
+        at_home = {(Kind.STREET, SAME), (Kind.STREET, CLOSE)} & found
+        unlike = given == DIFFERENT or (given == family == MISSING and not at_home)
+        return Verdict(contradicted, personal, unlike and not resembling, family <= CLOSE, contacts)

@@ -36,15 +36,22 @@ class _Child:
 
 
 class Findable:
-    """No secret column is ever read."""
+    """Of the secret columns only id numbers are read, since nothing else tells namesakes apart as well."""
 
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
         self._roles = {
             (table.name, name): role for role, places in shop.roles.items() for table, name in places
         }
-        self._own = [name for name in self._open(shop.customers) if self._describes_a_customer(name)]
-        self.columns = [Column(name, self._roles.get((shop.customers.name, name))) for name in self._own]
+        table, secret = shop.customers, shop.secrets.get(shop.customers.name, frozenset())
+        self._own = [
+            name
+            for name in table.names
+            if (name not in secret or kind_by_name(name) is Kind.ID) and self._describes_a_customer(name)
+        ]
+        self.columns = [
+            Column(name, self._roles.get((table.name, name)), name in secret) for name in self._own
+        ]
         self._children: list[_Child] = []
         for reference in shop.referring(shop.customers.name):
             table = shop.table(reference.table)

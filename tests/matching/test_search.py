@@ -1,3 +1,4 @@
+import sys
 from itertools import combinations
 
 import pytest
@@ -104,6 +105,19 @@ def test_namesakes_are_never_likely():
         "phone": "718 555 0042",
     }
     assert tier(one, other) == "review"
+
+
+def test_a_nameless_neighbour_is_no_candidate():
+    one, other = {"name": "Mira Holt", "street": "9 Work Place"}, {"street": "4 Oak Lane"}
+    assert tier(one | {"postcode": "N1 9GU"}, other | {"postcode": "N1 9GU"}) is None
+
+
+def test_a_shop_larger_than_a_chunk_is_searched_whole(monkeypatch):
+    monkeypatch.setattr(sys.modules[search.__module__], "_BATCH", 2)
+    rows = [(n, None, None) for n in range(450)]
+    rows[3], rows[449] = (3, "Mira Holt", "3 Mill Lane"), (449, "Mira Holt", None)
+    found = search([Column("name"), Column("street")], rows, further=[(449, None, "3 Mill Ln")])
+    assert found.likely == [(3, 449)]
 
 
 def test_a_new_family_name_is_likely_when_something_personal_agrees():

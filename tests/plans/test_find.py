@@ -194,6 +194,16 @@ def test_a_secret_column_is_neither_compared_nor_shown(workspace, connect):
     assert "555" not in workspace.found_sheet("shop")
 
 
+def test_a_secret_id_number_is_compared_and_never_shown(workspace, connect):
+    connect(
+        f"""{shops.PLAIN} ALTER TABLE customers ADD COLUMN ssn TEXT;
+        UPDATE customers SET ssn = CASE id WHEN 3 THEN '521-44-9087' WHEN 4 THEN '521449087' END"""
+    )
+    omar = workspace.find("shop")[1]
+    assert (omar.tier, omar.evidence[-1].values) == ("likely", ("(secret)", "(secret)"))
+    assert "9087" not in workspace.found_sheet("shop")
+
+
 def test_the_sheet_proposes_the_likely_groups_and_what_a_person_switches_on(workspace, plain):
     plain.run("INSERT INTO customers VALUES (0, 'Paulo Duarte', NULL, '415 555 0110')")
     sheet = workspace.found_sheet("shop")
