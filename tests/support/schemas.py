@@ -1,0 +1,336 @@
+"""Random shops: their schema, their rows, and proposals for them.
+
+Everything is chosen through a `random.Random`, so Hypothesis's `randoms()` can steer and shrink it.
+Values come from small pools, so that rows collide often.
+"""
+
+import math
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from support.oracle import Link, Map, connect, quote
+
+ODD_NAMES = ["select", 'a "b"', "x y", "p%s", ":n", "c0", "n", "rowid", "Größe", "a.b", "it's", "a`b", "?"]
+TABLE_NAMES = ["addresses", "tags", "carts", "lines", "notes", "friends", "customer_roles", "wallets"]
+LABELS = ["home", "home", "Home", "work", "home ", None]
+TEXTS = [None, "a", "a", "", "1", "x'00'", "it's 100%s :x \\ \"", "é\U0001f600\n"]
+ANYTHING = [*TEXTS, 1, 1.0, 0.1 + 0.2, -0.0, 2**63 - 1, math.inf, b"", b"\x00\xff", "a\x00b", "bad \udcff"]
+ACTIONS = ["", " ON DELETE CASCADE", " ON DELETE CASCADE ON UPDATE CASCADE", " ON DELETE RESTRICT"]
+WORD = "VARCHAR(40)"
+
+
+@dataclass
+class Table:
+    name: str
+    types: dict = field(default_factory=dict)
+    pools: dict = field(default_factory=dict)
+    """What a column's values are chosen from. A function is given the row's number."""
+    required: set = field(default_factory=set)
+    primary: tuple = ()
+    keys: list = field(default_factory=list)
+    """The unique columns that a foreign key can point to."""
+    constraints: list = field(default_factory=list)
+    indexes: list = field(default_factory=list)
+    links: list = field(default_factory=list)
+    rows: list = field(default_factory=list)
+
+    def add(self, name, type, pool=None):
+        self.types[name] = type
+        if pool:
+            self.pools[name] = pool
+        return name
+
+
+class Design:
+    """Builds a random shop in an empty database. `script` is the SQL that made it."""
+
+    def __init__(self, shop, random):
+        self.shop, self.random, self.lite = shop, random, shop.dialect == "sqlite"
+        self.script, self.tables, self._clauses, self._late = [], [], {}, set()
+        self.mapping = {"customers": {}, "orders": {}, "fields": {}, "references": []}
+        self.customers = self.orders = None
+        self.customers = self._customers()
+        names = random.sample(TABLE_NAMES, random.choice([1, 2, 3, 4]))
+        names.insert(random.choice(range(len(names) + 1)), "orders")
+        for name in names:
+            self._child(name)
+        self._back_link()
+        with closing(connect(shop)) as connection:
+            self._cursor = connection.cursor()
+            self._create()
+        self.map = Map(
+            self.customers.name, self.key, self.orders.name, [link for t in self.tables for link in t.links]
+        )
+
+    def chance(self, percent):
+        return self.random.choice(range(20)) >= 20 - percent // 5
+
+    def proposal(self):
+        random = self.random
+        keys = [row[self.key] for row in self.customers.rows]
+        keys = random.sample([key.hex() if isinstance(key, bytes) else key for key in keys], len(keys))
+        merges = []
+        while len(keys) > 1 and (not merges or self.chance(75)):
+            size = random.choice([2, 2, 3])
+            group, keys = keys[:size], keys[size:]
+            take = {name: random.choice(group) for name in self.customers.types if self._taken(name)}
+            merges.append({"keep": group[0], "remove": group[1:], "take": take})
+        return {"merges": merges}
+
+    def _taken(self, name):
+        return name != self.key and self.chance(15)
+
+    # The schema
+
+    def _name(self, plain, used):
+        odd = self.random.choice(ODD_NAMES) if self.chance(15) else plain
+        return plain if odd in used else odd
+
+    def _table(self, plain):
+        self.tables.append(table := Table(self._name(plain, [t.name for t in self.tables])))
+        return table
+
+    def _customers(self):
+        table, random = self._table("customers"), self.random
+        kinds = [("INTEGER", int)] * 3 + [(WORD, "k{}".format), (WORD, str), ("BIGINT", lambda n: n - 2)]
+        if self.lite:
+            kinds += [("TEXT COLLATE NOCASE", "k{}".format), ("BLOB", lambda n: bytes([n, 255])), ("", int)]
+        self.key = table.add(self._name("id", ()), *random.choice(kinds))
+        table.primary = (self.key,)
+        table.keys += [table.primary] * 3
+        table.add("name", WORD, ["Ines Duarte", "Ines Duarte", "INES DUARTE", "Omar Haddad"])
+        table.add("email", WORD, lambda n: None if self.chance(10) else f"ines{n}@example.com")
+        if self.chance(40):
+            self._unique(table, ("email",))
+        if self.chance(30):
+            self._unique(table, (table.add("number", "INTEGER", lambda n: 7 - n),))
+        if self.chance(40):
+            table.add("credit", "INTEGER", [0, 5, 5, None, -5])
+            self._policy("credit", ["sum", "min", "max", "keep"])
+        if self.chance(40):
+            self._policy(self._anything(table), ["fill", "keep", "max"])
+        if self.chance(40):
+            self._refer(table, table, "referrer", late=True)
+        self.mapping["customers"] = {"table": table.name, "key": self.key, "name": "name", "email": "email"}
+        return table
+
+    def _policy(self, column, policies):
+        if self.chance(50):
+            self.mapping["fields"][column] = self.random.choice(policies)
+
+    def _anything(self, table):
+        kinds = [(WORD, TEXTS)]
+        if self.lite:
+            kinds += [(type, ANYTHING) for type in ("", "", "NUMERIC", "REAL", "TEXT")]
+        else:
+            binary = "BYTEA" if self.shop.dialect == "postgresql" else "BLOB"
+            kinds += [
+                (binary, [b"", b"\x00\xff", None]),
+                ("DOUBLE PRECISION", [0.1 + 0.2, 1.0, 1e300, None]),
+                ("DECIMAL(12, 3)", ["1.100", "-0.001", None]),
+            ]
+        return table.add(self._name("remark", table.types), *self.random.choice(kinds))
+
+    def _child(self, plain):
+        parents, table, random = list(self.tables), self._table(plain), self.random
+        style = random.choice(["id", "id", "id", "none", "none", "composite", "composite", "owner"])
+        if plain == "orders":
+            self.orders, style = table, random.choice(["id"] * 6 + ["none", "composite"])
+        if style == "id":
+            table.primary = (table.add("id", "INTEGER", int),)
+        first = self.customers if plain == "orders" or self.chance(50) else random.choice(parents)
+        owner = self._refer(table, first if first.keys else self.customers, "owner")
+        for stem in ("other", "third"):
+            if self.chance(30) and (parent := random.choice([self.customers, *parents])).keys:
+                self._refer(table, parent, stem)
+        label = table.add(self._name("label", table.types), WORD, LABELS)
+        if plain == "orders":
+            table.pools[label] = lambda n: "A" if self.chance(10) else f"no. {n}"
+            table.add("total", "INTEGER", [100, 250, 0, -30])
+            self.mapping["orders"] = {"table": table.name, "customer": owner[0], "total": "total"}
+        if self.chance(40):
+            table.add("quantity", "INTEGER", [1, 1, 2, 0, None])
+        if self.chance(40):
+            self._anything(table)
+        if style in ("composite", "owner"):
+            table.primary = (*owner, label) if style == "composite" else owner
+        table.keys += filter(None, [table.primary])
+        # SQLite lets most primary keys hold NULL.
+        if not self.lite or self.chance(70):
+            table.required.update(table.primary)
+        for _ in range(random.choice([0, 0, 0, 1] if plain == "orders" else [0, 1, 1, 1, 2])):
+            self._uniqueness(table, label)
+        if style == "id" and self.chance(20):
+            self._refer(table, table, "above", late=True)
+
+    def _uniqueness(self, table, label):
+        random = self.random
+        own = random.choice(table.links).columns
+        every = tuple(dict.fromkeys(name for link in table.links for name in link.columns))
+        kinds = ["label"] if table is self.orders else ["label", "label", "one", "every", "flag"]
+        if self.shop.dialect != "mysql":
+            kinds += ["expression", "partial"] + ["default"] * (table is not self.orders)
+        kind, listing = random.choice(kinds + ["collated"] * self.lite), _listing(own)
+        if kind in ("default", "flag"):
+            table.add("is_default", "INTEGER", [1, 1, 0 if kind == "default" else None])
+        plain = {"label": (*own, label), "one": own, "every": every, "flag": (*own, "is_default")}
+        if kind in plain:
+            self._unique(table, plain[kind])
+            return
+        table.indexes.append(
+            {
+                "expression": f"({listing}, lower({quote(label)}))",
+                "partial": f"({listing}) WHERE {quote(label)} <> 'work'",
+                "default": f"({listing}) WHERE is_default = 1",
+                "collated": f"({listing}, {quote(label)} COLLATE {random.choice(['NOCASE', 'RTRIM'])})",
+            }[kind]
+        )
+
+    def _unique(self, table, columns):
+        if columns not in table.keys:
+            table.constraints.append(f"UNIQUE ({_listing(columns)}){self._on_conflict()}")
+            table.keys += [columns] * ("is_default" not in columns)
+
+    def _on_conflict(self):
+        return self.random.choice(["", "", " ON CONFLICT REPLACE", " ON CONFLICT IGNORE"]) * self.lite
+
+    def _refer(self, table, parent, stem, *, late=False):
+        """A late reference is filled in once every table has its rows."""
+        targets, columns = self.random.choice(parent.keys), []
+        for n, target in enumerate(targets):
+            if not late and (shared := self._shared(table, parent, target)) and len(targets) > 1:
+                if shared not in columns and self.chance(60):
+                    columns.append(shared)
+                    continue
+            type = parent.types[target].split(" COLLATE")[0]
+            if self.lite and type == "INTEGER" and self.chance(20):
+                type = self.random.choice(["TEXT", "", "REAL", "NUMERIC"])
+            columns.append(table.add(self._name(f"{stem}_{n}", table.types), type))
+        link = Link(table.name, tuple(columns), parent.name, targets)
+        table.links.append(link)
+        required = not late and self.chance(40)
+        table.required.update(columns if required else ())
+        self._late.update([link] * late)
+        if parent is self.customers and self.chance(15):
+            self.mapping["references"].append({"table": table.name, "column": columns, "target": list(targets)})
+        else:
+            nulling = [" ON DELETE SET NULL"] * (self.lite or late)
+            self._clauses[link] = self.random.choice(ACTIONS + nulling)
+        return link.columns
+
+    def _shared(self, table, parent, target):
+        """A column that the table has already, and that holds what the parent's target does."""
+        origin = self._origin(parent, target)
+        return next((name for name in table.types if self._origin(table, name) == origin), None)
+
+    def _origin(self, table, name):
+        for link in table.links:
+            if name in link.columns and link not in self._late:
+                return self._origin(self._named(link.parent), link.targets[link.columns.index(name)])
+        return table.name, name
+
+    def _named(self, name):
+        return next(table for table in self.tables if table.name == name)
+
+    def _back_link(self):
+        """Such as a customer's default address."""
+        parent = self.random.choice(self.tables[1:])
+        if parent.keys and self.chance(20):
+            self._refer(self.customers, parent, "favourite", late=True)
+
+    # The database
+
+    def _create(self):
+        if self.lite:
+            self._run(f"PRAGMA journal_mode = {self.random.choice(['DELETE', 'WAL'])}")
+            self._run("BEGIN")
+        for number, table in enumerate(self.tables):
+            self._run(self._definition(table))
+            for n, index in enumerate(table.indexes):
+                self._run(f"CREATE UNIQUE INDEX index_{number}_{n} ON {quote(table.name)} {index}")
+            sizes = [4, 5, 6] if table is self.customers else [3, 6, 9, 12]
+            for n in range(1, self.random.choice(sizes) + 1):
+                self._insert(table, n)
+        for table in self.tables:
+            for link in table.links:
+                for row in table.rows if link in self._late else ():
+                    if self.chance(60) and (values := self._parent(link, {})):
+                        new, where = _equal(self, values), _equal(self, {n: row[n] for n in table.primary})
+                        self._run(f"UPDATE {quote(table.name)} SET {', '.join(new)} WHERE {' AND '.join(where)}")
+        for link in () if self.lite else self._clauses:
+            self._run(f"ALTER TABLE {quote(link.table)} ADD {self._foreign_key(link)}")
+        if self.lite:
+            self._run("COMMIT")
+
+    def _definition(self, table):
+        parts = [f"{quote(n)} {type}{' NOT NULL' * (n in table.required)}" for n, type in table.types.items()]
+        if table.primary:
+            parts.append(f"PRIMARY KEY ({_listing(table.primary)}){self._on_conflict()}")
+        parts += table.constraints
+        parts += [self._foreign_key(link) for link in table.links if self.lite and link in self._clauses]
+        clustered = self.lite and table.primary and self.chance(20)
+        return f"CREATE TABLE {quote(table.name)} ({', '.join(parts)}){' WITHOUT ROWID' * bool(clustered)}"
+
+    def _foreign_key(self, link):
+        parent = f"{quote(link.parent)} ({_listing(link.targets)})"
+        return f"FOREIGN KEY ({_listing(link.columns)}) REFERENCES {parent}{self._clauses[link]}"
+
+    def _insert(self, table, number):
+        row = {n: pool(number) if callable(pool) else self.random.choice(pool) for n, pool in table.pools.items()}
+        for link in table.links:
+            if link not in self._late:
+                values = self._parent(link, row)
+                if not values or self.chance(5):
+                    # Only SQLite lets a shop have orphans.
+                    values = dict.fromkeys(link.columns, 99 if self.lite and self.chance(50) else None)
+                row = values | row
+        if table.rows and not table.primary and self.chance(25):
+            row = table.rows[-1]
+        if self.lite and any(row[name] is None and table.primary == (name,) for name in row):
+            return
+        values = ", ".join(map(self.literal, row.values()))
+        insert = f"INSERT{' OR ABORT' * self.lite} INTO {quote(table.name)} ({_listing(row)}) VALUES ({values})"
+        try:
+            self._run(insert)
+        except Exception as error:
+            if type(error).__name__ not in ("IntegrityError", "UniqueViolation", "NotNullViolation"):
+                raise
+        else:
+            table.rows.append(row)
+
+    def _parent(self, link, row):
+        """The link's columns for some parent, one that agrees with the columns which the row has already."""
+        parents = [
+            {name: parent.get(target) for name, target in zip(link.columns, link.targets, strict=True)}
+            for parent in self._named(link.parent).rows
+        ]
+        parents = [values for values in parents if all(row.get(n, v) == v for n, v in values.items())]
+        if not parents:
+            return None
+        values = self.random.choice(parents)
+        types = self._named(link.parent).types
+        if "NOCASE" in types[link.targets[0]] and values[link.columns[0]] and self.chance(30):
+            values[link.columns[0]] = values[link.columns[0]].upper()
+        return values
+
+    def _run(self, statement):
+        self._cursor.execute(statement)
+        self.script.append(f"{statement};")
+
+    def literal(self, value):
+        dialect = self.shop.dialect
+        if isinstance(value, bytes):
+            return f"'\\x{value.hex()}'" if dialect == "postgresql" else f"x'{value.hex()}'"
+        if not isinstance(value, str):
+            return "NULL" if value is None else "9e999" if value == math.inf else repr(value)
+        if self.lite and not value.isprintable():
+            return f"CAST(x'{value.encode(errors='surrogateescape').hex()}' AS TEXT)"
+        return "'" + (value.replace("\\", "\\\\") if dialect == "mysql" else value).replace("'", "''") + "'"
+
+
+def _listing(names):
+    return ", ".join(map(quote, names))
+
+
+def _equal(design, values):
+    return [f"{quote(name)} = {design.literal(value)}" for name, value in values.items()]
