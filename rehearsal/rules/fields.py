@@ -40,10 +40,11 @@ class Fields:
         linking = shop.linking_columns(table.name)
         self._secret = shop.secrets.get(table.name, frozenset())
         self._roles = {name: role for role in (*DETAILS, "address") for name in shop.own_columns(role)}
+        naming = [unique.columns[0] for unique in table.uniques if len(unique.columns) == 1]
         self._addable = {
             column.name
             for column in table.columns
-            if column.name not in (*linking, *self._secret, *self._roles)
+            if column.name not in (*linking, *naming, *self._secret, *self._roles)
             and (column.kind in ("integer", "decimal", "float", "any") or names.is_balance(column.name))
         }
         self._balances = {name for name in self._addable if names.is_balance(name)}
