@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from rehearsal.cells import Row
+from rehearsal.cells import Row, truthy
 from rehearsal.ops.changes import Change, changed
 from rehearsal.sources.schema import Schema
 
 Action = Literal["delete", "update", "insert"]
+_Shape = tuple[str, Action, bool, tuple[str, ...]]
 
 # A row has to be gone before another can take its unique key.
 _ORDER: tuple[Action, ...] = ("delete", "update", "insert")
@@ -31,7 +32,7 @@ class Operation(NamedTuple):
 
 def gather(schema: Schema, changes: Iterable[Change]) -> list[Operation]:
     """Each row is written once, so the operations do not depend on one another's results."""
-    shapes: dict[tuple[str, Action, bool, tuple[str, ...]], list[Change]] = defaultdict(list)
+    shapes: dict[_Shape, list[Change]] = defaultdict(list)
     for change in changes:
         table = schema.tables[change.table]
         if change.before is None:
@@ -43,7 +44,7 @@ def gather(schema: Schema, changes: Iterable[Change]) -> list[Operation]:
             columns = changed(table.names, change.before, change.after)
             shapes[table.name, "update", table.keyed(change.before), columns].append(change)
     operations = []
-    for (name, action, keyed, columns), alike in shapes.items():
+    for (name, action, keyed, columns), alike in sorted(shapes.items(), key=lambda s: _turn(schema, *s)):
         table = schema.tables[name]
         columns = tuple(column for column in columns if not table.column(column).generated)
         values = table.getter(columns)
@@ -57,4 +58,15 @@ def gather(schema: Schema, changes: Iterable[Change]) -> list[Operation]:
                 [values(c.after) for c in alike if c.after],
             )
         )
-    return sorted(operations, key=lambda operation: _ORDER.index(operation.action))
+    return operations
+
+
+def _turn(schema: Schema, shape: _Shape, alike: list[Change]) -> tuple[int, bool, bool]:
+    """Among updates, a row lowers its flag before another moves in, and raises it after that one has left."""
+    name, action, _, columns = shape
+    if action != "update":
+        return _ORDER.index(action), False, False
+    written = schema.tables[name].getter(columns)
+    fills = any(truthy(cell) for change in alike if change.after for cell in written(change.after))
+    frees = any(truthy(cell) for change in alike if change.before for cell in written(change.before))
+    return _ORDER.index(action), fills, not frees

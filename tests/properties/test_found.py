@@ -21,3 +21,20 @@ def propose(trial, script, proposal, **options):
 def test_a_unique_number_is_not_offered_for_adding_up(trial):
     (conflict,) = propose(trial, NUMBERED, merges((1, 2))).conflicts
     assert conflict.choices == ("keep", "take")
+
+
+def test_a_default_that_is_demoted_without_moving_is_restored(trial):
+    workspace, shop = trial
+    cards = """
+    CREATE TABLE cards (
+        id INTEGER PRIMARY KEY, holder INTEGER REFERENCES customers (number), is_default INTEGER,
+        UNIQUE (holder, is_default)
+    );
+    INSERT INTO cards VALUES (1, 101, 1), (2, 102, 1);
+    """
+    plan = propose(trial, NUMBERED + cards, merges((1, 2), take={"number": 2}))
+    before = shop.dump()
+    apply(workspace, plan)
+    assert shop.rows("SELECT * FROM cards") == [(1, 102, 1), (2, 102, None)]
+    undo(workspace, plan)
+    assert shop.dump() == before

@@ -125,7 +125,9 @@ class Collisions:
                         wanted[node][flag] = lowered(table, flag, value)
         for node in live:
             if wanted.get(node) != node.demoted:
-                node.demoted, node.own = wanted.get(node), node.merges
+                # A row stays where it is when the kept customer takes the value that it refers to.
+                above = dict.fromkeys(merge for parent in node.links.values() for merge in parent.merges)
+                node.demoted, node.own = wanted.get(node), node.merges or tuple(above)
                 node.note = DEMOTED if node.demoted else ""
                 self._graph.refresh(node)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rehearsal import cells, normalize
 from rehearsal.cells import Cell, Row
-from rehearsal.ops.changes import Change
+from rehearsal.ops.changes import Change, changed
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
 from rehearsal.plans.draft.graph import Node
@@ -36,6 +36,12 @@ def lowered(table: Table, flag: str, value: Cell) -> Cell:
     return bytes(len(value)) if isinstance(value, bytes) else 0
 
 
+def _turn(node: Node) -> int:
+    """A row that only gives up a flag makes room, so it goes before any that moves."""
+    written = changed(node.table.names, node.old, node.new) if node.demoted else ()
+    return -1 if node.demoted and node.demoted.keys() >= set(written) else node.precedence()
+
+
 class Probe:
     def __init__(self, session: Session, table: Table) -> None:
         self._session = session
@@ -47,7 +53,7 @@ class Probe:
         try:
             with self._session.savepoint(keep=False):
                 self._write([self._change(node.old, None) for node in nodes if node.dropped])
-                self._place(sorted(movers, key=Node.precedence), refused)
+                self._place(sorted(movers, key=_turn), refused)
                 return [
                     self._diagnose(
                         mover, message, [other for other in siblings(mover) if other not in refused]
