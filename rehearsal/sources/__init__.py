@@ -10,6 +10,9 @@ from rehearsal.errors import RehearsalError
 if TYPE_CHECKING:
     from rehearsal.sources.session import Database
 
+# A mistyped URL or a driver's own connection string must not be taken for a path, which an error would repeat.
+_ADDRESS = re.compile(r"[\w+]{2,}://|^[^/\\]{2,}:.*@|\b(password|pwd)\s*=", re.IGNORECASE)
+
 
 def open_database(location: str | os.PathLike[str], password_env: str | None = None) -> "Database":
     """`location` is a path or a SQLAlchemy URL."""
@@ -17,10 +20,10 @@ def open_database(location: str | os.PathLike[str], password_env: str | None = N
 
     from rehearsal.sources.sqlite import SQLite
 
-    if not isinstance(location, str) or not re.match(r"[\w+]{2,}://", location):
+    if not isinstance(location, str) or not _ADDRESS.search(location) or os.path.isfile(location):  # noqa: PTH113
         return SQLite(location)
     try:
-        url = sa.make_url(location)
+        url = sa.make_url(location.strip())
     except (sa.exc.ArgumentError, ValueError):
         # The text may hold a password, so neither it nor the parser's error is repeated.
         raise RehearsalError(

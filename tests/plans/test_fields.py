@@ -101,7 +101,8 @@ def test_every_pair_in_a_merge_is_checked(workspace, lite):
         "UPDATE customers SET phone = NULL WHERE id = 1; UPDATE customers SET phone = '+1 415 555 0999' WHERE id = 5"
     )
     workspace.connect("shop", lite.location)
-    assert [conflict.id for conflict in workspace.propose("shop", merges((1, 5, 2))).conflicts] == ["2:5"]
+    conflicts = workspace.propose("shop", merges((1, 5, 2))).conflicts
+    assert [conflict.id for conflict in conflicts if conflict.kind == "identity"] == ["2:5"]
 
 
 def accounts(shop):
@@ -156,7 +157,8 @@ def test_a_model_cannot_take_a_secret_a_balance_or_what_must_match(workspace, li
 @pytest.mark.parametrize(("choice", "roles"), [("grant", ["admin", "buyer"]), ("drop", ["buyer"])])
 def test_nobody_gains_a_role_without_a_decision(workspace, shop, choice, roles):
     shop.run(
-        "CREATE TABLE customer_roles (customer_id INTEGER REFERENCES customers (id), role VARCHAR(9), PRIMARY KEY (customer_id, role))"
+        "CREATE TABLE customer_roles (customer_id INTEGER REFERENCES customers (id), role VARCHAR(9),"
+        " PRIMARY KEY (customer_id, role))"
     )
     shop.run("INSERT INTO customer_roles VALUES (1, 'buyer'), (2, 'buyer'), (2, 'admin')")
     with round_trip(workspace, shop, merges((1, 2)), access=choice):

@@ -9,7 +9,7 @@ from rehearsal.models import Finding, Key
 from rehearsal.ops.changes import Change
 from rehearsal.plans.body import Body, Record
 from rehearsal.plans.draft import Draft, tag
-from rehearsal.plans.reader import Reader
+from rehearsal.plans.reader import Reader, numbered
 from rehearsal.sources.shop import Shop
 
 
@@ -50,6 +50,7 @@ def _follow(shop: Shop, reader: Reader, stayed: set[str], draft: Draft) -> None:
         for c in draft.changes
         if c.table == customers.name and c.before and c.after
     ]
+    later: dict[tuple[str, str, int], Change] = {}
     for reference in shop.referring(customers.name):
         table, target = shop.table(reference.table), customers.getter(reference.targets)
         returning = {
@@ -60,11 +61,14 @@ def _follow(shop: Shop, reader: Reader, stayed: set[str], draft: Draft) -> None:
         handled = {tag(table, c.before) for c in draft.changes if c.table == table.name and c.before}
         for value, rows in reader.rows(reference, returning).items():
             new, merges = returning[value]
-            for row in rows:
+            for copy, row in numbered(rows):
                 if (text := tag(table, row)) not in handled and f"{table.name} {text}" not in stayed:
-                    cells = list(row)
+                    earlier = later.get((table.name, *copy), Change(table.name, row, row))
+                    cells = list(earlier.after or row)
                     for name, cell in zip(reference.columns, new, strict=True):
                         position = table.position[name]
                         cells[position] = reader.session.adopt(table.column(name), cell, row[position])
                     note = "arrived since, and stays with the kept customer"
-                    draft.changes.append(Change(table.name, row, tuple(cells), merges, note))
+                    causes = tuple(dict.fromkeys(earlier.merges + merges))
+                    later[table.name, *copy] = Change(table.name, row, tuple(cells), causes, note)
+    draft.changes += later.values()

@@ -151,9 +151,15 @@ class Merging:
                 notes.append(f"Customer {merge.keep} will have orders in {listed(shown)}.")
         self.draft.notes += (Finding(message=note, merge=merge.keep) for note in notes)
         for other in kept.absorbed if kept.donors else ():
-            below = (child for children in (other.children or {}).values() for child in children)
-            unmoved = (child for child in below if child.new is child.old and not child.dropped)
-            self.draft.stayed += (f"{child.table.name} {tag(child.table, child.old)}" for child in unmoved)
+            for reference, children in (other.children or {}).items():
+                held = shop.table(reference.table).getter(reference.columns)
+                # Another merge may move the row by another of its references, and be undone before or after.
+                self.draft.stayed += (
+                    f"{child.table.name} {tag(child.table, row)}"
+                    for child in children
+                    if not child.dropped and held(child.new) == held(child.old)
+                    for row in dict.fromkeys((child.old, child.new))
+                )
         for column, donor in self._fields.takes(merge).items():
             before, after = (shop.shown(table, row, [column])[column] for row in (kept.old, kept.new))
             self.draft.takes.append(

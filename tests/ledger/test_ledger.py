@@ -1,0 +1,104 @@
+import json
+import sqlite3
+import stat
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from alembic.script import ScriptDirectory
+from structlog.testing import capture_logs
+
+from rehearsal import RehearsalError, Workspace
+from rehearsal.ledger import upgrade
+
+
+def edit(home, script):
+    with closing(sqlite3.connect(home / "ledger.sqlite")) as ledger:
+        ledger.executescript(script)
+
+
+def python(script, *arguments):
+    return subprocess.Popen(
+        [sys.executable, "-c", script, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+
+
+def test_the_listed_revisions_are_the_migrations():
+    found = ScriptDirectory.from_config(upgrade.config()).walk_revisions()
+    assert tuple(reversed([script.revision for script in found])) == upgrade.REVISIONS
+
+
+def test_only_the_owner_can_read_the_workspace(tmp_path):
+    with Workspace(tmp_path / "home") as workspace:
+        workspace.propose(workspace.sample().name, {"merges": [{"keep": 1, "remove": [2]}]})
+        paths = [workspace.home, *workspace.home.rglob("*")]
+        assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+def test_several_processes_share_a_first_use_and_print_nothing(tmp_path):
+    script = "import sys, rehearsal; w = rehearsal.Workspace(sys.argv[1]); w.propose(w.sample().name, eval(sys.argv[2]))"
+    children = [python(script, tmp_path / "home", {"merges": [{"keep": 1, "remove": [2]}]}) for _ in range(4)]
+    assert [(child.communicate()[0], child.returncode) for child in children] == [(b"", 0)] * 4
+    with Workspace(tmp_path / "home") as workspace:
+        assert (len(workspace.sources()), workspace.plans().total, workspace.verify_audit().problems) == (
+            4,
+            4,
+            (),
+        )
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ("UPDATE alembic_version SET version_num = '9999'", "ledger_too_new"),
+        ("DROP TABLE alembic_version", "not_a_ledger"),
+    ],
+)
+def test_a_ledger_that_is_not_ours_to_open_is_left_untouched(tmp_path, script, code):
+    Workspace(tmp_path).close()
+    edit(tmp_path, script)
+    before = (tmp_path / "ledger.sqlite").read_bytes()
+    with pytest.raises(RehearsalError) as refusal:
+        Workspace(tmp_path)
+    assert (refusal.value.code, (tmp_path / "ledger.sqlite").read_bytes()) == (code, before)
+
+
+def test_a_home_that_is_a_file_is_a_clear_error(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(RehearsalError, match="Cannot use the ledger"):
+        Workspace(tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("script", "problem"),
+    [
+        ("UPDATE audit_events SET body = replace(body, 'Dana', 'Kim') WHERE seq = 2", "Event 2 was edited."),
+        ("UPDATE audit_events SET reason = 'other' WHERE seq = 2", "The reason of event 2 was edited."),
+        (
+            "UPDATE audit_events SET reason = NULL WHERE seq = 2",
+            "The reason of event 2 was removed without an erasure.",
+        ),
+        ("DELETE FROM audit_events WHERE seq = 2", "Event 2 was removed."),
+        ("DELETE FROM audit_events WHERE seq = 3", "Event 3 was removed."),
+        (
+            "UPDATE audit_events SET seq = -seq; UPDATE audit_events SET seq = 4 + seq",
+            "Event 3 was moved to position 1.",
+        ),
+    ],
+)
+def test_verifying_finds_an_edited_removed_or_reordered_event(tmp_path, script, problem):
+    with Workspace(tmp_path) as workspace:
+        name = workspace.sample().name
+        workspace.mark_different(name, 3, 4, by="Dana", reason="twins")
+        workspace.withdraw_different(name, 3, 4, by="Dana", reason="not twins")
+        assert workspace.verify_audit().problems == ()
+        edit(tmp_path, script)
+        assert problem in workspace.verify_audit().problems
+
+
+def test_events_go_out_through_structlog_without_their_free_text(tmp_path):
+    with Workspace(tmp_path) as workspace, capture_logs() as logged:
+        workspace.mark_different(workspace.sample().name, 3, 4, by="Dana", reason="ring 555 0100")
+        assert [entry["hash"] for entry in logged] == [event.hash for event in workspace.audit()]
+    assert "555 0100" not in json.dumps(logged)
