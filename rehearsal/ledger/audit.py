@@ -141,7 +141,7 @@ def events(
 def families(connection: sa.Connection) -> dict[str, str]:
     """For each plan ever made, pruned ones too, the first plan of its line."""
     query = sa.select(_field("plan"), _field("details.family")).where(_field("details.family").is_not(None))
-    return dict(connection.execute(query).tuples().all())
+    return {row[0]: row[1] for row in connection.execute(query)}
 
 
 def erase_reasons(connection: sa.Connection, seqs: Collection[int]) -> None:

@@ -37,8 +37,12 @@ def test_only_the_owner_can_read_the_workspace(tmp_path):
 
 
 def test_several_processes_share_a_first_use_and_print_nothing(tmp_path):
-    script = "import sys, rehearsal; w = rehearsal.Workspace(sys.argv[1]); w.propose(w.sample().name, eval(sys.argv[2]))"
-    children = [python(script, tmp_path / "home", {"merges": [{"keep": 1, "remove": [2]}]}) for _ in range(4)]
+    script = """
+import sys, rehearsal
+workspace = rehearsal.Workspace(sys.argv[1])
+workspace.propose(workspace.sample().name, {"merges": [{"keep": 1, "remove": [2]}]})
+"""
+    children = [python(script, tmp_path / "home") for _ in range(4)]
     assert [(child.communicate()[0], child.returncode) for child in children] == [(b"", 0)] * 4
     with Workspace(tmp_path / "home") as workspace:
         assert (len(workspace.sources()), workspace.plans().total, workspace.verify_audit().problems) == (

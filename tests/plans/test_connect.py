@@ -19,7 +19,8 @@ def test_a_shop_with_its_own_names_needs_no_mapping(workspace, empty):
             "EMail" VARCHAR(40), "DateOfBirth" DATE);
         CREATE TABLE "Invoice" ("No" INTEGER PRIMARY KEY, "Buyer" VARCHAR(36) REFERENCES "Client" ("ClientId"),
             "Subtotal" DECIMAL(8, 2), "GrandTotal" DECIMAL(8, 2), "Currency" VARCHAR(3));
-        INSERT INTO "Client" VALUES ('a', 'Jo', 'Ek', 'jo@example.com', NULL), ('b', 'Jo', 'Ek', 'jo@example.com', NULL);
+        INSERT INTO "Client" VALUES ('a', 'Jo', 'Ek', 'jo@example.com', NULL),
+            ('b', 'Jo', 'Ek', 'jo@example.com', NULL);
         INSERT INTO "Invoice" VALUES (1, 'a', 0, 0.1, 'EUR'), (2, 'b', 0, 0.2, 'EUR'), (3, 'b', 0, 5, 'SEK')"""
     )
     mapping = workspace.connect("shop", empty.location).mapping

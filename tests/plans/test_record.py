@@ -100,7 +100,8 @@ def test_the_key_map_follows_chains_and_respects_undo(workspace, plan):
 
 def test_the_key_map_does_not_follow_a_reused_key(workspace, lite, plan):
     lite.run(
-        "DELETE FROM orders WHERE id = 70; REPLACE INTO customers SELECT 6, name, email, phone FROM customers WHERE id = 5"
+        "DELETE FROM orders WHERE id = 70;"
+        "REPLACE INTO customers SELECT 6, name, email, phone FROM customers WHERE id = 5"
     )
     apply(workspace, workspace.propose("shop", merges((5, 6))))
     assert [(row["old"], row["new"]) for row in json.loads(workspace.key_map("shop"))][-2:] == [

@@ -76,7 +76,8 @@ def test_a_change_to_what_must_be_restored_blocks_and_names_the_row(workspace, s
 
 def test_a_unique_value_taken_since_blocks(workspace, shop):
     shop.run(
-        "ALTER TABLE customers ADD card INTEGER; UPDATE customers SET card = id; CREATE UNIQUE INDEX one ON customers (card)"
+        "ALTER TABLE customers ADD card INTEGER; UPDATE customers SET card = id;"
+        "CREATE UNIQUE INDEX one ON customers (card)"
     )
     plan = merged(workspace, shop, merges((1, 2)))
     shop.run("UPDATE customers SET card = 2 WHERE id = 3")
@@ -85,7 +86,8 @@ def test_a_unique_value_taken_since_blocks(workspace, shop):
 
 def test_a_reused_key_is_left_to_its_new_owner(workspace, shop):
     shop.run(
-        f"CREATE TABLE tags (who {OWNER}, tag VARCHAR(9), PRIMARY KEY (who, tag)); INSERT INTO tags VALUES (6, 'a'), (7, 'a')"
+        f"CREATE TABLE tags (who {OWNER}, tag VARCHAR(9), PRIMARY KEY (who, tag));"
+        "INSERT INTO tags VALUES (6, 'a'), (7, 'a')"
     )
     plan = merged(workspace, shop, merges((6, 7)))
     shop.run(
