@@ -1,6 +1,5 @@
 """The smallest form of each fault that a generative test has found."""
 
-from support import shops
 from support.shops import apply, decide, merges, undo
 
 NUMBERED = """
@@ -38,3 +37,28 @@ def test_a_default_that_is_demoted_without_moving_is_restored(trial):
     assert shop.rows("SELECT * FROM cards") == [(1, 102, 1), (2, 102, None)]
     undo(workspace, plan)
     assert shop.dump() == before
+
+
+GIFTS = """
+CREATE TABLE gifts (
+    id INTEGER PRIMARY KEY, giver INTEGER REFERENCES customers (number), taker INTEGER REFERENCES customers (number)
+);
+"""
+
+
+def test_a_row_with_one_reference_moved_and_one_taken_returns_to_both_its_customers(trial):
+    workspace, shop = trial
+    proposal = {"merges": [{"keep": 1, "remove": [2], "take": {"number": 2}}, {"keep": 3, "remove": [4]}]}
+    plan = propose(trial, f"{NUMBERED}{GIFTS} INSERT INTO gifts VALUES (1, 102, 104)", proposal)
+    apply(workspace, plan := decide(workspace, plan, value="keep"))
+    undo(workspace, plan, merges=[1])
+    assert shop.rows("SELECT * FROM gifts") == [(1, 102, 103)]
+
+
+def test_a_later_row_stays_with_the_kept_customer_in_each_of_its_references(trial):
+    workspace, shop = trial
+    plan = propose(trial, NUMBERED + GIFTS, merges((1, 2), take={"number": 2}))
+    apply(workspace, plan)
+    shop.run("INSERT INTO gifts VALUES (1, 102, 102)")
+    undo(workspace, plan)
+    assert shop.rows("SELECT * FROM gifts") == [(1, 101, 101)]
