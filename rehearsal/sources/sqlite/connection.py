@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -22,7 +21,7 @@ def connect(path: Path, options: str) -> sqlite3.Connection:
     raw = sqlite3.connect(
         f"{path.as_uri()}?{options}", uri=True, timeout=5, isolation_level=None, check_same_thread=False
     )
-    raw.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
+    raw.text_factory = lambda text: text.decode("utf-8", "surrogateescape")
     try:
         # An index made on the fly would be built over the large table, to look up the few staged keys.
         raw.execute("PRAGMA automatic_index = OFF")
