@@ -69,11 +69,10 @@ def main(shop: Path, answer: Path) -> None:
         for pattern in (NAME, BIRTH, UNIQUE, POSTCODE)
     )
     # Pairs seldom agree on a name that most customers lack, such as a second given name.
-    names = [
-        name
-        for name in names
-        if database.sql(f"SELECT count({name}) > {count / 2} FROM people").fetchone()[0]
-    ]
+    filled = database.execute(
+        f"SELECT {', '.join(f'count({name})' for name in names)} FROM people"
+    ).fetchall()
+    names = [name for name, known in zip(names, filled[0], strict=True) if known > count / 2]
     if count < 20_000:
         keys = [(column,) for column in names + births + unique + postcodes]
         training = [names, births or unique[:1]]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, Kind
 from rehearsal.matching.loading import Key, literal
-from rehearsal.matching.pairs import PairFile
+from rehearsal.matching.pairs import PairFile, count_code
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -61,9 +61,10 @@ class Index:
             f"(range * range * {n} + range * {n // 7}) % 2147483647 % {self._rows}" for n in (48271, 69621)
         )
         self._run(f"CREATE TABLE strangers AS SELECT DISTINCT {a} AS a, {b} AS b FROM range({_STRANGERS})")
+        holders = ", ".join(f"{count_code(n)} AS {n}" for n in self._holders)
         self._run(
             f"""
-            CREATE TABLE sides AS SELECT r, customer, record, {", ".join(self._holders)} FROM records
+            CREATE TABLE sides AS SELECT r, customer, record, {holders} FROM records
             JOIN (FROM keys SEMI JOIN (SELECT unnest([a, b]) AS r FROM (FROM pairs UNION ALL FROM strangers)) USING (r))
             ON r = records.rowid;
             DROP TABLE keys; DROP TABLE records
@@ -154,11 +155,11 @@ class Index:
         )
 
     def _save(self, pairs: str, path: Path, order: str = "") -> PairFile:
-        holders = ", ".join(f"greatest(a.{n}, b.{n})" for n in self._holders)
+        holders = ", ".join(f"chr(greatest(a.{n}, b.{n}))" for n in self._holders)
         self._run(
             f"""
             COPY (
-                SELECT concat_ws(chr(9), a.customer, b.customer, a.record, b.record, {holders})
+                SELECT concat_ws(chr(9), a.customer, b.customer, concat({holders}), a.record, b.record)
                 FROM sides b JOIN (
                     SELECT a.*, chosen.b AS other FROM sides a JOIN {pairs} chosen ON a.r = chosen.a
                 ) a ON b.r = a.other

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rehearsal.matching.kinds import CLOSE, CROWD, DIFFERENT, IDENTIFIERS, LOOSE, MISSING, SAME, Field, Kind
 from rehearsal.matching.memo import Memo
-from rehearsal.matching.pairs import Texts
+from rehearsal.matching.pairs import COUNTS
 
 # The weight at which a field ties two records together. A name and a city never do.
 _TIES = {Kind.BIRTH: 3.0} | dict.fromkeys(
@@ -37,10 +37,10 @@ class Judge:
         """Whether more than a name ties the two."""
         return any(weights[field][pair] >= least for field, least in self._ties)
 
-    def share_a_contact(self, verdict: Verdict, holders: Texts, pair: int) -> bool:
+    def share_a_contact(self, verdict: Verdict, holders: Sequence[bytes], pair: int) -> bool:
         """Whether the two have a contact that is theirs alone, or their family's."""
         most = CROWD if verdict.related else 2
-        return any(int(holders[field][pair]) <= most for field in verdict.contacts)
+        return any(COUNTS[holders[field][pair]] <= most for field in verdict.contacts)
 
     def _verdict(self, levels: tuple[int, ...]) -> Verdict:
         given, middle, family, generation = levels[:4]

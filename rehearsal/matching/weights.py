@@ -7,7 +7,6 @@ duplicates than between strangers. A score orders pairs; it is not a calibrated 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import compress, repeat
 from math import log2
 from operator import getitem
@@ -25,8 +24,7 @@ from rehearsal.matching.kinds import (
     Field,
     Kind,
 )
-from rehearsal.matching.memo import Memo
-from rehearsal.matching.pairs import Texts
+from rehearsal.matching.pairs import COUNTS
 
 # The priors count as this many records or pairs, which is what lets a shop of eight rows work.
 _PRIOR_RECORDS = 200
@@ -42,7 +40,7 @@ class Sample:
     """Compared pairs, field by field."""
 
     levels: Sequence[Sequence[int]]
-    holders: Texts
+    holders: Sequence[bytes]
 
 
 class _Scale:
@@ -52,29 +50,26 @@ class _Scale:
         self.kind, self._customers, self._prior = kind, customers, PRIORS[kind]
         self._duplicates = list(self._prior.duplicates)
         self._strangers = [*self._prior.strangers, 1 - sum(self._prior.strangers)]
-        self._forget()
+        self._tabulate()
 
-    def weights(self, levels: Sequence[int], holders: Sequence[str]) -> list[float]:
+    def weights(self, levels: Sequence[int], holders: bytes) -> list[float]:
         return list(map(getitem, map(self._by_level.__getitem__, levels), holders))
 
-    def _forget(self) -> None:
-        def weight(level: int, holders: str) -> float:
-            return self._weight(level, int(holders))
-
-        self._by_level = [Memo[str, float](partial(weight, level)) for level in range(MISSING + 1)]
+    def _tabulate(self) -> None:
+        self._by_level = [[self._weight(level, count) for count in COUNTS] for level in range(MISSING + 1)]
 
     def learn_strangers(self, levels: Counter[int]) -> None:
         total = levels.total() - levels[MISSING] + _PRIOR_RECORDS
         shares = [max(prior, levels[level] / total) for level, prior in enumerate(self._prior.strangers)]
         self._strangers = [*shares, max(0.05, 1 - sum(shares))]
-        self._forget()
+        self._tabulate()
 
     def learn_duplicates(self, levels: Sequence[int], chances: Sequence[float]) -> None:
         seen = [prior * _PRIOR_PAIRS for prior in self._prior.duplicates] + [0.0]
         for level, chance in zip(levels, chances, strict=True):
             seen[level] += chance
         self._duplicates = [count / sum(seen[:MISSING]) for count in seen[:MISSING]]
-        self._forget()
+        self._tabulate()
 
     def _weight(self, level: int, holders: int) -> float:
         if level == MISSING or (self.kind in IDENTIFIERS and holders > CROWD):

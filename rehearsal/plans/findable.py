@@ -116,12 +116,12 @@ class Findable:
         standings, orders = self.standings(session), self.orders(session)
 
         def choose(group: Sequence[Cell]) -> tuple[Cell, str]:
-            best, second, *_ = sorted(group, key=lambda key: (-standings.get(key, PLAIN), -orders[key]))
-            if (standing := standings.get(best, PLAIN)) > standings.get(second, PLAIN):
-                return best, _STANDS_OUT[standing]
-            if orders[best] > orders[second]:
-                return best, f"has the most orders ({orders[best]:,})"
-            return best, "has the lowest key"
+            merits = [(standings.get(key, PLAIN), orders.get(key, 0)) for key in group]
+            second, top = sorted(merits)[-2:]
+            best = group[merits.index(top)]
+            if top[0] > second[0]:
+                return best, _STANDS_OUT[top[0]]
+            return best, f"has the most orders ({top[1]:,})" if top > second else "has the lowest key"
 
         return choose
 
