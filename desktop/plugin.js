@@ -143,26 +143,25 @@ function count(amount, noun, plural = `${noun}s`) {
   return `${number(amount)} ${amount === 1 ? noun : plural}`;
 }
 
+const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** `needs_review` as "Needs review". */
-function words(name) {
-  const text = name.replace(/[_.-]+/g, " ");
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
+const words = (name) => capital(name.replace(/[_.-]+/g, " "));
 
 const shortId = (id) => id.slice(0, 8);
 
 const inCents = (column) => /(^|_)cents$/i.test(column ?? "") || /[a-z]Cents$/.test(column ?? "");
 
 /** Works on the decimal's digits, because a float could change them. */
-function money({ amount, currency }, column) {
+function money(amount, column) {
   const parts = /^(-?)(\d+)(?:\.(\d+))?$/.exec(amount);
-  if (!parts) return [amount, currency].join(" ").trim();
+  if (!parts) return amount;
   let [, sign, whole, fraction = ""] = parts;
   if (inCents(column)) {
     const digits = whole.padStart(3, "0");
     [whole, fraction] = [digits.slice(0, -2), digits.slice(-2) + fraction];
   }
-  return [sign + number(BigInt(whole)) + (fraction && `.${fraction.padEnd(2, "0")}`), currency].join(" ").trim();
+  return sign + number(BigInt(whole)) + (fraction && `.${fraction.padEnd(2, "0")}`);
 }
 
 function seconds(value) {
@@ -190,7 +189,7 @@ function json(value) {
 const FACES = { api: "Python", cli: "the command line", web: "this app", hermes: "a slash command", tool: "an agent's tool call" };
 
 const through = (face) => `through ${FACES[face] ?? face}`;
-return { number, count, words, shortId, inCents, money, seconds, exactTime, when, json, through };
+return { number, count, capital, words, shortId, inCents, money, seconds, exactTime, when, json, through };
 })();
 
 const $ui_lib_icons_js = (() => {
@@ -338,7 +337,7 @@ function verdict(status, title, explanation, actions, extra) {
 }
 
 function stat(label, figure, remark) {
-  return h("div.card.stat", h("dt", label), h("dd.figure", figure), h("dd.remark", remark));
+  return h("div.stat", h("dt", label), h("dd.figure", figure), h("dd.remark", remark));
 }
 
 /** `rows` are [term, description] pairs; a falsy row is left out. */
@@ -352,6 +351,13 @@ function table(label, headings, rows, kind) {
   return h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, h("table", { class: kind }, head, h("tbody", rows)));
 }
 
+/** Records side by side, in columns of one width. The first heading is over the fields' names. */
+function comparison(label, headings, rows) {
+  const node = table(label, headings, rows, "compare");
+  node.style.setProperty("--sides", headings.length - 1);
+  return node;
+}
+
 const unseen = (text) => h("span.unseen", text);
 
 function field(label, control, hint) {
@@ -359,6 +365,12 @@ function field(label, control, hint) {
   const help = hint && h("small.muted", { id: uniqueId() }, hint);
   if (help) control.setAttribute("aria-describedby", help.id);
   return h("div.field", h("label", { for: control.id }, label), control, help);
+}
+
+/** `options` are [value, label] pairs, or names that are both. */
+function dropdown(options, props) {
+  const option = (given) => (Array.isArray(given) ? h("option", { value: given[0] }, given[1]) : h("option", { value: given }, given));
+  return h("select", props, options.map(option));
 }
 
 function checkbox(label, props) {
@@ -401,7 +413,92 @@ function checkRow(passed, name, summary, extra) {
   const mark = h("span", { class: passed ? "tone good" : "tone bad" }, icon(passed ? "passed" : "failed"), unseen(passed ? "Passed" : "Failed"));
   return h("li.row.top", mark, h("div.grow", h("strong", words(name)), h("p.muted", summary), extra));
 }
-return { whileBusy, button, shortcut, linkButton, badge, look, statusBadge, emblem, notice, pageHeader, card, verdict, stat, facts, table, unseen, field, checkbox, switcher, searchForm, digest, checkRow };
+return { whileBusy, button, shortcut, linkButton, badge, look, statusBadge, emblem, notice, pageHeader, card, verdict, stat, facts, table, comparison, unseen, field, dropdown, checkbox, switcher, searchForm, digest, checkRow };
+})();
+
+const $ui_lib_text_js = (() => {
+// Showing customer text: never as markup, with nothing invisible, and with differences marked.
+
+const { h } = $ui_lib_dom_js;
+
+// Controls that hide or reorder text. Joiners are left alone: Persian and emoji need them.
+const INVISIBLE = /((?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}])/u;
+
+function spelledOut(text) {
+  return text.split(INVISIBLE).map((part, index) => {
+    if (index % 2 === 0) return part;
+    return h("span.control", `U+${part.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
+  });
+}
+
+/** A stored value, or any text that may hold one. */
+function value(stored) {
+  if (stored == null) return h("span.absent", "none");
+  if (stored === "") return h("span.absent", "empty");
+  return h("bdi.value", spelledOut(String(stored)));
+}
+
+const customerKey = (key) => h("span.key", "#", value(key));
+
+const graphemes = (text) => Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
+const tokens = (text) => text.match(/[\p{L}\p{M}]+|\p{N}+|[^\p{L}\p{M}\p{N}]+/gu) ?? [];
+
+const LONGEST_TYPO = 2;
+const MOST_COMPARED = 300;
+
+/** Each of `mine` as [part, differs], where the parts that do not differ are the most that `theirs` has in order. */
+function compared(mine, theirs) {
+  if (Math.max(mine.length, theirs.length) > MOST_COMPARED) return [[mine.join(""), true]];
+  const shared = Array.from({ length: mine.length + 1 }, () => new Uint16Array(theirs.length + 1));
+  for (let i = mine.length - 1; i >= 0; i--) {
+    for (let j = theirs.length - 1; j >= 0; j--) {
+      shared[i][j] = mine[i] === theirs[j] ? shared[i + 1][j + 1] + 1 : Math.max(shared[i + 1][j], shared[i][j + 1]);
+    }
+  }
+  let j = 0;
+  return mine.map((part, i) => {
+    while (j < theirs.length && part !== theirs[j] && shared[i][j + 1] > shared[i + 1][j]) j++;
+    const differs = part !== theirs[j];
+    if (!differs) j++;
+    return [part, differs];
+  });
+}
+
+/** A slip of a letter or two is marked by the letter, and anything more by the word. */
+function stretches(text, other) {
+  const [mine, theirs] = [graphemes(text), graphemes(other)];
+  const letters = compared(mine, theirs);
+  const same = letters.filter(([, differs]) => !differs).length;
+  const isTypo = same > LONGEST_TYPO && Math.max(mine.length, theirs.length) - same <= LONGEST_TYPO;
+  const parts = isTypo ? letters : compared(tokens(text), tokens(other));
+  const joined = [];
+  parts.forEach(([part, differs], index) => {
+    // Punctuation that two different words happen to share would only chop the mark up.
+    const marked = differs || Boolean(!isTypo && !/[\p{L}\p{N}]/u.test(part) && parts[index - 1]?.[1] && parts[index + 1]?.[1]);
+    if (joined.at(-1)?.[1] === marked) joined.at(-1)[0] += part;
+    else joined.push([part, marked]);
+  });
+  return joined;
+}
+
+/** `stored`, with what is not in `other` marked. */
+function difference(stored, other) {
+  if (stored == null || stored === "" || stored === other) return value(stored);
+  // Digits that two numbers share mean nothing, so a number is marked whole.
+  const parts = typeof stored === "string" ? stretches(stored, String(other ?? "")) : [[String(stored), true]];
+  return h("bdi.value", parts.map(([part, marked]) => (marked ? h("mark", spelledOut(part)) : spelledOut(part))));
+}
+
+const isBlank = (stored) => stored == null || stored === "";
+
+/** Initials, in a hue that the name always gets. */
+function avatar(name) {
+  const initials = (name.match(/\p{L}[\p{L}\p{M}]*/gu) ?? ["#"]).slice(0, 2).map((word) => [...word][0].toUpperCase()).join("");
+  const node = h("span.avatar", { "aria-hidden": true }, initials);
+  node.style.setProperty("--hue", [...initials].reduce((sum, letter) => sum * 47 + letter.codePointAt(0) * 29, 0) % 360);
+  return node;
+}
+return { value, customerKey, difference, isBlank, avatar };
 })();
 
 const $ui_lib_dialogs_js = (() => {
@@ -409,6 +506,7 @@ const $ui_lib_dialogs_js = (() => {
 
 const { button, field, notice } = $ui_lib_controls_js;
 const { fill, h, uniqueId } = $ui_lib_dom_js;
+const { value } = $ui_lib_text_js;
 
 /**
  * `submit` gets the form's values. While it runs the dialog stays and shows the work's stage; if it is
@@ -432,7 +530,7 @@ function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide }
         result = (await submit(Object.fromEntries(new FormData(event.target)))) ?? true;
         dialog.close();
       } catch (error) {
-        fill(problem, notice("bad", h("span.value", error.message)));
+        fill(problem, notice("bad", value(error.message)));
         problem.scrollIntoView({ block: "nearest" });
       }
       cancel.disabled = false;
@@ -501,7 +599,7 @@ const HELP = [
   ["Anywhere", [["j k", "Next and previous row"], ["[ ]", "Previous and next page"], ["/", "Search"], ["?", "This list"]]],
   ["Go to", [["g d", "Duplicates"], ["g p", "Plans"], ["g r", "Routines"], ["g a", "Audit trail"], ["g b", "Database"]]],
   ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["d", "Different people"], ["r", "Rehearse"]]],
-  ["A plan", [["1 2", "Answer the conflict"], ["s", "Record the answers"], ["a", "Apply"], ["u", "Undo"]]],
+  ["A plan", [["1 2", "Answer, and go to the next"], ["s", "Record the answers"], ["b", "Answer in bulk"], ["a", "Apply"], ["u", "Undo"]]],
 ];
 
 function showShortcuts(app) {
@@ -525,9 +623,12 @@ function press(root, from, key) {
     [...(scope?.querySelectorAll("[aria-keyshortcuts]") ?? [])].find(
       (control) => control.getAttribute("aria-keyshortcuts") === key && !control.disabled,
     );
-  const control = within(from.closest("[data-row]")) ?? within(root);
+  // A digit answers the question in hand, and never another one that happens to have more choices.
+  const question = /^\d$/.test(key) && (from.closest("[data-question]") ?? root.querySelector("[data-question]"));
+  const control = within(question || root);
   control?.focus();
   control?.click();
+  if (control && question) moveRow(root, control, 1);
   return Boolean(control);
 }
 
@@ -561,6 +662,7 @@ const $ui_lib_loading_js = (() => {
 const { button, emblem } = $ui_lib_controls_js;
 const { fill, h, redraw } = $ui_lib_dom_js;
 const { number } = $ui_lib_format_js;
+const { value } = $ui_lib_text_js;
 
 function empty(glyph, title, explanation, ...actions) {
   return h("div.empty", emblem(glyph), h("h2", title), h("p.muted", explanation), h("div.actions", actions));
@@ -568,7 +670,7 @@ function empty(glyph, title, explanation, ...actions) {
 
 function failure(error, retry) {
   const again = button("Try again", retry, { glyph: "refresh" });
-  const text = [h("h2", "This could not be loaded"), h("p.muted.value", error.message)];
+  const text = [h("h2", "This could not be loaded"), h("p.muted", value(error.message))];
   return h("div.empty", { role: "alert" }, emblem("alert", "bad"), text, h("div.actions", again));
 }
 
@@ -594,7 +696,8 @@ function region(render) {
 
 /**
  * A list that the server pages. `load({ offset, limit })` gives { items, total } or { items, more }.
- * With `app`, the position is kept in the link.
+ * With `app` it is the page's main list: its position is kept in the link, and the keyboard turns it.
+ * `render` may place the pager itself, which is its third argument.
  */
 function paged({ load, render, nothing, limit = 25, app }) {
   let offset = Math.max(0, Number.parseInt(app?.route.query.offset) || 0);
@@ -616,18 +719,20 @@ function paged({ load, render, nothing, limit = 25, app }) {
       moveTo(page.total ? Math.floor((page.total - 1) / limit) * limit : 0);
       page = await load({ offset, limit });
     }
-    return page.items.length ? [render(page.items, page), pager(page, limit, turn)] : nothing?.();
+    if (!page.items.length) return nothing?.();
+    const turner = pager(page, limit, turn, Boolean(app));
+    return [render(page.items, page, turner), !turner?.parentNode && turner];
   });
   node.restart = () => turn(0);
   return node;
 }
 
-function pager({ items, offset, total, more }, limit, turn) {
+function pager({ items, offset, total, more }, limit, turn, hasKeys) {
   const end = offset + items.length;
   const hasMore = more ?? end < total;
   if (!offset && !hasMore) return null;
   const step = (label, glyph, key, position, disabled) =>
-    button(label, () => turn(position), { glyph, key, disabled, iconOnly: true, "data-focus": label });
+    button(label, () => turn(position), { glyph, key: hasKeys ? key : null, disabled, iconOnly: true, "data-focus": label });
   return h(
     "div.pager",
     h("span.muted", `${number(offset + 1)}–${number(end)}`, total != null && ` of ${number(total)}`),
@@ -688,51 +793,6 @@ function preferences() {
   };
 }
 return { addressBar, inMemory, preferences };
-})();
-
-const $ui_lib_text_js = (() => {
-// Showing customer text: never as markup, with nothing invisible, and with differences marked.
-
-const { h } = $ui_lib_dom_js;
-
-// Controls that hide or reorder text. Joiners are left alone: Persian and emoji need them.
-const INVISIBLE = /((?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}])/u;
-
-function spelledOut(text) {
-  return text.split(INVISIBLE).map((part, index) => {
-    if (index % 2 === 0) return part;
-    return h("span.control", `U+${part.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
-  });
-}
-
-/** A stored value, or any text that may hold one. */
-function value(stored) {
-  if (stored == null) return h("span.absent", "none");
-  if (stored === "") return h("span.absent", "empty");
-  return h("bdi.value", spelledOut(String(stored)));
-}
-
-const customerKey = (key) => h("span.key", "#", value(key));
-
-const graphemes = (text) => Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
-
-/** `stored`, with the stretch that is not in `other` marked. */
-function difference(stored, other) {
-  if (stored == null || stored === "" || stored === other) return value(stored);
-  const mine = graphemes(String(stored));
-  // Digits that two numbers share mean nothing, so a number is marked whole.
-  const theirs = typeof stored === "string" ? graphemes(String(other ?? "")) : [];
-  const most = Math.min(mine.length, theirs.length);
-  let start = 0;
-  while (start < most && mine[start] === theirs[start]) start++;
-  let end = 0;
-  while (start + end < most && mine.at(-1 - end) === theirs.at(-1 - end)) end++;
-  const [head, middle, tail] = [[0, start], [start, mine.length - end], [mine.length - end]].map((range) =>
-    mine.slice(...range).join(""),
-  );
-  return h("bdi.value", spelledOut(head), middle && h("mark", spelledOut(middle)), spelledOut(tail));
-}
-return { value, customerKey, difference };
 })();
 
 const $ui_shell_js = (() => {
@@ -962,7 +1022,7 @@ return { trail, auditView };
 const $ui_views_connect_js = (() => {
 // Connecting a database, and the fields that its settings share.
 
-const { checkbox, field, notice, pageHeader, whileBusy } = $ui_lib_controls_js;
+const { checkbox, dropdown, field, notice, pageHeader, whileBusy } = $ui_lib_controls_js;
 const { fill, h } = $ui_lib_dom_js;
 const { value } = $ui_lib_text_js;
 
@@ -988,7 +1048,7 @@ function locationField(location = "") {
 /** For a connected `source`, or with none for a new one. */
 function optionFields(source) {
   const scopes = source ? SCOPES : [["", "The usual choice for this kind of database"], ...SCOPES];
-  const scope = h("select", { name: "scope", value: source?.scope ?? "" }, scopes.map(([id, label]) => h("option", { value: id }, label)));
+  const scope = dropdown(scopes, { name: "scope", value: source?.scope ?? "" });
   const rules = h("textarea.mono", { name: "rules", rows: 2, value: source?.rules.join("\n") ?? "", ...plainText });
   return [
     field("A plan goes stale", scope),
@@ -1030,8 +1090,11 @@ function connectView(app) {
       const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, ...optionsFrom(form) });
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
-      fill(problem, notice("bad", value(error.message)));
-      more.open ||= /mapping|inert/.test(error.message);
+      // When detection fails, its refusal ends with a mapping to start from.
+      const [, message = error.message, start] = /^(.*?)\n\n(\[customers\].*)$/s.exec(error.message) ?? [];
+      if (start) more.querySelector("[name=mapping]").value = start;
+      fill(problem, notice("bad", value(message)));
+      more.open ||= /mapping|in the options/.test(message);
     }
   }
 
@@ -1049,14 +1112,32 @@ function connectView(app) {
 return { mappingField, locationField, optionFields, optionsFrom, connectView };
 })();
 
+const $ui_lib_columns_js = (() => {
+// A customer's columns in the order in which a person wants them, whatever order the table has.
+
+const ROLES = ["name", "email", "phone", "birth_date", "address"];
+
+/** `mapping` is the [customers] part of a source's mapping. */
+const identifying = (mapping) => ROLES.flatMap((role) => mapping[role] ?? []);
+
+/** What identifies the person comes first. The key and the secrets are left out. */
+function readable(values, mapping) {
+  const hidden = [mapping.key, ...(mapping.secret ?? [])];
+  return [...new Set([...identifying(mapping), ...Object.keys(values)])].filter((column) => Object.hasOwn(values, column) && !hidden.includes(column));
+}
+return { ROLES, identifying, readable };
+})();
+
 const $ui_views_merge_js = (() => {
 // Composing one merge: whom to keep, and whose values it ends with.
 
 const { keyId } = $ui_lib_api_js;
-const { shortcut, switcher, table, unseen } = $ui_lib_controls_js;
+const { identifying, readable } = $ui_lib_columns_js;
+const { button, comparison, shortcut, switcher, unseen } = $ui_lib_controls_js;
 const { h, redraw, uniqueId } = $ui_lib_dom_js;
 const { count } = $ui_lib_format_js;
-const { customerKey, difference, value } = $ui_lib_text_js;
+const { icon } = $ui_lib_icons_js;
+const { customerKey, difference, isBlank, value } = $ui_lib_text_js;
 
 /** `take` maps a column to the customer whose value it ends with. */
 const newMerge = (customers, keep) => ({ customers, keep, take: new Map() });
@@ -1075,23 +1156,25 @@ function waysToFind(app) {
   return switcher("What to list", ways, app.route.section, (section) => app.go(`/${section}`));
 }
 
-// The key is in the heading already, and cannot be taken.
-function columnsOf(customers) {
-  const isKey = (column) => customers.every(({ key, values }) => String(values[column]) === String(key));
-  return Object.keys(customers[0].values).filter((column) => !isKey(column));
-}
-
-/** A table that edits `merge` in place, and calls `changed` when it has. */
-function mergeEditor(merge, changed = () => {}) {
+/** A table that edits `merge` in place. Of `evidence`, it adds what comes from other tables, such as an address book. */
+function mergeEditor(merge, mapping, evidence = []) {
   const { customers } = merge;
   const node = h("div");
   const id = uniqueId();
+  const columns = readable(customers[0].values, mapping);
+  const valuesOf = (column) => customers.map(({ values }) => values[column]);
+  const differs = (column) => new Set(valuesOf(column)).size > 1;
+  const identifies = (column) => identifying(mapping).includes(column) && !valuesOf(column).every(isBlank);
+  const leading = columns.filter(identifies);
+  const [differing, alike] = [true, false].map((wanted) => columns.filter((column) => !identifies(column) && differs(column) === wanted));
+  const related = evidence.filter(({ field }) => !columns.includes(field) && !mapping.secret?.includes(field) && !mapping[field]?.length);
+  const keptAt = () => customers.findIndex(({ key }) => key === merge.keep);
+  let showsAll = false;
 
   function choice(group, customer, checked, choose, props) {
     const onchange = () => {
       choose();
       draw();
-      changed();
     };
     return h("input", { type: "radio", name: `${id}-${group}`, checked, onchange, "data-focus": `${group}-${keyId(customer.key)}`, ...props });
   }
@@ -1111,22 +1194,48 @@ function mergeEditor(merge, changed = () => {}) {
     );
   }
 
-  function row(column, index) {
-    const kept = customers.find(({ key }) => key === merge.keep);
-    const other = customers.find(({ values }) => values[column] !== kept.values[column]);
-    const cell = (customer) => {
-      const own = customer.values[column];
-      if (!other) return h("td.muted", value(own));
-      const take = () => (customer === kept ? merge.take.delete(column) : merge.take.set(column, customer.key));
+  // The others are marked against the kept customer, who is marked only if there is just one other.
+  function marked(values, index) {
+    const against = index === keptAt() && values.length === 2 ? 1 - index : keptAt();
+    return difference(values[index], values[against]);
+  }
+
+  function take(column, customer) {
+    for (const name of mapping.together?.find((group) => group.includes(column)) ?? [column]) {
+      if (customer.key === merge.keep) merge.take.delete(name);
+      else merge.take.set(name, customer.key);
+    }
+  }
+
+  function row(column) {
+    const values = valuesOf(column);
+    const cell = (customer, index) => {
+      if (!differs(column)) return h("td.muted", value(values[index]));
       const chosen = (merge.take.get(column) ?? merge.keep) === customer.key;
-      const radio = choice(index, customer, chosen, take, { "aria-label": `Use the ${column} of customer ${customer.key}` });
-      return h("td", h("label.pick", radio, difference(own, (customer === kept ? other : kept).values[column])));
+      const radio = choice(columns.indexOf(column), customer, chosen, () => take(column, customer), { "aria-label": `Use the ${column} of customer ${customer.key}` });
+      return h("td", h("label.pick", radio, marked(values, index)));
     };
     return h("tr", h("th", { scope: "row" }, value(column)), customers.map(cell));
   }
 
+  function relatedRow({ field, values }) {
+    const origin = h("span.origin", { title: "From a related table" }, icon("database"), unseen(" (from a related table)"));
+    return h("tr", h("th", { scope: "row" }, value(field), origin), values.map((_, index) => h("td.muted", marked(values, index))));
+  }
+
+  function toggle() {
+    showsAll = !showsAll;
+    draw();
+  }
+
   function draw() {
-    redraw(node, table("The customers side by side", [unseen("Field"), ...customers.map(heading)], columnsOf(customers).map(row), "compare"));
+    const rows = [leading.map(row), related.map(relatedRow), differing.map(row), showsAll && alike.map(row)];
+    const label = `${showsAll ? "Hide" : "Show"} ${count(alike.length, "field that is", "fields that are")} the same`;
+    redraw(
+      node,
+      comparison("The customers side by side", [unseen("Field"), ...customers.map(heading)], rows),
+      alike.length > 0 && h("div.fold", button(label, toggle, { kind: "quiet small", "data-focus": "fold" })),
+    );
   }
 
   draw();
@@ -1139,24 +1248,25 @@ const $ui_views_customers_js = (() => {
 // Every customer, for merging those that the finder did not suggest.
 
 const { keyId } = $ui_lib_api_js;
+const { readable } = $ui_lib_columns_js;
 const { button, pageHeader, searchForm, table, unseen } = $ui_lib_controls_js;
 const { ask } = $ui_lib_dialogs_js;
 const { h } = $ui_lib_dom_js;
 const { count, number } = $ui_lib_format_js;
 const { empty, paged, tray } = $ui_lib_loading_js;
-const { value } = $ui_lib_text_js;
+const { customerKey, value } = $ui_lib_text_js;
 const { mergeEditor, newMerge, proposalOf, waysToFind } = $ui_views_merge_js;
 
 /** With `tick`, each row begins with what that returns for its customer. */
-function customerTable(customers, tick) {
-  const columns = Object.keys(customers[0].values);
+function customerTable(customers, mapping, tick) {
+  const columns = readable(customers[0].values, mapping);
   const row = (customer) =>
-    h("tr", tick && h("td", tick(customer)), columns.map((column) => h("td", value(customer.values[column]))), h("td", number(customer.orders)));
-  return table("Customers", [...(tick ? [unseen("Select")] : []), ...columns.map(value), "orders"], customers.map(row), "grid");
+    h("tr", tick && h("td.tick", tick(customer)), h("th", { scope: "row" }, customerKey(customer.key)), h("td", number(customer.orders)), columns.map((column) => h("td", value(customer.values[column]))));
+  return table("Customers", [...(tick ? [unseen("Select")] : []), "Customer", "Orders", ...columns.map(value)], customers.map(row), "grid");
 }
 
 function customersView(app) {
-  const source = app.source.name;
+  const { name: source, customers: mapping } = app.source;
   const picked = app.draft(`customers of ${source}`);
   const bar = tray();
 
@@ -1166,7 +1276,7 @@ function customersView(app) {
     const plan = await ask(app, {
       title: `Merge ${count(customers.length, "customer")}`,
       lead: "Choose whom to keep and which values to take. Rehearsing changes nothing.",
-      body: h("div.card", mergeEditor(merge)),
+      body: h("div.card", mergeEditor(merge, mapping)),
       confirm: "Rehearse this merge",
       wide: true,
       submit: () => app.api.post("/plans", { merges: proposalOf([merge]), by: app.reviewer }, { source }),
@@ -1204,7 +1314,7 @@ function customersView(app) {
   const list = paged({
     app,
     load: (page) => app.api.get("/customers", { source, search: app.route.query.search, ...page }),
-    render: (customers) => customerTable(customers, tick),
+    render: (customers) => customerTable(customers, mapping, tick),
     nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number."),
   });
 
@@ -1225,6 +1335,86 @@ function customersView(app) {
 return { customerTable, customersView };
 })();
 
+const $ui_views_mapping_js = (() => {
+// Correcting a mapping by picking from the database's own tables and columns.
+
+const { ROLES } = $ui_lib_columns_js;
+const { button, dropdown, field, notice } = $ui_lib_controls_js;
+const { h, redraw } = $ui_lib_dom_js;
+const { words } = $ui_lib_format_js;
+const { value } = $ui_lib_text_js;
+
+const POLICIES = new Map([
+  ["", "Ask me"],
+  ["keep", "The kept customer's value stays"],
+  ["take", "The removed customer's value wins"],
+  ["fill", "Fill it if it is blank"],
+  ["sum", "Add them up"],
+  ["min", "Use the smallest"],
+  ["max", "Use the largest"],
+  ["must_match", "Forbid the merge"],
+]);
+
+/** The form, and `read()` for the mapping that it describes. What it has no control for passes through. */
+function mappingForm({ source, tables }) {
+  const mapping = { fields: {}, ...structuredClone(source.mapping) };
+  const { customers, orders } = mapping;
+  const node = h("div.stack");
+  const columnsOf = (part) => tables.find(({ name }) => name === part.table).columns;
+  const retargeted = () => customers.table !== source.mapping.customers.table || orders.table !== source.mapping.orders.table;
+
+  function one(label, part, name, options) {
+    const onchange = ({ target }) => {
+      part[name] = target.value;
+      draw();
+    };
+    return field(label, dropdown(options, { value: part[name] ?? "", onchange, "data-focus": label }));
+  }
+
+  function several(label, role) {
+    const chosen = customers[role] ?? [];
+    const change = (columns) => {
+      customers[role] = columns;
+      draw();
+    };
+    const chip = (column) =>
+      h("span.token", value(column), button(`Remove ${column} from ${label}`, () => change(chosen.filter((other) => other !== column)), { glyph: "close", iconOnly: true, kind: "quiet", "data-focus": label }));
+    const free = columnsOf(customers).filter((column) => column !== customers.key && !chosen.includes(column));
+    const add = dropdown([["", "Add a column…"], ...free], { "aria-label": `Add a column to ${label}`, onchange: ({ target }) => change([...chosen, target.value]), "data-focus": label });
+    return h("div.field", { role: "group", "aria-label": label }, h("span", label), h("div.tokens", chosen.map(chip), add));
+  }
+
+  const policies = h("div.pairs");
+  const standing = h("details", h("summary", "When two customers' values differ"), policies);
+  const policy = (column) => field(value(column), dropdown([...POLICIES], { value: mapping.fields[column] ?? "", onchange: ({ target }) => (mapping.fields[column] = target.value) }));
+  policies.append(...columnsOf(customers).filter((column) => column !== customers.key).map(policy));
+
+  function draw() {
+    const names = tables.map(({ name }) => name);
+    const optional = [["", "None"], ...columnsOf(orders)];
+    redraw(
+      node,
+      h("div.pairs", one("Customers are in", customers, "table", names), one("Orders are in", orders, "table", names)),
+      retargeted()
+        ? notice("accent", "Everything else is detected afresh for these tables. You can correct it after saving.")
+        : [
+            h("div.pairs", ROLES.map((role) => several(words(role), role)), several("Never shown", "secret"), one("Order total", orders, "total", optional), one("Currency", orders, "currency", optional)),
+            standing,
+          ],
+    );
+  }
+
+  function read() {
+    if (retargeted()) return { customers: { table: customers.table }, orders: { table: orders.table } };
+    return { ...mapping, fields: Object.fromEntries(Object.entries(mapping.fields).filter(([, chosen]) => chosen)) };
+  }
+
+  draw();
+  return { node, read };
+}
+return { POLICIES, mappingForm };
+})();
+
 const $ui_views_totals_js = (() => {
 // A shop's customers, orders and revenue: as they are, or before and after a plan.
 
@@ -1234,11 +1424,12 @@ const { inCents, money, number } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { value } = $ui_lib_text_js;
 
-const revenue = (totals) => totals.revenue.map((line) => money(line, totals.column));
+const revenue = (totals) => new Map(totals.revenue.map(({ currency, amount }) => [currency, money(amount, totals.column)]));
+const inCurrency = (currency) => currency && h("span.unit", value(currency));
 
 function unit({ column }) {
   if (!column) return "The orders have no total";
-  return inCents(column) ? [value(column), " ÷ 100"] : value(column);
+  return h("span", "Sum of ", value(column), inCents(column) && " ÷ 100");
 }
 
 function shopTotals(totals) {
@@ -1246,12 +1437,12 @@ function shopTotals(totals) {
     "dl.stats",
     stat("Customers", number(totals.customers)),
     stat("Orders", number(totals.orders)),
-    stat("Revenue", totals.revenue.length ? revenue(totals).map((line) => h("div", value(line))) : "–", unit(totals)),
+    stat("Revenue", totals.revenue.length ? [...revenue(totals)].map(([currency, amount]) => h("div.shift", value(amount), inCurrency(currency))) : "–", unit(totals)),
   );
 }
 
-function shift(before, after) {
-  return h("div.shift", h("span.muted", value(before)), icon("arrow"), unseen(" becomes "), value(after));
+function shift(before, after, currency) {
+  return h("div.shift", h("span.muted", value(before)), icon("arrow"), unseen(" becomes "), value(after), inCurrency(currency));
 }
 
 const remark = (tone, glyph, text) => h("span.tone", { class: tone }, icon(glyph), text);
@@ -1262,12 +1453,13 @@ function planTotals({ before, after, checks }) {
   const failed = checks.filter((check) => !check.passed).length;
   const [was, is] = [revenue(before), revenue(after)];
   const held = (same) => (same ? remark("good", "check", "Unchanged") : remark("bad", "alert", "Changed"));
-  const lines = Array.from({ length: Math.max(was.length, is.length) }, (_, index) => shift(was[index], is[index]));
+  const currencies = [...new Set([...was.keys(), ...is.keys()])];
+  const lines = currencies.map((currency) => shift(was.get(currency), is.get(currency), currency));
   return h(
     "dl.stats",
     stat(`Customers${part}`, shift(number(before.customers), number(after.customers)), gained ? `${number(Math.abs(gained))} ${gained > 0 ? "restored" : "fewer"}` : "Unchanged"),
     stat(`Orders${part}`, shift(number(before.orders), number(after.orders)), held(before.orders === after.orders)),
-    lines.length ? stat(`Revenue${part}`, lines, [held(was.join() === is.join()), h("span", unit(before))]) : stat("Revenue", "–", unit(before)),
+    lines.length ? stat(`Revenue${part}`, lines, [held(currencies.every((currency) => was.get(currency) === is.get(currency))), unit(before)]) : stat("Revenue", "–", unit(before)),
     stat("Checks", `${checks.length - failed} of ${checks.length}`, failed ? remark("bad", "alert", `${failed} failed`) : remark("good", "check", "All passed")),
   );
 }
@@ -1277,6 +1469,7 @@ return { shopTotals, planTotals };
 const $ui_views_database_js = (() => {
 // One database: what was detected in it, its settings, and the pairs marked as different people.
 
+const { ROLES } = $ui_lib_columns_js;
 const { badge, button, card, facts, linkButton, notice, pageHeader } = $ui_lib_controls_js;
 const { ask, decide, reasonField } = $ui_lib_dialogs_js;
 const { download, h } = $ui_lib_dom_js;
@@ -1284,18 +1477,22 @@ const { when, words } = $ui_lib_format_js;
 const { paged } = $ui_lib_loading_js;
 const { customerKey, value } = $ui_lib_text_js;
 const { locationField, mappingField, optionFields, optionsFrom } = $ui_views_connect_js;
+const { mappingForm, POLICIES } = $ui_views_mapping_js;
 const { shopTotals } = $ui_views_totals_js;
 
-const ROLES = ["name", "email", "phone", "birth_date", "address"];
+const NAMES_SHOWN = 6;
+const DIALECTS = { sqlite: "SQLite", postgresql: "PostgreSQL", mysql: "MySQL or MariaDB" };
 
 function names(given, otherwise = "Not found") {
   const list = [given ?? []].flat();
-  return list.length ? h("span.chips", list.map((name) => h("code", value(name)))) : h("span.absent", otherwise);
+  if (!list.length) return h("span.absent", otherwise);
+  const chips = h("span.chips", list.map((name) => h("code", value(name))));
+  return list.length > NAMES_SHOWN ? h("details", h("summary", `${list.length} in all`), chips) : chips;
 }
 
 function detected({ source: { mapping }, references, suspects, inert }) {
   const { customers = {}, orders = {}, fields = {} } = mapping;
-  const policies = Object.entries(fields).map(([column, policy]) => `${column}: ${policy}`);
+  const policies = [...Map.groupBy(Object.keys(fields), (column) => fields[column])].map(([policy, columns]) => h("div.chips", names(columns), h("span.muted", POLICIES.get(policy))));
   return facts([
     ["Customers are in", names(customers.table)],
     ...ROLES.map((role) => [words(role), names(customers[role])]),
@@ -1305,7 +1502,7 @@ function detected({ source: { mapping }, references, suspects, inert }) {
     orders.currency && ["Currency", names(orders.currency)],
     ["Moved by a merge", names(references)],
     suspects.length > 0 && ["A plan will ask about", names(suspects)],
-    policies.length > 0 && ["Standing answers", names(policies)],
+    policies.length > 0 && ["When values differ", h("div.stack.tight", policies)],
     inert.length > 0 && ["Accepted as inert", names(inert)],
   ]);
 }
@@ -1362,10 +1559,14 @@ function differentPairs(app, source) {
 async function databaseView(app) {
   const inspection = await app.api.get("/source", { source: app.source.name });
   const { source } = inspection;
-  const correct = () => configure(app, source, "Correct the mapping", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+  const edit = () => configure(app, source, "Edit the mapping as text", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+  function correct() {
+    const { node, read } = mappingForm(inspection);
+    return configure(app, source, "Correct the mapping", node, () => ({ mapping: read() }));
+  }
   const exportKeys = async () => download("key-map.csv", (await app.api.get("/export/keys", { source: source.name, format: "csv" })).text);
   const settings = facts([
-    ["Kind", source.dialect],
+    ["Kind", DIALECTS[source.dialect] ?? source.dialect],
     ["A plan goes stale", source.scope === "database" ? "On any change" : "When its rows change"],
     ["Rule packs", names(source.rules, "Built-in rules only")],
     ["Connected", when(source.connected_at)],
@@ -1381,7 +1582,7 @@ async function databaseView(app) {
     shopTotals(inspection.totals),
     h(
       "div.columns",
-      h("div.stack", card("Detected mapping", detected(inspection), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
+      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", edit, { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
       h(
         "div.stack.rail",
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),
@@ -1399,12 +1600,12 @@ const $ui_views_duplicates_js = (() => {
 // The queue of likely duplicates: a list beside the group in hand.
 
 const { keyId } = $ui_lib_api_js;
-const { badge, button, field, linkButton, notice, pageHeader, switcher } = $ui_lib_controls_js;
+const { badge, button, dropdown, field, linkButton, notice, pageHeader, switcher } = $ui_lib_controls_js;
 const { decide, reasonField } = $ui_lib_dialogs_js;
 const { fill, h, redraw } = $ui_lib_dom_js;
-const { count, words } = $ui_lib_format_js;
+const { capital, count, words } = $ui_lib_format_js;
 const { empty, paged, tray } = $ui_lib_loading_js;
-const { customerKey, value } = $ui_lib_text_js;
+const { avatar, customerKey, value } = $ui_lib_text_js;
 const { mergeEditor, newMerge, proposalOf, waysToFind } = $ui_views_merge_js;
 
 const TIERS = [{ id: "", label: "All" }, { id: "likely", label: "Likely" }, { id: "review", label: "Needs a look" }];
@@ -1412,13 +1613,11 @@ const VERDICTS = { same: ["good", "check"], similar: ["accent", "check"], differ
 
 const groupId = ({ group }) => group.customers.map(keyId).join();
 const tierBadge = ({ tier }) => (tier === "likely" ? badge("Likely", "good") : badge("Needs a look", "warn"));
-const nameOf = ({ group, customers }) => value(customers.find(({ key }) => key === group.keep).label);
+const nameOf = ({ group, customers }) => customers.find(({ key }) => key === group.keep).label;
 
 function markDifferent(app, source, { customers }) {
-  const picker = (name, label, chosen) => {
-    const options = customers.map(({ key, label }, index) => h("option", { value: index }, `#${key} ${label}`));
-    return field(label, h("select", { name, value: chosen }, options));
-  };
+  const options = customers.map(({ key, label }, index) => [index, `#${key} ${label}`]);
+  const picker = (name, label, chosen) => field(label, dropdown(options, { name, value: chosen }));
   const isPair = customers.length === 2;
   return decide(app, {
     title: "Mark as different people",
@@ -1432,14 +1631,15 @@ function markDifferent(app, source, { customers }) {
 
 function warnings({ conflicts, forbidden }) {
   const lines = (messages) => h("ul", messages.map((message) => h("li", value(message))));
+  const questions = h("summary", `As suggested, the plan will ask you ${count(conflicts.length, "question")}`);
   return [
     forbidden.length > 0 && notice("bad", h("strong", "A rule forbids this merge"), lines(forbidden)),
-    conflicts.length > 0 && notice("warn", h("strong", "As suggested, the plan will ask you to decide"), lines(conflicts.map(({ message }) => message))),
+    conflicts.length > 0 && notice("warn", h("details", { open: conflicts.length <= 2 }, questions, lines(conflicts.map(({ message }) => message)))),
   ];
 }
 
 function duplicatesView(app) {
-  const source = app.source.name;
+  const { name: source, customers: mapping } = app.source;
   const merges = app.draft(`merges of ${source}`);
   const selected = app.draft(`selected in ${source}`);
   const bar = tray();
@@ -1453,9 +1653,18 @@ function duplicatesView(app) {
     return merges.get(id);
   }
 
+  /** A customer of this group who is in another selected group: a plan can use a customer only once. */
+  function clash(candidate) {
+    if (selected.has(groupId(candidate))) return undefined;
+    const taken = new Set([...selected.values()].flatMap(({ customers }) => customers.map(({ key }) => key)));
+    return candidate.group.customers.find((key) => taken.has(key));
+  }
+
+  const isFree = (candidate) => clash(candidate) === undefined;
+
   function select(candidate, on = true) {
-    if (on) selected.set(groupId(candidate), mergeOf(candidate));
-    else selected.delete(groupId(candidate));
+    if (!on) selected.delete(groupId(candidate));
+    else if (isFree(candidate)) selected.set(groupId(candidate), mergeOf(candidate));
   }
 
   async function rehearse(chosen) {
@@ -1495,20 +1704,24 @@ function duplicatesView(app) {
       await queue.reload();
     };
     return [
-      h("header.padded.stack.tight", h("div.actions", h("h2.title", nameOf(candidate)), tierBadge(group)), h("div.chips", evidence)),
-      mergeEditor(mergeOf(candidate)),
-      h("div.padded.stack.tight", h("p.muted.small", "Suggested to keep: ", customerKey(group.keep), ". ", value(words(group.why.slice(0, 1)) + group.why.slice(1))), warnings(candidate)),
+      h(
+        "header.padded.stack",
+        h("div.person", avatar(nameOf(candidate)), h("div.grow", h("h2.title", value(nameOf(candidate))), h("p.muted.small", "Suggested to keep: ", customerKey(group.keep), ". ", value(capital(group.why)), ".")), tierBadge(group)),
+        h("div.chips", evidence),
+      ),
+      mergeEditor(mergeOf(candidate), mapping, group.evidence),
+      h("div.padded.stack.tight", !isFree(candidate) && notice("accent", "Customer ", customerKey(clash(candidate)), " is in a group that you have selected. Merge that one first, then look at this again."), warnings(candidate)),
       h(
         "footer.card-footer",
         button("Different people", different, { glyph: "split", key: "d", "data-focus": "different" }),
         h("span.grow"),
-        button(isSelected ? "Selected" : "Select", toggle, { glyph: isSelected ? "check" : "plus", key: "x", "aria-pressed": isSelected, "data-focus": "select" }),
+        button(isSelected ? "Selected" : "Select", toggle, { glyph: isSelected ? "check" : "plus", key: "x", disabled: !isFree(candidate), "aria-pressed": isSelected, "data-focus": "select" }),
         !selected.size && button("Rehearse this merge", () => rehearse([mergeOf(candidate)]), { kind: "primary", key: "r" }),
       ),
     ];
   }
 
-  function render(candidates, { total }) {
+  function render(candidates, { total }, pager) {
     const node = h("div.queue");
     position = Math.min(position, candidates.length - 1);
     const change = (action) => (event) => {
@@ -1518,11 +1731,12 @@ function duplicatesView(app) {
     const entry = (candidate, index) =>
       h(
         "li",
-        h("input", { type: "checkbox", checked: selected.has(groupId(candidate)), "aria-label": `Select customers ${candidate.group.customers.join(", ")}`, "data-focus": `tick-${index}`, onchange: change(({ target }) => select(candidate, target.checked)) }),
+        h("input", { type: "checkbox", checked: selected.has(groupId(candidate)), disabled: !isFree(candidate), "aria-label": `Select customers ${candidate.group.customers.join(", ")}`, "data-focus": `tick-${index}`, onchange: change(({ target }) => select(candidate, target.checked)) }),
         h(
           "button",
           { type: "button", "data-row": true, "data-focus": `row-${index}`, "aria-current": index === position, onclick: change(() => (position = index)) },
-          h("span.grow", h("strong.clip", nameOf(candidate)), h("small.muted.clip", candidate.group.customers.map((key) => [customerKey(key), " "]))),
+          avatar(nameOf(candidate)),
+          h("span.grow", h("strong.clip", value(nameOf(candidate))), h("small.muted.clip", candidate.group.customers.map((key) => [customerKey(key), " "]))),
           tierBadge(candidate.group),
         ),
       );
@@ -1530,7 +1744,8 @@ function duplicatesView(app) {
     const head = h("label.card-header");
     const current = h("section.card");
     draw = () => {
-      const all = candidates.every((candidate) => selected.has(groupId(candidate)));
+      const isIn = (candidate) => selected.has(groupId(candidate));
+      const all = candidates.some(isIn) && candidates.filter(isFree).every(isIn);
       const onchange = change(() => candidates.forEach((candidate) => select(candidate, !all)));
       const inHand = candidates[position];
       redraw(head, h("input", { type: "checkbox", checked: all, onchange, "aria-label": "Select every group on this page", "data-focus": "all" }), h("strong.grow", count(total, "group")));
@@ -1539,7 +1754,7 @@ function duplicatesView(app) {
       drawTray();
     };
     draw();
-    return fill(node, h("section.card.entries", head, list), current);
+    return fill(node, h("section.card.entries", head, list, pager), current);
   }
 
   function nothing() {
@@ -1582,38 +1797,44 @@ return { duplicatesView };
 const $ui_views_plan_changes_js = (() => {
 // The measured row changes, table by table.
 
+const { readable } = $ui_lib_columns_js;
 const { badge, linkButton, switcher, unseen } = $ui_lib_controls_js;
 const { h } = $ui_lib_dom_js;
+const { capital } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { empty, paged } = $ui_lib_loading_js;
-const { value } = $ui_lib_text_js;
+const { isBlank, value } = $ui_lib_text_js;
 
 const ACTIONS = { update: ["Updated", "accent"], delete: ["Deleted", "bad"], insert: ["Added", "good"] };
 
+const PREVIEWED = 4;
+
 const cell = (column, ...content) => h("span.cell", h("span.muted", value(column)), content);
 
-function changeRow({ action, row, before, after, changed, stamped, note }) {
+/** `mapping` is given for the rows of customers. */
+function changeRow({ action, row, before, after, changed, stamped, note }, mapping = {}) {
   const whole = after ?? before;
   const moved = (column) =>
     cell(column, h("del", value(before[column])), icon("arrow"), unseen("becomes"), stamped.includes(column) ? h("span.absent", "set by the server") : h("ins", value(after[column])));
-  const plain = (column) => cell(column, value(whole[column]));
-  const columns = Object.keys(whole);
-  const rest = columns.filter((column) => !changed.includes(column));
-  return h(
-    "li.change",
-    { class: action },
-    h("div.change-name", badge(...ACTIONS[action]), h("code", value(row))),
-    h(
-      "div.grow",
-      h("div.cells", action === "update" ? changed.map(moved) : columns.map(plain)),
-      note && h("p.muted.small", value(note)),
-    ),
-    action === "update" && rest.length > 0 && h("details", h("summary", "Rest of the row"), h("div.cells", rest.map(plain))),
+  const telling = readable(whole, mapping).filter((column) => !isBlank(whole[column]) && row !== `${column}=${whole[column]}`);
+  const cells = action === "update" ? changed.map(moved) : telling.slice(0, PREVIEWED).map((column) => cell(column, value(whole[column])));
+  const summary = h(
+    "summary",
+    { "data-row": true },
+    h("span.change-name", badge(...ACTIONS[action]), h("code", value(row))),
+    h("span.grow", h("span.cells", cells), note && h("small.muted", value(capital(note)))),
   );
+  const fields = Object.entries(whole).map(([column, stored]) => h("div", h("dt", value(column)), h("dd", value(stored))));
+  return h("li", h("details.entry.change", { class: action }, summary, h("dl.record", fields)));
 }
 
-function byTable(changes) {
-  const section = ([name, rows]) => h("section.card", h("header.card-header", icon("database"), h("h3.mono.grow", value(name))), h("ul.rows", rows.map(changeRow)));
+function byTable(changes, mapping) {
+  const section = ([name, rows]) =>
+    h(
+      "section.card",
+      h("header.card-header", icon("database"), h("h3.mono.grow", value(name))),
+      h("ul.rows", rows.map((change) => changeRow(change, name === mapping?.table ? mapping : undefined))),
+    );
   return h("div.stack", [...Map.groupBy(changes, ({ table }) => table)].map(section));
 }
 
@@ -1622,7 +1843,7 @@ function changesPanel(app, plan) {
   const list = paged({
     app,
     load: (page) => app.api.get(`/plans/${plan.id}/changes`, { table: query.table, merge: query.merge, ...page }),
-    render: byTable,
+    render: (changes) => byTable(changes, app.overview.sources.find(({ name }) => name === plan.source)?.customers),
     nothing: () => h("div.card", empty("plan", "No row changes", "Nothing here would be written.")),
   });
   const choose = (table) => {
@@ -1641,7 +1862,7 @@ return { changesPanel };
 const $ui_views_plan_actions_js = (() => {
 // What a person can do to a plan. Each action ends on the plan that results.
 
-const { checkbox, digest, field, notice, table } = $ui_lib_controls_js;
+const { checkbox, digest, dropdown, field, notice, table } = $ui_lib_controls_js;
 const { decide, reasonField } = $ui_lib_dialogs_js;
 const { h } = $ui_lib_dom_js;
 const { count, number } = $ui_lib_format_js;
@@ -1685,7 +1906,7 @@ function drop(app, plan, keep) {
 
 function settle(app, plan) {
   const options = [["", "Choose…"], ["applied", "The merge is in the database"], ["not_applied", "The merge is not in the database"]];
-  const outcome = h("select", { name: "outcome", required: true }, options.map(([id, label]) => h("option", { value: id }, label)));
+  const outcome = dropdown(options, { name: "outcome", required: true });
   return revise(app, plan, "settle", {
     title: "Record what you found",
     lead: "Look at the listed rows in your database first. This corrects the record, and writes nothing to the database.",
@@ -1735,12 +1956,12 @@ return { revise, refresh, undo, setAside, drop, settle, tableCounts, apply };
 const $ui_views_plan_conflicts_js = (() => {
 // A plan's open conflicts, side by side, answered one by one or a topic at a time.
 
-const { badge, button, checkbox, field, shortcut, switcher, table, unseen } = $ui_lib_controls_js;
+const { badge, button, checkbox, comparison, dropdown, field, shortcut, switcher, unseen } = $ui_lib_controls_js;
 const { reasonField } = $ui_lib_dialogs_js;
 const { fill, h, uniqueId } = $ui_lib_dom_js;
-const { count, number, words } = $ui_lib_format_js;
+const { capital, count, number, words } = $ui_lib_format_js;
 const { paged, tray } = $ui_lib_loading_js;
-const { customerKey, difference, value } = $ui_lib_text_js;
+const { avatar, customerKey, difference, value } = $ui_lib_text_js;
 const { revise } = $ui_views_plan_actions_js;
 
 const QUESTIONS = new Map([
@@ -1752,9 +1973,16 @@ const QUESTIONS = new Map([
   ["self_link", "May a customer refer to itself?"],
 ]);
 
-const CHOICES = { same: "Same person", different: "Different people", keep: "Keep the kept customer's", take: "Take the other", sum: "Add them up" };
+const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, move its rows", ignore: "No, leave it alone" };
 
 const choiceLabel = (choice) => CHOICES[choice] ?? words(choice);
+
+function optionLabel({ merge, customers }, choice) {
+  const others = customers.filter((key) => key !== merge);
+  if (others.length !== 1 || customers.length !== 2) return choiceLabel(choice);
+  if (choice === "keep") return ["Keep ", customerKey(merge), "'s"];
+  return choice === "take" ? ["Take ", customerKey(others[0]), "'s"] : choiceLabel(choice);
+}
 
 const isSavable = (kind) => kind === "value" || kind === "collision";
 const saveField = () => checkbox("Answer the same way in future, without asking", { name: "save" });
@@ -1769,7 +1997,7 @@ function sideBySide({ sides, columns }) {
     );
     return h("tr", { class: atIssue ? "at-issue" : "muted" }, h("th", { scope: "row" }, value(name), atIssue && unseen(" (at issue)")), cells);
   }
-  return table("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label))], names.map(row), "compare");
+  return comparison("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label.replace(/^customer /, capital)))], names.map(row));
 }
 
 function conflictCard(conflict, answers, answered) {
@@ -1780,33 +2008,50 @@ function conflictCard(conflict, answers, answered) {
       answered();
     };
     const radio = h("input", { type: "radio", name: title.id, checked: answers.get(conflict.id)?.choice === choice, onchange, "aria-keyshortcuts": index + 1 });
-    return h("label.option", radio, h("span.grow", h("strong", choiceLabel(choice)), h("small.muted", value(conflict.effects[choice] ?? " "))), shortcut(String(index + 1)));
+    return h("label.option", radio, h("span.grow", h("strong", optionLabel(conflict, choice)), h("small.muted", value(conflict.effects[choice] ?? " "))), shortcut(String(index + 1)));
   }
   return h(
     "article.card.conflict",
-    { "data-row": true, tabindex: -1 },
-    h("header.padded", h("div.actions", title, badge(words(conflict.kind), "warn"), h("span.grow"), conflict.customers.slice(0, 6).map(customerKey)), h("p.muted", value(conflict.message))),
+    { "data-row": true, "data-question": true, tabindex: -1 },
+    h(
+      "header.padded.person",
+      conflict.label && avatar(conflict.label),
+      h("div.grow", title, h("p.muted", conflict.label && [h("strong", value(conflict.label)), " · "], value(conflict.message))),
+      badge(words(conflict.kind), "warn"),
+    ),
     sideBySide(conflict),
     answers && h("div.options", { role: "radiogroup", "aria-labelledby": title.id }, conflict.choices.map(option)),
   );
 }
 
 function topicLabel({ filter: { kind, table: name, column } }) {
-  return [words(kind), name && [": ", value([name, column].filter(Boolean).join("."))]];
+  const subject = kind === "value" ? column : [name, column].filter(Boolean).join(".");
+  return [words(kind), subject].filter(Boolean).join(": ");
 }
 
-function answerAll(app, plan, topic) {
-  const options = Object.entries(topic.offers).map(([choice, offered]) =>
-    h("option", { value: choice }, choiceLabel(choice), offered < topic.count && ` (offered by ${number(offered)})`),
-  );
-  const select = h("select", { name: "choice", required: true }, h("option", { value: "" }, "Choose…"), options);
+const inBulk = (topic) => topic.filter.kind !== "access";
+
+function answerAll(app, plan, chosen) {
+  const topics = plan.topics.filter(inBulk);
+  const details = h("div.stack");
+  const label = (topic) => `${topicLabel(topic)} (${count(topic.count, "conflict")})`;
+  const picker = dropdown(topics.map((topic, index) => [index, label(topic)]), { value: Math.max(0, topics.indexOf(chosen)), onchange: draw });
+  function draw() {
+    const { offers, count: all, filter } = topics[picker.value];
+    const options = Object.entries(offers).map(([choice, offered]) => [choice, choiceLabel(choice) + (offered < all ? ` (offered by ${number(offered)})` : "")]);
+    fill(details, field("Answer", dropdown([["", "Choose…"], ...options], { name: "choice", required: true })), isSavable(filter.kind) && saveField());
+  }
+  draw();
   const question = {
-    title: `Answer ${count(topic.count, "conflict")} at once`,
-    lead: [topicLabel(topic), ". This includes those on other pages. You will see the new plan before anything is applied."],
-    body: [field("Answer", select), reasonField("Why this is right for all of them"), isSavable(topic.filter.kind) && saveField()],
+    title: "Answer in bulk",
+    lead: [
+      "One answer goes to every conflict of a topic, on every page. You will see the new plan before anything is applied.",
+      topics.length < plan.topics.length && " Access is decided one by one.",
+    ],
+    body: [field("Topic", picker), details, reasonField("Why this is right for all of them")],
     confirm: "Answer all",
   };
-  return revise(app, plan, "resolve-all", question, (form) => ({ ...form, ...topic.filter, save: Boolean(form.save) }));
+  return revise(app, plan, "resolve-all", question, (form) => ({ ...form, ...topics[picker.value].filter, save: Boolean(form.save) }));
 }
 
 function record(app, plan, answers) {
@@ -1825,7 +2070,6 @@ function record(app, plan, answers) {
 function conflictsPanel(app, plan) {
   const answers = ["needs_review", "blocked"].includes(plan.status) ? app.draft(`answers to ${plan.id}`) : null;
   const bar = tray();
-  const bulk = h("div.actions");
   const chosenTopic = () => (app.route.query.topic in plan.topics ? app.route.query.topic : "");
 
   function drawTray() {
@@ -1843,14 +2087,6 @@ function conflictsPanel(app, plan) {
     );
   }
 
-  function drawBulk() {
-    const topic = plan.topics[plan.topics.length === 1 ? 0 : chosenTopic()];
-    if (!answers || plan.counts.conflicts < 2) return;
-    if (!topic) fill(bulk, h("span.muted.small", "Choose a topic to answer it in bulk."));
-    else if (topic.filter.kind === "access") fill(bulk, h("span.muted.small", "Access is decided one by one."));
-    else fill(bulk, button(`Answer all ${number(topic.count)}…`, () => answerAll(app, plan, topic), { glyph: "bolt" }));
-  }
-
   const list = paged({
     app,
     limit: 10,
@@ -1860,14 +2096,13 @@ function conflictsPanel(app, plan) {
 
   function choose(topic) {
     app.remember({ topic });
-    drawBulk();
     list.restart();
   }
 
-  const topics = [{ id: "", label: "All" }, ...plan.topics.map((topic, index) => ({ id: String(index), label: topicLabel(topic), count: topic.count }))];
+  const topics = [{ id: "", label: "All" }, ...plan.topics.map((topic, index) => ({ id: String(index), label: value(topicLabel(topic)), count: topic.count }))];
   drawTray();
-  drawBulk();
-  return h("div.stack", plan.counts.conflicts > 1 && h("div.toolbar", plan.topics.length > 1 && switcher("Topic", topics, chosenTopic(), choose, "filters"), bulk), list, bar);
+  const bulk = answers && plan.topics.some((topic) => inBulk(topic) && topic.count > 1) && button("Answer in bulk…", () => answerAll(app, plan, plan.topics[chosenTopic()]), { glyph: "bolt", key: "b" });
+  return h("div.stack", h("div.toolbar.topics", plan.topics.length > 1 && switcher("Topic", topics, chosenTopic(), choose, "filters"), bulk), list, bar);
 }
 return { choiceLabel, conflictsPanel };
 })();
@@ -1876,11 +2111,11 @@ const $ui_views_plan_lists_js = (() => {
 // The plainer parts of a plan: checks, merges, decisions, and values taken or discarded.
 
 const { keyId, queryString } = $ui_lib_api_js;
-const { badge, button, card, checkRow, linkButton, table } = $ui_lib_controls_js;
+const { badge, button, card, checkRow, linkButton, notice, table } = $ui_lib_controls_js;
 const { h } = $ui_lib_dom_js;
 const { count, number, through, words } = $ui_lib_format_js;
 const { empty, paged } = $ui_lib_loading_js;
-const { customerKey, value } = $ui_lib_text_js;
+const { avatar, customerKey, value } = $ui_lib_text_js;
 const { drop, undo } = $ui_views_plan_actions_js;
 const { choiceLabel } = $ui_views_plan_conflicts_js;
 
@@ -1898,7 +2133,7 @@ function keys(customers) {
 }
 
 function finding(plan, { message, merge }) {
-  return [value(message), merge != null && [" ", h("a.small", { href: rowsOf(plan, merge) }, "Merge into ", customerKey(merge))]];
+  return [value(message), merge != null && [" ", h("a.small.aside", { href: rowsOf(plan, merge) }, "See the rows")]];
 }
 
 function checksPanel(app, plan) {
@@ -1913,9 +2148,10 @@ function mergesPanel(app, plan) {
   const isOpen = ["ready", "needs_review", "blocked"].includes(plan.status);
   const canUndo = plan.status === "applied" && plan.kind === "merge";
   function row(merge) {
-    const moved = merge.reassign ? `${count(merge.orders_moved, "order")} moved` : "deleted without moving anything";
+    const moved = merge.reassign ? `moves ${count(merge.orders_moved, "order")}` : "deletes without moving anything";
     return h(
       "li.row",
+      avatar(merge.label),
       h("div.grow", h("strong", value(merge.label)), h("p.muted", keys(merge.remove), plan.kind === "undo" ? " out of " : " into ", customerKey(merge.keep), ` · ${moved}`, merge.reason && [" · “", value(merge.reason), "”"])),
       h(
         "div.actions",
@@ -1958,11 +2194,18 @@ function takesCard(app, plan) {
   return card("Values that the kept customers take", part(app, plan, "takes", { limit: 5, render }), badge("Check these", "warn", "alert"));
 }
 
-function notesCard(app, plan) {
-  const render = (notes) => h("ul.rows", notes.map((note) => h("li.row", h("span", finding(plan, note)))));
-  return card("Worth knowing", part(app, plan, "notes", { limit: 5, render }));
+/** A few notes stand above the evidence. More than that get a tab, or they would push it off the screen. */
+const FEW_NOTES = 3;
+
+function notesNotice(app, plan) {
+  return notice("accent", part(app, plan, "notes", { render: (notes) => h("ul", notes.map((note) => h("li", finding(plan, note)))) }));
 }
-return { checksPanel, mergesPanel, decisionsPanel, discardedPanel, takesCard, notesCard };
+
+function notesPanel(app, plan) {
+  const render = (notes) => h("ul.rows", notes.map((note) => h("li.row", h("span", finding(plan, note)))));
+  return h("div.card", part(app, plan, "notes", { app, render }));
+}
+return { checksPanel, mergesPanel, decisionsPanel, discardedPanel, takesCard, FEW_NOTES, notesNotice, notesPanel };
 })();
 
 const $ui_views_plan_verdict_js = (() => {
@@ -2221,14 +2464,14 @@ function guide(app, plan) {
   function say(position, message, action) {
     const step = ([title], index) => h("li", { class: index < position && "done", "aria-current": index === position ? "step" : null }, h("span.number", index < position ? icon("check") : index + 1), h("span", title));
     fill(steps, STEPS.map(step));
-    fill(text, h("div.grow.stack.tight", h("div", scripted()), h("p", message)), action);
+    fill(text, h("p.grow", scripted(), message), action);
   }
   say(...advice(app, plan, script, say));
   return h("section.card.guide", { "aria-label": "Walkthrough" }, steps, text);
 }
 
 function walkthroughView(app) {
-  const { name: source, sample } = app.source;
+  const { name: source, sample, customers: mapping } = app.source;
   const fresh = (label, kind) => button(label, () => openSample(app), { kind });
   if (!sample) return h("div.card", empty("play", "The walkthrough needs the sample shop", "It never runs on a real database.", fresh("Open the sample shop", "primary")));
   const latest = memory(app).latest(source);
@@ -2236,7 +2479,7 @@ function walkthroughView(app) {
   const actions = begun
     ? [fresh("Start over in a fresh sample"), linkButton("Continue", `#/plans/${latest}`, { kind: "primary" })]
     : button("Start: try deletion only", () => runScript(app, source, "deletion"), { kind: "primary", glyph: "play" });
-  const customers = paged({ load: (page) => app.api.get("/customers", { source, ...page }), render: (rows) => customerTable(rows) });
+  const customers = paged({ load: (page) => app.api.get("/customers", { source, ...page }), render: (rows) => customerTable(rows, mapping) });
   return h(
     "div.stack",
     pageHeader(["Walkthrough", scripted()], "The proposals are written in advance. The rehearsals, checks and writes are real, on an invented shop.", actions),
@@ -2258,7 +2501,7 @@ const { value } = $ui_lib_text_js;
 const { trail } = $ui_views_audit_js;
 const { changesPanel } = $ui_views_plan_changes_js;
 const { conflictsPanel } = $ui_views_plan_conflicts_js;
-const { checksPanel, decisionsPanel, discardedPanel, mergesPanel, notesCard, takesCard } = $ui_views_plan_lists_js;
+const { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, mergesPanel, notesNotice, notesPanel, takesCard } = $ui_views_plan_lists_js;
 const { planVerdict } = $ui_views_plan_verdict_js;
 const { originBadges } = $ui_views_plans_js;
 const { planTotals } = $ui_views_totals_js;
@@ -2271,6 +2514,7 @@ function sections(app, plan) {
     { id: "changes", label: "Row changes", count: rows, panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
     { id: "merges", label: "Merges", count: plan.merges, panel: mergesPanel },
+    plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
     plan.kind === "merge" && { id: "discarded", label: "Discarded", panel: discardedPanel },
     plan.counts.decisions > 0 && { id: "decisions", label: "Decisions", count: plan.counts.decisions, panel: decisionsPanel },
     { id: "history", label: "History", panel: () => h("div.card", trail(app, () => ({ plan: plan.id }))) },
@@ -2350,7 +2594,7 @@ async function planView(app, id) {
     planVerdict(app, plan),
     planTotals(plan),
     plan.counts.takes > 0 && takesCard(app, plan),
-    plan.counts.notes > 0 && notesCard(app, plan),
+    plan.counts.notes > 0 && plan.counts.notes <= FEW_NOTES && notesNotice(app, plan),
     h("div.columns", evidence(app, plan), rail(app, plan)),
   );
 }
@@ -2629,6 +2873,7 @@ class App {
   #drafts = new Map();
   #onNews = null;
   #asked = 0;
+  #answered = 0;
 
   constructor(host) {
     this.host = host;
@@ -2704,8 +2949,11 @@ class App {
   async refresh() {
     const turn = ++this.#asked;
     const overview = await this.api.get("/overview");
+    // Answers can overtake each other, and an older one must not replace a newer.
+    if (turn < this.#answered) return;
+    this.#answered = turn;
     const before = this.overview;
-    if ((before && turn !== this.#asked) || JSON.stringify(overview) === JSON.stringify(before)) return;
+    if (JSON.stringify(overview) === JSON.stringify(before)) return;
     this.overview = overview;
     this.shell.update();
     if (!before) return;
@@ -2831,7 +3079,8 @@ const $ui_styles_index_css = [
 "    radial-gradient(760px 340px at 28% -60px, var(--glow), transparent) no-repeat local,",
 "    radial-gradient(620px 280px at 82% -80px, light-dark(#38bdf81f, #22b8f01f), transparent) no-repeat local,",
 "    var(--page);",
-"  font: 14px/1.5 Inter, \"Inter Variable\", system-ui, -apple-system, \"Segoe UI\", Roboto, sans-serif;",
+"  /* Not system-ui, which on many Linux desktops is the much wider DejaVu Sans. */",
+"  font: 14px/1.5 Inter, \"Inter Variable\", -apple-system, BlinkMacSystemFont, \"Segoe UI\", Roboto, \"Noto Sans\", Arial, sans-serif;",
 "  letter-spacing: -0.006em;",
 "  -webkit-font-smoothing: antialiased;",
 "",
@@ -2889,12 +3138,12 @@ const $ui_styles_index_css = [
 "  stroke-linejoin: round;",
 "}",
 "",
-"/* A tone colours whatever part carries it. */",
-".plain { --tone: var(--muted); }",
-".accent { --tone: var(--accent); }",
-".good { --tone: var(--good); }",
-".warn { --tone: var(--warn); }",
-".bad { --tone: var(--bad); }",
+"/* A tone colours whatever part carries it. Fills use its brighter tint: thinned out, the text's colour is muddy. */",
+".plain { --tone: var(--muted); --tint: #8888a4; }",
+".accent { --tone: var(--accent); --tint: #7c6cff; }",
+".good { --tone: var(--good); --tint: #14c484; }",
+".warn { --tone: var(--warn); --tint: #ffae1a; }",
+".bad { --tone: var(--bad); --tint: #ff476a; }",
 ".tone { display: inline-flex; align-items: center; gap: 4px; color: var(--tone); }",
 "",
 ".muted { color: var(--muted); }",
@@ -2907,7 +3156,7 @@ const $ui_styles_index_css = [
 "",
 ".stack { display: flex; flex-direction: column; gap: 16px; min-width: 0; }",
 ".stack.tight { gap: 8px; }",
-".stack > div:empty, .actions:empty { display: none; }",
+".stack > div:empty, .stack:empty, .actions:empty { display: none; }",
 ".grow { flex: 1; min-width: 0; }",
 ".padded { padding: 16px 18px; }",
 ".actions, .chips, .toolbar { display: flex; flex-wrap: wrap; align-items: center; gap: 8px; }",
@@ -2916,6 +3165,12 @@ const $ui_styles_index_css = [
 ".narrow { max-width: 640px; margin-inline: auto; }",
 ".columns { display: grid; grid-template-columns: minmax(0, 1fr) 288px; gap: 20px; align-items: start; margin-top: 4px; }",
 ".rail { gap: 12px; }",
+".pairs { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(260px, 100%), 1fr)); gap: 14px 20px; align-items: start; }",
+".aside { white-space: nowrap; }",
+"",
+"@container app (width >= 940px) {",
+"  .rail { position: sticky; top: 76px; }",
+"}",
 "",
 "@container app (width < 940px) {",
 "  .columns { grid-template-columns: minmax(0, 1fr); }",
@@ -3184,9 +3439,31 @@ const $ui_styles_index_css = [
 "  input[type=\"search\"] { padding-left: 34px; background: var(--card); }",
 "}",
 "",
-"summary { color: var(--muted); font-weight: 500; }",
-"details[open] > summary + .stack { margin-top: 16px; }",
-"details.card > summary { padding: 12px 18px; }",
+".tokens {",
+"  display: flex;",
+"  flex-wrap: wrap;",
+"  align-items: center;",
+"  gap: 4px;",
+"  min-height: 38px;",
+"  padding: 4px;",
+"  border: 1px solid var(--strong-line);",
+"  border-radius: 9px;",
+"  background: var(--sunken);",
+"",
+"  select { flex: 1 1 130px; width: 0; min-height: 28px; padding-block: 0; padding-left: 7px; border: 0; color: var(--muted); font-size: 13px; }",
+"}",
+"",
+".token { display: inline-flex; align-items: center; max-width: 100%; padding-left: 8px; border: 1px solid var(--strong-line); border-radius: 7px; background: var(--raised); font-size: 13px; }",
+".token .button.square { width: 24px; min-height: 24px; }",
+".token .icon { width: 12px; }",
+"",
+"summary { display: flex; align-items: center; gap: 10px; color: var(--muted); font-weight: 500; list-style: none; }",
+"summary::-webkit-details-marker { display: none; }",
+"summary::after { content: \"\"; flex: none; width: 6px; height: 6px; border: solid var(--muted); border-width: 0 1.5px 1.5px 0; rotate: -45deg; transition: rotate 0.15s; }",
+"details[open] > summary::after { rotate: 45deg; }",
+"details[open] > summary + :is(.stack, .pairs) { margin-top: 16px; }",
+"details[open] > summary + .chips { margin-top: 8px; }",
+"details.card > summary { justify-content: space-between; padding: 12px 18px; }",
 "",
 ".segments, .tabs, .filters {",
 "  display: flex;",
@@ -3240,8 +3517,8 @@ const $ui_styles_index_css = [
 "}",
 "",
 ".badge, .emblem, .notice {",
-"  border: 1px solid color-mix(in srgb, var(--tone) 22%, transparent);",
-"  background: color-mix(in srgb, var(--tone) 9%, var(--card));",
+"  border: 1px solid color-mix(in srgb, var(--tint) 30%, transparent);",
+"  background: color-mix(in srgb, var(--tint) 11%, var(--card));",
 "}",
 "",
 ".badge {",
@@ -3263,6 +3540,23 @@ const $ui_styles_index_css = [
 "",
 ".emblem { display: grid; flex: none; place-items: center; width: 34px; height: 34px; border-radius: 10px; color: var(--tone); }",
 ".emblem .icon { width: 18px; height: 18px; }",
+"",
+".avatar {",
+"  display: grid;",
+"  flex: none;",
+"  place-items: center;",
+"  width: 32px;",
+"  height: 32px;",
+"  border-radius: 50%;",
+"  color: light-dark(oklch(0.4 0.12 var(--hue)), oklch(0.9 0.07 var(--hue)));",
+"  background: light-dark(oklch(0.93 0.045 var(--hue)), oklch(0.33 0.07 var(--hue)));",
+"  box-shadow: inset 0 0 0 1px light-dark(#0000000d, #ffffff14);",
+"  font-size: 11.5px;",
+"  font-weight: 620;",
+"}",
+"",
+".person { display: flex; align-items: center; gap: 12px; }",
+".person .avatar { width: 40px; height: 40px; font-size: 14px; }",
 "",
 ".number {",
 "  display: grid;",
@@ -3288,9 +3582,11 @@ const $ui_styles_index_css = [
 "",
 "  > .icon { height: 20px; color: var(--tone); }",
 "  > div { flex: 1; min-width: 0; }",
+"  summary { color: inherit; font-weight: 580; }",
+"  .skeleton { height: 20px; padding: 4px 0; overflow: hidden; }",
 "}",
 "",
-".card { min-width: 0; overflow: clip; border: 1px solid var(--line); border-radius: 14px; background: var(--card); box-shadow: var(--shadow); }",
+".card, .stats { min-width: 0; overflow: clip; border: 1px solid var(--line); border-radius: 14px; background: var(--card); box-shadow: var(--shadow); }",
 ".card-header, .card-footer { display: flex; align-items: center; gap: 8px; padding: 8px 12px 8px 18px; }",
 ".card-header { min-height: 46px; border-bottom: 1px solid var(--line); }",
 ".card-header h2 { flex: 1; font-size: 14px; }",
@@ -3348,8 +3644,8 @@ const $ui_styles_index_css = [
 "mark, del, ins { padding: 1px 2px; border-radius: 4px; color: var(--text); text-decoration: none; box-decoration-break: clone; }",
 "mark { padding-inline: 1px; background: light-dark(#ffdf8f, #f5c26140); }",
 "del, ins { padding-inline: 6px; }",
-"del { background: color-mix(in srgb, var(--bad) 16%, transparent); text-decoration: line-through color-mix(in srgb, var(--bad) 55%, transparent); }",
-"ins { background: color-mix(in srgb, var(--good) 17%, transparent); }",
+"del { background: color-mix(in srgb, #ff476a 16%, transparent); text-decoration: line-through color-mix(in srgb, var(--bad) 55%, transparent); }",
+"ins { background: color-mix(in srgb, #14c484 19%, transparent); }",
 ":is(del, ins) .absent { color: inherit; }",
 "",
 ".rows > li + li { border-top: 1px solid var(--line); }",
@@ -3371,7 +3667,6 @@ const $ui_styles_index_css = [
 "  strong.mono { font-size: 13.5px; }",
 "}",
 "",
-".entry > summary::-webkit-details-marker { display: none; }",
 ".entry > summary + * { border-top: 1px solid var(--line); background: color-mix(in srgb, var(--sunken) 60%, transparent); }",
 "",
 ".facts {",
@@ -3384,20 +3679,25 @@ const $ui_styles_index_css = [
 ".rail .facts > div { grid-template-columns: 1fr; gap: 2px; }",
 ".rail .facts dt { font-size: 12.5px; }",
 "",
-".stats { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(200px, 45%), 1fr)); gap: 12px; }",
+".stats { display: flex; flex-wrap: wrap; }",
 "",
 ".stat {",
+"  flex: auto;",
+"  min-width: min(170px, 50%);",
 "  padding: 14px 18px;",
+"  box-shadow: -1px 0 var(--line), 0 -1px var(--line);",
 "",
 "  dt { color: var(--muted); font-size: 13px; font-weight: 500; }",
 "  .figure { margin: 2px 0; font-size: 22px; font-weight: 620; font-variant-numeric: tabular-nums; letter-spacing: -0.025em; }",
 "  .remark { display: flex; flex-wrap: wrap; gap: 0 10px; color: var(--muted); font-size: 12.5px; }",
+"  .figure:has(.shift + .shift) { font-size: 16px; }",
+"  .unit { color: var(--muted); font-size: 12px; font-weight: 560; letter-spacing: 0.02em; }",
 "  .remark .icon { width: 13px; stroke-width: 2.5; }",
 "}",
 "",
-".shift { display: flex; flex-wrap: wrap; align-items: center; gap: 0 8px; }",
+".shift { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 8px; }",
 ".shift .muted { font-weight: 450; }",
-".shift .icon, .cell .icon { width: 15px; color: var(--muted); }",
+".shift .icon, .cell .icon { align-self: center; width: 15px; color: var(--muted); }",
 "",
 ".scroller { position: relative; overflow-x: auto; outline-offset: -2px; }",
 "table { width: 100%; border-collapse: collapse; font: inherit; color: inherit; }",
@@ -3410,25 +3710,35 @@ const $ui_styles_index_css = [
 ":is(th, td) .value { overflow-wrap: break-word; }",
 "",
 "table.grid .value { display: block; width: max-content; max-width: 320px; }",
+"table.grid .tick { width: 1%; padding-right: 0; }",
+"table.grid :is(th, td) { white-space: nowrap; }",
+"table.grid .key .value { display: inline; }",
 "table.grid tr:has(:checked) { background: color-mix(in srgb, var(--accent) 8%, transparent); }",
 "table.counts { font-variant-numeric: tabular-nums; }",
 "table.counts tr > :not(:first-child) { text-align: right; }",
 "table.counts :is(th, td) { padding-block: 7px; }",
 "",
 ".compare {",
+"  --names: 150px;",
+"  --side: 190px;",
+"",
+"  min-width: calc(var(--names) + var(--sides) * var(--side));",
 "  border-block: 1px solid var(--line);",
+"  table-layout: fixed;",
 "",
 "  thead th { color: var(--text); font-size: 13px; }",
-"  tr > :first-child { width: 1%; min-width: 120px; color: var(--muted); font-size: 13px; }",
-"  tr > :not(:first-child) { width: 40%; min-width: 170px; border-left: 1px solid var(--line); }",
-"  td .value { overflow-wrap: anywhere; }",
+"  tr > :first-child { width: var(--names); color: var(--muted); font-size: 13px; }",
+"  tr > :not(:first-child) { border-left: 1px solid var(--line); }",
+"  .value { overflow-wrap: anywhere; }",
+"  .origin .icon { width: 12px; margin-left: 6px; vertical-align: -3px; }",
 "  th:has(.survivor), td:has(.pick) { padding: 0; }",
-"  .at-issue { background: color-mix(in srgb, var(--warn) 5%, transparent); }",
-"  .at-issue > th { color: var(--warn); box-shadow: inset 2px 0 var(--warn); font-weight: 560; }",
+"  .at-issue { background: color-mix(in srgb, #ffae1a 6%, transparent); }",
+"  .at-issue > th { color: var(--warn); box-shadow: inset 2px 0 #ffae1a; font-weight: 560; }",
 "  &:has(.survivor) td.muted { padding-left: 40px; }",
 "  :is(th, td):has(:checked) { background: color-mix(in srgb, var(--accent) 7%, var(--card)); }",
 "}",
 "",
+".fold { padding: 6px 8px; text-align: center; }",
 ".survivor, .pick { display: flex; gap: 10px; padding: 9px 14px; }",
 ".survivor { align-items: center; font-size: 14px; font-weight: 400; }",
 ".pick input[type=\"radio\"] { margin-top: 2px; }",
@@ -3437,23 +3747,18 @@ const $ui_styles_index_css = [
 ".cell { display: inline-flex; flex-wrap: wrap; align-items: center; gap: 2px 7px; min-width: 0; }",
 "",
 ".change {",
-"  display: flex;",
-"  flex-wrap: wrap;",
-"  align-items: baseline;",
-"  gap: 6px 16px;",
-"  padding: 10px 18px;",
-"",
-"  &.delete { background: color-mix(in srgb, var(--bad) 4%, transparent); }",
-"  &.insert { background: color-mix(in srgb, var(--good) 4%, transparent); }",
-"  > .grow { flex-basis: 220px; }",
-"  summary { font-size: 12.5px; font-weight: 400; }",
-"  details[open] { flex-basis: 100%; }",
-"  details .cells { margin-top: 6px; }",
+"  > summary { align-items: baseline; gap: 6px 16px; padding: 10px 18px; color: inherit; font-weight: 400; outline-offset: -2px; }",
+"  > summary:hover { background: var(--hover); }",
+"  &.delete { box-shadow: inset 2px 0 var(--bad); }",
+"  &.insert { box-shadow: inset 2px 0 var(--good); }",
 "}",
 "",
-".change-name { display: flex; align-items: baseline; gap: 8px; min-width: 160px; max-width: 100%; }",
+".change-name { display: flex; flex: none; align-items: baseline; gap: 8px; width: 200px; }",
 ".change-name .badge { justify-content: center; width: 70px; }",
 ".change-name code { padding: 0; border: 0; background: none; }",
+"",
+".record { display: grid; grid-template-columns: repeat(auto-fill, minmax(170px, 1fr)); gap: 10px 20px; padding: 14px 18px; font-size: 13px; }",
+".record dt { color: var(--muted); font-size: 12px; }",
 "",
 ".findings { margin-top: 8px; padding-left: 12px; border-left: 2px solid var(--tone, var(--strong-line)); font-size: 13px; }",
 ".findings li + li { margin-top: 4px; }",
@@ -3478,9 +3783,13 @@ const $ui_styles_index_css = [
 "  .facts > div { grid-template-columns: 120px minmax(0, 1fr); gap: 10px; }",
 "  .stat { padding: 12px 14px; }",
 "  .stat .figure { font-size: 17px; }",
-"  .compare { font-size: 13px; }",
-"  .compare tr > :first-child { min-width: 0; padding-inline: 10px 6px; font-size: 12px; }",
-"  .compare tr > :not(:first-child) { min-width: 120px; }",
+"  .change > summary { flex-wrap: wrap; padding-inline: 14px; }",
+"  .change > summary > .grow { flex-basis: 100%; order: 1; }",
+"  .change-name { flex: 1; }",
+"  .row > .avatar ~ .actions { margin-left: 46px; }",
+"  summary.row::after { display: none; }",
+"  .compare { --names: 74px; --side: 130px; font-size: 13px; }",
+"  .compare tr > :first-child { padding-inline: 10px 6px; font-size: 12px; }",
 "  .compare td, .survivor, .pick { gap: 6px; padding-inline: 8px; }",
 "  .compare:has(.survivor) td.muted { padding-left: 30px; }",
 "}",
@@ -3553,6 +3862,7 @@ const $ui_styles_index_css = [
 "",
 ".guide-text { display: flex; flex-wrap: wrap; align-items: center; gap: 12px 24px; padding: 14px 18px; }",
 ".guide-text > .grow { flex-basis: 300px; }",
+".guide-text .badge { margin-right: 10px; vertical-align: -2px; }",
 "",
 ".progress-steps {",
 "  display: flex;",
@@ -3567,9 +3877,10 @@ const $ui_styles_index_css = [
 "  .done .number { border-color: var(--accent); color: var(--accent); }",
 "}",
 "",
-".queue { display: grid; grid-template-columns: 340px minmax(0, 1fr); gap: 16px; align-items: start; }",
+".queue { display: grid; grid-template-columns: 350px minmax(0, 1fr); gap: 16px; align-items: start; }",
 ".queue .title { font-size: 19px; letter-spacing: -0.02em; }",
-".queue + .pager { width: 340px; }",
+".queue .card-footer { position: sticky; bottom: 0; }",
+".app:has(.tray:not([hidden])) .queue .card-footer { position: static; }",
 "",
 ".entries {",
 "  .card-header { gap: 14px; }",
@@ -3577,12 +3888,12 @@ const $ui_styles_index_css = [
 "  li + li { border-top: 1px solid var(--line); }",
 "  li:hover { background: var(--hover); }",
 "  li:has([aria-current=\"true\"]) { background: color-mix(in srgb, var(--accent) 9%, var(--card)); box-shadow: inset 2px 0 var(--accent); }",
-"  button { display: flex; flex: 1; align-items: center; gap: 8px; min-width: 0; margin-left: 6px; padding: 9px 14px 9px 8px; border: 0; border-radius: 8px; background: none; text-align: left; outline-offset: -3px; }",
+"  button { display: flex; flex: 1; align-items: center; gap: 10px; min-width: 0; margin-left: 4px; padding: 9px 14px 9px 8px; border: 0; border-radius: 8px; background: none; text-align: left; outline-offset: -3px; }",
 "}",
 "",
 ".verdict {",
-"  border-color: color-mix(in srgb, var(--tone) 28%, var(--line));",
-"  background: radial-gradient(520px 130px at 0 0, color-mix(in srgb, var(--tone) 11%, transparent), transparent) no-repeat var(--card);",
+"  border-color: color-mix(in srgb, var(--tint) 36%, var(--line));",
+"  background: radial-gradient(620px 150px at 0 0, color-mix(in srgb, var(--tint) 14%, transparent), transparent) no-repeat var(--card);",
 "",
 "  .reasons, .receipt { border-top: 1px solid var(--line); }",
 "}",
@@ -3596,8 +3907,9 @@ const $ui_styles_index_css = [
 ".receipt .scroller { box-shadow: -1px 0 var(--line); }",
 "",
 ".conflict:focus-within { border-color: color-mix(in srgb, var(--accent) 50%, transparent); }",
-".conflict header p { margin-top: 4px; }",
-".conflict header .key { color: var(--muted); font-size: 13px; }",
+".topics { flex-wrap: nowrap; align-items: start; }",
+".topics:empty { display: none; }",
+".topics > .button { margin-left: auto; }",
 "",
 ".options { display: grid; grid-template-columns: repeat(auto-fit, minmax(200px, 1fr)); gap: 10px; padding: 14px 18px; }",
 "",
@@ -3627,7 +3939,6 @@ const $ui_styles_index_css = [
 "  .progress-steps li:not([aria-current]) > :last-child { display: none; }",
 "  .progress-steps { gap: 6px; }",
 "  .queue { grid-template-columns: minmax(0, 1fr); }",
-"  .queue + .pager { width: auto; }",
 "  .entries ul { max-height: 236px; overflow-y: auto; }",
 "}",
 "",
@@ -3636,6 +3947,9 @@ const $ui_styles_index_css = [
 "  .welcome { gap: 28px; }",
 "  .progress-steps li::after { display: none; }",
 "  .progress-steps li { flex: none; }",
+"  .topics { flex-wrap: wrap; }",
+"  .conflict header :is(.avatar, .badge) { display: none; }",
+"  .queue .card-footer { position: static; }",
 "  .card-footer > .grow { display: none; }",
 "  .card-footer .button { flex: auto; }",
 "}"

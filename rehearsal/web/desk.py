@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
 from rehearsal.errors import RehearsalError, listed
-from rehearsal.models import Plan
+from rehearsal.models import Key, Plan
 from rehearsal.web import wire
 from rehearsal.web.jobs import Jobs
 
@@ -29,6 +29,7 @@ class Desk:
         self._workspace: Workspace | None = None
         self._kata: Kata | None = None
         self._shown: Plan | None = None
+        self._labels: dict[str, dict[Key, str]] = {}
 
     @property
     def workspace(self) -> "Workspace":
@@ -48,12 +49,21 @@ class Desk:
 
     def open_plan(self, plan: str) -> Plan:
         self._shown = current = self.workspace.plan(plan)
+        self._labels = {}
         return current
 
     def shown_plan(self, plan: str) -> Plan:
         """The plan as last opened: its lists never change, and turning a page need not read the source."""
         shown = self._shown
         return shown if shown and shown.id == plan else self.open_plan(plan)
+
+    def labels(self, plan: Plan) -> dict[Key, str]:
+        """Whom each merge is about, by its kept customer."""
+        labels = self._labels.get(plan.id)
+        if labels is None:
+            merges = self.workspace.merges(plan.id, limit=plan.merges).items
+            labels = self._labels[plan.id] = {merge.keep: merge.label for merge in merges}
+        return labels
 
     async def look(self, work: Callable[[], object]) -> Response:
         return await self._jobs.start(work, must_finish=False)
@@ -80,7 +90,7 @@ class _Route(APIRoute):
             try:
                 return await handle(request)
             except RehearsalError as error:
-                return wire.refusal(409, error.code, error.message)
+                return wire.refused(error)
             except RequestValidationError as error:
                 faults = (f"{'.'.join(map(str, f['loc']))[:80]}: {f['msg']}" for f in error.errors())
                 message = f"The request is not valid ({listed(faults, 3, '; ')}). Correct it and try again."

@@ -32,7 +32,7 @@ class _Job:
             with progress.listen(self._reached):
                 response = wire.reply(work())
         except RehearsalError as error:
-            response = wire.refusal(409, error.code, error.message)
+            response = wire.refused(error)
         except Exception as error:
             _logger.exception("A request to the review app failed")
             message = f"Rehearsal met a fault of its own ({type(error).__name__}). The server's log has more."

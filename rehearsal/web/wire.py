@@ -8,6 +8,9 @@ from fastapi import Query, Response
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, StrictStr
 from pydantic_core import to_jsonable_python
 
+from rehearsal.errors import RehearsalError
+from rehearsal.web.advice import reworded
+
 _TAG = "$int"
 _LARGEST_EXACT = 2**53 - 1
 
@@ -48,6 +51,10 @@ def reply(value: object, status: int = 200) -> Response:
 
 def refusal(status: int, code: str, message: str) -> Response:
     return reply({"error": {"code": code, "message": message}}, status)
+
+
+def refused(error: RehearsalError) -> Response:
+    return refusal(409, error.code, reworded(error.message))
 
 
 def page(items: Sequence[object], offset: int, limit: int) -> dict[str, object]:

@@ -17,6 +17,9 @@ from playwright.sync_api import expect, sync_playwright
 from rehearsal.web.guard import CSRF_HEADER
 from rehearsal.web.server import Server
 
+# Preloading copies each stylesheet into an inline one, which the content policy refuses.
+_AXE_OPTIONS = {"resultTypes": ["violations"], "preload": False}
+
 
 @contextmanager
 def served(home):
@@ -72,7 +75,7 @@ def serious_findings(page):
     """What axe-core rates serious or critical on the page as it stands."""
     return [
         f"{violation['id']}: {node['html'][:120]} {node['failureSummary']}"
-        for violation in Axe().run(page).response["violations"]
+        for violation in Axe().run(page, options=_AXE_OPTIONS).response["violations"]
         if violation["impact"] in ("serious", "critical")
         for node in violation["nodes"]
     ]

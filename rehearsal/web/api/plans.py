@@ -113,7 +113,16 @@ async def read(desk: AtDesk, plan: str) -> Response:
 async def conflicts(
     desk: AtDesk, plan: str, topic: int | None = None, offset: Offset = 0, limit: Limit = 10
 ) -> Response:
-    return await desk.look(lambda: page(outline.conflicts(desk.shown_plan(plan), topic), offset, limit))
+    def read_page() -> object:
+        shown = desk.shown_plan(plan)
+        found, labels = outline.conflicts(shown, topic), desk.labels(shown)
+        items = [
+            {**dict(conflict), "label": None if conflict.merge is None else labels.get(conflict.merge)}
+            for conflict in found[offset : offset + limit]
+        ]
+        return {"items": items, "total": len(found), "offset": offset}
+
+    return await desk.look(read_page)
 
 
 @router.get("/{plan}/changes")

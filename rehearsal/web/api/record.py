@@ -21,7 +21,10 @@ async def overview(desk: AtDesk) -> Response:
     def read() -> object:
         workspace = desk.workspace
         return {
-            "sources": [one.model_dump(include={"name", "sample"}) for one in workspace.sources()],
+            "sources": [
+                {"name": one.name, "sample": one.sample, "customers": one.mapping["customers"]}
+                for one in workspace.sources()
+            ],
             "recent": workspace.plans(limit=25).items,
             "waiting": workspace.plans(status=("ready", "needs_review"), limit=1).total,
             "interrupted": workspace.interrupted(),

@@ -16,8 +16,8 @@ router = routes()
 class Settings(Body):
     """What is left out is detected when connecting, and stays as it is afterwards."""
 
-    mapping: str | None = None
-    """TOML text."""
+    mapping: str | dict[str, Any] | None = None
+    """TOML text, or its content."""
     scope: str | None = None
     rules: list[str] | None = None
     allow_inert: bool | None = None
@@ -25,7 +25,7 @@ class Settings(Body):
 
     def given(self) -> dict[str, Any]:
         options = self.model_dump(include=set(Settings.model_fields), exclude_none=True)
-        if self.mapping is not None:
+        if isinstance(self.mapping, str):
             try:
                 options["mapping"] = tomllib.loads(self.mapping.removeprefix("\ufeff"))
             except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -74,7 +74,11 @@ async def inspect(desk: AtDesk, source: str) -> Response:
 
 @router.post("/source/configure")
 async def configure(desk: AtDesk, source: str, body: Reconnection) -> Response:
-    return await desk.do(lambda: desk.workspace.configure(source, source=body.location, **body.given()))
+    # The page edits the mapping in force, saved answers included, so one that is left out was withdrawn.
+    forget = body.mapping is not None
+    return await desk.do(
+        lambda: desk.workspace.configure(source, source=body.location, forget_answers=forget, **body.given())
+    )
 
 
 @router.post("/source/remove")

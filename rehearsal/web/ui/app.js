@@ -46,6 +46,7 @@ class App {
   #drafts = new Map();
   #onNews = null;
   #asked = 0;
+  #answered = 0;
 
   constructor(host) {
     this.host = host;
@@ -121,8 +122,11 @@ class App {
   async refresh() {
     const turn = ++this.#asked;
     const overview = await this.api.get("/overview");
+    // Answers can overtake each other, and an older one must not replace a newer.
+    if (turn < this.#answered) return;
+    this.#answered = turn;
     const before = this.overview;
-    if ((before && turn !== this.#asked) || JSON.stringify(overview) === JSON.stringify(before)) return;
+    if (JSON.stringify(overview) === JSON.stringify(before)) return;
     this.overview = overview;
     this.shell.update();
     if (!before) return;

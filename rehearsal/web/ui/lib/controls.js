@@ -92,7 +92,7 @@ export function verdict(status, title, explanation, actions, extra) {
 }
 
 export function stat(label, figure, remark) {
-  return h("div.card.stat", h("dt", label), h("dd.figure", figure), h("dd.remark", remark));
+  return h("div.stat", h("dt", label), h("dd.figure", figure), h("dd.remark", remark));
 }
 
 /** `rows` are [term, description] pairs; a falsy row is left out. */
@@ -106,6 +106,13 @@ export function table(label, headings, rows, kind) {
   return h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, h("table", { class: kind }, head, h("tbody", rows)));
 }
 
+/** Records side by side, in columns of one width. The first heading is over the fields' names. */
+export function comparison(label, headings, rows) {
+  const node = table(label, headings, rows, "compare");
+  node.style.setProperty("--sides", headings.length - 1);
+  return node;
+}
+
 export const unseen = (text) => h("span.unseen", text);
 
 export function field(label, control, hint) {
@@ -113,6 +120,12 @@ export function field(label, control, hint) {
   const help = hint && h("small.muted", { id: uniqueId() }, hint);
   if (help) control.setAttribute("aria-describedby", help.id);
   return h("div.field", h("label", { for: control.id }, label), control, help);
+}
+
+/** `options` are [value, label] pairs, or names that are both. */
+export function dropdown(options, props) {
+  const option = (given) => (Array.isArray(given) ? h("option", { value: given[0] }, given[1]) : h("option", { value: given }, given));
+  return h("select", props, options.map(option));
 }
 
 export function checkbox(label, props) {

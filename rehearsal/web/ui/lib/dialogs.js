@@ -2,6 +2,7 @@
 
 import { button, field, notice } from "./controls.js";
 import { fill, h, uniqueId } from "./dom.js";
+import { value } from "./text.js";
 
 /**
  * `submit` gets the form's values. While it runs the dialog stays and shows the work's stage; if it is
@@ -25,7 +26,7 @@ export function ask(app, { title, lead, body, confirm, kind = "primary", submit,
         result = (await submit(Object.fromEntries(new FormData(event.target)))) ?? true;
         dialog.close();
       } catch (error) {
-        fill(problem, notice("bad", h("span.value", error.message)));
+        fill(problem, notice("bad", value(error.message)));
         problem.scrollIntoView({ block: "nearest" });
       }
       cancel.disabled = false;

@@ -8,26 +8,25 @@ export function count(amount, noun, plural = `${noun}s`) {
   return `${number(amount)} ${amount === 1 ? noun : plural}`;
 }
 
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** `needs_review` as "Needs review". */
-export function words(name) {
-  const text = name.replace(/[_.-]+/g, " ");
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
+export const words = (name) => capital(name.replace(/[_.-]+/g, " "));
 
 export const shortId = (id) => id.slice(0, 8);
 
 export const inCents = (column) => /(^|_)cents$/i.test(column ?? "") || /[a-z]Cents$/.test(column ?? "");
 
 /** Works on the decimal's digits, because a float could change them. */
-export function money({ amount, currency }, column) {
+export function money(amount, column) {
   const parts = /^(-?)(\d+)(?:\.(\d+))?$/.exec(amount);
-  if (!parts) return [amount, currency].join(" ").trim();
+  if (!parts) return amount;
   let [, sign, whole, fraction = ""] = parts;
   if (inCents(column)) {
     const digits = whole.padStart(3, "0");
     [whole, fraction] = [digits.slice(0, -2), digits.slice(-2) + fraction];
   }
-  return [sign + number(BigInt(whole)) + (fraction && `.${fraction.padEnd(2, "0")}`), currency].join(" ").trim();
+  return sign + number(BigInt(whole)) + (fraction && `.${fraction.padEnd(2, "0")}`);
 }
 
 export function seconds(value) {

@@ -9,7 +9,7 @@ const HELP = [
   ["Anywhere", [["j k", "Next and previous row"], ["[ ]", "Previous and next page"], ["/", "Search"], ["?", "This list"]]],
   ["Go to", [["g d", "Duplicates"], ["g p", "Plans"], ["g r", "Routines"], ["g a", "Audit trail"], ["g b", "Database"]]],
   ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["d", "Different people"], ["r", "Rehearse"]]],
-  ["A plan", [["1 2", "Answer the conflict"], ["s", "Record the answers"], ["a", "Apply"], ["u", "Undo"]]],
+  ["A plan", [["1 2", "Answer, and go to the next"], ["s", "Record the answers"], ["b", "Answer in bulk"], ["a", "Apply"], ["u", "Undo"]]],
 ];
 
 export function showShortcuts(app) {
@@ -33,9 +33,12 @@ function press(root, from, key) {
     [...(scope?.querySelectorAll("[aria-keyshortcuts]") ?? [])].find(
       (control) => control.getAttribute("aria-keyshortcuts") === key && !control.disabled,
     );
-  const control = within(from.closest("[data-row]")) ?? within(root);
+  // A digit answers the question in hand, and never another one that happens to have more choices.
+  const question = /^\d$/.test(key) && (from.closest("[data-question]") ?? root.querySelector("[data-question]"));
+  const control = within(question || root);
   control?.focus();
   control?.click();
+  if (control && question) moveRow(root, control, 1);
   return Boolean(control);
 }
 

@@ -3,6 +3,7 @@
 import { button, emblem } from "./controls.js";
 import { fill, h, redraw } from "./dom.js";
 import { number } from "./format.js";
+import { value } from "./text.js";
 
 export function empty(glyph, title, explanation, ...actions) {
   return h("div.empty", emblem(glyph), h("h2", title), h("p.muted", explanation), h("div.actions", actions));
@@ -10,7 +11,7 @@ export function empty(glyph, title, explanation, ...actions) {
 
 export function failure(error, retry) {
   const again = button("Try again", retry, { glyph: "refresh" });
-  const text = [h("h2", "This could not be loaded"), h("p.muted.value", error.message)];
+  const text = [h("h2", "This could not be loaded"), h("p.muted", value(error.message))];
   return h("div.empty", { role: "alert" }, emblem("alert", "bad"), text, h("div.actions", again));
 }
 
@@ -36,7 +37,8 @@ export function region(render) {
 
 /**
  * A list that the server pages. `load({ offset, limit })` gives { items, total } or { items, more }.
- * With `app`, the position is kept in the link.
+ * With `app` it is the page's main list: its position is kept in the link, and the keyboard turns it.
+ * `render` may place the pager itself, which is its third argument.
  */
 export function paged({ load, render, nothing, limit = 25, app }) {
   let offset = Math.max(0, Number.parseInt(app?.route.query.offset) || 0);
@@ -58,18 +60,20 @@ export function paged({ load, render, nothing, limit = 25, app }) {
       moveTo(page.total ? Math.floor((page.total - 1) / limit) * limit : 0);
       page = await load({ offset, limit });
     }
-    return page.items.length ? [render(page.items, page), pager(page, limit, turn)] : nothing?.();
+    if (!page.items.length) return nothing?.();
+    const turner = pager(page, limit, turn, Boolean(app));
+    return [render(page.items, page, turner), !turner?.parentNode && turner];
   });
   node.restart = () => turn(0);
   return node;
 }
 
-function pager({ items, offset, total, more }, limit, turn) {
+function pager({ items, offset, total, more }, limit, turn, hasKeys) {
   const end = offset + items.length;
   const hasMore = more ?? end < total;
   if (!offset && !hasMore) return null;
   const step = (label, glyph, key, position, disabled) =>
-    button(label, () => turn(position), { glyph, key, disabled, iconOnly: true, "data-focus": label });
+    button(label, () => turn(position), { glyph, key: hasKeys ? key : null, disabled, iconOnly: true, "data-focus": label });
   return h(
     "div.pager",
     h("span.muted", `${number(offset + 1)}–${number(end)}`, total != null && ` of ${number(total)}`),

@@ -1,6 +1,6 @@
 // Connecting a database, and the fields that its settings share.
 
-import { checkbox, field, notice, pageHeader, whileBusy } from "../lib/controls.js";
+import { checkbox, dropdown, field, notice, pageHeader, whileBusy } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { value } from "../lib/text.js";
 
@@ -26,7 +26,7 @@ export function locationField(location = "") {
 /** For a connected `source`, or with none for a new one. */
 export function optionFields(source) {
   const scopes = source ? SCOPES : [["", "The usual choice for this kind of database"], ...SCOPES];
-  const scope = h("select", { name: "scope", value: source?.scope ?? "" }, scopes.map(([id, label]) => h("option", { value: id }, label)));
+  const scope = dropdown(scopes, { name: "scope", value: source?.scope ?? "" });
   const rules = h("textarea.mono", { name: "rules", rows: 2, value: source?.rules.join("\n") ?? "", ...plainText });
   return [
     field("A plan goes stale", scope),
@@ -68,8 +68,11 @@ export function connectView(app) {
       const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, ...optionsFrom(form) });
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
-      fill(problem, notice("bad", value(error.message)));
-      more.open ||= /mapping|inert/.test(error.message);
+      // When detection fails, its refusal ends with a mapping to start from.
+      const [, message = error.message, start] = /^(.*?)\n\n(\[customers\].*)$/s.exec(error.message) ?? [];
+      if (start) more.querySelector("[name=mapping]").value = start;
+      fill(problem, notice("bad", value(message)));
+      more.open ||= /mapping|in the options/.test(message);
     }
   }
 

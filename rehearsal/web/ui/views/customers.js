@@ -1,24 +1,25 @@
 // Every customer, for merging those that the finder did not suggest.
 
 import { keyId } from "../lib/api.js";
+import { readable } from "../lib/columns.js";
 import { button, pageHeader, searchForm, table, unseen } from "../lib/controls.js";
 import { ask } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { empty, paged, tray } from "../lib/loading.js";
-import { value } from "../lib/text.js";
+import { customerKey, value } from "../lib/text.js";
 import { mergeEditor, newMerge, proposalOf, waysToFind } from "./merge.js";
 
 /** With `tick`, each row begins with what that returns for its customer. */
-export function customerTable(customers, tick) {
-  const columns = Object.keys(customers[0].values);
+export function customerTable(customers, mapping, tick) {
+  const columns = readable(customers[0].values, mapping);
   const row = (customer) =>
-    h("tr", tick && h("td", tick(customer)), columns.map((column) => h("td", value(customer.values[column]))), h("td", number(customer.orders)));
-  return table("Customers", [...(tick ? [unseen("Select")] : []), ...columns.map(value), "orders"], customers.map(row), "grid");
+    h("tr", tick && h("td.tick", tick(customer)), h("th", { scope: "row" }, customerKey(customer.key)), h("td", number(customer.orders)), columns.map((column) => h("td", value(customer.values[column]))));
+  return table("Customers", [...(tick ? [unseen("Select")] : []), "Customer", "Orders", ...columns.map(value)], customers.map(row), "grid");
 }
 
 export function customersView(app) {
-  const source = app.source.name;
+  const { name: source, customers: mapping } = app.source;
   const picked = app.draft(`customers of ${source}`);
   const bar = tray();
 
@@ -28,7 +29,7 @@ export function customersView(app) {
     const plan = await ask(app, {
       title: `Merge ${count(customers.length, "customer")}`,
       lead: "Choose whom to keep and which values to take. Rehearsing changes nothing.",
-      body: h("div.card", mergeEditor(merge)),
+      body: h("div.card", mergeEditor(merge, mapping)),
       confirm: "Rehearse this merge",
       wide: true,
       submit: () => app.api.post("/plans", { merges: proposalOf([merge]), by: app.reviewer }, { source }),
@@ -66,7 +67,7 @@ export function customersView(app) {
   const list = paged({
     app,
     load: (page) => app.api.get("/customers", { source, search: app.route.query.search, ...page }),
-    render: (customers) => customerTable(customers, tick),
+    render: (customers) => customerTable(customers, mapping, tick),
     nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number."),
   });
 

@@ -1,5 +1,6 @@
 // One database: what was detected in it, its settings, and the pairs marked as different people.
 
+import { ROLES } from "../lib/columns.js";
 import { badge, button, card, facts, linkButton, notice, pageHeader } from "../lib/controls.js";
 import { ask, decide, reasonField } from "../lib/dialogs.js";
 import { download, h } from "../lib/dom.js";
@@ -7,18 +8,22 @@ import { when, words } from "../lib/format.js";
 import { paged } from "../lib/loading.js";
 import { customerKey, value } from "../lib/text.js";
 import { locationField, mappingField, optionFields, optionsFrom } from "./connect.js";
+import { mappingForm, POLICIES } from "./mapping.js";
 import { shopTotals } from "./totals.js";
 
-const ROLES = ["name", "email", "phone", "birth_date", "address"];
+const NAMES_SHOWN = 6;
+const DIALECTS = { sqlite: "SQLite", postgresql: "PostgreSQL", mysql: "MySQL or MariaDB" };
 
 function names(given, otherwise = "Not found") {
   const list = [given ?? []].flat();
-  return list.length ? h("span.chips", list.map((name) => h("code", value(name)))) : h("span.absent", otherwise);
+  if (!list.length) return h("span.absent", otherwise);
+  const chips = h("span.chips", list.map((name) => h("code", value(name))));
+  return list.length > NAMES_SHOWN ? h("details", h("summary", `${list.length} in all`), chips) : chips;
 }
 
 function detected({ source: { mapping }, references, suspects, inert }) {
   const { customers = {}, orders = {}, fields = {} } = mapping;
-  const policies = Object.entries(fields).map(([column, policy]) => `${column}: ${policy}`);
+  const policies = [...Map.groupBy(Object.keys(fields), (column) => fields[column])].map(([policy, columns]) => h("div.chips", names(columns), h("span.muted", POLICIES.get(policy))));
   return facts([
     ["Customers are in", names(customers.table)],
     ...ROLES.map((role) => [words(role), names(customers[role])]),
@@ -28,7 +33,7 @@ function detected({ source: { mapping }, references, suspects, inert }) {
     orders.currency && ["Currency", names(orders.currency)],
     ["Moved by a merge", names(references)],
     suspects.length > 0 && ["A plan will ask about", names(suspects)],
-    policies.length > 0 && ["Standing answers", names(policies)],
+    policies.length > 0 && ["When values differ", h("div.stack.tight", policies)],
     inert.length > 0 && ["Accepted as inert", names(inert)],
   ]);
 }
@@ -85,10 +90,14 @@ function differentPairs(app, source) {
 export async function databaseView(app) {
   const inspection = await app.api.get("/source", { source: app.source.name });
   const { source } = inspection;
-  const correct = () => configure(app, source, "Correct the mapping", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+  const edit = () => configure(app, source, "Edit the mapping as text", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+  function correct() {
+    const { node, read } = mappingForm(inspection);
+    return configure(app, source, "Correct the mapping", node, () => ({ mapping: read() }));
+  }
   const exportKeys = async () => download("key-map.csv", (await app.api.get("/export/keys", { source: source.name, format: "csv" })).text);
   const settings = facts([
-    ["Kind", source.dialect],
+    ["Kind", DIALECTS[source.dialect] ?? source.dialect],
     ["A plan goes stale", source.scope === "database" ? "On any change" : "When its rows change"],
     ["Rule packs", names(source.rules, "Built-in rules only")],
     ["Connected", when(source.connected_at)],
@@ -104,7 +113,7 @@ export async function databaseView(app) {
     shopTotals(inspection.totals),
     h(
       "div.columns",
-      h("div.stack", card("Detected mapping", detected(inspection), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
+      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", edit, { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
       h(
         "div.stack.rail",
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),

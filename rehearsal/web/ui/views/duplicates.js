@@ -1,12 +1,12 @@
 // The queue of likely duplicates: a list beside the group in hand.
 
 import { keyId } from "../lib/api.js";
-import { badge, button, field, linkButton, notice, pageHeader, switcher } from "../lib/controls.js";
+import { badge, button, dropdown, field, linkButton, notice, pageHeader, switcher } from "../lib/controls.js";
 import { decide, reasonField } from "../lib/dialogs.js";
 import { fill, h, redraw } from "../lib/dom.js";
-import { count, words } from "../lib/format.js";
+import { capital, count, words } from "../lib/format.js";
 import { empty, paged, tray } from "../lib/loading.js";
-import { customerKey, value } from "../lib/text.js";
+import { avatar, customerKey, value } from "../lib/text.js";
 import { mergeEditor, newMerge, proposalOf, waysToFind } from "./merge.js";
 
 const TIERS = [{ id: "", label: "All" }, { id: "likely", label: "Likely" }, { id: "review", label: "Needs a look" }];
@@ -14,13 +14,11 @@ const VERDICTS = { same: ["good", "check"], similar: ["accent", "check"], differ
 
 const groupId = ({ group }) => group.customers.map(keyId).join();
 const tierBadge = ({ tier }) => (tier === "likely" ? badge("Likely", "good") : badge("Needs a look", "warn"));
-const nameOf = ({ group, customers }) => value(customers.find(({ key }) => key === group.keep).label);
+const nameOf = ({ group, customers }) => customers.find(({ key }) => key === group.keep).label;
 
 function markDifferent(app, source, { customers }) {
-  const picker = (name, label, chosen) => {
-    const options = customers.map(({ key, label }, index) => h("option", { value: index }, `#${key} ${label}`));
-    return field(label, h("select", { name, value: chosen }, options));
-  };
+  const options = customers.map(({ key, label }, index) => [index, `#${key} ${label}`]);
+  const picker = (name, label, chosen) => field(label, dropdown(options, { name, value: chosen }));
   const isPair = customers.length === 2;
   return decide(app, {
     title: "Mark as different people",
@@ -34,14 +32,15 @@ function markDifferent(app, source, { customers }) {
 
 function warnings({ conflicts, forbidden }) {
   const lines = (messages) => h("ul", messages.map((message) => h("li", value(message))));
+  const questions = h("summary", `As suggested, the plan will ask you ${count(conflicts.length, "question")}`);
   return [
     forbidden.length > 0 && notice("bad", h("strong", "A rule forbids this merge"), lines(forbidden)),
-    conflicts.length > 0 && notice("warn", h("strong", "As suggested, the plan will ask you to decide"), lines(conflicts.map(({ message }) => message))),
+    conflicts.length > 0 && notice("warn", h("details", { open: conflicts.length <= 2 }, questions, lines(conflicts.map(({ message }) => message)))),
   ];
 }
 
 export function duplicatesView(app) {
-  const source = app.source.name;
+  const { name: source, customers: mapping } = app.source;
   const merges = app.draft(`merges of ${source}`);
   const selected = app.draft(`selected in ${source}`);
   const bar = tray();
@@ -55,9 +54,18 @@ export function duplicatesView(app) {
     return merges.get(id);
   }
 
+  /** A customer of this group who is in another selected group: a plan can use a customer only once. */
+  function clash(candidate) {
+    if (selected.has(groupId(candidate))) return undefined;
+    const taken = new Set([...selected.values()].flatMap(({ customers }) => customers.map(({ key }) => key)));
+    return candidate.group.customers.find((key) => taken.has(key));
+  }
+
+  const isFree = (candidate) => clash(candidate) === undefined;
+
   function select(candidate, on = true) {
-    if (on) selected.set(groupId(candidate), mergeOf(candidate));
-    else selected.delete(groupId(candidate));
+    if (!on) selected.delete(groupId(candidate));
+    else if (isFree(candidate)) selected.set(groupId(candidate), mergeOf(candidate));
   }
 
   async function rehearse(chosen) {
@@ -97,20 +105,24 @@ export function duplicatesView(app) {
       await queue.reload();
     };
     return [
-      h("header.padded.stack.tight", h("div.actions", h("h2.title", nameOf(candidate)), tierBadge(group)), h("div.chips", evidence)),
-      mergeEditor(mergeOf(candidate)),
-      h("div.padded.stack.tight", h("p.muted.small", "Suggested to keep: ", customerKey(group.keep), ". ", value(words(group.why.slice(0, 1)) + group.why.slice(1))), warnings(candidate)),
+      h(
+        "header.padded.stack",
+        h("div.person", avatar(nameOf(candidate)), h("div.grow", h("h2.title", value(nameOf(candidate))), h("p.muted.small", "Suggested to keep: ", customerKey(group.keep), ". ", value(capital(group.why)), ".")), tierBadge(group)),
+        h("div.chips", evidence),
+      ),
+      mergeEditor(mergeOf(candidate), mapping, group.evidence),
+      h("div.padded.stack.tight", !isFree(candidate) && notice("accent", "Customer ", customerKey(clash(candidate)), " is in a group that you have selected. Merge that one first, then look at this again."), warnings(candidate)),
       h(
         "footer.card-footer",
         button("Different people", different, { glyph: "split", key: "d", "data-focus": "different" }),
         h("span.grow"),
-        button(isSelected ? "Selected" : "Select", toggle, { glyph: isSelected ? "check" : "plus", key: "x", "aria-pressed": isSelected, "data-focus": "select" }),
+        button(isSelected ? "Selected" : "Select", toggle, { glyph: isSelected ? "check" : "plus", key: "x", disabled: !isFree(candidate), "aria-pressed": isSelected, "data-focus": "select" }),
         !selected.size && button("Rehearse this merge", () => rehearse([mergeOf(candidate)]), { kind: "primary", key: "r" }),
       ),
     ];
   }
 
-  function render(candidates, { total }) {
+  function render(candidates, { total }, pager) {
     const node = h("div.queue");
     position = Math.min(position, candidates.length - 1);
     const change = (action) => (event) => {
@@ -120,11 +132,12 @@ export function duplicatesView(app) {
     const entry = (candidate, index) =>
       h(
         "li",
-        h("input", { type: "checkbox", checked: selected.has(groupId(candidate)), "aria-label": `Select customers ${candidate.group.customers.join(", ")}`, "data-focus": `tick-${index}`, onchange: change(({ target }) => select(candidate, target.checked)) }),
+        h("input", { type: "checkbox", checked: selected.has(groupId(candidate)), disabled: !isFree(candidate), "aria-label": `Select customers ${candidate.group.customers.join(", ")}`, "data-focus": `tick-${index}`, onchange: change(({ target }) => select(candidate, target.checked)) }),
         h(
           "button",
           { type: "button", "data-row": true, "data-focus": `row-${index}`, "aria-current": index === position, onclick: change(() => (position = index)) },
-          h("span.grow", h("strong.clip", nameOf(candidate)), h("small.muted.clip", candidate.group.customers.map((key) => [customerKey(key), " "]))),
+          avatar(nameOf(candidate)),
+          h("span.grow", h("strong.clip", value(nameOf(candidate))), h("small.muted.clip", candidate.group.customers.map((key) => [customerKey(key), " "]))),
           tierBadge(candidate.group),
         ),
       );
@@ -132,7 +145,8 @@ export function duplicatesView(app) {
     const head = h("label.card-header");
     const current = h("section.card");
     draw = () => {
-      const all = candidates.every((candidate) => selected.has(groupId(candidate)));
+      const isIn = (candidate) => selected.has(groupId(candidate));
+      const all = candidates.some(isIn) && candidates.filter(isFree).every(isIn);
       const onchange = change(() => candidates.forEach((candidate) => select(candidate, !all)));
       const inHand = candidates[position];
       redraw(head, h("input", { type: "checkbox", checked: all, onchange, "aria-label": "Select every group on this page", "data-focus": "all" }), h("strong.grow", count(total, "group")));
@@ -141,7 +155,7 @@ export function duplicatesView(app) {
       drawTray();
     };
     draw();
-    return fill(node, h("section.card.entries", head, list), current);
+    return fill(node, h("section.card.entries", head, list, pager), current);
   }
 
   function nothing() {

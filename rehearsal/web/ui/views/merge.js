@@ -1,10 +1,12 @@
 // Composing one merge: whom to keep, and whose values it ends with.
 
 import { keyId } from "../lib/api.js";
-import { shortcut, switcher, table, unseen } from "../lib/controls.js";
+import { identifying, readable } from "../lib/columns.js";
+import { button, comparison, shortcut, switcher, unseen } from "../lib/controls.js";
 import { h, redraw, uniqueId } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { customerKey, difference, value } from "../lib/text.js";
+import { icon } from "../lib/icons.js";
+import { customerKey, difference, isBlank, value } from "../lib/text.js";
 
 /** `take` maps a column to the customer whose value it ends with. */
 export const newMerge = (customers, keep) => ({ customers, keep, take: new Map() });
@@ -23,23 +25,25 @@ export function waysToFind(app) {
   return switcher("What to list", ways, app.route.section, (section) => app.go(`/${section}`));
 }
 
-// The key is in the heading already, and cannot be taken.
-function columnsOf(customers) {
-  const isKey = (column) => customers.every(({ key, values }) => String(values[column]) === String(key));
-  return Object.keys(customers[0].values).filter((column) => !isKey(column));
-}
-
-/** A table that edits `merge` in place, and calls `changed` when it has. */
-export function mergeEditor(merge, changed = () => {}) {
+/** A table that edits `merge` in place. Of `evidence`, it adds what comes from other tables, such as an address book. */
+export function mergeEditor(merge, mapping, evidence = []) {
   const { customers } = merge;
   const node = h("div");
   const id = uniqueId();
+  const columns = readable(customers[0].values, mapping);
+  const valuesOf = (column) => customers.map(({ values }) => values[column]);
+  const differs = (column) => new Set(valuesOf(column)).size > 1;
+  const identifies = (column) => identifying(mapping).includes(column) && !valuesOf(column).every(isBlank);
+  const leading = columns.filter(identifies);
+  const [differing, alike] = [true, false].map((wanted) => columns.filter((column) => !identifies(column) && differs(column) === wanted));
+  const related = evidence.filter(({ field }) => !columns.includes(field) && !mapping.secret?.includes(field) && !mapping[field]?.length);
+  const keptAt = () => customers.findIndex(({ key }) => key === merge.keep);
+  let showsAll = false;
 
   function choice(group, customer, checked, choose, props) {
     const onchange = () => {
       choose();
       draw();
-      changed();
     };
     return h("input", { type: "radio", name: `${id}-${group}`, checked, onchange, "data-focus": `${group}-${keyId(customer.key)}`, ...props });
   }
@@ -59,22 +63,48 @@ export function mergeEditor(merge, changed = () => {}) {
     );
   }
 
-  function row(column, index) {
-    const kept = customers.find(({ key }) => key === merge.keep);
-    const other = customers.find(({ values }) => values[column] !== kept.values[column]);
-    const cell = (customer) => {
-      const own = customer.values[column];
-      if (!other) return h("td.muted", value(own));
-      const take = () => (customer === kept ? merge.take.delete(column) : merge.take.set(column, customer.key));
+  // The others are marked against the kept customer, who is marked only if there is just one other.
+  function marked(values, index) {
+    const against = index === keptAt() && values.length === 2 ? 1 - index : keptAt();
+    return difference(values[index], values[against]);
+  }
+
+  function take(column, customer) {
+    for (const name of mapping.together?.find((group) => group.includes(column)) ?? [column]) {
+      if (customer.key === merge.keep) merge.take.delete(name);
+      else merge.take.set(name, customer.key);
+    }
+  }
+
+  function row(column) {
+    const values = valuesOf(column);
+    const cell = (customer, index) => {
+      if (!differs(column)) return h("td.muted", value(values[index]));
       const chosen = (merge.take.get(column) ?? merge.keep) === customer.key;
-      const radio = choice(index, customer, chosen, take, { "aria-label": `Use the ${column} of customer ${customer.key}` });
-      return h("td", h("label.pick", radio, difference(own, (customer === kept ? other : kept).values[column])));
+      const radio = choice(columns.indexOf(column), customer, chosen, () => take(column, customer), { "aria-label": `Use the ${column} of customer ${customer.key}` });
+      return h("td", h("label.pick", radio, marked(values, index)));
     };
     return h("tr", h("th", { scope: "row" }, value(column)), customers.map(cell));
   }
 
+  function relatedRow({ field, values }) {
+    const origin = h("span.origin", { title: "From a related table" }, icon("database"), unseen(" (from a related table)"));
+    return h("tr", h("th", { scope: "row" }, value(field), origin), values.map((_, index) => h("td.muted", marked(values, index))));
+  }
+
+  function toggle() {
+    showsAll = !showsAll;
+    draw();
+  }
+
   function draw() {
-    redraw(node, table("The customers side by side", [unseen("Field"), ...customers.map(heading)], columnsOf(customers).map(row), "compare"));
+    const rows = [leading.map(row), related.map(relatedRow), differing.map(row), showsAll && alike.map(row)];
+    const label = `${showsAll ? "Hide" : "Show"} ${count(alike.length, "field that is", "fields that are")} the same`;
+    redraw(
+      node,
+      comparison("The customers side by side", [unseen("Field"), ...customers.map(heading)], rows),
+      alike.length > 0 && h("div.fold", button(label, toggle, { kind: "quiet small", "data-focus": "fold" })),
+    );
   }
 
   draw();

@@ -1,6 +1,6 @@
 // What a person can do to a plan. Each action ends on the plan that results.
 
-import { checkbox, digest, field, notice, table } from "../lib/controls.js";
+import { checkbox, digest, dropdown, field, notice, table } from "../lib/controls.js";
 import { decide, reasonField } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
@@ -44,7 +44,7 @@ export function drop(app, plan, keep) {
 
 export function settle(app, plan) {
   const options = [["", "Choose…"], ["applied", "The merge is in the database"], ["not_applied", "The merge is not in the database"]];
-  const outcome = h("select", { name: "outcome", required: true }, options.map(([id, label]) => h("option", { value: id }, label)));
+  const outcome = dropdown(options, { name: "outcome", required: true });
   return revise(app, plan, "settle", {
     title: "Record what you found",
     lead: "Look at the listed rows in your database first. This corrects the record, and writes nothing to the database.",

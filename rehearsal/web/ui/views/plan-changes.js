@@ -1,37 +1,43 @@
 // The measured row changes, table by table.
 
+import { readable } from "../lib/columns.js";
 import { badge, linkButton, switcher, unseen } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
+import { capital } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { empty, paged } from "../lib/loading.js";
-import { value } from "../lib/text.js";
+import { isBlank, value } from "../lib/text.js";
 
 const ACTIONS = { update: ["Updated", "accent"], delete: ["Deleted", "bad"], insert: ["Added", "good"] };
 
+const PREVIEWED = 4;
+
 const cell = (column, ...content) => h("span.cell", h("span.muted", value(column)), content);
 
-function changeRow({ action, row, before, after, changed, stamped, note }) {
+/** `mapping` is given for the rows of customers. */
+function changeRow({ action, row, before, after, changed, stamped, note }, mapping = {}) {
   const whole = after ?? before;
   const moved = (column) =>
     cell(column, h("del", value(before[column])), icon("arrow"), unseen("becomes"), stamped.includes(column) ? h("span.absent", "set by the server") : h("ins", value(after[column])));
-  const plain = (column) => cell(column, value(whole[column]));
-  const columns = Object.keys(whole);
-  const rest = columns.filter((column) => !changed.includes(column));
-  return h(
-    "li.change",
-    { class: action },
-    h("div.change-name", badge(...ACTIONS[action]), h("code", value(row))),
-    h(
-      "div.grow",
-      h("div.cells", action === "update" ? changed.map(moved) : columns.map(plain)),
-      note && h("p.muted.small", value(note)),
-    ),
-    action === "update" && rest.length > 0 && h("details", h("summary", "Rest of the row"), h("div.cells", rest.map(plain))),
+  const telling = readable(whole, mapping).filter((column) => !isBlank(whole[column]) && row !== `${column}=${whole[column]}`);
+  const cells = action === "update" ? changed.map(moved) : telling.slice(0, PREVIEWED).map((column) => cell(column, value(whole[column])));
+  const summary = h(
+    "summary",
+    { "data-row": true },
+    h("span.change-name", badge(...ACTIONS[action]), h("code", value(row))),
+    h("span.grow", h("span.cells", cells), note && h("small.muted", value(capital(note)))),
   );
+  const fields = Object.entries(whole).map(([column, stored]) => h("div", h("dt", value(column)), h("dd", value(stored))));
+  return h("li", h("details.entry.change", { class: action }, summary, h("dl.record", fields)));
 }
 
-function byTable(changes) {
-  const section = ([name, rows]) => h("section.card", h("header.card-header", icon("database"), h("h3.mono.grow", value(name))), h("ul.rows", rows.map(changeRow)));
+function byTable(changes, mapping) {
+  const section = ([name, rows]) =>
+    h(
+      "section.card",
+      h("header.card-header", icon("database"), h("h3.mono.grow", value(name))),
+      h("ul.rows", rows.map((change) => changeRow(change, name === mapping?.table ? mapping : undefined))),
+    );
   return h("div.stack", [...Map.groupBy(changes, ({ table }) => table)].map(section));
 }
 
@@ -40,7 +46,7 @@ export function changesPanel(app, plan) {
   const list = paged({
     app,
     load: (page) => app.api.get(`/plans/${plan.id}/changes`, { table: query.table, merge: query.merge, ...page }),
-    render: byTable,
+    render: (changes) => byTable(changes, app.overview.sources.find(({ name }) => name === plan.source)?.customers),
     nothing: () => h("div.card", empty("plan", "No row changes", "Nothing here would be written.")),
   });
   const choose = (table) => {

@@ -1,11 +1,11 @@
 // A plan's open conflicts, side by side, answered one by one or a topic at a time.
 
-import { badge, button, checkbox, field, shortcut, switcher, table, unseen } from "../lib/controls.js";
+import { badge, button, checkbox, comparison, dropdown, field, shortcut, switcher, unseen } from "../lib/controls.js";
 import { reasonField } from "../lib/dialogs.js";
 import { fill, h, uniqueId } from "../lib/dom.js";
-import { count, number, words } from "../lib/format.js";
+import { capital, count, number, words } from "../lib/format.js";
 import { paged, tray } from "../lib/loading.js";
-import { customerKey, difference, value } from "../lib/text.js";
+import { avatar, customerKey, difference, value } from "../lib/text.js";
 import { revise } from "./plan-actions.js";
 
 const QUESTIONS = new Map([
@@ -17,9 +17,16 @@ const QUESTIONS = new Map([
   ["self_link", "May a customer refer to itself?"],
 ]);
 
-const CHOICES = { same: "Same person", different: "Different people", keep: "Keep the kept customer's", take: "Take the other", sum: "Add them up" };
+const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, move its rows", ignore: "No, leave it alone" };
 
 export const choiceLabel = (choice) => CHOICES[choice] ?? words(choice);
+
+function optionLabel({ merge, customers }, choice) {
+  const others = customers.filter((key) => key !== merge);
+  if (others.length !== 1 || customers.length !== 2) return choiceLabel(choice);
+  if (choice === "keep") return ["Keep ", customerKey(merge), "'s"];
+  return choice === "take" ? ["Take ", customerKey(others[0]), "'s"] : choiceLabel(choice);
+}
 
 const isSavable = (kind) => kind === "value" || kind === "collision";
 const saveField = () => checkbox("Answer the same way in future, without asking", { name: "save" });
@@ -34,7 +41,7 @@ function sideBySide({ sides, columns }) {
     );
     return h("tr", { class: atIssue ? "at-issue" : "muted" }, h("th", { scope: "row" }, value(name), atIssue && unseen(" (at issue)")), cells);
   }
-  return table("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label))], names.map(row), "compare");
+  return comparison("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label.replace(/^customer /, capital)))], names.map(row));
 }
 
 function conflictCard(conflict, answers, answered) {
@@ -45,33 +52,50 @@ function conflictCard(conflict, answers, answered) {
       answered();
     };
     const radio = h("input", { type: "radio", name: title.id, checked: answers.get(conflict.id)?.choice === choice, onchange, "aria-keyshortcuts": index + 1 });
-    return h("label.option", radio, h("span.grow", h("strong", choiceLabel(choice)), h("small.muted", value(conflict.effects[choice] ?? " "))), shortcut(String(index + 1)));
+    return h("label.option", radio, h("span.grow", h("strong", optionLabel(conflict, choice)), h("small.muted", value(conflict.effects[choice] ?? " "))), shortcut(String(index + 1)));
   }
   return h(
     "article.card.conflict",
-    { "data-row": true, tabindex: -1 },
-    h("header.padded", h("div.actions", title, badge(words(conflict.kind), "warn"), h("span.grow"), conflict.customers.slice(0, 6).map(customerKey)), h("p.muted", value(conflict.message))),
+    { "data-row": true, "data-question": true, tabindex: -1 },
+    h(
+      "header.padded.person",
+      conflict.label && avatar(conflict.label),
+      h("div.grow", title, h("p.muted", conflict.label && [h("strong", value(conflict.label)), " · "], value(conflict.message))),
+      badge(words(conflict.kind), "warn"),
+    ),
     sideBySide(conflict),
     answers && h("div.options", { role: "radiogroup", "aria-labelledby": title.id }, conflict.choices.map(option)),
   );
 }
 
 function topicLabel({ filter: { kind, table: name, column } }) {
-  return [words(kind), name && [": ", value([name, column].filter(Boolean).join("."))]];
+  const subject = kind === "value" ? column : [name, column].filter(Boolean).join(".");
+  return [words(kind), subject].filter(Boolean).join(": ");
 }
 
-function answerAll(app, plan, topic) {
-  const options = Object.entries(topic.offers).map(([choice, offered]) =>
-    h("option", { value: choice }, choiceLabel(choice), offered < topic.count && ` (offered by ${number(offered)})`),
-  );
-  const select = h("select", { name: "choice", required: true }, h("option", { value: "" }, "Choose…"), options);
+const inBulk = (topic) => topic.filter.kind !== "access";
+
+function answerAll(app, plan, chosen) {
+  const topics = plan.topics.filter(inBulk);
+  const details = h("div.stack");
+  const label = (topic) => `${topicLabel(topic)} (${count(topic.count, "conflict")})`;
+  const picker = dropdown(topics.map((topic, index) => [index, label(topic)]), { value: Math.max(0, topics.indexOf(chosen)), onchange: draw });
+  function draw() {
+    const { offers, count: all, filter } = topics[picker.value];
+    const options = Object.entries(offers).map(([choice, offered]) => [choice, choiceLabel(choice) + (offered < all ? ` (offered by ${number(offered)})` : "")]);
+    fill(details, field("Answer", dropdown([["", "Choose…"], ...options], { name: "choice", required: true })), isSavable(filter.kind) && saveField());
+  }
+  draw();
   const question = {
-    title: `Answer ${count(topic.count, "conflict")} at once`,
-    lead: [topicLabel(topic), ". This includes those on other pages. You will see the new plan before anything is applied."],
-    body: [field("Answer", select), reasonField("Why this is right for all of them"), isSavable(topic.filter.kind) && saveField()],
+    title: "Answer in bulk",
+    lead: [
+      "One answer goes to every conflict of a topic, on every page. You will see the new plan before anything is applied.",
+      topics.length < plan.topics.length && " Access is decided one by one.",
+    ],
+    body: [field("Topic", picker), details, reasonField("Why this is right for all of them")],
     confirm: "Answer all",
   };
-  return revise(app, plan, "resolve-all", question, (form) => ({ ...form, ...topic.filter, save: Boolean(form.save) }));
+  return revise(app, plan, "resolve-all", question, (form) => ({ ...form, ...topics[picker.value].filter, save: Boolean(form.save) }));
 }
 
 function record(app, plan, answers) {
@@ -90,7 +114,6 @@ function record(app, plan, answers) {
 export function conflictsPanel(app, plan) {
   const answers = ["needs_review", "blocked"].includes(plan.status) ? app.draft(`answers to ${plan.id}`) : null;
   const bar = tray();
-  const bulk = h("div.actions");
   const chosenTopic = () => (app.route.query.topic in plan.topics ? app.route.query.topic : "");
 
   function drawTray() {
@@ -108,14 +131,6 @@ export function conflictsPanel(app, plan) {
     );
   }
 
-  function drawBulk() {
-    const topic = plan.topics[plan.topics.length === 1 ? 0 : chosenTopic()];
-    if (!answers || plan.counts.conflicts < 2) return;
-    if (!topic) fill(bulk, h("span.muted.small", "Choose a topic to answer it in bulk."));
-    else if (topic.filter.kind === "access") fill(bulk, h("span.muted.small", "Access is decided one by one."));
-    else fill(bulk, button(`Answer all ${number(topic.count)}…`, () => answerAll(app, plan, topic), { glyph: "bolt" }));
-  }
-
   const list = paged({
     app,
     limit: 10,
@@ -125,12 +140,11 @@ export function conflictsPanel(app, plan) {
 
   function choose(topic) {
     app.remember({ topic });
-    drawBulk();
     list.restart();
   }
 
-  const topics = [{ id: "", label: "All" }, ...plan.topics.map((topic, index) => ({ id: String(index), label: topicLabel(topic), count: topic.count }))];
+  const topics = [{ id: "", label: "All" }, ...plan.topics.map((topic, index) => ({ id: String(index), label: value(topicLabel(topic)), count: topic.count }))];
   drawTray();
-  drawBulk();
-  return h("div.stack", plan.counts.conflicts > 1 && h("div.toolbar", plan.topics.length > 1 && switcher("Topic", topics, chosenTopic(), choose, "filters"), bulk), list, bar);
+  const bulk = answers && plan.topics.some((topic) => inBulk(topic) && topic.count > 1) && button("Answer in bulk…", () => answerAll(app, plan, plan.topics[chosenTopic()]), { glyph: "bolt", key: "b" });
+  return h("div.stack", h("div.toolbar.topics", plan.topics.length > 1 && switcher("Topic", topics, chosenTopic(), choose, "filters"), bulk), list, bar);
 }

@@ -1,11 +1,11 @@
 // The plainer parts of a plan: checks, merges, decisions, and values taken or discarded.
 
 import { keyId, queryString } from "../lib/api.js";
-import { badge, button, card, checkRow, linkButton, table } from "../lib/controls.js";
+import { badge, button, card, checkRow, linkButton, notice, table } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { count, number, through, words } from "../lib/format.js";
 import { empty, paged } from "../lib/loading.js";
-import { customerKey, value } from "../lib/text.js";
+import { avatar, customerKey, value } from "../lib/text.js";
 import { drop, undo } from "./plan-actions.js";
 import { choiceLabel } from "./plan-conflicts.js";
 
@@ -23,7 +23,7 @@ function keys(customers) {
 }
 
 function finding(plan, { message, merge }) {
-  return [value(message), merge != null && [" ", h("a.small", { href: rowsOf(plan, merge) }, "Merge into ", customerKey(merge))]];
+  return [value(message), merge != null && [" ", h("a.small.aside", { href: rowsOf(plan, merge) }, "See the rows")]];
 }
 
 export function checksPanel(app, plan) {
@@ -38,9 +38,10 @@ export function mergesPanel(app, plan) {
   const isOpen = ["ready", "needs_review", "blocked"].includes(plan.status);
   const canUndo = plan.status === "applied" && plan.kind === "merge";
   function row(merge) {
-    const moved = merge.reassign ? `${count(merge.orders_moved, "order")} moved` : "deleted without moving anything";
+    const moved = merge.reassign ? `moves ${count(merge.orders_moved, "order")}` : "deletes without moving anything";
     return h(
       "li.row",
+      avatar(merge.label),
       h("div.grow", h("strong", value(merge.label)), h("p.muted", keys(merge.remove), plan.kind === "undo" ? " out of " : " into ", customerKey(merge.keep), ` · ${moved}`, merge.reason && [" · “", value(merge.reason), "”"])),
       h(
         "div.actions",
@@ -83,7 +84,14 @@ export function takesCard(app, plan) {
   return card("Values that the kept customers take", part(app, plan, "takes", { limit: 5, render }), badge("Check these", "warn", "alert"));
 }
 
-export function notesCard(app, plan) {
+/** A few notes stand above the evidence. More than that get a tab, or they would push it off the screen. */
+export const FEW_NOTES = 3;
+
+export function notesNotice(app, plan) {
+  return notice("accent", part(app, plan, "notes", { render: (notes) => h("ul", notes.map((note) => h("li", finding(plan, note)))) }));
+}
+
+export function notesPanel(app, plan) {
   const render = (notes) => h("ul.rows", notes.map((note) => h("li.row", h("span", finding(plan, note)))));
-  return card("Worth knowing", part(app, plan, "notes", { limit: 5, render }));
+  return h("div.card", part(app, plan, "notes", { app, render }));
 }

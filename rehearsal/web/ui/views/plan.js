@@ -8,7 +8,7 @@ import { value } from "../lib/text.js";
 import { trail } from "./audit.js";
 import { changesPanel } from "./plan-changes.js";
 import { conflictsPanel } from "./plan-conflicts.js";
-import { checksPanel, decisionsPanel, discardedPanel, mergesPanel, notesCard, takesCard } from "./plan-lists.js";
+import { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, mergesPanel, notesNotice, notesPanel, takesCard } from "./plan-lists.js";
 import { planVerdict } from "./plan-verdict.js";
 import { originBadges } from "./plans.js";
 import { planTotals } from "./totals.js";
@@ -21,6 +21,7 @@ function sections(app, plan) {
     { id: "changes", label: "Row changes", count: rows, panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
     { id: "merges", label: "Merges", count: plan.merges, panel: mergesPanel },
+    plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
     plan.kind === "merge" && { id: "discarded", label: "Discarded", panel: discardedPanel },
     plan.counts.decisions > 0 && { id: "decisions", label: "Decisions", count: plan.counts.decisions, panel: decisionsPanel },
     { id: "history", label: "History", panel: () => h("div.card", trail(app, () => ({ plan: plan.id }))) },
@@ -100,7 +101,7 @@ export async function planView(app, id) {
     planVerdict(app, plan),
     planTotals(plan),
     plan.counts.takes > 0 && takesCard(app, plan),
-    plan.counts.notes > 0 && notesCard(app, plan),
+    plan.counts.notes > 0 && plan.counts.notes <= FEW_NOTES && notesNotice(app, plan),
     h("div.columns", evidence(app, plan), rail(app, plan)),
   );
 }

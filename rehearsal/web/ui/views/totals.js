@@ -6,11 +6,12 @@ import { inCents, money, number } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { value } from "../lib/text.js";
 
-const revenue = (totals) => totals.revenue.map((line) => money(line, totals.column));
+const revenue = (totals) => new Map(totals.revenue.map(({ currency, amount }) => [currency, money(amount, totals.column)]));
+const inCurrency = (currency) => currency && h("span.unit", value(currency));
 
 function unit({ column }) {
   if (!column) return "The orders have no total";
-  return inCents(column) ? [value(column), " ÷ 100"] : value(column);
+  return h("span", "Sum of ", value(column), inCents(column) && " ÷ 100");
 }
 
 export function shopTotals(totals) {
@@ -18,12 +19,12 @@ export function shopTotals(totals) {
     "dl.stats",
     stat("Customers", number(totals.customers)),
     stat("Orders", number(totals.orders)),
-    stat("Revenue", totals.revenue.length ? revenue(totals).map((line) => h("div", value(line))) : "–", unit(totals)),
+    stat("Revenue", totals.revenue.length ? [...revenue(totals)].map(([currency, amount]) => h("div.shift", value(amount), inCurrency(currency))) : "–", unit(totals)),
   );
 }
 
-function shift(before, after) {
-  return h("div.shift", h("span.muted", value(before)), icon("arrow"), unseen(" becomes "), value(after));
+function shift(before, after, currency) {
+  return h("div.shift", h("span.muted", value(before)), icon("arrow"), unseen(" becomes "), value(after), inCurrency(currency));
 }
 
 const remark = (tone, glyph, text) => h("span.tone", { class: tone }, icon(glyph), text);
@@ -34,12 +35,13 @@ export function planTotals({ before, after, checks }) {
   const failed = checks.filter((check) => !check.passed).length;
   const [was, is] = [revenue(before), revenue(after)];
   const held = (same) => (same ? remark("good", "check", "Unchanged") : remark("bad", "alert", "Changed"));
-  const lines = Array.from({ length: Math.max(was.length, is.length) }, (_, index) => shift(was[index], is[index]));
+  const currencies = [...new Set([...was.keys(), ...is.keys()])];
+  const lines = currencies.map((currency) => shift(was.get(currency), is.get(currency), currency));
   return h(
     "dl.stats",
     stat(`Customers${part}`, shift(number(before.customers), number(after.customers)), gained ? `${number(Math.abs(gained))} ${gained > 0 ? "restored" : "fewer"}` : "Unchanged"),
     stat(`Orders${part}`, shift(number(before.orders), number(after.orders)), held(before.orders === after.orders)),
-    lines.length ? stat(`Revenue${part}`, lines, [held(was.join() === is.join()), h("span", unit(before))]) : stat("Revenue", "–", unit(before)),
+    lines.length ? stat(`Revenue${part}`, lines, [held(currencies.every((currency) => was.get(currency) === is.get(currency))), unit(before)]) : stat("Revenue", "–", unit(before)),
     stat("Checks", `${checks.length - failed} of ${checks.length}`, failed ? remark("bad", "alert", `${failed} failed`) : remark("good", "check", "All passed")),
   );
 }

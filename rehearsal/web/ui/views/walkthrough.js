@@ -71,14 +71,14 @@ export function guide(app, plan) {
   function say(position, message, action) {
     const step = ([title], index) => h("li", { class: index < position && "done", "aria-current": index === position ? "step" : null }, h("span.number", index < position ? icon("check") : index + 1), h("span", title));
     fill(steps, STEPS.map(step));
-    fill(text, h("div.grow.stack.tight", h("div", scripted()), h("p", message)), action);
+    fill(text, h("p.grow", scripted(), message), action);
   }
   say(...advice(app, plan, script, say));
   return h("section.card.guide", { "aria-label": "Walkthrough" }, steps, text);
 }
 
 export function walkthroughView(app) {
-  const { name: source, sample } = app.source;
+  const { name: source, sample, customers: mapping } = app.source;
   const fresh = (label, kind) => button(label, () => openSample(app), { kind });
   if (!sample) return h("div.card", empty("play", "The walkthrough needs the sample shop", "It never runs on a real database.", fresh("Open the sample shop", "primary")));
   const latest = memory(app).latest(source);
@@ -86,7 +86,7 @@ export function walkthroughView(app) {
   const actions = begun
     ? [fresh("Start over in a fresh sample"), linkButton("Continue", `#/plans/${latest}`, { kind: "primary" })]
     : button("Start: try deletion only", () => runScript(app, source, "deletion"), { kind: "primary", glyph: "play" });
-  const customers = paged({ load: (page) => app.api.get("/customers", { source, ...page }), render: (rows) => customerTable(rows) });
+  const customers = paged({ load: (page) => app.api.get("/customers", { source, ...page }), render: (rows) => customerTable(rows, mapping) });
   return h(
     "div.stack",
     pageHeader(["Walkthrough", scripted()], "The proposals are written in advance. The rehearsals, checks and writes are real, on an invented shop.", actions),
