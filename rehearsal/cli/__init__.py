@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 import typer
@@ -12,17 +13,19 @@ import typer
 from rehearsal.cli import shell
 from rehearsal.cli.app import build
 from rehearsal.errors import RehearsalError
-from rehearsal.render.text import safe_lines
+from rehearsal.render.text import readdressed, safe_lines
 
 
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run one command, and exit with its status."""
+def main(
+    arguments: Sequence[str] | None = None, *, program: str = "rehearsal", home: Path | None = None
+) -> NoReturn:
+    """Run one command, and exit with its status. A host gives its own `program` name and default `home`."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Known before parsing, so that wrong usage is reported as JSON too.
-    shell.settings = shell.Settings(json="--json" in arguments)
+    shell.settings = shell.Settings(program, home, json="--json" in arguments)
     try:
         status = _run(arguments)
         sys.stdout.flush()
@@ -39,14 +42,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def _run(arguments: list[str]) -> int:
     try:
         root = build()
-        with root.make_context("rehearsal", arguments or ["--help"]) as context:
+        with root.make_context(shell.settings.program, arguments or ["--help"]) as context:
             root.invoke(context)
     except typer.Exit as done:
         return done.exit_code
     except RehearsalError as error:
         return _fail(error.code, error.message, 1)
     except typer.TyperException as error:
-        where = getattr(getattr(error, "ctx", None), "command_path", "rehearsal")
+        where = getattr(getattr(error, "ctx", None), "command_path", shell.settings.program)
         message = error.format_message().removeprefix("Invalid value: ")
         return _fail("usage", f"{message}\nSee: {where} --help", 2)
     except (KeyboardInterrupt, typer.Abort):
@@ -64,6 +67,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def _fail(code: str, message: str, status: int) -> int:
+    message = readdressed(message, shell.prefix())
     if shell.settings.json:
         print(shell.as_json({"error": {"code": code, "message": message}}))
     else:

@@ -36,6 +36,8 @@ Limit = Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="
 
 @dataclass
 class Settings:
+    program: str = "rehearsal"
+    default_home: Path | None = None
     home: Path | None = None
     hermes: bool = False
     hermes_profile: str | None = None
@@ -55,16 +57,18 @@ def home() -> Path:
     at_most_one(home=settings.home, hermes=hermes)
     if settings.log:
         log.log_to(settings.log.expanduser())
-    return hermes_home(settings.hermes_profile) if hermes else settings.home or default_home()
+    if hermes:
+        return hermes_home(settings.hermes_profile)
+    return settings.home or settings.default_home or default_home()
 
 
 def prefix() -> str:
     """How a hinted command starts, so that it reaches this workspace."""
     if settings.hermes_profile is not None:
-        return command("rehearsal", "--hermes-profile", settings.hermes_profile)
+        return command(settings.program, "--hermes-profile", settings.hermes_profile)
     if settings.hermes:
-        return "rehearsal --hermes"
-    return command("rehearsal", "--home", settings.home) if settings.home else "rehearsal"
+        return f"{settings.program} --hermes"
+    return command(settings.program, "--home", settings.home) if settings.home else settings.program
 
 
 @contextmanager

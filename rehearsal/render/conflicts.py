@@ -26,7 +26,9 @@ def side_by_side(sides: Sequence[Side], at_issue: Sequence[str] = ()) -> Report:
     """Rows compared: `!` marks a column at issue, and `~` another that differs."""
     names = list(dict.fromkeys(name for side in sides for name in side.values))
     differing = {name for name in names if len({repr(side.values.get(name)) for side in sides}) > 1}
-    context = sorted((name for name in names if name not in at_issue), key=lambda name: name not in differing)
+    blank = {name for name in names if all(side.values.get(name) in (None, "") for side in sides)}
+    context = [name for name in names if name not in at_issue]
+    context.sort(key=lambda name: (name not in differing, name in blank))
     hidden = context[_CONTEXT:]
     report = Report()
     # More rows than fit across a terminal continue in further tables.

@@ -1,12 +1,13 @@
 """A plan as a person reads it: in review, before approval, and once applied."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from rehearsal.errors import listed
 from rehearsal.models import Page, Plan, Receipt, Revenue, Status, Totals
-from rehearsal.render import sections
+from rehearsal.render import conflicts, sections
 from rehearsal.render.report import Cell, Report, paged
 from rehearsal.render.text import Section, count, cut, moment, operand
 
@@ -26,8 +27,9 @@ _STATUSES: dict[Status, tuple[str, str]] = {
     "uncertain": ("red", "After an interruption, the source matches neither the state before nor after."),
 }
 _PREVIEWS: dict[Section, int] = {
-    "takes": 20, "notes": 20, "merges": 10, "conflicts": 5, "decisions": 10, "changes": 20, "discarded": 10,
+    "takes": 20, "notes": 20, "merges": 10, "conflicts": 12, "decisions": 10, "changes": 20, "discarded": 10,
 }  # fmt: skip
+_AT_A_GLANCE = 3
 
 
 def review(
@@ -36,9 +38,12 @@ def review(
     """The whole plan. Each list is cut to `limit`, or to a preview that suits it."""
     report = heading(plan).add(checks(plan)).add(totals(plan.before, plan.after))
     for name, preview in _PREVIEWS.items():
-        page = sections.fetch(workspace, plan, name, sections.Filter(), 0, limit or preview)
+        if limit:
+            page = sections.fetch(workspace, plan, name, sections.Filter(), 0, limit)
+        else:
+            page = sections.preview(workspace, plan, name, preview)
         if page.total:
-            report.add(sections.section(plan, name, page, prefix=prefix))
+            report.add(sections.section(plan, name, page, prefix=prefix, sample=not limit))
     return report.gap().add(_closing(plan)).gap().add(next_steps(plan, prefix=prefix))
 
 
@@ -55,10 +60,14 @@ def excerpt(
 def outcome(plan: Plan, *, prefix: str = "rehearsal") -> Report:
     """A plan that was just made, in brief."""
     report = heading(plan).add(checks(plan, passed=False)).add(_lists(plan, ("takes", "notes"), prefix))
-    if plan.conflicts:
-        report.add(sections.section(plan, "conflicts", paged(plan.conflicts, 0, 3), prefix=prefix))
+    if plan.decisions:
+        report.heading(f"Decisions ({len(plan.decisions):,})").add(sections.decision_counts(plan.decisions))
+    if len(plan.conflicts) > _AT_A_GLANCE:
+        report.heading(f"Open conflicts ({len(plan.conflicts):,})").add(conflicts.grouped(plan.conflicts))
+    elif plan.conflicts:
+        report.add(sections.section(plan, "conflicts", paged(plan.conflicts, 0, _AT_A_GLANCE), prefix=prefix))
     if plan.tables:
-        report.heading("Row changes").add(sections.table_counts(plan.tables))
+        report.heading("Row changes", sections.proviso(plan)).add(sections.table_counts(plan.tables))
     report.gap().hint("Read it all", "review", plan.id)
     return report.add(next_steps(plan, prefix=prefix))
 
@@ -73,7 +82,7 @@ def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -
         report.line(f"{count(discarded, 'value')} will be discarded.", indent=2)
     report.hint("Every row", "review", plan.id, indent=2)
     if unattended := [decision for decision in plan.decisions if not decision.terminal]:
-        which = listed(f"{item.conflict} = {item.choice} (by {item.by}, {item.face})" for item in unattended)
+        which = listed((f"{one.conflict} = {one.choice} (by {one.by}, {one.face})" for one in unattended), 3)
         warning = f"Warning: {count(len(unattended), 'decision')} made with no terminal attached: {which}."
         report.gap().line((warning, "bold yellow"), " A script or an agent can do that under any name.")
     return report.gap().verbatim("Digest: ", (plan.digest, "bold"))
@@ -94,7 +103,7 @@ def heading(plan: Plan) -> Report:
     if plan.reasons:
         report.heading("Rows that differ" if plan.status == "uncertain" else "What changed")
         for reason in plan.reasons:
-            report.line(("* ", "bold red"), cut(reason, 1000), indent=2)
+            report.line(("* ", "bold red"), cut(reason, 1000), indent=2, hang=2)
     return report
 
 
@@ -112,7 +121,7 @@ def checks(plan: Plan, *, passed: bool = True) -> Report:
         verdict = ("pass", "green") if check.passed else ("FAIL", "bold red")
         report.table([[[verdict, f"  {check.name:{width}}"], check.summary]])
         for item in check.evidence:
-            report.line(sections.finding(item), indent=8)
+            report.line(sections.finding(item), indent=8, hang=2)
         if check.omitted:
             report.line((f"And {check.omitted:,} more.", "yellow"), indent=8)
             if check.merges:
@@ -154,18 +163,15 @@ def next_steps(plan: Plan, *, prefix: str = "rehearsal") -> Report:
             report.hint("Decide", "resolve", plan.id, *operand(plan.conflicts[0].id))
         case "needs_review":
             report.hint("Decide one by one", "resolve", plan.id)
-            bulk = next((item for item in plan.conflicts if item.kind != "access"), None)
-            if bulk and sum(item.kind == bulk.kind for item in plan.conflicts) > 1:
-                words = ("--kind", bulk.kind, "--choice", "CHOICE", "--reason", "WHY")
-                report.shell_hint("Or all of a kind at once", "resolve", plan.id, *words)
+            report.add(_bulk_hint(plan, prefix))
             if plan.merges > 1:
-                report.shell_hint("Or leave the undecided merges out", "resolve", plan.id, "--set-aside")
+                report.hint("Or leave the undecided merges out", "resolve", plan.id, "--set-aside")
         case "blocked" if plan.kind == "undo":
             report.hint("Put right what the checks name, then", "refresh", plan.id)
         case "blocked":
             report.line("Correct the proposal and propose it again.")
             if 0 < len({merge for check in plan.checks for merge in check.merges}) < plan.merges:
-                report.shell_hint("Or leave the merges at fault out", "resolve", plan.id, "--set-aside")
+                report.hint("Or leave the merges at fault out", "resolve", plan.id, "--set-aside")
         case "stale":
             report.hint("Rehearse it again, keeping the decisions that still hold", "refresh", plan.id)
         case "superseded" if plan.successor:
@@ -185,6 +191,18 @@ def settling(plan: str, *, prefix: str = "rehearsal") -> Report:
     return report.shell_hint("If it did not", "recover", "--settle", plan, "--outcome", "not-applied")
 
 
+def _bulk_hint(plan: Plan, prefix: str) -> Report:
+    """How to answer the commonest question, which no hint answers for the reader."""
+    report = Report(prefix)
+    sorts = Counter(conflicts.sort(item) for item in plan.conflicts if item.kind != "access")
+    for (kind, table, columns, _), number in sorts.most_common(1):
+        if number > 1:
+            narrow = ("--column", columns[0]) if kind == "value" and columns else ("--table", table)
+            choice = ("--all" if prefix.startswith("/") else "--choice", "CHOICE")
+            report.hint("Or in bulk", "resolve", plan.id, "--kind", kind, *narrow, *choice)
+    return report
+
+
 def _lists(plan: Plan, names: Iterable[Section], prefix: str) -> Report:
     report = Report(prefix)
     for name in names:
@@ -202,7 +220,14 @@ def _closing(plan: Plan) -> Report:
     if plan.receipt:
         report.line(_approved(plan.receipt))
     report.verbatim("Digest: ", (plan.digest, "bold"))
-    return report.gap().line((f"Plan {plan.id} is ", "bold"), status(plan.status), ". ", plan.summary)
+    verbs = {"updated": "to update", "deleted": "to delete", "inserted": "to insert"}
+    numbers = (
+        f"{sum(getattr(table, past) for table in plan.tables):,} {past if plan.receipt else future}"
+        for past, future in verbs.items()
+    )
+    waiting = f", with {count(len(plan.conflicts), 'open conflict')}" if plan.conflicts else ""
+    report.gap().line((f"Plan {plan.id}: ", "bold"), status(plan.status), waiting)
+    return report.line(f"Rows: {', '.join(numbers)}.")
 
 
 def _approved(done: Receipt) -> str:

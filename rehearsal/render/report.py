@@ -2,8 +2,10 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.padding import Padding
 from rich.segment import Segment
@@ -11,7 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rehearsal.models import Page
-from rehearsal.render.text import command, safe
+from rehearsal.render.text import IN_HERMES, command, safe
 
 Part = str | tuple[str, str]
 """Text, or text and its Rich style. It is never read as markup."""
@@ -32,9 +34,14 @@ class Report:
         self.prefix = prefix
         self._blocks: list[Text | Padding | None] = []
 
-    def line(self, *parts: Part, indent: int = 0) -> Self:
-        """Prose, wrapped to the page."""
-        self._blocks.append(Padding(_text(list(parts)), (0, 0, 0, indent), expand=False))
+    def line(self, *parts: Part, indent: int = 0, hang: int = 0) -> Self:
+        """Prose, wrapped to the page. Lines after the first are indented by `hang` more."""
+        self._blocks.append(Padding(_Hanging(_text(list(parts)), hang), (0, 0, 0, indent), expand=False))
+        return self
+
+    def flow(self, items: Sequence[str], *, indent: int = 0) -> Self:
+        """Items with commas between them, wrapped between items wherever one fits on a line."""
+        self._blocks.append(Padding(_Flow(items), (0, 0, 0, indent), expand=False))
         return self
 
     def verbatim(self, *parts: Part, indent: int = 0) -> Self:
@@ -70,9 +77,7 @@ class Report:
         """A hint that only the command line can follow, wherever the report is read."""
         if not self.prefix.startswith("/"):
             return self.hint(purpose, *words, indent=indent)
-        return self.add(
-            Report("rehearsal --hermes").hint(f"{purpose} (in a terminal)", *words, indent=indent)
-        )
+        return self.add(Report(IN_HERMES).hint(f"{purpose} (in a terminal)", *words, indent=indent))
 
     def cut(self, page: Page[Any], *words: object) -> Self:
         """If `page` is not the whole list, say so, and that the command `words` shows more."""
@@ -81,7 +86,8 @@ class Report:
             return self
         shown = f"{page.offset + 1:,} to {end:,}" if page.items else "none"
         self.line((f"Showing {shown} of {page.total:,}.", "yellow"), indent=2)
-        return self.shell_hint("More", *words, "--offset", end, indent=2) if end < page.total else self
+        hint = self.hint if words[0] == "review" else self.shell_hint
+        return hint("More", *words, "--offset", end, indent=2) if end < page.total else self
 
     def add(self, other: "Report") -> Self:
         self._blocks.extend(other._blocks)
@@ -110,6 +116,31 @@ class Report:
             for line in lines:
                 line.rstrip()
                 yield from line.render(console, end="\n")
+
+
+@dataclass
+class _Hanging:
+    text: Text
+    hang: int
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        room = options.max_width if self.text.cell_len <= options.max_width else options.max_width - self.hang
+        for number, line in enumerate(self.text.wrap(console, max(room, 1), overflow="fold")):
+            yield Text(" " * self.hang) + line if number else line
+
+
+@dataclass
+class _Flow:
+    items: Sequence[str]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines: list[str] = []
+        for item in map(safe, self.items):
+            if lines and cell_len(f"{lines[-1]}, {item},") <= options.max_width:
+                lines[-1] += f", {item}"
+            else:
+                lines.append(item)
+        yield Text(",\n".join(lines))
 
 
 def _text(cell: Cell) -> Text:

@@ -1,6 +1,7 @@
 """The lists of a plan that can be of any length, a page at a time."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +19,14 @@ from rehearsal.models import (
 )
 from rehearsal.render import conflicts
 from rehearsal.render.report import Cell, Part, Report, paged
-from rehearsal.render.text import Section, cell, cut
+from rehearsal.render.text import Section, cell, command, count, cut
 
 if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
 
 _MARKS = {"update": ("~", "yellow"), "delete": ("-", "red"), "insert": ("+", "green")}
+_SAMPLES = {"conflicts": "one of each sort", "changes": "the first of each table"}
+_DECISION_GROUPS = 12
 
 
 @dataclass(frozen=True)
@@ -67,22 +70,74 @@ def fetch(
             return paged(getattr(plan, name), offset, limit)
 
 
+def preview(workspace: "Workspace", plan: Plan, name: Section, limit: int) -> Page[Any]:
+    """A short list whole. Of a long one, a conflict of each sort, rows of each table, or else its start."""
+    page = fetch(workspace, plan, name, Filter(), 0, limit)
+    if page.total <= limit:
+        return page
+    items: list[Any] = list(page.items)
+    if name == "conflicts":
+        firsts: dict[object, Conflict] = {}
+        for item in plan.conflicts:
+            firsts.setdefault(conflicts.sort(item), item)
+        items = list(firsts.values())[:limit]
+    elif name == "changes":
+        share = min(5, max(1, limit // len(plan.tables)))
+        pages = (workspace.changes(plan.id, table=each.table, limit=share) for each in plan.tables[:limit])
+        items = [change for part in pages for change in part.items]
+    return page.model_copy(update={"items": tuple(items)})
+
+
 def section(
-    plan: Plan, name: Section, page: Page[Any], only: Filter | None = None, *, prefix: str = "rehearsal"
+    plan: Plan,
+    name: Section,
+    page: Page[Any],
+    only: Filter | None = None,
+    *,
+    prefix: str = "rehearsal",
+    sample: bool = False,
 ) -> Report:
-    """One page under its heading, saying if it was cut."""
+    """One page under its heading, saying if it was cut. With `sample`, the page is a `preview`."""
     title, style, draw = _SECTIONS[name]
-    report = Report(prefix).heading(f"{title} ({page.total:,})", style=style)
-    if name == "changes":
+    if plan.kind == "undo" and name == "merges":
+        title = "Merges to undo"
+    aside = proviso(plan) if name in ("changes", "discarded") else ""
+    report = Report(prefix).heading(f"{title} ({page.total:,})", aside, style)
+    if name == "changes" and not (only and only.words()):
         report.add(table_counts(plan.tables)).gap()
+    if name == "decisions" and page.total > len(page.items):
+        report.add(decision_counts(plan.decisions)).gap()
     if name == "conflicts" and page.items:
         if page.total > len(page.items):
             report.add(
                 conflicts.grouped([item for item in plan.conflicts if not only or only.admits(item)])
             ).gap()
         report.line(("! at issue, ~ also differs", "dim"), indent=2)
+    if not page.total and only and only.words():
+        report.line(f"Nothing in this plan matches {command('', *only.words()).strip()}.", indent=2)
     draw(report, page)
-    return report.cut(page, "review", plan.id, "--show", name, *(only.words() if only else ()))
+    words = ("review", plan.id, "--show", name, *(only.words() if only else ()))
+    if sample and name in _SAMPLES and page.total > len(page.items):
+        report.line((f"Showing {len(page.items):,} of {page.total:,}: {_SAMPLES[name]}.", "yellow"), indent=2)
+        return report.hint("All of them", *words, indent=2)
+    return report.cut(page, *words)
+
+
+def proviso(plan: Plan) -> str:
+    return "provisional, until the conflicts are decided" if plan.conflicts else ""
+
+
+def decision_counts(decisions: Sequence[Decision]) -> Report:
+    """One row for all that a person decided in the same way for the same reason."""
+    alike = Counter((item.kind, item.choice, item.by, item.reason) for item in decisions)
+    rows: list[list[Cell]] = [
+        [f"{number:,}", kind, (choice, "bold"), by, cut(reason, 300)]
+        for (kind, choice, by, reason), number in alike.most_common(_DECISION_GROUPS)
+    ]
+    report = Report().table(rows, ["made", "kind", "choice", "by", "reason"])
+    if (more := len(alike) - _DECISION_GROUPS) > 0:
+        report.line((f"And {count(more, 'smaller group')}.", "yellow"), indent=2)
+    return report
 
 
 def table_counts(tables: tuple[TableChanges, ...]) -> Report:
@@ -121,7 +176,7 @@ def _takes(report: Report, page: Page[Taken]) -> None:
 
 def _notes(report: Report, page: Page[Finding]) -> None:
     for note in page.items:
-        report.line(("* ", "bold yellow"), finding(note), indent=2)
+        report.line(("* ", "bold yellow"), finding(note), indent=2, hang=2)
 
 
 def _conflicts(report: Report, page: Page[Conflict]) -> None:
@@ -134,7 +189,7 @@ def _conflicts(report: Report, page: Page[Conflict]) -> None:
 def _decisions(report: Report, page: Page[Decision]) -> None:
     rows: Iterable[list[Cell]] = (
         [
-            f"{item.conflict} ({item.kind})",
+            item.conflict if item.conflict.startswith(item.kind) else f"{item.conflict} ({item.kind})",
             (item.choice, "bold"),
             [f"{item.by}, {item.face}", ("" if item.terminal else ", no terminal", "bold yellow")],
             cut(item.reason, 300),
@@ -155,13 +210,14 @@ def _changes(report: Report, page: Page[RowChange]) -> None:
                 + ("(set by the server)" if name in change.stamped else cell(after.get(name)))
                 for name in dict.fromkeys((*change.changed, *change.stamped))
             ]
+            if len(details) == 1:
+                head.append(f"  {details.pop()}")
+        report.line(*head, (f"  # {change.note}" if change.note else "", "dim"), indent=2, hang=4)
+        if change.action == "update":
+            for detail in details:
+                report.line(detail, indent=6, hang=2)
         else:
-            details = [", ".join(f"{name}={cell(value)}" for name, value in (before or after).items())]
-        if change.action == "update" and len(details) == 1:
-            head.append(f"  {details.pop()}")
-        report.line(*head, (f"  # {change.note}" if change.note else "", "dim"), indent=2)
-        for detail in details:
-            report.line(detail, indent=6)
+            report.flow([f"{name}={cell(value)}" for name, value in (before or after).items()], indent=6)
 
 
 def _discarded(report: Report, page: Page[Discarded]) -> None:

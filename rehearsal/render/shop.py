@@ -51,7 +51,7 @@ def inspection(found: Inspection, page: Page[Candidate], *, prefix: str = "rehea
     for candidate in page.items:
         report.add(_group(candidate.group))
         for item in candidate.conflicts:
-            report.line((f"? {item.kind} {item.id}: ", "yellow"), cut(item.message, 600), indent=4)
+            report.line((f"? {item.kind}: ", "yellow"), cut(item.message, 600), indent=4, hang=2)
         for reason in candidate.forbidden:
             report.line(("Forbidden: ", "bold red"), cut(reason, 600), indent=4)
         if not candidate.conflicts and not candidate.forbidden:

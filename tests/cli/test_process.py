@@ -36,7 +36,9 @@ def test_hermes_picks_the_plugins_workspace_in_the_active_profile(cli, tmp_path)
     (root / "profiles/work").mkdir(parents=True)
     (root / "active_profile").write_text("work\n")
     cli.run("list", "--hermes", HERMES_HOME=str(root))
-    assert list(root.rglob("ledger.sqlite")) == [root / "profiles/work/plugin-data/hermes-rehearsal/ledger.sqlite"]
+    assert list(root.rglob("ledger.sqlite")) == [
+        root / "profiles/work/plugin-data/hermes-rehearsal/ledger.sqlite"
+    ]
     cli.run("--hermes-profile", "default", "list", HERMES_HOME=str(root))
     assert (root / "plugin-data/hermes-rehearsal/ledger.sqlite").exists()
     refused = cli.json("list", "--hermes-profile", "../..", status=1, HERMES_HOME=str(root))

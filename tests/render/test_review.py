@@ -58,10 +58,23 @@ def test_a_large_plan_is_a_short_review_with_counts_and_ways_to_see_more(workspa
     shown = render.review(workspace, plan).plain()
     assert len(shown.splitlines()) < 220
     assert re.search(r"300 +value +customers +nickname", shown)
-    assert "Showing 1 to 5 of 300." in shown
-    assert f"rehearsal review {plan.id} --show changes --offset 20" in shown
+    assert "Showing 1 of 300: one of each sort." in shown
+    assert "- customers id=2 " in shown and "~ orders id=102 " in shown
+    assert f"rehearsal review {plan.id} --show changes\n" in shown
+    assert "with 300 open conflicts\nRows: 300 to update, 300 to delete, 0 to insert." in shown
+    assert f"rehearsal resolve {plan.id} --kind value --column nickname --choice CHOICE" in shown
     only = sections.Filter(column="NICKNAME", customer="8")
     assert [item.merge for item in sections.fetch(workspace, plan, "conflicts", only, 0, 50).items] == [7]
+
+
+def test_a_bulk_answer_is_one_line_of_the_plan_that_it_makes(workspace):
+    plan = propose(workspace, [(f"Ann {n // 2}", f"a{n // 2}@example.com", f"n{n}") for n in range(60)])
+    assert "provisional" in render.outcome(plan).plain()
+    shown = render.outcome(
+        workspace.resolve_all(plan.id, "keep", kind="value", by="Bo", reason="older")
+    ).plain()
+    assert re.search(r"30 +value +keep +Bo +older", shown)
+    assert "provisional" not in shown
 
 
 def test_hints_start_with_the_readers_own_prefix(workspace):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rehearsal.render.report import Report, paged
-from rehearsal.render.text import cell, command, safe
+from rehearsal.render.text import cell, command, readdressed, safe
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
@@ -47,6 +47,27 @@ def test_a_narrow_page_folds_cells_and_leaves_hints_whole():
     shown = Report().table([["name", "z" * 90]]).hint("Next", "review", "a" * 60).plain(width=40)
     assert shown.count("z") == 90
     assert f"Next: rehearsal review {'a' * 60}" in shown.splitlines()
+
+
+def test_a_row_wraps_between_its_values_and_a_long_line_hangs():
+    shown = Report().flow(["name=Ann Lee", "city=New York", "id=1"]).line("* one two three four five", hang=2)
+    assert shown.plain(width=22).split("\n") == [
+        "name=Ann Lee,",
+        "city=New York, id=1",
+        "* one two three four",
+        "  five",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "expected"),
+    [
+        ("rehearsal --home x", "`rehearsal --home x refresh 1` or `rehearsal --home x pairs`"),
+        ("/rehearsal", "`/rehearsal refresh 1` or `hermes rehearsal pairs`"),
+    ],
+)
+def test_the_commands_in_a_message_are_ones_that_its_reader_has(prefix, expected):
+    assert readdressed("`rehearsal refresh 1` or `rehearsal pairs`", prefix) == expected
 
 
 def test_a_cut_list_says_how_to_see_more_and_a_whole_one_says_nothing():

@@ -101,7 +101,7 @@ class Hermes:
         self.run("plugins", "enable", PLUGIN, "--no-allow-tool-override")
 
     def own_environment(self, without=()):
-        """Switch to an environment of links to the prepared packages, which pip can add to."""
+        """Switch to an environment of links to the prepared packages, and return where pip adds to it."""
         folder = self.folder / "venv"
         self.execute(self.python, "-m", "venv", "--without-pip", folder)
         (packages,) = folder.glob("lib/python*/site-packages")
@@ -109,6 +109,7 @@ class Hermes:
             if not package.name.startswith(without):
                 (packages / package.name).symlink_to(package)
         self.python = folder / "bin" / "python"
+        return packages
 
     def add_plugin(self, name, source):
         folder = self.home / "plugins" / name

@@ -59,6 +59,9 @@ class NewerHermes:
     def register_command(self, name, handler, description="", args_hint=""):
         self.commands[name] = handler
 
+    def register_cli_command(self, name, help, setup_fn, handler_fn=None, description=""):
+        """With `plugins.isolation: host`, these are skipped."""
+
     def register_skill(self, name, path, description=""):
         self.skills[name] = path
 

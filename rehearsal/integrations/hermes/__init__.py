@@ -3,7 +3,9 @@
 Starting imports only the standard library and writes nothing, so each handler imports its own work.
 """
 
+import argparse
 import json
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,6 +40,9 @@ def register(ctx: Any) -> None:
         ("kata", "Review and approve the agent's repeated routines", "[enable|review|approve|reject|retire]"),
     ):
         ctx.register_command(name, partial(_command, host, routines, name), description, hint)
+    ctx.register_cli_command(
+        "rehearsal", "Rehearsal's command line, on this profile", _take_all, _command_line
+    )
     ctx.register_skill("merge-customers", _HERE / "skill" / "SKILL.md", "Merge duplicate customers safely")
 
     ctx.register_middleware("llm_request", routines.note_request)
@@ -58,11 +63,26 @@ def _tool(routines: Routines, name: str, arguments: object, /, **ids: Any) -> st
     return tools.call(workspace_home(), name, arguments)
 
 
+def _take_all(parser: argparse.ArgumentParser) -> None:
+    # No word starts with this, so options and --help reach our own parser too.
+    parser.prefix_chars = "\0"
+    parser.add_argument("words", nargs=argparse.REMAINDER)
+
+
+def _command_line(parsed: argparse.Namespace) -> None:
+    if advice := install.advice():
+        sys.exit(advice)
+    from rehearsal.cli import main
+    from rehearsal.render.text import IN_HERMES
+
+    main(parsed.words, program=IN_HERMES, home=workspace_home())
+
+
 def _command(host: Host, routines: Routines, name: str, line: str, /) -> str:
     if host.surface() not in LOCAL_SURFACES:
         return (
             f"/{name} works only in Hermes's own CLI, TUI and Desktop, and this is not known to be one of "
-            "them. Nothing was changed. Run it there, or use `rehearsal --hermes` in a terminal."
+            "them. Nothing was changed. Run it there, or use `hermes rehearsal` in a terminal."
         )
     if advice := install.advice():
         return advice

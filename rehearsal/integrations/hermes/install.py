@@ -10,7 +10,7 @@ _complete = False
 
 
 def advice() -> str | None:
-    """A message with the one command that installs what is missing; None when nothing is."""
+    """A message with the one command that installs what is missing or too old; None when nothing is."""
     global _complete
     if _complete or not (missing := _missing()):
         _complete = True
@@ -29,8 +29,19 @@ def _missing() -> list[str]:
     if not _PROJECT.with_name("plugin.yaml").exists():
         return []
     import tomllib
-    from importlib import metadata
 
     invalidate_caches()
     required: list[str] = tomllib.loads(_PROJECT.read_text(encoding="utf-8"))["project"]["dependencies"]
-    return [item for item in required if not any(metadata.distributions(name=re.split(r"[^\w.-]", item)[0]))]
+    return [item for item in required if not _satisfied(item)]
+
+
+def _satisfied(text: str) -> bool:
+    from importlib import metadata
+
+    from packaging.requirements import Requirement  # Hermes's own dependency.
+
+    wanted = Requirement(text)
+    if wanted.marker and not wanted.marker.evaluate():
+        return True
+    found = next(iter(metadata.distributions(name=wanted.name)), None)
+    return found is not None and wanted.specifier.contains(found.version, prereleases=True)

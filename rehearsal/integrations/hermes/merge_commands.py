@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import get_args
 from urllib.parse import urlsplit
 
 from rehearsal.errors import RehearsalError, listed
@@ -14,10 +15,11 @@ from rehearsal.models import Plan
 from rehearsal.render import conflicts, lists, sections, shop
 from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
-from rehearsal.render.text import command, count, operand
+from rehearsal.render.text import Section, command, count, operand
 from rehearsal.workspace import Workspace
 
 PREFIX = "/rehearsal"
+_PAGE = 50
 
 
 def run(host: Host, typed: str) -> str:
@@ -69,8 +71,17 @@ def _add(workspace: Workspace, line: Line) -> Report:
 
 
 def _review(workspace: Workspace, line: Line) -> Report:
-    limit = 1000 if "--full" in line.options else None
-    return plans.review(workspace, workspace.plan(line.words[0]), prefix=PREFIX, limit=limit)
+    plan = workspace.plan(line.words[0])
+    if not line.options:
+        return plans.review(workspace, plan, prefix=PREFIX)
+    name = next((name for name in get_args(Section) if name == line.options.get("--show")), None)
+    offset = line.options.get("--offset", "0")
+    if name is None or not re.fullmatch(r"[0-9]{1,9}", offset):
+        raise RehearsalError(
+            "usage", f"Give --show with one of {', '.join(get_args(Section))}, and a number for --offset."
+        )
+    page = sections.fetch(workspace, plan, name, sections.Filter(), int(offset), _PAGE)
+    return plans.excerpt(plan, {name: page}, sections.Filter(), prefix=PREFIX)
 
 
 def _resolve(workspace: Workspace, line: Line) -> Report:
@@ -80,8 +91,8 @@ def _resolve(workspace: Workspace, line: Line) -> Report:
     decide = _all if "--all" in line.options else _set_aside if "--set-aside" in line.options else _one
     if (decide is not _one and line.words[1:]) or {"--all", "--set-aside"} <= line.options.keys():
         raise RehearsalError("usage", "Give only one of a conflict, --all and --set-aside.")
-    if decide is not _all and line.options.keys() & {"--kind", "--table", "--column"}:
-        raise RehearsalError("usage", "--kind, --table and --column go with --all CHOICE.")
+    if decide is not _all and line.options.keys() & {"--kind", "--table", "--column", "--save"}:
+        raise RehearsalError("usage", "--kind, --table, --column and --save go with --all CHOICE.")
     reason = line.options.get("--reason", "Decided in Hermes")
     return plans.outcome(decide(workspace, plan, line, reason), prefix=PREFIX)
 
@@ -122,9 +133,12 @@ def _all(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
     details = conflicts.grouped(matching)
     for item in matching[:3]:
         details.gap().add(conflicts.conflict(item))
+    if "--save" in line.options:
+        details.gap().line("The answer is also saved to the mapping, so that later plans do not ask.")
     question = f"Answer {choice} to {count(len(matching), 'conflict')} of plan {plan.id}?"
     line.confirm(question, details, f"Answer {choice} to all", plan.digest)
-    return workspace.resolve(plan.id, {item.id: choice for item in matching}, by=line.by, reason=reason)
+    answers = {item.id: choice for item in matching}
+    return workspace.resolve(plan.id, answers, by=line.by, reason=reason, save="--save" in line.options)
 
 
 def _set_aside(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
@@ -175,10 +189,15 @@ COMMANDS: dict[str, Command[Workspace]] = {
         _add,
         (1, 100),
     ),
-    "review": Command("review PLAN [--full]", "A plan's checks, conflicts and row changes.", _review, (1, 1)),
+    "review": Command(
+        "review PLAN [--show LIST [--offset N]]",
+        "A plan's checks, conflicts and row changes, or a page of one of its lists.",
+        _review,
+        (1, 1),
+    ),
     "resolve": Command(
-        "resolve PLAN [CONFLICT [CHOICE]] [--all CHOICE [--kind KIND] [--table TABLE] [--column COLUMN]] "
-        f"[--set-aside] {_WHO}",
+        "resolve PLAN [CONFLICT [CHOICE]] [--all CHOICE [--kind KIND] [--table TABLE] [--column COLUMN] "
+        f"[--save]] [--set-aside] {_WHO}",
         "Decide one conflict or all of a sort, or leave the undecided merges out.",
         _resolve,
         (1, 3),

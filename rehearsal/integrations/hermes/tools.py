@@ -10,6 +10,7 @@ from rehearsal.integrations.hermes import arguments, results
 from rehearsal.models import Model, Page, Plan, Source, Status
 from rehearsal.render import sections
 from rehearsal.render.report import paged
+from rehearsal.render.text import readdressed
 from rehearsal.workspace import Workspace
 
 _Answer = tuple[dict[str, Any], str]
@@ -32,21 +33,38 @@ _LOCATION = re.compile(r"""\b[a-z][\w+]*://\S+|(?<![\w/`])(?:[A-Za-z]:\\|\\\\|/(
 
 
 def call(home: Path, name: str, given: object) -> str:
-    conceal = _concealer(home, [])
+    sources: list[Source] = []
     try:
         request = arguments.parse(name, given)
         with Workspace(home, face="tool") as workspace:
-            conceal = _concealer(workspace.home, workspace.sources())
+            home, sources = workspace.home, workspace.sources()
+            conceal = _concealer(home, sources)
             return results.result(*_HANDLERS[type(request)](workspace, request), conceal)
     except RehearsalError as error:
-        return results.error(error.code, _LOCATION.sub("[location]", conceal(error.message)))
+        message = _LOCATION.sub("[location]", _concealer(home, sources)(error.message))
+        return results.error(error.code, readdressed(message, "/rehearsal"))
+    except Exception as error:
+        # Only its type: Hermes would pass on its text, which may hold a statement and its values.
+        advice = "No shop was changed. Tell the user, who can try the same with `hermes rehearsal`."
+        return results.error(
+            "internal_error", f"Rehearsal met an unexpected {type(error).__name__}. {advice}"
+        )
 
 
 def _concealer(home: Path, sources: list[Source]) -> Callable[[str], str]:
     """Where a database lives is not for a model's provider to know."""
     places = sorted([str(home), *(source.location for source in sources)], key=len, reverse=True)
     pattern = re.compile("|".join(map(re.escape, places)))
-    return lambda text: pattern.sub("[location]", text)
+    servers = [source for source in sources if "://" in source.location]
+
+    def conceal(text: str) -> str:
+        # What a driver says of a server names its host, address and user in words of its own.
+        if server := next((source for source in servers if source.location in text), None):
+            why = f"The user sees why with `hermes rehearsal inspect {server.name}`."
+            return f"The server of {server.name} cannot be used. {why}"
+        return pattern.sub("[location]", text)
+
+    return conceal
 
 
 def _demo(workspace: Workspace, _: arguments.Demo) -> _Answer:

@@ -1,5 +1,7 @@
 import re
+import sqlite3
 import sys
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -141,6 +143,20 @@ def test_each_way_to_resolve_has_a_second_step_that_works(host, no_picker, works
     assert (newer.status, newer.merges) == ("ready", merges)
 
 
+def test_each_command_that_a_long_review_suggests_works(host, workspace, shop):
+    with closing(sqlite3.connect(shop)) as connection, connection:
+        connection.execute("ALTER TABLE customers ADD COLUMN nickname TEXT")
+        rows = [(n, f"Ann {n // 2}", f"a{n // 2}@example.com", f"n{n}") for n in range(100, 220)]
+        connection.executemany("INSERT INTO customers (id, name, email, nickname) VALUES (?, ?, ?, ?)", rows)
+    proposal = {"merges": [{"keep": n, "remove": [n + 1]} for n in range(100, 220, 2)]}
+    shown = host.slash(f"/rehearsal review {workspace.propose('shop', proposal).id}")
+    page = host.slash(re.search("All of them: (.*conflicts)", shown)[1])
+    assert "Showing 51 to 60 of 60" in host.slash(re.search("More: (.*)", page)[1])
+    bulk = re.search("in bulk: (.*)", shown)[1].replace("CHOICE", "keep --save")
+    assert "/rehearsal apply" in host.slash(bulk, "Answer keep to all")
+    assert workspace.propose("shop", proposal).status == "ready"
+
+
 def test_a_plan_that_is_not_ready_is_never_offered(host, workspace, shop):
     plan = workspace.propose("shop", sample.DELETION_ONLY)
     assert "Only a ready plan" in host.slash(f"/rehearsal apply {plan.id}", "Apply to shop")
@@ -179,7 +195,7 @@ def test_a_path_is_taken_as_people_type_it(host, workspace, tmp_path, file, type
         ("add missing.db", "missing.db"),
         ("add ~nobody-here/a\0b", "a"),
         ("add postgresql://me:hunter2@localhost/shop", "--password-env"),
-        ("review nothing", "nothing"),
+        ("review nothing", "`/rehearsal list`"),
         ("recover", "nothing to recover"),
         ("list", "/rehearsal add PATH"),
         ("add " + "x" * 20_000, "Shorten it"),

@@ -126,14 +126,20 @@ def test_the_messaging_gateway_is_refused_even_when_started_from_the_tui(hermes,
 
 
 def test_the_workspace_is_the_command_lines_too_and_outlives_the_plugin(hermes, ready):
+    assert f"hermes rehearsal apply {ready.id}" in hermes.run("rehearsal", "review", ready.id, "--limit", 1)
+    assert "Usage: hermes rehearsal [OPTIONS]" in hermes.run("rehearsal", "--help")
+    with pytest.raises(AssertionError, match="confirmation typed at a terminal"):
+        hermes.run("rehearsal", "apply", ready.id)
     hermes.run("plugins", "update", PLUGIN)
     hermes.run("plugins", "remove", PLUGIN)
     assert not (hermes.home / "plugins" / PLUGIN).exists()
     assert ready.id in hermes.execute(sys.executable, "-m", "rehearsal", "--hermes", "plans")
 
 
-def test_missing_dependencies_get_one_pip_command(hermes):
-    hermes.own_environment(without=("duckdb", "_duckdb", "structlog"))
+def test_missing_and_old_dependencies_get_one_pip_command(hermes):
+    old = hermes.own_environment(without=("duckdb", "_duckdb", "structlog")) / "structlog-1.0.dist-info"
+    old.mkdir()
+    (old / "METADATA").write_text("Name: structlog\nVersion: 1.0\n")
     with hermes.tui() as tui:
         command = shlex.split(tui.slash("/rehearsal").splitlines()[-1])
         (result,) = tui.say("Show me the sample", calls(("rehearsal_demo", {}))).results
