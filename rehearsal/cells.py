@@ -1,8 +1,10 @@
 """Stored values, exactly as a database holds them, and how they are shown and added."""
 
+import marshal
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, InvalidOperation
+from itertools import repeat
 
 Cell = int | float | str | bytes | None
 """Text that is not valid UTF-8 keeps its bytes as surrogates. A server's other types arrive as text."""
@@ -19,6 +21,12 @@ _FALSE = frozenset({"", "0", "f", "false", "n", "no", "off"})
 def same(a: object, b: object) -> bool:
     """Equal down to the storage class, which `==` is not: it takes 1 for 1.0."""
     return a == b and repr(a) == repr(b)
+
+
+def exact(rows: Iterable[Row | None]) -> Iterator[bytes]:
+    """For each row, a value that is equal only for the `same` row. Cheaper than `repr`, and never stored."""
+    # Later versions of the format write an object differently once it is shared.
+    return map(marshal.dumps, rows, repeat(2))
 
 
 def blank(value: Cell) -> bool:

@@ -1,13 +1,16 @@
 """What happens to one row, and how measured differences are matched with what was meant."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from rehearsal.cells import Row, same
+from rehearsal.cells import Row, exact, same
 from rehearsal.models import Key
 from rehearsal.sources.schema import Schema, Table
 from rehearsal.sources.session import Difference
+
+[_NO_ROW] = exact([None])
 
 
 class Change(NamedTuple):
@@ -35,12 +38,10 @@ def changed(names: Iterable[str], before: Row, after: Row) -> tuple[str, ...]:
     )
 
 
-def firm(table: Table) -> Callable[[Row], str]:
-    """A row's exact content, without the columns that the database works out itself."""
-    if not table.loose:
-        return repr
+def _contents(table: Table, rows: Sequence[Row | None]) -> list[bytes]:
+    """Each row's exact content, without the columns that the database works out itself."""
     kept = table.getter(name for name in table.names if name not in table.loose)
-    return lambda row: repr(kept(row))
+    return list(exact((row and kept(row) for row in rows) if table.loose else rows))
 
 
 class Outcome(NamedTuple):
@@ -62,27 +63,21 @@ def reconcile(schema: Schema, intended: Iterable[Change], measured: Mapping[str,
 
 
 def _reconcile(table: Table, intended: list[Change], measured: Difference, outcome: Outcome) -> None:
-    content = firm(table)
+    left, came = _contents(table, measured.gone), _contents(table, measured.come)
+    befores, afters = (_contents(table, [change[side] for change in intended]) for side in (1, 2))
     # For each content: how many more rows have it than the intended changes account for.
-    surplus: dict[str, int] = defaultdict(int)
-    seen: dict[str, Row] = {}
-    for rows, step in ((measured.gone, -1), (measured.come, 1)):
-        for row in rows:
-            seen[text := content(row)] = row
-            surplus[text] += step
-    texts = [(c.before and content(c.before), c.after and content(c.after)) for c in intended]
-    for before, after in texts:
-        if before:
-            surplus[before] += 1
-        if after:
-            surplus[after] -= 1
-    for change, (before, after) in zip(intended, texts, strict=True):
-        if (before and surplus[before] > 0) or (after and surplus[after] < 0):
+    surplus, deficit = Counter(chain(came, befores)), Counter(chain(left, afters))
+    del surplus[_NO_ROW], deficit[_NO_ROW]
+    if not table.loose and dict.__eq__(surplus, deficit):
+        outcome.changes.extend(intended)
+        return
+    surplus.subtract(deficit)
+    seen = dict(zip(chain(left, came), chain(*measured), strict=True))
+    for change, before, after in zip(intended, befores, afters, strict=True):
+        if surplus[before] > 0 or surplus[after] < 0:
             outcome.missing.append(change)
-            if before:
-                surplus[before] -= 1
-            if after:
-                surplus[after] += 1
+            surplus[before] -= bool(change.before)
+            surplus[after] += bool(change.after)
         elif table.loose and change.after and after in seen:
             # A stamp stays as intended: the one in a rehearsal says nothing of the one to come.
             cells = zip(table.columns, seen[after], change.after, strict=True)

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from operator import itemgetter
 
 import sqlalchemy as sa
 
@@ -79,6 +80,9 @@ def _compile(
         yield statement(list(map(session.literal, targets[0] + values[0], [*keys, *written]))), 1
     else:
         joined = [target + new for target, new in zip(targets, values, strict=True)]
+        with suppress(TypeError):
+            # In key order each page is visited once. Keys of mixed types stay as they come.
+            joined.sort(key=itemgetter(0))
         staged = staging.enter_context(session.stage([*keys, *written], joined, len(keys)))
         cells = [staged.c[f"c{n}"] for n in range(len(keys) + len(written))]
         if operation.action == "delete":

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from rehearsal import digests
+from rehearsal.bulk import uncollected
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Check, Conflict, Decision, Finding, Key, Status, TableChanges, Taken, Totals
@@ -138,6 +139,7 @@ class Body:
         return digests.canonical({"format": FORMAT, **stored}, sort=False, default=_plain)
 
     @classmethod
+    @uncollected()
     def parse(cls, text: str) -> "Body":
         stored = digests.restore(text)
         if stored.pop("format") != FORMAT:

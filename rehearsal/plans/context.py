@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rehearsal.actor import Actor, Face, refuse_model
+from rehearsal.bulk import uncollected
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.ledger import Ledger, audit
 from rehearsal.models import Scope, Source
@@ -109,7 +110,8 @@ class Context:
                 refuse_model(self.face)
             if named or by is not None:
                 actor = Actor.named(self.face, by)
-            yield actor
+            with uncollected():
+                yield actor
         except RehearsalError as error:
             if error.code not in _NOT_REFUSALS:
                 with suppress(RehearsalError), self.ledger.write() as connection:

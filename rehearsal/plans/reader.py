@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from rehearsal import cells
@@ -13,7 +14,7 @@ from rehearsal.sources.schema import Reference, Table, readings
 from rehearsal.sources.session import Session
 from rehearsal.sources.shop import Shop
 
-Seen = dict[str, dict[tuple[str, int], Row]]
+Seen = dict[str, dict[object, Row]]
 
 
 class Watch(NamedTuple):
@@ -66,20 +67,14 @@ class Reader:
         """Each watched row once, however many lookups found it."""
         tables: Seen = defaultdict(dict)
         for reference, found in self._watched.items():
-            table = tables[reference.table]
-            for rows in found.values():
-                table.update(numbered(rows))
+            rows = list(chain.from_iterable(found.values()))
+            distinct: dict[object, Row] = dict(zip(cells.exact(rows), rows, strict=True))
+            tables[reference.table].update(distinct)
+            # Rows without a key can be alike, and one lookup always finds all the copies.
+            for alike in found.values() if len(distinct) < len(rows) else ():
+                for text, count in Counter(cells.exact(alike)).items():
+                    tables[reference.table].update({(text, n): distinct[text] for n in range(1, count)})
         return tables
-
-
-def numbered(rows: Collection[Row]) -> Iterator[tuple[tuple[str, int], Row]]:
-    """A name for each row of one lookup: its content, and which copy of that content it is."""
-    texts = dict(zip(map(repr, rows), rows, strict=True))
-    if len(texts) == len(rows):
-        return (((text, 0), row) for text, row in texts.items())
-    return (
-        ((text, n), texts[text]) for text, count in Counter(map(repr, rows)).items() for n in range(count)
-    )
 
 
 def _summary(rows: list[Row]) -> str:

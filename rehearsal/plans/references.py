@@ -47,8 +47,11 @@ class References:
             reader.rows(Reference.own(name, table.key), map(table.key_of, rows))
         return list(dict.fromkeys(dangling))
 
-    def broken(self, reader: Reader, dangling: Dangling) -> Iterator[Finding]:
-        """After the changes have run. `reader` must have read nothing before they did."""
+    def broken(self, reader: Reader, dangling: Dangling, before: Reader | None = None) -> Iterator[Finding]:
+        """After the changes have run. `reader` must have read nothing before they did.
+
+        If the changes are known to be all that happened, `before` saves reading the children a second time.
+        """
         shop, excused = self._shop, set(dangling)
         for reference in shop.guarded:
             table, lost, new = (
@@ -56,9 +59,10 @@ class References:
                 self._lost(reference),
                 self._pointing(reference, "after"),
             )
-            children = {
-                value: rows for value, rows in reader.rows(reference, lost, watch=False).items() if rows
-            }
+            found = (before or reader).rows(reference, lost, watch=False)
+            children = (
+                self._staying(reference, found) if before else {v: rows for v, rows in found.items() if rows}
+            )
             parents = reader.rows(_parent(reference), [*children, *(value for value, _ in new)], watch=False)
             for value, rows in children.items():
                 parent = shop.describe(shop.table(reference.parent), lost[value].row)
@@ -74,6 +78,15 @@ class References:
                     yield from blame(
                         change, f"{message} that does not exist, through {listed(reference.columns)}."
                     )
+
+    def _staying(self, reference: Reference, children: dict[Row, list[Row]]) -> dict[Row, list[Row]]:
+        """The children that no change deleted or pointed elsewhere."""
+        held = self._shop.table(reference.table).getter(reference.columns)
+        changes = self._changes.get(reference.table, ()) if children else ()
+        left = {c.before for c in changes if c.before and (not c.after or held(c.after) != held(c.before))}
+        return {
+            v: [r for r in rows if r not in left] for v, rows in children.items() if not left.issuperset(rows)
+        }
 
     def _lost(self, reference: Reference) -> dict[Row, Change]:
         """The values that a parent gives up."""

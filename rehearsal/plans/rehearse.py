@@ -57,7 +57,7 @@ class Bench:
         outcome = reconcile(shop.schema, ran, self.copy.differences())
         measured = outcome.changes + outcome.unexplained
         progress.report("Checking")
-        broken = list(References(shop, measured).broken(Reader(scratch), draft.dangling))
+        broken = list(References(shop, measured).broken(Reader(scratch), draft.dangling, self.reader))
         watches = self.reader.watches({shop.customers.name: _uncounted(shop, measured)})
         survey = self.copy.survey()
         tally = survey.tally or self._touched(request, draft)

@@ -112,9 +112,14 @@ class Session(ABC):
                 for n, (target, name) in enumerate(zip(targets, reference.columns, strict=True))
             ]
             query = sa.select(staged.c.n, *self.cells(table, clause)).where(*self.filters(reference, clause))
+            query = query.where(*self.sieve(reference, clause, [values[n][0] for n in usable]))
             for row in self.fetch(query.select_from(staged.join(clause, sa.and_(*matches)))):
                 found[usable[row[0]]].append(row[1:])
         return found
+
+    def sieve(self, reference: Reference, clause: sa.FromClause, firsts: Sequence[Cell]) -> list[Expression]:
+        """Cheap conditions that every row of a lookup meets, given each value's first cell."""
+        return []
 
     def fetch(self, query: sa.Select[Any]) -> Sequence[Any]:
         """The rows of a lookup, as tuples. A session that locks rows takes its locks here."""

@@ -9,7 +9,7 @@ from rehearsal.models import Finding, Key
 from rehearsal.ops.changes import Change
 from rehearsal.plans.body import Body, Record
 from rehearsal.plans.draft import Draft, tag
-from rehearsal.plans.reader import Reader, numbered
+from rehearsal.plans.reader import Reader
 from rehearsal.sources.shop import Shop
 
 
@@ -61,7 +61,10 @@ def _follow(shop: Shop, reader: Reader, stayed: set[str], draft: Draft) -> None:
         handled = {tag(table, c.before) for c in draft.changes if c.table == table.name and c.before}
         for value, rows in reader.rows(reference, returning).items():
             new, merges = returning[value]
-            for copy, row in numbered(rows):
+            copies: Counter[str] = Counter()
+            for row in rows:
+                copies[repr(row)] += 1
+                copy = repr(row), copies[repr(row)]
                 if (text := tag(table, row)) not in handled and f"{table.name} {text}" not in stayed:
                     earlier = later.get((table.name, *copy), Change(table.name, row, row))
                     cells = list(earlier.after or row)

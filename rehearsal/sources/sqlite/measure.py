@@ -1,13 +1,16 @@
 """Reading whole tables quickly: SQLite does the work on each row, and Python sees only the results."""
 
 import hashlib
+import json
 import sqlite3
 
+from rehearsal.cells import Cell
 from rehearsal.sources.schema import Column, Reference, Table
 from rehearsal.sources.session import Difference, Tally
 from rehearsal.sources.shop import Shop
 
 _CHUNK_BYTES = 4 * 2**20
+_WIDEST_RANGE = 16 * 2**20
 
 
 def quote(name: str) -> str:
@@ -122,7 +125,14 @@ def tally(raw: sqlite3.Connection, shop: Shop) -> Tally:
 
 
 def orphans(raw: sqlite3.Connection, reference: Reference) -> int:
-    present = [f"c.{quote(column)} IS NOT NULL" for column in reference.columns]
+    parameters: list[Cell] = []
+    present = []
+    if len(reference.targets) == 1 and (known := _integers(raw, reference.parent, reference.targets[0])):
+        # Ten times faster than finding each parent in its table. What is left is looked up there.
+        cell, low = f"c.{quote(reference.columns[0])}", known[0]
+        listed = f"+{cell} = {cell} | 0 AND +{cell} >= {low} AND substr(?, {cell} - ({low}) + 1, 1) IS x'01'"
+        present, parameters = [f"NOT ({listed})"], [known[1]]
+    present += [f"c.{quote(column)} IS NOT NULL" for column in reference.columns]
     present += [f"c.{quote(column)} = ?" for column, _ in reference.where]
     match = " AND ".join(
         f"p.{quote(target)} = +c.{quote(column)}"
@@ -132,4 +142,19 @@ def orphans(raw: sqlite3.Connection, reference: Reference) -> int:
         f"SELECT count(*) FROM main.{quote(reference.table)} c WHERE {' AND '.join(present)} "
         f"AND NOT EXISTS (SELECT 1 FROM main.{quote(reference.parent)} p WHERE {match})"
     )
-    return int(raw.execute(query, [value for _, value in reference.where]).fetchone()[0])
+    return int(raw.execute(query, parameters + [value for _, value in reference.where]).fetchone()[0])
+
+
+def _integers(raw: sqlite3.Connection, table: str, column: str) -> tuple[int, bytes] | None:
+    """A unique column's lowest value, and from there a byte for each integer that says whether it is present."""
+    name, cell = f"main.{quote(table)} t", f"t.{quote(column)}"
+    low, high = (raw.execute(f"SELECT {end}({cell}) FROM {name}").fetchone()[0] for end in ("min", "max"))
+    if not isinstance(low, int) or not isinstance(high, int) or high - low > _WIDEST_RANGE:
+        return None
+    present, step = bytearray(high - low + 1), 100_000
+    chunk = f"SELECT json_group_array({cell} - ?) FROM {name} WHERE {cell} BETWEEN ? AND ?"
+    chunk += f" AND typeof({cell}) = 'integer'"
+    for start in range(low, high + 1, step):
+        for offset in json.loads(raw.execute(chunk, (low, start, min(high, start + step - 1))).fetchone()[0]):
+            present[offset] = 1
+    return low, bytes(present)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
-from rehearsal.sources.schema import Column, Schema, Table
+from rehearsal.sources.schema import Column, Reference, Schema, Table
 from rehearsal.sources.session import Expression, Rejected, Session, Tally, Write, quoted
 from rehearsal.sources.shop import Shop
 from rehearsal.sources.sqlite import catalogue, measure
@@ -90,6 +90,26 @@ class SQLiteSession(Session):
         yield sa.table(name, *map(sa.column, ["n", *cells]), schema="temp")
         self.raw.execute(f"DROP TABLE temp.{name}")
         self._staged -= 1
+
+    def sieve(self, reference: Reference, clause: sa.FromClause, firsts: Sequence[Cell]) -> list[Expression]:
+        """With no index, each row would be looked up among the staged keys. Its low bits rule most out sooner."""
+        tables, numbers = self.schema.tables, [value for value in firsts if isinstance(value, int)]
+        types = {
+            tables[reference.table].column(reference.columns[0]).type,
+            tables[reference.parent].column(reference.targets[0]).type,
+        }
+        if len(numbers) != len(firsts) or not types <= {"INTEGER", "NUMERIC"}:
+            return []
+        mask = 2 ** min(20, (32 * len(numbers)).bit_length()) - 1
+        wanted = bytearray(mask + 1)
+        for number in numbers:
+            wanted[number & mask] = 1
+        place = (
+            clause.c[reference.columns[0]]
+            .op("&")(sa.literal_column(str(mask)))
+            .op("+")(sa.literal_column("1"))
+        )
+        return [sa.func.substr(sa.literal(bytes(wanted)), place, 1) == sa.literal_column("x'01'")]
 
     def fetch(self, query: sa.Select[Any]) -> Sequence[Any]:
         return self._plain(query).fetchall()
