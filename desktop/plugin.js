@@ -772,20 +772,24 @@ function inMemory() {
 
 const STORAGE = "rehearsal.preferences.v1";
 
+function stored() {
+  try {
+    return JSON.parse(localStorage.getItem(STORAGE)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
 /** Kept for the visit alone where the browser allows no storage. */
 function preferences() {
-  let kept = {};
-  try {
-    kept = JSON.parse(localStorage.getItem(STORAGE)) ?? {};
-  } catch {
-    // Start afresh.
-  }
+  const kept = { ...stored() };
   return {
     get: (name) => kept[name],
     set(name, value) {
       kept[name] = value;
       try {
-        localStorage.setItem(STORAGE, JSON.stringify(kept));
+        // Read again, so as not to lose what another tab has set.
+        localStorage.setItem(STORAGE, JSON.stringify({ ...stored(), [name]: value }));
       } catch {
         // Asked for again next time.
       }
@@ -956,6 +960,7 @@ const LOOKS = [
   [/refus|reject|fail|uncertain/, "failed", "bad"],
   [/stale|suspend/, "clock", "warn"],
   [/applied|approved/, "passed", "good"],
+  [/undone/, "undo", "accent"],
   [/kata|routine/, "bolt", "plain"],
   [/decid|decision|resolv|pair|different|settle/, "person", "accent"],
   [/source|connect/, "database", "plain"],
@@ -967,14 +972,14 @@ function entry(event) {
   const hidden = event.customer_count - event.customers.length;
   const details = facts([
     ["When", exactTime(event.at)],
-    ["Account", [value(event.account), event.terminal ? ", at a terminal" : ", no terminal"]],
+    ["Account", [value(event.account), event.face !== "web" && (event.terminal ? ", at a terminal" : ", no terminal")]],
     event.plan && ["Plan", h("a.mono", { href: `#/plans/${event.plan}` }, event.plan)],
     event.digest && ["Digest", h("span.mono", event.digest)],
     event.customers.length > 0 && ["Customers", h("span.chips", event.customers.map(customerKey), hidden > 0 && `and ${number(hidden)} more`)],
     ...Object.entries(event.details).map(([name, detail]) => [words(name), value(typeof detail === "object" && detail ? json(detail) : detail)]),
     [`Seal of event ${event.seq}`, h("span.mono", event.hash)],
   ]);
-  const about = [value(event.by ?? event.account), ` ${through(event.face)}`, event.source && [" · ", value(event.source)], event.reason && [" · “", value(event.reason), "”"]];
+  const about = [value(event.by ?? event.account), ` ${through(event.face)}`, event.source && [" · ", value(event.source)], event.customer_count > 0 && ` · ${count(event.customer_count, "customer")}`, event.reason && [" · “", value(event.reason), "”"]];
   const title = h("strong", words(event.event), event.plan && [" ", h("code", shortId(event.plan))]);
   return h("li", h("details.entry", h("summary.row", { "data-row": true }, emblem(glyph, tone), h("span.grow", title, h("small.muted", about)), h("span.muted.small", when(event.at))), details));
 }
@@ -1794,6 +1799,102 @@ function duplicatesView(app) {
 return { duplicatesView };
 })();
 
+const $ui_views_plan_actions_js = (() => {
+// What a person can do to a plan. Each action ends on the plan that results.
+
+const { checkbox, digest, dropdown, field, notice, table } = $ui_lib_controls_js;
+const { decide, reasonField } = $ui_lib_dialogs_js;
+const { h } = $ui_lib_dom_js;
+const { count, number } = $ui_lib_format_js;
+const { customerKey, value } = $ui_lib_text_js;
+
+const follow = (app, plan) => plan && app.go(`/plans/${plan.id}`);
+
+/** Asks for a decision, posts it to `verb` with `fields(form)`, and opens the plan that comes back. */
+async function revise(app, plan, verb, question, fields = (form) => form) {
+  const submit = (form) => app.api.post(`/plans/${plan.id}/${verb}`, fields(form));
+  await follow(app, await decide(app, { ...question, submit }));
+}
+
+async function refresh(app, plan) {
+  await follow(app, await app.api.post(`/plans/${plan.id}/refresh`, { by: app.reviewer }));
+}
+
+/** Only rehearses the undo, which is then reviewed and applied like any plan. */
+async function undo(app, plan, merges) {
+  await follow(app, await app.api.post(`/plans/${plan.id}/undo`, { merges, by: app.reviewer }));
+}
+
+function setAside(app, plan) {
+  return revise(app, plan, "set-aside", {
+    title: "Set the unsettled merges aside",
+    lead: "Every merge that is undecided or blocked leaves the plan, so that the rest can be applied. Those customers stay as they are.",
+    body: reasonField("To be checked with the customers"),
+    confirm: "Set aside",
+  });
+}
+
+function drop(app, plan, keep) {
+  const question = {
+    title: ["Drop the merge into ", customerKey(keep)],
+    lead: "Its customers stay as they are, and can be proposed again.",
+    body: reasonField("Not sure yet"),
+    confirm: "Drop the merge",
+  };
+  return revise(app, plan, "drop", question, (form) => ({ ...form, customers: [keep] }));
+}
+
+function settle(app, plan) {
+  const options = [["", "Choose…"], ["applied", "The merge is in the database"], ["not_applied", "The merge is not in the database"]];
+  const outcome = dropdown(options, { name: "outcome", required: true });
+  return revise(app, plan, "settle", {
+    title: "Record what you found",
+    lead: "Look at the listed rows in your database first. This corrects the record, and writes nothing to the database.",
+    body: [field("Finding", outcome), reasonField("Checked the rows in the shop's admin")],
+    confirm: "Record it",
+  });
+}
+
+const rowCount = (tables) => tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
+
+function tableCounts(tables) {
+  const row = ({ table: name, updated, deleted, inserted }) =>
+    h("tr", h("th", { scope: "row" }, value(name)), [updated, deleted, inserted].map((rows) => h("td", rows ? number(rows) : "–")));
+  return table("Rows changed in each table", ["Table", "Updated", "Deleted", "Added"], tables.map(row), "counts");
+}
+
+async function apply(app, plan) {
+  async function submit({ by, reason }) {
+    try {
+      return await app.api.post(`/plans/${plan.id}/apply`, { digest: plan.digest, by, reason: reason.trim() || null });
+    } catch (error) {
+      // A refusal may have changed the plan's status, which the page behind should show.
+      if (error.code === "name_required") throw error;
+      return { error };
+    }
+  }
+  const outcome = await decide(app, {
+    title: ["Apply this plan to ", value(plan.source)],
+    lead: plan.summary,
+    body: [
+      h("div.card", tableCounts(plan.tables)),
+      plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
+      digest(plan.digest),
+      checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
+      reasonField("", { required: false }),
+    ],
+    confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
+    submit,
+  });
+  if (!outcome) return;
+  if (outcome.error) app.draft("refusals").set(plan.id, outcome.error);
+  await app.show();
+  // With no plan on the page to carry the refusal, it is announced instead.
+  if (app.draft("refusals").delete(plan.id)) throw outcome.error;
+}
+return { revise, refresh, undo, setAside, drop, settle, rowCount, tableCounts, apply };
+})();
+
 const $ui_views_plan_changes_js = (() => {
 // The measured row changes, table by table.
 
@@ -1857,100 +1958,6 @@ function changesPanel(app, plan) {
   return h("div.stack", filter && h("div.toolbar", filter), list);
 }
 return { changesPanel };
-})();
-
-const $ui_views_plan_actions_js = (() => {
-// What a person can do to a plan. Each action ends on the plan that results.
-
-const { checkbox, digest, dropdown, field, notice, table } = $ui_lib_controls_js;
-const { decide, reasonField } = $ui_lib_dialogs_js;
-const { h } = $ui_lib_dom_js;
-const { count, number } = $ui_lib_format_js;
-const { customerKey, value } = $ui_lib_text_js;
-
-const follow = (app, plan) => plan && app.go(`/plans/${plan.id}`);
-
-/** Asks for a decision, posts it to `verb` with `fields(form)`, and opens the plan that comes back. */
-async function revise(app, plan, verb, question, fields = (form) => form) {
-  const submit = (form) => app.api.post(`/plans/${plan.id}/${verb}`, fields(form));
-  await follow(app, await decide(app, { ...question, submit }));
-}
-
-async function refresh(app, plan) {
-  await follow(app, await app.api.post(`/plans/${plan.id}/refresh`, { by: app.reviewer }));
-}
-
-/** Only rehearses the undo, which is then reviewed and applied like any plan. */
-async function undo(app, plan, merges) {
-  await follow(app, await app.api.post(`/plans/${plan.id}/undo`, { merges, by: app.reviewer }));
-}
-
-function setAside(app, plan) {
-  return revise(app, plan, "set-aside", {
-    title: "Set the unsettled merges aside",
-    lead: "Every merge that is undecided or blocked leaves the plan, so that the rest can be applied. Those customers stay as they are.",
-    body: reasonField("To be checked with the customers"),
-    confirm: "Set aside",
-  });
-}
-
-function drop(app, plan, keep) {
-  const question = {
-    title: ["Drop the merge into ", customerKey(keep)],
-    lead: "Its customers stay as they are, and can be proposed again.",
-    body: reasonField("Not sure yet"),
-    confirm: "Drop the merge",
-  };
-  return revise(app, plan, "drop", question, (form) => ({ ...form, customers: [keep] }));
-}
-
-function settle(app, plan) {
-  const options = [["", "Choose…"], ["applied", "The merge is in the database"], ["not_applied", "The merge is not in the database"]];
-  const outcome = dropdown(options, { name: "outcome", required: true });
-  return revise(app, plan, "settle", {
-    title: "Record what you found",
-    lead: "Look at the listed rows in your database first. This corrects the record, and writes nothing to the database.",
-    body: [field("Finding", outcome), reasonField("Checked the rows in the shop's admin")],
-    confirm: "Record it",
-  });
-}
-
-function tableCounts(tables) {
-  const row = ({ table: name, updated, deleted, inserted }) =>
-    h("tr", h("th", { scope: "row" }, value(name)), [updated, deleted, inserted].map((rows) => h("td", rows ? number(rows) : "–")));
-  return table("Rows changed in each table", ["Table", "Updated", "Deleted", "Added"], tables.map(row), "counts");
-}
-
-async function apply(app, plan) {
-  async function submit({ by, reason }) {
-    try {
-      return await app.api.post(`/plans/${plan.id}/apply`, { digest: plan.digest, by, reason: reason.trim() || null });
-    } catch (error) {
-      // A refusal may have changed the plan's status, which the page behind should show.
-      if (error.code === "name_required") throw error;
-      return { error };
-    }
-  }
-  const outcome = await decide(app, {
-    title: ["Apply this plan to ", value(plan.source)],
-    lead: plan.summary,
-    body: [
-      h("div.card", tableCounts(plan.tables)),
-      plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
-      digest(plan.digest),
-      checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
-      reasonField("", { required: false }),
-    ],
-    confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
-    submit,
-  });
-  if (!outcome) return;
-  if (outcome.error) app.draft("refusals").set(plan.id, outcome.error);
-  await app.show();
-  // With no plan on the page to carry the refusal, it is announced instead.
-  if (app.draft("refusals").delete(plan.id)) throw outcome.error;
-}
-return { revise, refresh, undo, setAside, drop, settle, tableCounts, apply };
 })();
 
 const $ui_views_plan_conflicts_js = (() => {
@@ -2213,15 +2220,16 @@ const $ui_views_plan_verdict_js = (() => {
 
 const { button, facts, linkButton, notice, verdict } = $ui_lib_controls_js;
 const { h } = $ui_lib_dom_js;
-const { count, exactTime, seconds } = $ui_lib_format_js;
+const { count, exactTime, number, seconds } = $ui_lib_format_js;
 const { paged } = $ui_lib_loading_js;
 const { value } = $ui_lib_text_js;
-const { apply, refresh, setAside, settle, tableCounts, undo } = $ui_views_plan_actions_js;
+const { apply, refresh, rowCount, setAside, settle, tableCounts, undo } = $ui_views_plan_actions_js;
 
 function receipt({ by, applied_at: at, lock_seconds: locked, recovered, tables }) {
   const rows = [
     ["Approved by", value(by)],
     ["Applied", exactTime(at)],
+    ["Rows changed", [number(rowCount(tables)), ` in ${count(tables.length, "table")}`]],
     locked != null && ["Database locked for", seconds(locked)],
     recovered && ["Receipt", "Written after an interruption"],
   ];
@@ -2256,7 +2264,7 @@ function meaning(app, plan) {
     case "empty":
       return ["Nothing left to apply", "The decisions took every merge out of this plan.", linkButton("Back to duplicates", "#/duplicates")];
     case "applying":
-      return ["Being applied", "If it was interrupted, Recover at the top of the page finds out from the database what happened.", null];
+      return ["Being applied", "If it was interrupted, Recover, at the top of the page, finds out from the database what happened.", null];
     case "uncertain":
       return ["The outcome is uncertain", "After an interruption, these rows match neither the state before the plan nor the state after it.", act("Settle…", settle, { kind: "primary" })];
     case "undone":
@@ -2499,6 +2507,7 @@ const { shortId, through, when } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { value } = $ui_lib_text_js;
 const { trail } = $ui_views_audit_js;
+const { rowCount } = $ui_views_plan_actions_js;
 const { changesPanel } = $ui_views_plan_changes_js;
 const { conflictsPanel } = $ui_views_plan_conflicts_js;
 const { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, mergesPanel, notesNotice, notesPanel, takesCard } = $ui_views_plan_lists_js;
@@ -2508,10 +2517,9 @@ const { planTotals } = $ui_views_totals_js;
 const { guide } = $ui_views_walkthrough_js;
 
 function sections(app, plan) {
-  const rows = plan.tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
   return [
     plan.counts.conflicts > 0 && { id: "conflicts", label: "Conflicts", count: plan.counts.conflicts, panel: conflictsPanel },
-    { id: "changes", label: "Row changes", count: rows, panel: changesPanel },
+    { id: "changes", label: "Row changes", count: rowCount(plan.tables), panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
     { id: "merges", label: "Merges", count: plan.merges, panel: mergesPanel },
     plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
@@ -3714,6 +3722,8 @@ const $ui_styles_index_css = [
 "table.grid :is(th, td) { white-space: nowrap; }",
 "table.grid .key .value { display: inline; }",
 "table.grid tr:has(:checked) { background: color-mix(in srgb, var(--accent) 8%, transparent); }",
+".scroller:has(> .counts) { max-height: 196px; }",
+"table.counts thead { position: sticky; top: 0; }",
 "table.counts { font-variant-numeric: tabular-nums; }",
 "table.counts tr > :not(:first-child) { text-align: right; }",
 "table.counts :is(th, td) { padding-block: 7px; }",

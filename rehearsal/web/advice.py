@@ -5,12 +5,14 @@ import re
 _REWORDED = {
     r" See `rehearsal (plans|pairs|review[^`]*)`\.": "",
     r"See `rehearsal find [^`]*`": "Look under “Needs a look”",
-    r"Run `rehearsal recover`": "Press Recover",
+    # The notice is about an application of ours, and not about a write that the shop itself left unfinished.
+    r"Run `rehearsal recover`(?!, or open)": "Use the notice at the top of the page",
     r" with `rehearsal refresh \w+`": "",
     r"by `rehearsal refresh`": "by rehearsing again",
     r"with `rehearsal (configure|pairs)`": "on the Database page",
     r"with `rehearsal add`": "on the Start page",
     r"choose it with --merge": "choose it under Merges",
+    r" (?=These take no part in a merge)": "\n\n",
     r"with --allow-inert": "in the options",
     r"--allow-inert does": "accepting views and triggers does",
     r"Correct this mapping, save it as a TOML file and pass it with --mapping:": (

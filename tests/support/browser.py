@@ -94,6 +94,11 @@ def give_name(page):
     press(page, "Continue")
 
 
+def give_reason(page):
+    page.get_by_label("Reason").fill("Checked")
+    page.keyboard.press("Enter")
+
+
 def apply_plan(page, first_decision=False):
     press(page, "Apply…")
     if first_decision:

@@ -1,3 +1,4 @@
+import re
 import threading
 
 import pytest
@@ -99,6 +100,32 @@ def test_a_mapping_is_corrected_as_text_and_a_bad_one_changes_nothing(api, works
     assert bad.json()["error"]["code"] == "invalid_mapping"
     api.write("/source/configure", {"mapping": '[fields]\ncity = "keep"'}, source="shop")
     assert api.read("/source", source="shop")["source"]["mapping"]["fields"] == {"city": "keep"}
+
+
+def test_a_saved_answer_is_withdrawn_by_leaving_it_out_of_the_mapping(api, conflicted, workspace):
+    api.write(
+        f"/plans/{conflicted['id']}/resolve-all", {"kind": "value", "choice": "keep", "save": True, **SIGNED}
+    )
+    mapping = workspace.sources()[0].mapping
+    assert mapping.pop("fields") == {"city": "keep"}
+    assert api.write("/source/configure", {"mapping": mapping}, source="shop")["mapping"] == mapping
+
+
+def test_refusals_point_to_the_app_and_not_to_a_command(api, workspace, make_shop, query):
+    source = workspace.sample().name
+    plan = api.write("/plans/scripted", source=source, step="stale")
+    workspace.simulate_order(source, 8)
+    shop = make_shop([(1, "Ada", "ada@example.com", "Oslo")])
+    query(shop, "CREATE VIEW everyone AS SELECT * FROM customers")
+    refused = [
+        api.finished("GET", "/plans/unknown"),
+        api.finished("GET", "/source", source="unknown"),
+        api.finished("POST", f"/plans/{plan['id']}/apply", {"digest": plan["digest"], "by": "Reviewer"}),
+        api.finished("POST", "/sources", {"name": "shop", "location": f"{shop}.missing"}),
+        api.finished("POST", "/sources", {"name": "shop", "location": str(shop)}),
+    ]
+    for response in refused:
+        assert not re.search("`rehearsal| --", response.json()["error"]["message"])
 
 
 @pytest.mark.parametrize("body", [b"{", b"[]", b'{"name": "shop", "location": "x", "password": "hunter2"}'])

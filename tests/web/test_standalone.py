@@ -2,14 +2,17 @@
 
 import json
 import re
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from rehearsal import Workspace
 from rehearsal.kata import Kata
-from rehearsal.sources.sample import WITH_ORDERS
-from support.browser import apply_plan, give_name, heading, press, serious_findings
+from rehearsal.sources.sample import LAST_PAIR, WITH_ORDERS
+from support.browser import apply_plan, give_name, give_reason, heading, press, serious_findings
 
 EVERYTHING = "SELECT * FROM customers JOIN orders ON customer_id = customers.id ORDER BY orders.id"
 
@@ -99,8 +102,7 @@ def test_a_pair_marked_different_leaves_the_queue_until_that_is_withdrawn(page, 
 
     page.get_by_role("link", name="Database").click()
     press(page, "Withdraw")
-    page.get_by_label("Reason").fill("A slip")
-    page.keyboard.press("Enter")
+    give_reason(page)
     expect(page.get_by_text("Mother and daughter")).to_have_count(0)
     assert workspace.pairs(source) == []
 
@@ -114,6 +116,111 @@ def test_a_plan_that_an_agent_proposes_appears_by_itself(page, server, home, wor
     expect(page.get_by_role("link", name=plan.summary)).to_contain_text("Agent")
     page.get_by_role("link", name="Review it").click()
     expect(heading(page, "Are these the same person?")).to_be_visible()
+
+
+def test_conflicts_are_answered_from_the_keyboard_and_then_in_bulk(page, server, workspace, make_shop, query):
+    cities = ("12 Mill Road, Oslo", "12 Dock Lane, Oslo")
+    shop = make_shop(
+        [(key, f"Person {key // 2}", f"p{key // 2}@example.com", cities[key % 2]) for key in range(2, 10)]
+    )
+    workspace.connect("shop", shop)
+    plan = workspace.propose("shop", {"merges": [{"keep": key, "remove": [key + 1]} for key in (2, 4, 6, 8)]})
+    page.goto(f"{server.link}#/plans/{plan.id}")
+    first = page.locator(".conflict").first
+    expect(first).to_contain_text("Person 1")
+    expect(first.locator("mark")).to_have_text(["Mill Road", "Dock Lane"])
+    page.keyboard.type("21s")
+    give_name(page)
+    give_reason(page)
+    expect(heading(page, "2 conflicts")).to_be_visible()
+
+    page.keyboard.type("b")
+    page.get_by_label("Answer", exact=True).select_option("take")
+    give_reason(page)
+    expect(heading(page, "Ready to apply")).to_be_visible()
+    apply_plan(page)
+    expect(heading(page, "Applied")).to_be_visible()
+    assert [cities.index(city) for (city,) in query(shop, "SELECT city FROM customers")] == [1, 0, 1, 1]
+
+
+def test_groups_that_share_a_customer_are_not_selected_together(page, server, workspace, make_shop):
+    workspace.connect("shop", make_shop([(key, "Ada Byron", None, None) for key in (1, 2, 3)]))
+    assert len(workspace.find("shop")) > 1
+    page.goto(server.link)
+    page.get_by_label("Select every group").check()
+    page.keyboard.type("j")
+    expect(page.get_by_text("is in a group that you have selected")).to_be_visible()
+    press(page, "Rehearse the selection")
+    expect(heading(page, "Merges 2 customers into 1")).to_be_visible()
+
+
+def test_a_mapping_is_corrected_by_picking_columns(page, server, workspace, make_shop):
+    workspace.connect("shop", make_shop([(1, "Ada", "ada@example.com", "Oslo")]))
+    page.goto(f"{server.link}#/database")
+    press(page, "Correct it")
+    press(page, "Remove email from Email")
+    page.get_by_label("Add a column to Never shown").select_option("email")
+    page.get_by_text("When two customers' values differ").click()
+    page.get_by_label("city", exact=True).select_option("fill")
+    assert serious_findings(page) == []
+    press(page, "Save")
+    expect(page.get_by_text("When values differ")).to_be_visible()
+    mapping = workspace.sources()[0].mapping
+    assert (mapping["customers"]["email"], mapping["customers"]["secret"]) == ([], ["email"])
+    assert mapping["fields"] == {"city": "fill"}
+
+
+def test_a_shop_that_is_not_detected_is_connected_from_the_mapping_offered(page, server, tmp_path):
+    path = tmp_path / "odd.sqlite"
+    with closing(sqlite3.connect(path)) as shop:
+        shop.executescript(
+            "CREATE TABLE a (id INTEGER PRIMARY KEY); CREATE TABLE b (id INTEGER PRIMARY KEY, customer_id)"
+        )
+    page.goto(f"{server.link}#/connect")
+    page.get_by_label("File or address").fill(str(path))
+    press(page, "Connect and detect")
+    expect(page.get_by_role("alert")).to_contain_text("Its tables are a, b. Put the right names")
+    editor = page.get_by_label("Mapping", exact=True)
+    editor.fill(editor.input_value().replace('"customers"', '"a"').replace('"orders"', '"b"'))
+    press(page, "Connect and detect")
+    expect(heading(page, "Detected mapping")).to_be_visible()
+
+
+def test_an_interrupted_application_is_recovered_and_then_settled(page, server, home, workspace):
+    source = workspace.sample()
+    plan = workspace.propose(source.name, LAST_PAIR)
+    page.goto(f"{server.link}#/plans/{plan.id}")
+    with closing(sqlite3.connect(home / "ledger.sqlite", isolation_level=None)) as ledger:
+        ledger.execute(
+            "CREATE TRIGGER t BEFORE UPDATE OF receipt ON plans BEGIN SELECT RAISE(ABORT, 'full'); END"
+        )
+        apply_plan(page, first_decision=True)
+        expect(page.get_by_role("alert")).to_contain_text("Use the notice at the top of the page")
+        ledger.execute("DROP TRIGGER t")
+    with closing(sqlite3.connect(source.location)) as shop, shop:
+        shop.execute("UPDATE orders SET customer_id = 1 WHERE customer_id = 7")
+    press(page, "Recover")
+    press(page, "Close")
+    press(page, "Settle…")
+    page.get_by_label("Finding").select_option("applied")
+    give_reason(page)
+    expect(heading(page, "Applied")).to_be_visible()
+    expect(page.get_by_text("application was interrupted")).to_have_count(0)
+
+
+def test_a_view_gets_its_answer_although_the_poll_has_asked_since(page, server, workspace):
+    held = []
+    page.clock.install()
+    page.clock.pause_at(time.time() + 1)
+    page.goto(server.link)
+    expect(heading(page, "Try the sample shop")).to_be_visible()
+    workspace.sample()
+    page.route("**/api/overview", lambda route: held.append(route))
+    page.keyboard.type("gb")
+    while len(held) < 2:
+        page.clock.run_for(2000)
+    held[0].continue_()
+    expect(heading(page, "Detected mapping")).to_be_visible()
 
 
 def look_up(tool, arguments):

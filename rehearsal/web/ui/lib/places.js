@@ -17,20 +17,24 @@ export function inMemory() {
 
 const STORAGE = "rehearsal.preferences.v1";
 
+function stored() {
+  try {
+    return JSON.parse(localStorage.getItem(STORAGE)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
 /** Kept for the visit alone where the browser allows no storage. */
 export function preferences() {
-  let kept = {};
-  try {
-    kept = JSON.parse(localStorage.getItem(STORAGE)) ?? {};
-  } catch {
-    // Start afresh.
-  }
+  const kept = { ...stored() };
   return {
     get: (name) => kept[name],
     set(name, value) {
       kept[name] = value;
       try {
-        localStorage.setItem(STORAGE, JSON.stringify(kept));
+        // Read again, so as not to lose what another tab has set.
+        localStorage.setItem(STORAGE, JSON.stringify({ ...stored(), [name]: value }));
       } catch {
         // Asked for again next time.
       }

@@ -11,6 +11,7 @@ const LOOKS = [
   [/refus|reject|fail|uncertain/, "failed", "bad"],
   [/stale|suspend/, "clock", "warn"],
   [/applied|approved/, "passed", "good"],
+  [/undone/, "undo", "accent"],
   [/kata|routine/, "bolt", "plain"],
   [/decid|decision|resolv|pair|different|settle/, "person", "accent"],
   [/source|connect/, "database", "plain"],
@@ -22,14 +23,14 @@ function entry(event) {
   const hidden = event.customer_count - event.customers.length;
   const details = facts([
     ["When", exactTime(event.at)],
-    ["Account", [value(event.account), event.terminal ? ", at a terminal" : ", no terminal"]],
+    ["Account", [value(event.account), event.face !== "web" && (event.terminal ? ", at a terminal" : ", no terminal")]],
     event.plan && ["Plan", h("a.mono", { href: `#/plans/${event.plan}` }, event.plan)],
     event.digest && ["Digest", h("span.mono", event.digest)],
     event.customers.length > 0 && ["Customers", h("span.chips", event.customers.map(customerKey), hidden > 0 && `and ${number(hidden)} more`)],
     ...Object.entries(event.details).map(([name, detail]) => [words(name), value(typeof detail === "object" && detail ? json(detail) : detail)]),
     [`Seal of event ${event.seq}`, h("span.mono", event.hash)],
   ]);
-  const about = [value(event.by ?? event.account), ` ${through(event.face)}`, event.source && [" · ", value(event.source)], event.reason && [" · “", value(event.reason), "”"]];
+  const about = [value(event.by ?? event.account), ` ${through(event.face)}`, event.source && [" · ", value(event.source)], event.customer_count > 0 && ` · ${count(event.customer_count, "customer")}`, event.reason && [" · “", value(event.reason), "”"]];
   const title = h("strong", words(event.event), event.plan && [" ", h("code", shortId(event.plan))]);
   return h("li", h("details.entry", h("summary.row", { "data-row": true }, emblem(glyph, tone), h("span.grow", title, h("small.muted", about)), h("span.muted.small", when(event.at))), details));
 }

@@ -53,6 +53,8 @@ export function settle(app, plan) {
   });
 }
 
+export const rowCount = (tables) => tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
+
 export function tableCounts(tables) {
   const row = ({ table: name, updated, deleted, inserted }) =>
     h("tr", h("th", { scope: "row" }, value(name)), [updated, deleted, inserted].map((rows) => h("td", rows ? number(rows) : "–")));

@@ -2,15 +2,16 @@
 
 import { button, facts, linkButton, notice, verdict } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
-import { count, exactTime, seconds } from "../lib/format.js";
+import { count, exactTime, number, seconds } from "../lib/format.js";
 import { paged } from "../lib/loading.js";
 import { value } from "../lib/text.js";
-import { apply, refresh, setAside, settle, tableCounts, undo } from "./plan-actions.js";
+import { apply, refresh, rowCount, setAside, settle, tableCounts, undo } from "./plan-actions.js";
 
 function receipt({ by, applied_at: at, lock_seconds: locked, recovered, tables }) {
   const rows = [
     ["Approved by", value(by)],
     ["Applied", exactTime(at)],
+    ["Rows changed", [number(rowCount(tables)), ` in ${count(tables.length, "table")}`]],
     locked != null && ["Database locked for", seconds(locked)],
     recovered && ["Receipt", "Written after an interruption"],
   ];
@@ -45,7 +46,7 @@ function meaning(app, plan) {
     case "empty":
       return ["Nothing left to apply", "The decisions took every merge out of this plan.", linkButton("Back to duplicates", "#/duplicates")];
     case "applying":
-      return ["Being applied", "If it was interrupted, Recover at the top of the page finds out from the database what happened.", null];
+      return ["Being applied", "If it was interrupted, Recover, at the top of the page, finds out from the database what happened.", null];
     case "uncertain":
       return ["The outcome is uncertain", "After an interruption, these rows match neither the state before the plan nor the state after it.", act("Settle…", settle, { kind: "primary" })];
     case "undone":

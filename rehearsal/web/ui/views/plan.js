@@ -6,6 +6,7 @@ import { shortId, through, when } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { value } from "../lib/text.js";
 import { trail } from "./audit.js";
+import { rowCount } from "./plan-actions.js";
 import { changesPanel } from "./plan-changes.js";
 import { conflictsPanel } from "./plan-conflicts.js";
 import { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, mergesPanel, notesNotice, notesPanel, takesCard } from "./plan-lists.js";
@@ -15,10 +16,9 @@ import { planTotals } from "./totals.js";
 import { guide } from "./walkthrough.js";
 
 function sections(app, plan) {
-  const rows = plan.tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
   return [
     plan.counts.conflicts > 0 && { id: "conflicts", label: "Conflicts", count: plan.counts.conflicts, panel: conflictsPanel },
-    { id: "changes", label: "Row changes", count: rows, panel: changesPanel },
+    { id: "changes", label: "Row changes", count: rowCount(plan.tables), panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
     { id: "merges", label: "Merges", count: plan.merges, panel: mergesPanel },
     plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
