@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from support.cli import CONFIRMATION, answer, confirm, finish
+from support.cli import CONFIRMATION, answer, confirm, finish, interrupt
 
 CUSTOMERS = "SELECT * FROM customers"
 
@@ -64,3 +66,19 @@ def test_a_declined_undo_stays_ready(cli, workspace, applied):
     newest = workspace.plans().items[0]
     assert newest.status == "ready"
     assert f"rehearsal apply {newest.id}" in shown
+
+
+def test_other_commands_point_to_recover_until_it_has_run(cli, workspace, ready):
+    interrupt(cli.home, ready)
+    assert "rehearsal recover" in cli.run("list").stderr
+    assert f"Plan {ready.id} for shop: applied" in cli.run("recover").stdout
+    assert cli.run("list").stderr == ""
+
+
+def test_an_uncertain_plan_shows_its_rows_and_is_settled_by_the_suggested_command(cli, workspace, ready, sql):
+    interrupt(cli.home, ready)
+    sql("UPDATE orders SET customer_id = 3 WHERE id = 109")
+    shown = cli.run("recover", status=1).stdout
+    assert "orders id=109" in shown
+    words = re.search("did commit: rehearsal (.*)", shown)[1].split()
+    assert cli.json(*words, "--reason", "looked")["status"] == "applied"

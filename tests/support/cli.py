@@ -2,12 +2,15 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pexpect
+
+from support import faults
 
 COMMAND = [sys.executable, "-m", "rehearsal"]
 CONFIRMATION = r'Type "([^"]+)" to go ahead'
@@ -72,3 +75,16 @@ def finish(child, status=0):
     assert "Traceback" not in child.before, child.before
     assert child.exitstatus == status, child.before
     return child.before
+
+
+def interrupt(home, plan):
+    """Apply a plan, and lose the ledger once the source has committed."""
+    committed = []
+
+    def listener(statement):
+        if committed and statement.place == "ledger":
+            raise sqlite3.OperationalError("disk I/O error")
+        if statement[:3] == ("source", "COMMIT", True):
+            committed.append(True)
+
+    assert faults.apply(home, plan, listener) == "receipt_not_recorded"

@@ -33,8 +33,10 @@ _UNSHIPPED = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "build"
 
 def prepared_environment():
     folder = Path(os.environ.get("REHEARSAL_TEST_HERMES") or ROOT / ".venv-hermes").absolute()
-    if not (folder / "bin" / "hermes").exists():
-        pytest.skip(f"No Hermes environment in {folder}: tests/support/hermes.py says how to make one")
+    if not all(any(folder.glob(part)) for part in ("bin/hermes", "bin/alembic", "bin/hatchling")):
+        pytest.skip(
+            f"No complete Hermes environment in {folder}: tests/support/hermes.py says how to make one"
+        )
     return folder
 
 

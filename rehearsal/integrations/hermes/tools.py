@@ -95,16 +95,17 @@ def _inspect(workspace: Workspace, request: arguments.Inspect) -> _Answer:
         if request.view == "overview":
             data = _source(found.source) | {"mapping": found.source.mapping}
             data |= found.model_dump(exclude={"source", "tables"})
-        data["tables"] = _page(paged(found.tables, offset if request.view == "tables" else 0, limit))
+        main = [found.source.mapping[role]["table"] for role in ("customers", "orders")]
+        referring = {reference.rpartition(".")[0] for reference in found.references}
+        tables = sorted(found.tables, key=lambda table: (table.name not in main, table.name not in referring))
+        data["tables"] = _page(paged(tables, offset if request.view == "tables" else 0, limit))
     if request.view != "tables":
         candidates = workspace.candidates(name, tier=request.tier, offset=offset, limit=limit)
         # The evidence and a conflict's sides repeat the customers' values, and its effects are for the user.
-        brief = {
-            "group": {"evidence": {"__all__": {"values"}}},
-            "conflicts": {"__all__": {"sides", "effects"}},
-        }
-        data["duplicates"] = _page(candidates, brief)
-    return data, _PROPOSE
+        data["duplicates"] = _page(candidates, {"conflicts": {"__all__": {"sides", "effects"}}})
+        for group in (item["group"] for item in data["duplicates"]["items"]):
+            group["evidence"] = {item["field"]: item["verdict"] for item in group["evidence"]}
+    return data, f"{_PROPOSE} To read on in a list, give its name as the view, with its next_offset."
 
 
 def _propose(workspace: Workspace, request: arguments.Propose) -> _Answer:
@@ -134,7 +135,7 @@ def _summary(plan: Plan) -> _Answer:
     for name in ("takes", "notes", "decisions"):
         if items := getattr(plan, name):
             data[name] = _page(paged(items, 0, 10))
-    return data, f"{_next(plan)} rehearsal_report with a section pages through the plan's lists."
+    return data, f"{_next(plan)} To read on in a list, give its name as rehearsal_report's section."
 
 
 def _next(plan: Plan) -> str:

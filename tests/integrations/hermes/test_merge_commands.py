@@ -8,6 +8,7 @@ import pytest
 
 from rehearsal.integrations.hermes.host import Host
 from rehearsal.sources import sample
+from support.cli import interrupt
 from support.newer_hermes import NewerHermes
 
 EVERYONE = list(range(1, 11))
@@ -155,6 +156,13 @@ def test_each_command_that_a_long_review_suggests_works(host, workspace, shop):
     bulk = re.search("in bulk: (.*)", shown)[1].replace("CHOICE", "keep --save")
     assert "/rehearsal apply" in host.slash(bulk, "Answer keep to all")
     assert workspace.propose("shop", proposal).status == "ready"
+
+
+def test_other_commands_point_to_recover_until_it_has_run(host, workspace, ready):
+    interrupt(workspace.home, ready)
+    assert "interrupted: /rehearsal recover" in host.slash("/rehearsal list")
+    assert f"Plan {ready.id} for shop: applied" in host.slash("/rehearsal recover")
+    assert "interrupted" not in host.slash("/rehearsal list")
 
 
 def test_a_plan_that_is_not_ready_is_never_offered(host, workspace, shop):

@@ -107,13 +107,15 @@ def ready(hermes):
         return workspace.propose("shop", sample.LAST_PAIR)
 
 
-def test_a_person_connects_and_applies_at_the_interactive_prompt(hermes, ready, customers):
+def test_a_person_connects_applies_and_undoes_at_the_interactive_prompt(hermes, ready, customers):
     sample.create(hermes.cwd / "My Shop.db")
     with hermes.cli() as cli:
         cli.slash(second_step(cli.slash("/rehearsal add My Shop.db", r"confirm \w{12}")), "Mapping")
         assert "My Shop.db" in cli.slash("/rehearsal list", "Read one")
         cli.slash(second_step(cli.slash(f"/rehearsal apply {ready.id}", r"confirm \w{12}")), "Applied")
-    assert 8 not in customers(hermes.cwd / "shop.db")
+        assert 8 not in customers(hermes.cwd / "shop.db")
+        cli.slash(second_step(cli.slash(f"/rehearsal undo {ready.id}", r"confirm \w{12}")), "Applied")
+    assert 8 in customers(hermes.cwd / "shop.db")
 
 
 def test_the_messaging_gateway_is_refused_even_when_started_from_the_tui(hermes, ready):
