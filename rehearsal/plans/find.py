@@ -4,16 +4,18 @@ import hashlib
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from rehearsal import __version__, digests, progress
-from rehearsal.cells import Cell
+from rehearsal import digests, progress
+from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
-from rehearsal.matching import Explainer, search
+from rehearsal.matching import Explainer, Matches, search
 from rehearsal.models import Evidence, Group, Key
 from rehearsal.plans import found, pairs
 from rehearsal.plans.context import Connected, Context
@@ -22,7 +24,7 @@ from rehearsal.plans.found import Entry, Found, Heading
 from rehearsal.proposal import MAX_MERGES
 from rehearsal.sheets import Verbatim, csv_text
 from rehearsal.sources.schema import readings
-from rehearsal.sources.session import Session
+from rehearsal.sources.session import Database, Session
 
 _RESULTS = "groups.jsonl"
 _SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
@@ -31,40 +33,32 @@ _SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
 def find(context: Context, name: str) -> Found:
     source = context.source(name)
     database, folder = source.database(), _folder(context, source)
-    with _turn(context, source):
+    with _turn(context, source), ExitStack() as reading:
         # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
         token = database.token()
-        with database.read() as session:
-            shop = source.shop(session)
-            findable = Findable(shop)
-            marked = sorted(pairs.different(context, source, shop, session), key=repr)
-            mapping = shop.mapping.model_dump(mode="json")
-            data = token or _content(findable, session)
-            state = digests.digest([__version__, database.identity, mapping, marked, data])
-
-            def explain(heading: Heading, page: Sequence[Entry]) -> Callable[[Entry], tuple[Evidence, ...]]:
-                keys = list(dict.fromkeys(key for entry in page for key in entry.customers))
-                with database.read() as later:
-                    details = dict(zip(keys, findable.details(later, keys), strict=True))
-                explainer = Explainer(findable.columns, heading.kinds, heading.common_given)
-                return lambda entry: explainer.evidence([details[key] for key in entry.customers])
-
-            if (stored := found.read(folder / _RESULTS, state, explain)) is not None:
-                return stored
-            column = shop.customers.column(shop.key)
-            different = [
-                pair for a, b in marked for pair in product(readings(column, a), readings(column, b))
-            ]
-            try:
-                heading, pages = _search(findable, session, different, state, folder)
-                found.write(folder / _RESULTS, heading, pages)
-            except OSError as error:
-                raise RehearsalError(
-                    "find_failed",
-                    f"The search could not finish: {error.strerror or error}. Check that {folder} is yours "
-                    "and that its disk has room.",
-                ) from error
-            return Found(heading, pages, explain)
+        session = reading.enter_context(database.read())
+        shop = source.shop(session)
+        findable, column = Findable(shop), shop.customers.column(shop.key)
+        marked = sorted(pairs.different(context, source, shop, session), key=repr)
+        data = token or _content(findable, session)
+        state = digests.digest([database.identity, shop.mapping.model_dump(mode="json"), marked, data])
+        explain = partial(_explain, database, findable)
+        if (stored := found.read(folder / _RESULTS, state, explain)) is not None:
+            return stored
+        different = [pair for a, b in marked for pair in product(readings(column, a), readings(column, b))]
+        try:
+            matches = _search(findable, session, reading.close, different, folder)
+            groups = matches.likely + matches.review
+            heading = Heading(state, len(matches.likely), len(groups), matches.kinds, matches.common_given)
+            pages = _pages(database, findable, groups) if groups else []
+            found.write(folder / _RESULTS, heading, pages)
+        except OSError as error:
+            raise RehearsalError(
+                "find_failed",
+                f"The search could not finish: {error.strerror or error}. Check that {folder} is yours and "
+                "that its disk has room.",
+            ) from error
+        return Found(heading, pages, explain)
 
 
 def proposal(context: Context, name: str) -> dict[str, Any]:
@@ -117,25 +111,44 @@ def _content(findable: Findable, session: Session) -> str:
 
 
 def _search(
-    findable: Findable, session: Session, different: list[tuple[Cell, Cell]], state: str, folder: Path
-) -> tuple[Heading, list[str]]:
+    findable: Findable,
+    session: Session,
+    release: Callable[[], None],
+    different: list[tuple[Cell, Cell]],
+    folder: Path,
+) -> Matches[Cell]:
     progress.report("Looking for duplicates")
     # A search that was killed leaves its working files, and they hold customers' details.
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(mode=0o700, exist_ok=True)
-    matches = search(
-        findable.columns,
-        findable.customers(session),
-        further=findable.further(session),
-        different=different,
-        scratch=folder,
-    )
-    groups = matches.likely + matches.review
-    heading = Heading(state, len(matches.likely), len(groups), matches.kinds, matches.common_given)
-    if not groups:
-        return heading, []
-    choose = findable.chooser(session)
-    return heading, found.paged(Entry(group, *choose(group)) for group in groups)
+    customers, further = findable.customers(session), findable.further(session)
+    # An open reader can keep the shop from writing, so it is released as soon as the last row is in.
+    if further is None:
+        customers = _then(customers, release)
+    else:
+        further = _then(further, release)
+    return search(findable.columns, customers, further=further, different=different, scratch=folder)
+
+
+def _then(rows: Iterator[Row], action: Callable[[], None]) -> Iterator[Row]:
+    yield from rows
+    action()
+
+
+def _pages(database: Database, findable: Findable, groups: list[tuple[Cell, ...]]) -> list[str]:
+    with database.read() as session:
+        choose = findable.chooser(session)
+    return found.paged(Entry(group, *choose(group)) for group in groups)
+
+
+def _explain(
+    database: Database, findable: Findable, heading: Heading, page: Sequence[Entry]
+) -> Callable[[Entry], tuple[Evidence, ...]]:
+    keys = list(dict.fromkeys(key for entry in page for key in entry.customers))
+    with database.read() as session:
+        details = dict(zip(keys, findable.details(session, keys), strict=True))
+    explainer = Explainer(findable.columns, heading.kinds, heading.common_given)
+    return lambda entry: explainer.evidence([details[key] for key in entry.customers])
 
 
 def _others(group: Group) -> list[Key]:

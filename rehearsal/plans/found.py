@@ -17,6 +17,7 @@ from rehearsal.matching import Kind
 from rehearsal.models import Evidence, Group
 
 VERSION = 1
+"""Raise this when the format changes, or when the same shop would give other results."""
 PAGE = 500
 
 

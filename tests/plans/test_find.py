@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rehearsal import RehearsalError, Workspace, progress
+from rehearsal.matching import search
 from rehearsal.plans import find, found
 from rehearsal.readers import read_proposal
 from support import shops
@@ -67,6 +68,17 @@ def test_each_state_of_a_source_is_searched_once(workspace, shop):
     assert ("likely", (3, 4)) in groups(workspace)
     shop.run("INSERT INTO orders VALUES (60, 6, 1), (61, 6, 1)")
     assert workspace.find("shop")[2].keep == 6
+
+
+def test_the_shop_can_write_while_pairs_are_being_compared(workspace, plain, monkeypatch):
+    def search_then_write(*arguments, **options):
+        matches = search(*arguments, **options)
+        plain.run("DELETE FROM customers WHERE id = 5")
+        return matches
+
+    monkeypatch.setattr(find, "search", search_then_write)
+    assert groups(workspace) == PLAIN_GROUPS
+    assert groups(workspace)[0] == ("likely", (1, 2))
 
 
 def test_callers_at_the_same_time_share_one_search(workspace, plain):
