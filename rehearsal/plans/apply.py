@@ -79,7 +79,8 @@ class _Application:
                 changes = store.drifted(body, drift).changes
                 progress.report("Writing and verifying")
                 try:
-                    execute(session, gather(shop.schema, changes))
+                    for part in session.rounds(changes):
+                        execute(session, gather(shop.schema, part))
                 except Rejected as error:
                     raise _differs(entry, f"the database refused it ({error})") from None
                 if faults := _faults(shop, session, body, changes, before):

@@ -160,7 +160,8 @@ def _run(shop: Shop, scratch: Session, changes: list[Change]) -> tuple[list[Chan
     def refusal(some: Sequence[Change], *, keep: bool) -> str | None:
         try:
             with scratch.savepoint(keep=keep):
-                execute(scratch, gather(shop.schema, some))
+                for part in scratch.rounds(some):
+                    execute(scratch, gather(shop.schema, part))
         except Rejected as error:
             return str(error)
         return None

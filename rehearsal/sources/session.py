@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import sqlalchemy as sa
 
@@ -18,6 +18,21 @@ from rehearsal.sources.shop import Shop
 
 Expression = sa.ColumnElement[Any]
 Write = TypeVar("Write", sa.Update, sa.Insert)
+
+
+class Edit(Protocol):
+    """What happens to one row."""
+
+    @property
+    def table(self) -> str: ...
+    @property
+    def before(self) -> Row | None: ...
+    @property
+    def after(self) -> Row | None: ...
+    def _replace(self, *, table: str, before: Row | None, after: Row | None) -> Self: ...
+
+
+E = TypeVar("E", bound=Edit)
 
 
 class Rejected(Exception):
@@ -181,6 +196,10 @@ class Session(ABC):
         return [start + n for n in range(1, count + 1)]
 
     # Writing
+
+    def rounds(self, edits: Sequence[E]) -> Sequence[Sequence[E]]:
+        """Edits with the same result, in parts to be run one after another, for a dialect that needs that."""
+        return [edits]
 
     @abstractmethod
     def locate(self, table: Table, rows: Sequence[Row]) -> tuple[Sequence[Column], list[Row]] | None:
