@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rehearsal.sources.session import Database
 
 # A mistyped URL or a driver's own connection string must not be taken for a path, which an error would repeat.
-_ADDRESS = re.compile(r"[\w+]{2,}://|^[^/\\]{2,}:.*@|\b(password|pwd)\s*=", re.IGNORECASE)
+_ADDRESS = re.compile(r"[\w+]{2,}://|^[^/\\]{2,}:.*@|:[^/\\]*@|\b(password|pwd)\s*=", re.IGNORECASE)
 
 
 def open_database(location: str | os.PathLike[str], password_env: str | None = None) -> "Database":
