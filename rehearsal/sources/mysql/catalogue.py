@@ -161,7 +161,7 @@ def _table(
 
 
 def _column(name: str, type_: str, nullable: int, collation: str | None, extra: str) -> Column:
-    kind = next((kind for pattern, kind in _KINDS.items() if re.match(pattern, type_)), "other")
+    kind: Kind = next((kind for pattern, kind in _KINDS.items() if re.match(pattern, type_)), "other")
     generated = bool(re.search("(VIRTUAL|STORED) GENERATED", extra))
     return Column(name, type_, kind, bool(nullable), collation, generated, "on update" in extra.lower())
 

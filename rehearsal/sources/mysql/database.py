@@ -58,6 +58,7 @@ class MySQL(Server):
             name: value.lower() not in ("0", "false", "no") if name in _FLAGS else value
             for name, value in address.options.items()
         }
+        options["charset"] = "utf8mb4"
         if password is None:
             password = saved.get("password", os.environ.get("MYSQL_PWD", ""))
         return pymysql.connect(
@@ -71,7 +72,7 @@ class MySQL(Server):
             client_flag=CLIENT.FOUND_ROWS,
             binary_prefix=True,
             program_name="rehearsal",
-            **options | {"charset": "utf8mb4"},
+            **options,
         )
 
     def begin(self, session: ServerSession, mode: Mode) -> None:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import Any
 
 import pymysql
@@ -17,7 +17,7 @@ from rehearsal.sources.mysql.catalogue import Place, quote
 from rehearsal.sources.schema import Column, Reference, Schema, Table
 from rehearsal.sources.server import values
 from rehearsal.sources.server.session import Lock, ServerSession
-from rehearsal.sources.server.sql import Sql, bound, cast
+from rehearsal.sources.server.sql import Sql, bound, cast, untyped
 from rehearsal.sources.session import Expression, Rejected, quoted
 from rehearsal.sources.shop import Shop
 
@@ -27,6 +27,8 @@ MODE = f"STRICT_ALL_TABLES,{_LENIENT}"
 
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 _LOCKS: dict[Lock, str] = {"none": "", "share": "LOCK IN SHARE MODE", "update": "FOR UPDATE"}
+_stages = count()
+_PRIMARY = "rehearsal_primary"
 _TOKEN = re.compile(r"`(?:[^`]|``)*`|'(?:[^'\\]|''|\\.)*'|,\n|\n\)|[^`',\n]+|.", re.DOTALL)
 
 # For each error of a constraint or a type: what to call it, and where its text has a name and not a value.
@@ -53,7 +55,7 @@ class Compiler(MySQLCompiler):
 
     def _reach(self, first: sa.FromClause, second: sa.FromClause) -> str:
         index = second.index if isinstance(second, Indexed) else None
-        forced = self.post_process_text(f" FORCE INDEX ({quote(index)})") if index else ""
+        forced = self.process(Sql(f" FORCE INDEX ({quote(index)})")) if index else ""
         return f"{self.process(first, asfrom=True)} STRAIGHT_JOIN {self.process(second, asfrom=True)}{forced}"
 
     def visit_join(self, join: sa.Join, **options: Any) -> str:  # type: ignore[override]
@@ -78,7 +80,8 @@ class Compiler(MySQLCompiler):
 
 
 class MySQLSession(ServerSession):
-    _staged = 0
+    _lenient = False
+    """Whether the next write has a value that strict mode would refuse."""
 
     @cached_property
     def places(self) -> dict[str, Place]:
@@ -90,7 +93,7 @@ class MySQLSession(ServerSession):
         return schema
 
     def table(self, table: Table) -> sa.TableClause:
-        place, columns = self.places[table.name], (sa.column(quoted(name)) for name in table.names)
+        place, columns = self.places[table.name], untyped(table)
         if self.mode == "scratch":
             clause = Indexed(self.mirror(table), *columns)
         else:
@@ -102,7 +105,8 @@ class MySQLSession(ServerSession):
         """The index that starts with most of these columns."""
         indexes = self.places[table].indexes
         used = {name: len(list(takewhile(columns.__contains__, parts))) for name, parts in indexes.items()}
-        return max((name for name in used if used[name]), key=used.__getitem__, default=None)
+        best = max((name for name in used if used[name]), key=used.__getitem__, default=None)
+        return _PRIMARY if best == "PRIMARY" and self.mode == "scratch" else best
 
     # Values
 
@@ -115,8 +119,20 @@ class MySQLSession(ServerSession):
         return cast(cast(stored, "DOUBLE") if column.kind == "float" else stored, "CHAR")
 
     def literal(self, value: Cell, column: Column) -> Expression:
+        self._lenient |= _stray(value, column)
         # Text and a decimal would be compared as floats.
         return cast(bound(value), "DECIMAL(65, 30)") if column.kind == "decimal" else bound(value)
+
+    @contextmanager
+    def _mode(self, *, lenient: bool) -> Iterator[None]:
+        """Without strict mode the server may alter a value, which the checks then find."""
+        if lenient:
+            self.query(f"SET SESSION sql_mode = '{_LENIENT}'")
+        try:
+            yield
+        finally:
+            if lenient:
+                self.query(f"SET SESSION sql_mode = '{MODE}'")
 
     def fit(self, column: Column, value: Cell) -> Cell:
         name, size = re.split(r"\W", column.type)[0], values.modifiers(column.type)
@@ -151,8 +167,7 @@ class MySQLSession(ServerSession):
 
     @contextmanager
     def stage(self, columns: Sequence[Column], rows: Sequence[Row], keys: int) -> Iterator[sa.FromClause]:
-        self._staged += 1
-        name, cells = f"rehearsal_stage_{self._staged}", [f"c{n}" for n in range(len(columns))]
+        name, cells = f"rehearsal_stage_{next(_stages)}", [f"c{n}" for n in range(len(columns))]
         parts = ["n INT PRIMARY KEY"] + [
             f"{cell} {c.type}{f' COLLATE {c.collation}' if c.collation else ''} NULL DEFAULT NULL"
             for cell, c in zip(cells, columns, strict=True)
@@ -160,9 +175,16 @@ class MySQLSession(ServerSession):
         if keys and (key := _key(columns[0])):
             parts.append(key)
         self.query(f"CREATE TEMPORARY TABLE {name} ({', '.join(parts)}) ENGINE=InnoDB")
-        self._insert(name, ["n", *cells], [(n, *row) for n, row in enumerate(rows)])
-        yield sa.table(name, *map(sa.column, ["n", *cells]))
-        self.query(f"DROP TEMPORARY TABLE {name}")
+        stray = any(any(map(_stray, row, columns)) for row in rows if "" in row)
+        self._lenient |= stray
+        try:
+            with self._mode(lenient=stray):
+                self._insert(name, ["n", *cells], [(n, *row) for n, row in enumerate(rows)])
+            yield sa.table(name, *map(sa.column, ["n", *cells]))
+        finally:
+            # If the connection is gone so is the table, and the first error is the one to report.
+            with suppress(pymysql.MySQLError):
+                self.query(f"DROP TEMPORARY TABLE {name}")
 
     def _insert(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         """In statements that fit the server's packet size. The driver's own batching misreads odd names."""
@@ -192,18 +214,27 @@ class MySQLSession(ServerSession):
 
     def create_mirror(self, table: Table, name: str) -> None:
         """From the table's own definition: LIKE fails on partitions and on a full-text index."""
-        tokens = _TOKEN.findall(self.places[table.name].definition)
+        # MariaDB loses a temporary table's row if its primary key is reused and that is rolled back. So the copy
+        # has a primary key of its own, and the table's becomes a unique key.
+        tokens = [
+            token
+            if token[0] in "`'"
+            else token.replace(" AUTO_INCREMENT", "").replace("PRIMARY KEY", f"UNIQUE KEY {_PRIMARY}")
+            for token in _TOKEN.findall(self.places[table.name].definition)
+        ]
         start, end = tokens.index("\n"), tokens.index("\n)")
         parts = "".join("\0" if token == ",\n" else token for token in tokens[start:end]).split("\0")
         unfit = r"\s*(FULLTEXT|SPATIAL|VECTOR|PERIOD|CONSTRAINT `(?:[^`]|``)*` FOREIGN) "
         kept = ",".join(part for part in parts if not re.match(unfit, part))
+        kept += ", rehearsal_row BIGINT AUTO_INCREMENT PRIMARY KEY"
         text = re.search(r"DEFAULT CHARSET=\w+( COLLATE=\w+)?|$", "".join(tokens[end:]))
         self.query(f"CREATE TEMPORARY TABLE IF NOT EXISTS {name} ({kept}) ENGINE=InnoDB {text and text[0]}")
 
     def load(self, table: Table, rows: Sequence[Row]) -> None:
         names = [column.name for column in table.columns if not column.generated]
+        mirror = self.mirror(table)
         self.query(f"SET SESSION sql_mode = '{_LENIENT}' /*M!, check_constraint_checks = 0 */")
-        self._insert(self.mirror(table), names, list(map(table.getter(names), rows)))
+        self._insert(mirror, names, list(map(table.getter(names), rows)))
         self.query(f"SET SESSION sql_mode = '{MODE}' /*M!, check_constraint_checks = 1 */")
 
     # Locking
@@ -232,9 +263,8 @@ class MySQLSession(ServerSession):
     ) -> sa.Select[Any]:
         assert isinstance(clause, Indexed)
         clause.index = self._index(reference.table, [*reference.columns, *dict(reference.where)])
-        if clause.index and not set(self.places[reference.table].indexes[clause.index]) & set(
-            reference.columns
-        ):
+        indexes = self.places[reference.table].indexes
+        if clause.index in indexes and set(indexes[clause.index]).isdisjoint(reference.columns):
             clause.index = None
         return query.select_from(staged.join(clause, on)).suffix_with(_LOCKS[lock])
 
@@ -262,7 +292,9 @@ class MySQLSession(ServerSession):
         return table.delete().where(*(key == cell for key, cell in zip(keys, staged, strict=True)))
 
     def write(self, statements: Sequence[sa.Executable]) -> list[int]:
-        return [self.connection.execute(statement).rowcount for statement in statements]
+        with self._mode(lenient=self._lenient):
+            self._lenient = False
+            return [self.connection.execute(statement).rowcount for statement in statements]
 
     def rejection(self, error: Exception) -> Rejected | None:
         cause = getattr(error, "orig", error)
@@ -270,9 +302,14 @@ class MySQLSession(ServerSession):
             return cause if isinstance(cause, Rejected) else None
         for codes, (fault, pattern) in _FAULTS.items():
             if cause.args[0] in codes:
-                name = re.search(pattern, cause.args[1])
+                name = re.search(pattern, cause.args[1].replace(_PRIMARY, "PRIMARY"))
                 return Rejected(f"{fault} of {name[1]}" if name and name[1] else fault, unique=1062 in codes)
         return None
+
+
+def _stray(value: Cell, column: Column) -> bool:
+    """An ENUM that was once given a wrong value holds '', which strict mode does not take back."""
+    return value == "" and column.type.startswith("enum")
 
 
 def _limited(statement: sa.Executable, text: str) -> str:

@@ -111,6 +111,7 @@ class Place:
     indexes: list[Index] = field(default_factory=list)
     exclusions: list[tuple[str, str]] = field(default_factory=list)
     checks: list[tuple[str, str]] = field(default_factory=list)
+    defaults: dict[str, str] = field(default_factory=dict)
     acting: dict[Reference, set[Event]] = field(default_factory=dict)
     """For each of its foreign keys, what sets off an action other than NO ACTION."""
 
@@ -167,6 +168,8 @@ def reflect(query: Callable[[str], list[Any]]) -> Catalogue:
             obstacles.append(Obstacle(_NOT_TABLES[root.kind], root.label))
             continue
         place = Place(root.schema, root.name, root.kind == "p", checks=checks[oid], acting=references)
+        # No rollback rewinds a sequence, so the copy draws from none.
+        place.defaults = {c[0]: c[7] for c in columns[oid] if c[7] and not c[5] and "nextval(" not in c[7]}
         uniques = [_unique(place, member, *row) for member in family for row in indexes[member.oid]]
         tables[root.label] = table = Table(
             root.label,

@@ -9,16 +9,18 @@ from typing import Any
 
 import psycopg
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import array
 from sqlalchemy.dialects.postgresql.base import PGCompiler
 
 from rehearsal.cells import Cell, Row
 from rehearsal.sources.postgresql import catalogue
 from rehearsal.sources.postgresql.catalogue import Place
+from rehearsal.sources.postgresql.handover import Handover
 from rehearsal.sources.schema import Column, Reference, Schema, Table
 from rehearsal.sources.server import values
 from rehearsal.sources.server.session import Lock, ServerSession
-from rehearsal.sources.server.sql import Sql, bound, cast
-from rehearsal.sources.session import Expression, Rejected, quoted
+from rehearsal.sources.server.sql import Sql, bound, cast, untyped
+from rehearsal.sources.session import E, Expression, Rejected, quoted
 from rehearsal.sources.shop import Shop
 
 _BITS = {"smallint": 16, "integer": 32, "bigint": 64}
@@ -53,7 +55,7 @@ class PostgreSQLSession(ServerSession):
         return schema
 
     def table(self, table: Table) -> sa.TableClause:
-        columns = (sa.column(quoted(name)) for name in table.names)
+        columns = untyped(table)
         if self.mode == "scratch":
             return sa.table(self.mirror(table), *columns, schema="pg_temp")
         place = self.places[table.name]
@@ -132,6 +134,8 @@ class PostgreSQLSession(ServerSession):
         ]
         parts += [f"CONSTRAINT {name}_x{n} {rule}" for n, (_, rule) in enumerate(place.exclusions)]
         statements = [f"CREATE TEMPORARY TABLE IF NOT EXISTS {name} ({', '.join(parts)})"]
+        if defaults := [f"ALTER {quote(c)} SET DEFAULT {value}" for c, value in place.defaults.items()]:
+            statements.append(f"ALTER TABLE pg_temp.{name} {', '.join(defaults)}")
         statements += [
             f"CREATE UNIQUE INDEX IF NOT EXISTS {name}_u{n} ON pg_temp.{name} USING {index.method} "
             f"WHERE {index.condition}"
@@ -183,6 +187,17 @@ class PostgreSQLSession(ServerSession):
 
     # Writing
 
+    def rounds(self, edits: Sequence[E]) -> Sequence[Sequence[E]]:
+        keys = {key: events for place in self.places.values() for key, events in place.acting.items()}
+        if self._shop:
+            keys = {key: keys[key] for key in self._shop.followed if key in keys}
+        if not (handover := Handover(self, edits, keys)).arrange():
+            return [edits]
+        return [
+            [edits[0]._replace(table=table, before=before, after=after) for table, before, after in part]
+            for part in handover.rounds()
+        ]
+
     def locate(self, table: Table, rows: Sequence[Row]) -> tuple[Sequence[Column], list[Row]]:
         found = defaultdict(list)
         for row in self.alike(table, rows, _ADDRESS):
@@ -203,9 +218,7 @@ class PostgreSQLSession(ServerSession):
         # The steps run in the order in which they are read here.
         counts = [sa.select(sa.func.count()).select_from(step).scalar_subquery() for step in steps]
         before = self._touched()
-        written: list[int] = self.connection.execute(
-            sa.select(sa.dialects.postgresql.array(counts))
-        ).scalar_one()
+        written: list[int] = self.fetch(sa.select(array(counts)))[0][0]
         meant = sum(count for count, s in zip(written, statements, strict=True) if not s.is_insert)
         if (surplus := self._touched() - before - meant) > 0:
             raise Rejected(f"a foreign key's action would change {surplus:,} more rows", unique=False)
@@ -254,5 +267,5 @@ def _unbounded(name: str) -> str:
     """The type with no length. A cast cuts a value that is too long, where an assignment refuses it."""
     if '"' in name:
         return name
-    bare, array, _ = re.sub(r"\(\d+(,-?\d+)?\)", "", name).partition("[]")
-    return {"character": "bpchar", "bit": '"bit"'}.get(bare, bare) + array
+    bare, brackets, _ = re.sub(r"\(\d+(,-?\d+)?\)", "", name).partition("[]")
+    return {"character": "bpchar", "bit": '"bit"'}.get(bare, bare) + brackets

@@ -31,13 +31,12 @@ class Address:
             url.get_backend_name(), self.user, None, self.host, self.port, self.database, given
         ).render_as_string()
         self._variable = password_env
-        if password:
-            _typed[self.location] = password
+        self._given = password
 
     def password(self) -> str | None:
         """None leaves the driver to look in its usual places."""
         if self._variable is None:
-            return _typed.get(self.location)
+            return self._given or _typed.get(self.location)
         if self._variable not in os.environ:
             raise RehearsalError(
                 "password_missing",
@@ -45,6 +44,11 @@ class Address:
                 "which is not set. Set it and try again.",
             )
         return os.environ[self._variable]
+
+    def accepted(self) -> None:
+        """Only now is a URL's password kept, so that a mistyped one never replaces one that works."""
+        if self._given and self._variable is None:
+            _typed[self.location] = self._given
 
     def identity(self, dialect: str, host: str, port: object) -> str:
         host = host if host.startswith("/") else host.lower()

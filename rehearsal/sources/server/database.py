@@ -85,6 +85,7 @@ class Server(Database):
         password = self.address.password()
         try:
             raw = self.connect(password)
+            self.address.accepted()
             try:
                 with self._adopt(raw) as connection:
                     session = self.session(connection, mode)

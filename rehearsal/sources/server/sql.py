@@ -6,7 +6,8 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from rehearsal.sources.session import Expression
+from rehearsal.sources.schema import Table
+from rehearsal.sources.session import Expression, quoted
 
 
 class Sql(sa.ColumnElement[Any]):
@@ -24,10 +25,14 @@ class Sql(sa.ColumnElement[Any]):
 
 @compiles(Sql)
 def _compile(element: Sql, compiler: SQLCompiler, **_: Any) -> str:
+    # Both drivers take a single % for the start of a parameter.
     return "".join(
-        compiler.post_process_text(part) if isinstance(part, str) else compiler.process(part)
-        for part in element.parts
+        part.replace("%", "%%") if isinstance(part, str) else compiler.process(part) for part in element.parts
     )
+
+
+def untyped(table: Table) -> list[sa.ColumnClause[Any]]:
+    return [sa.column(quoted(name)) for name in table.names]
 
 
 def bound(value: object) -> Expression:

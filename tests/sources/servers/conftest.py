@@ -1,4 +1,7 @@
+import secrets
+
 import pytest
+import sqlalchemy as sa
 
 from rehearsal import Workspace
 from support import servers, shops
@@ -36,3 +39,36 @@ def postgresql():
 def mysql():
     for empty in _database("mysql"):
         yield empty.run(shops.PLAIN)
+
+
+@pytest.fixture
+def user():
+    """Makes a user with these privileges on every table of a shop, and gives their URL, password and all."""
+
+    def make(
+        shop, privileges="SELECT, INSERT, UPDATE, DELETE, TRIGGER", password="s3cret-word", temporary=True
+    ):
+        url, name = sa.make_url(shop.location), f"clerk_{secrets.token_hex(4)}"
+        if shop.dialect == "postgresql":
+            shop.run(f"""
+                CREATE USER {name} PASSWORD '{password}';
+                GRANT {privileges} ON ALL TABLES IN SCHEMA public TO {name};
+                REVOKE TEMPORARY ON DATABASE {url.database} FROM PUBLIC""")
+            also = f"GRANT TEMPORARY ON DATABASE {url.database} TO {name}"
+        else:
+            shop.run(f"CREATE USER {name} IDENTIFIED BY '{password}'")
+            if privileges:
+                shop.run(f"GRANT {privileges} ON {url.database}.* TO {name}")
+            also = f"GRANT CREATE TEMPORARY TABLES ON {url.database}.* TO {name}"
+        if temporary:
+            shop.run(also)
+        return url.set(username=name, password=password).render_as_string(hide_password=False)
+
+    return make
+
+
+@pytest.fixture(autouse=True)
+def no_saved_passwords(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("PGPASSWORD", "PGPASSFILE", "MYSQL_PWD"):
+        monkeypatch.delenv(name, raising=False)

@@ -1,0 +1,94 @@
+"""A foreign key's action never decides what happens to a row."""
+
+import pytest
+
+from support.shops import apply, decide, merges, undo
+
+ACTIONS = ["CASCADE", "RESTRICT", "NO ACTION"]
+
+
+def merged_and_undone(workspace, shop, proposal, query, **choices):
+    before = shop.dump()
+    workspace.connect("shop", shop.location)
+    apply(workspace, plan := decide(workspace, workspace.propose("shop", proposal), **choices))
+    merged = shop.rows(query)
+    undo(workspace, plan)
+    assert shop.dump() == before
+    return merged
+
+
+def notes(action):
+    return f"""
+        CREATE TABLE notes (id INT PRIMARY KEY, customer_id INT,
+            FOREIGN KEY (customer_id) REFERENCES customers (id) ON DELETE {action});
+        INSERT INTO notes VALUES (1, 5), (2, 5), (3, 3)"""
+
+
+@pytest.mark.parametrize("action", [*ACTIONS, "SET NULL"])
+def test_children_move_whatever_their_key_does_on_delete(workspace, shop, action):
+    shop.run(notes(action))
+    assert merged_and_undone(workspace, shop, merges((1, 5)), "SELECT * FROM notes") == [
+        (1, 1),
+        (2, 1),
+        (3, 3),
+    ]
+
+
+def test_a_deletion_that_would_cascade_is_blocked(workspace, shop):
+    workspace.connect("shop", shop.run(notes("CASCADE")).location)
+    assert workspace.propose("shop", merges((1, 5), reassign=False)).status == "blocked"
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+@pytest.mark.parametrize("kept", ["'K-1'", "NULL"])
+def test_the_survivor_takes_a_value_that_rows_refer_to(workspace, shop, action, kept):
+    acts = f"ON DELETE {action} ON UPDATE {action}"
+    shop.run(f"""
+        ALTER TABLE customers ADD card VARCHAR(3); CREATE UNIQUE INDEX one_card ON customers (card);
+        UPDATE customers SET card = {kept} WHERE id = 1; UPDATE customers SET card = 'K-2' WHERE id = 2;
+        CREATE TABLE stamps (card VARCHAR(3), shop INT, PRIMARY KEY (card, shop),
+            FOREIGN KEY (card) REFERENCES customers (card) {acts});
+        CREATE TABLE prizes (id INT PRIMARY KEY, card VARCHAR(3) NOT NULL, shop INT,
+            FOREIGN KEY (card, shop) REFERENCES stamps (card, shop) {acts});
+        INSERT INTO stamps SELECT card, id FROM customers WHERE card IS NOT NULL;
+        INSERT INTO prizes SELECT shop, card, shop FROM stamps""")
+    count = len(shop.rows("SELECT * FROM prizes"))
+    proposal = merges((1, 2), take={"card": 2})
+    assert merged_and_undone(workspace, shop, proposal, "SELECT card FROM prizes") == [("K-2",)] * count
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+@pytest.mark.parametrize(("choice", "title"), [("keep", "first"), ("take", "second")])
+def test_the_children_of_a_dropped_row_go_to_the_one_that_stays(workspace, shop, action, choice, title):
+    acts = f"ON DELETE {action} ON UPDATE {action}"
+    shop.run(f"""
+        CREATE TABLE carts (customer_id INT PRIMARY KEY, title VARCHAR(9),
+            FOREIGN KEY (customer_id) REFERENCES customers (id) {acts});
+        CREATE TABLE items (id INT PRIMARY KEY, cart INT NOT NULL,
+            FOREIGN KEY (cart) REFERENCES carts (customer_id) {acts});
+        INSERT INTO carts VALUES (1, 'first'), (2, 'second'); INSERT INTO items VALUES (1, 1), (2, 2)""")
+    query = "SELECT id, cart, title FROM items JOIN carts ON cart = customer_id"
+    merged = merged_and_undone(workspace, shop, merges((1, 2)), query, collision=choice)
+    assert merged == [(1, 1, title), (2, 1, title)]
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_a_dropped_row_hands_over_a_unique_value_that_is_not_its_key(workspace, shop, action):
+    acts = f"ON DELETE {action} ON UPDATE {action}"
+    shop.run(f"""
+        CREATE TABLE carts (id INT PRIMARY KEY, customer_id INT UNIQUE, title VARCHAR(9),
+            FOREIGN KEY (customer_id) REFERENCES customers (id) {acts});
+        CREATE TABLE items (id INT PRIMARY KEY, cart INT NOT NULL,
+            FOREIGN KEY (cart) REFERENCES carts (customer_id) {acts});
+        INSERT INTO carts VALUES (8, 1, 'first'), (9, 2, 'second'); INSERT INTO items VALUES (1, 1), (2, 2)""")
+    query = "SELECT items.id, carts.id FROM items JOIN carts ON cart = customer_id"
+    assert merged_and_undone(workspace, shop, merges((1, 2)), query, collision="take") == [(1, 9), (2, 9)]
+
+
+def test_rows_that_refer_to_each_other_are_restored(workspace, shop):
+    shop.run("""
+        ALTER TABLE customers ADD first_order INT;
+        ALTER TABLE customers ADD FOREIGN KEY (first_order) REFERENCES orders (id);
+        UPDATE customers SET first_order = 10 * id WHERE id IN (1, 2)""")
+    query = "SELECT first_order FROM customers WHERE id < 3"
+    assert merged_and_undone(workspace, shop, merges((1, 2)), query, value="take") == [(20,)]
