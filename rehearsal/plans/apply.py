@@ -11,18 +11,16 @@ from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.ledger import audit
 from rehearsal.models import Receipt
-from rehearsal.ops.changes import Change, reconcile
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.plans import check, outcome, recover, stale, store, tables
+from rehearsal.plans import outcome, recover, stale, store, tables, verify
 from rehearsal.plans.body import Body
 from rehearsal.plans.context import Context
-from rehearsal.plans.reader import Reader, Seen
-from rehearsal.plans.references import References
+from rehearsal.plans.reader import Reader
 from rehearsal.plans.store import Drift, Entry
 from rehearsal.proposal import checked_reason
 from rehearsal.sources import refusals
-from rehearsal.sources.session import Difference, Rejected, Session
+from rehearsal.sources.session import Rejected
 from rehearsal.sources.shop import Shop
 
 _WAIT_SECONDS = 120
@@ -72,9 +70,9 @@ class _Application:
         with source.database().lock() as session:
             started, reader = time.perf_counter(), Reader(session)
             if not (reasons := stale.in_source(body, reader)):
-                shop, before = Shop(session.schema, body.mapping), reader.seen()
+                shop = Shop(session.schema, body.mapping)
                 refusals.check(shop, allow_inert=source.allow_inert)
-                drift = _drift(shop, body, before)
+                drift = _drift(shop, body, reader)
                 self._begin(drift)
                 changes = store.drifted(body, drift).changes
                 progress.report("Writing and verifying")
@@ -83,7 +81,7 @@ class _Application:
                         execute(session, gather(shop.schema, part))
                 except Rejected as error:
                     raise _differs(entry, f"the database refused it ({error})") from None
-                if faults := _faults(shop, session, body, changes, before):
+                if faults := verify.faults(shop, body, changes, reader):
                     raise _differs(entry, listed(faults, 5, " ").removesuffix("."))
                 self._committing = True
                 session.commit()
@@ -175,12 +173,12 @@ def _admit(context: Context, connection: sa.Connection, entry: Entry, body: Body
         raise stale.refusal(entry, reasons)
 
 
-def _drift(shop: Shop, body: Body, before: Seen) -> Drift:
+def _drift(shop: Shop, body: Body, reader: Reader) -> Drift:
     """An undo must restore what was really there, `keep` columns included."""
     table = shop.customers
     free = {table.position[name] for watch in body.watches for name in watch.ignored}
     key = table.position[shop.key]
-    now = {row[key]: row for row in before[table.name].values()} if free else {}
+    now = {row[key]: row for row in reader.seen(table.name).values()} if free else {}
     drift: Drift = []
     for n, change in enumerate(body.changes if free else ()):
         if (
@@ -193,24 +191,6 @@ def _drift(shop: Shop, body: Body, before: Seen) -> Drift:
             )
             drift.append((n, row, after))
     return drift
-
-
-def _faults(shop: Shop, session: Session, body: Body, changes: list[Change], before: Seen) -> list[str]:
-    """Read everything again, and compare it with the rehearsal."""
-    reader = Reader(session)
-    for watch in body.watches:
-        reader.rows(watch.reference, watch.values)
-    after, measured = reader.seen(), {}
-    for name in before.keys() | after.keys():
-        old, new = before[name], after[name]
-        measured[name] = Difference(
-            [old[k] for k in old.keys() - new.keys()], [new[k] for k in new.keys() - old.keys()]
-        )
-    findings = [
-        *check.surprises(shop, reconcile(shop.schema, changes, measured)),
-        *References(shop, changes).broken(reader, body.dangling),
-    ]
-    return list(dict.fromkeys(finding.message for finding in findings))
 
 
 def _differs(entry: Entry, cause: str) -> RehearsalError:

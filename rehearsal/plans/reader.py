@@ -14,8 +14,6 @@ from rehearsal.sources.schema import Reference, Table, readings
 from rehearsal.sources.session import Session
 from rehearsal.sources.shop import Shop
 
-Seen = dict[str, dict[object, Row]]
-
 
 class Watch(NamedTuple):
     """Lookups that a plan relies on: for each value, the count and hash of the rows that it found."""
@@ -63,18 +61,18 @@ class Reader:
         results = (found[value] for value in watch.values)
         return [_summary(list(map(counted, rows)) if watch.ignored else rows) for rows in results]
 
-    def seen(self) -> Seen:
-        """Each watched row once, however many lookups found it."""
-        tables: Seen = defaultdict(dict)
-        for reference, found in self._watched.items():
+    def seen(self, table: str) -> dict[object, Row]:
+        """Each watched row of a table once, however many lookups found it."""
+        seen: dict[object, Row] = {}
+        for found in (found for reference, found in self._watched.items() if reference.table == table):
             rows = list(chain.from_iterable(found.values()))
-            distinct: dict[object, Row] = dict(zip(cells.exact(rows), rows, strict=True))
-            tables[reference.table].update(distinct)
+            distinct = dict(zip(cells.exact(rows), rows, strict=True))
+            seen.update(distinct.items())
             # Rows without a key can be alike, and one lookup always finds all the copies.
             for alike in found.values() if len(distinct) < len(rows) else ():
                 for text, count in Counter(cells.exact(alike)).items():
-                    tables[reference.table].update({(text, n): distinct[text] for n in range(1, count)})
-        return tables
+                    seen.update(((text, n), distinct[text]) for n in range(1, count))
+        return seen
 
 
 def _summary(rows: list[Row]) -> str:

@@ -125,7 +125,7 @@ def _witnesses(body: Body, reader: Reader) -> Iterator[Witness]:
     # These take the application's own locks, and so wait for a commit that a server is still finishing.
     for watch in watches:
         reader.rows(watch.reference, watch.values)
-    seen, by_table = reader.seen(), defaultdict(list)
+    by_table = defaultdict(list)
     for change in body.changes:
         by_table[change.table].append(change)
     for name, changes in by_table.items():
@@ -134,7 +134,7 @@ def _witnesses(body: Body, reader: Reader) -> Iterator[Witness]:
             yield Witness(f"The table {name}, whose columns have changed,", False, False)
             continue
         yield from _keyed(table, shape, changes, reader)
-        yield from _keyless(table, shape, changes, list(seen[name].values()))
+        yield from _keyless(table, shape, changes, list(reader.seen(name).values()))
 
 
 def _keyed(table: Table, shape: Shape, changes: list[Change], reader: Reader) -> Iterator[Witness]:

@@ -106,7 +106,7 @@ class Bench:
 
     def _touched(self, request: Request, draft: Draft) -> Tally:
         present = sum(1 if request.reverses else len(merge.customers) for merge in draft.merges)
-        return totals.counted(self.shop, Tally(present), self.reader.seen()[self.shop.orders.name].values())
+        return totals.counted(self.shop, Tally(present), self.reader.seen(self.shop.orders.name).values())
 
     def _holding(self, decisions: Sequence[Decision]) -> tuple[list[Decision], list[Finding]]:
         """A decision with no evidence has already had its effect, on the merges or on the mapping."""

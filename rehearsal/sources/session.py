@@ -61,6 +61,9 @@ class Tally:
 class Session(ABC):
     """One transaction. It is rolled back unless `commit` is called."""
 
+    counts_every_write = False
+    """Whether, under its lock, the counts from `run` cover every row that anything at all writes."""
+
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
 

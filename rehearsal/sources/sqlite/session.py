@@ -24,6 +24,8 @@ _INT64 = range(-(2**63), 2**63)
 
 
 class SQLiteSession(Session):
+    counts_every_write = True
+
     def __init__(self, connection: sa.Connection) -> None:
         super().__init__(connection)
         self.raw = cast(sqlite3.Connection, connection.connection.driver_connection)
