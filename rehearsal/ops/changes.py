@@ -64,7 +64,8 @@ def reconcile(schema: Schema, intended: Iterable[Change], measured: Mapping[str,
 
 def _reconcile(table: Table, intended: list[Change], measured: Difference, outcome: Outcome) -> None:
     left, came = _contents(table, measured.gone), _contents(table, measured.come)
-    befores, afters = (_contents(table, [change[side] for change in intended]) for side in (1, 2))
+    befores = _contents(table, [change.before for change in intended])
+    afters = _contents(table, [change.after for change in intended])
     # For each content: how many more rows have it than the intended changes account for.
     surplus, deficit = Counter(chain(came, befores)), Counter(chain(left, afters))
     del surplus[_NO_ROW], deficit[_NO_ROW]
