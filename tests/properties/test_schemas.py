@@ -37,15 +37,10 @@ def merge_and_undo(workspace, shop, random, note):
 
     before = snapshot()
     workspace.connect("shop", shop.location, mapping=design.mapping, scope=scope)
-    plan, asked = trials.review(workspace, workspace.propose("shop", proposal), random)
+    plan, asked = trials.settle(workspace, workspace.propose("shop", proposal), random)
     yield "proposed"
-    while plan.status == "blocked":
-        note(shops.evidence(plan))
-        failed = {check.name for check in plan.checks if not check.passed}
-        assert failed <= {"operations_run", "references_intact", "rules_allow"}, shops.evidence(plan)
-        yield "blocked"
-        plan, more = trials.review(workspace, workspace.set_aside(plan.id, by="reviewer", reason="later"), random)
-        asked += more
+    for reason in {decision.reason for decision in plan.decisions if decision.kind == "drop"}:
+        note(reason)
     note(f"{[(decision.conflict, decision.choice) for decision in plan.decisions]}")
     oracle.assert_same(before, snapshot())
     if plan.status == "empty":

@@ -1,6 +1,7 @@
 """A second opinion on what a plan did. It reads the database itself, and shares no code with the product."""
 
 import math
+import re
 import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -44,12 +45,14 @@ def connect(shop):
     return connection
 
 
-def shown(value):
+def shown(value, lite):
     """A stored value as a plan is documented to show it."""
     if isinstance(value, bytes):
         return f"x'{value.hex()}'"
-    if isinstance(value, Decimal) or (isinstance(value, float) and math.isinf(value)):
+    if isinstance(value, Decimal):
         return str(value)
+    if isinstance(value, float) and (math.isinf(value) or not lite):
+        return str(value).removesuffix(".0")
     if isinstance(value, str):
         return value.encode(errors="surrogateescape").decode(errors="backslashreplace")
     return value
@@ -59,24 +62,30 @@ class Snapshot:
     """Every row, and for each link the parent that the database itself joins each row to."""
 
     def __init__(self, shop, links=(), tables=None):
-        self.exact, self.rows, self.parents = {}, {}, {}
+        self.exact, self.rows, self.parents, lite = {}, {}, {}, shop.dialect == "sqlite"
+
+        def viewed(names, values):
+            return {name: shown(value, lite) for name, value in zip(names, values, strict=True)}
+
         with closing(connect(shop)) as connection:
             cursor, names = connection.cursor(), {}
             for table in tables or shop.tables():
                 cursor.execute(f"SELECT * FROM {quote(table)}")
                 names[table], found = [column[0] for column in cursor.description], cursor.fetchall()
                 self.exact[table] = Counter(map(repr, found))
-                self.rows[table] = [_row(names[table], row) for row in found]
+                self.rows[table] = [viewed(names[table], row) for row in found]
             for link in links:
                 # SQLite's foreign keys compare with the parent's affinity, so the child sheds its own.
                 match = " AND ".join(
-                    f"p.{quote(target)} = {'+' * (shop.dialect == 'sqlite')}c.{quote(name)}"
+                    f"p.{quote(target)} = {'+' * lite}c.{quote(name)}"
                     for name, target in zip(link.columns, link.targets, strict=True)
                 )
-                cursor.execute(f"SELECT c.*, p.* FROM {quote(link.table)} c JOIN {quote(link.parent)} p ON {match}")
+                cursor.execute(
+                    f"SELECT c.*, p.* FROM {quote(link.table)} c JOIN {quote(link.parent)} p ON {match}"
+                )
                 cut = len(names[link.table])
                 self.parents[link] = {
-                    repr(_row(names[link.table], row[:cut])): _row(names[link.parent], row[cut:])
+                    repr(viewed(names[link.table], row[:cut])): viewed(names[link.parent], row[cut:])
                     for row in cursor.fetchall()
                 }
 
@@ -86,10 +95,6 @@ class Snapshot:
             for row in self.rows[link.table]
             if repr(row) not in self.parents[link] and all(row[name] is not None for name in link.columns)
         ]
-
-
-def _row(names, values):
-    return dict(zip(names, map(shown, values), strict=True))
 
 
 def changes(workspace, plan):
@@ -128,7 +133,9 @@ def assert_no_new_orphan(before, after):
 
 def assert_orders_survive(about, before, after):
     linking = about.linking(about.orders)
-    old, new = (Counter(_without(row, linking) for row in side.rows[about.orders]) for side in (before, after))
+    old, new = (
+        Counter(_without(row, linking) for row in side.rows[about.orders]) for side in (before, after)
+    )
     assert old == new
 
 
@@ -143,20 +150,22 @@ def assert_merged(workspace, plan, about, before, after):
     assert new == old - kept.keys()
     listed = changes(workspace, plan)
     assert all(change.merges and change.action != "insert" for change in listed)
-    _assert_parents_kept(about, listed, kept, before, after)
+    _assert_parents_kept(plan, about, listed, kept, before, after)
     _assert_values_accounted_for(workspace, plan, about, listed, after)
 
 
-def _assert_parents_kept(about, listed, kept, before, after):
+def _assert_parents_kept(plan, about, listed, kept, before, after):
     """No row ends up under a stranger, or under nobody."""
+    cleared = (d.customers for d in plan.decisions if d.choice == "clear")
+    # A kept customer's own references can be taken from another, and any in a cycle can be cleared.
+    free = {*kept.values(), *(str(key) for cycle in cleared for key in cycle)}
     futures = defaultdict(list)
     for change in listed:
         futures[change.table, repr(change.before)].append(change.after)
     for link, parents in before.parents.items():
         for row in before.rows[link.table]:
             parent = parents.get(repr(row))
-            # A kept customer's own references can be taken from another, or cleared.
-            if not parent or (link.table == about.customers and _key(about, row) in kept.values()):
+            if not parent or (link.table == about.customers and _key(about, row) in free):
                 continue
             for future in filter(None, futures.get((link.table, repr(row)), [row])):
                 now = after.parents[link].get(repr(future))
@@ -181,7 +190,7 @@ def _assert_values_accounted_for(workspace, plan, about, listed, after):
             assert (
                 any((d.table, d.column, d.value) == (table, name, value) for d in discarded)
                 or any(row[name] == value for row in after.rows[table])
-                or (not isinstance(value, str) and any(name in c.changed for c in others))
+                or (re.fullmatch(r"-?[\d.e+]+", str(value)) and any(name in c.changed for c in others))
             ), f"{table}.{name} lost {value!r} of {change.row} without a word"
 
 
@@ -190,7 +199,9 @@ def assert_drops_were_asked(workspace, plan, about, asked, after):
     for change in changes(workspace, plan):
         if change.action == "delete" and change.table != about.customers:
             ignored = {"id", *about.linking(change.table)}
-            others = [c.before for c in changes(workspace, plan) if c.table == change.table and c is not change]
+            others = [
+                c.before for c in changes(workspace, plan) if c.table == change.table and c is not change
+            ]
             others.remove(change.before) if change.before in others else None
             twins = {_without(row, ignored) for row in (*after.rows[change.table], *others)}
             seen = [side.values for c in asked if c.table == change.table for side in c.sides]

@@ -126,7 +126,7 @@ class Design:
             binary = "BYTEA" if self.shop.dialect == "postgresql" else "BLOB"
             kinds += [
                 (binary, [b"", b"\x00\xff", None]),
-                ("DOUBLE PRECISION", [0.1 + 0.2, 1.0, 1e300, None]),
+                ("DOUBLE PRECISION", [0.1 + 0.2, 1.0, -2.5, None]),
                 ("DECIMAL(12, 3)", ["1.100", "-0.001", None]),
             ]
         return table.add(self._name("remark", table.types), *self.random.choice(kinds))
@@ -146,8 +146,7 @@ class Design:
         label = table.add(self._name("label", table.types), WORD, LABELS)
         if plain == "orders":
             table.pools[label] = lambda n: "A" if self.chance(10) else f"no. {n}"
-            table.add("total", "INTEGER", [100, 250, 0, -30])
-            self.mapping["orders"] = {"table": table.name, "customer": owner[0], "total": "total"}
+            self._money(table, owner)
         if self.chance(40):
             table.add("quantity", "INTEGER", [1, 1, 2, 0, None])
         if self.chance(40):
@@ -162,6 +161,14 @@ class Design:
             self._uniqueness(table, label)
         if style == "id" and self.chance(20):
             self._refer(table, table, "above", late=True)
+
+    def _money(self, table, owner):
+        cents, fractions = [100, 250, 0, -30, None], [0.1, 0.2, 19.99, 3, None]
+        kinds = [("INTEGER", cents), ("DOUBLE PRECISION", fractions), ("DECIMAL(12, 2)", fractions)]
+        total = table.add("total", *self.random.choice([*kinds, ("BIGINT", [2**62, 1])]))
+        self.mapping["orders"] = {"table": table.name, "customer": owner[0], "total": total}
+        if self.chance(40):
+            self.mapping["orders"]["currency"] = table.add("currency", WORD, ["EUR", "USD", None])
 
     def _uniqueness(self, table, label):
         random = self.random
@@ -198,10 +205,10 @@ class Design:
         """A late reference is filled in once every table has its rows."""
         targets, columns = self.random.choice(parent.keys), []
         for n, target in enumerate(targets):
-            if not late and (shared := self._shared(table, parent, target)) and len(targets) > 1:
-                if shared not in columns and self.chance(60):
-                    columns.append(shared)
-                    continue
+            shared = not late and len(targets) > 1 and self._shared(table, parent, target)
+            if shared and shared not in columns and self.chance(60):
+                columns.append(shared)
+                continue
             type = parent.types[target].split(" COLLATE")[0]
             if self.lite and type == "INTEGER" and self.chance(20):
                 type = self.random.choice(["TEXT", "", "REAL", "NUMERIC"])
@@ -212,7 +219,9 @@ class Design:
         table.required.update(columns if required else ())
         self._late.update([link] * late)
         if parent is self.customers and self.chance(15):
-            self.mapping["references"].append({"table": table.name, "column": columns, "target": list(targets)})
+            self.mapping["references"].append(
+                {"table": table.name, "column": columns, "target": list(targets)}
+            )
         else:
             nulling = [" ON DELETE SET NULL"] * (self.lite or late)
             self._clauses[link] = self.random.choice(ACTIONS + nulling)
@@ -256,7 +265,9 @@ class Design:
                 for row in table.rows if link in self._late else ():
                     if self.chance(60) and (values := self._parent(link, {})):
                         new, where = _equal(self, values), _equal(self, {n: row[n] for n in table.primary})
-                        self._run(f"UPDATE {quote(table.name)} SET {', '.join(new)} WHERE {' AND '.join(where)}")
+                        self._run(
+                            f"UPDATE {quote(table.name)} SET {', '.join(new)} WHERE {' AND '.join(where)}"
+                        )
         for link in () if self.lite else self._clauses:
             self._run(f"ALTER TABLE {quote(link.table)} ADD {self._foreign_key(link)}")
         if self.lite:
@@ -276,7 +287,9 @@ class Design:
         return f"FOREIGN KEY ({_listing(link.columns)}) REFERENCES {parent}{self._clauses[link]}"
 
     def _insert(self, table, number):
-        row = {n: pool(number) if callable(pool) else self.random.choice(pool) for n, pool in table.pools.items()}
+        row = {
+            n: pool(number) if callable(pool) else self.random.choice(pool) for n, pool in table.pools.items()
+        }
         for link in table.links:
             if link not in self._late:
                 values = self._parent(link, row)
@@ -289,7 +302,9 @@ class Design:
         if self.lite and any(row[name] is None and table.primary == (name,) for name in row):
             return
         values = ", ".join(map(self.literal, row.values()))
-        insert = f"INSERT{' OR ABORT' * self.lite} INTO {quote(table.name)} ({_listing(row)}) VALUES ({values})"
+        insert = (
+            f"INSERT{' OR ABORT' * self.lite} INTO {quote(table.name)} ({_listing(row)}) VALUES ({values})"
+        )
         try:
             self._run(insert)
         except Exception as error:

@@ -5,16 +5,49 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from rehearsal import Workspace
 from support import servers, shops
+from support.oracle import Link, Map
 
 EFFORT = int(os.environ.get("REHEARSAL_TEST_EFFORT", "1"))
 """Above 1, the tests run that many times the examples, and new ones each time."""
 
+# Any merge here moves, drops and changes rows: with keys, without, and underneath a dropped one.
+SHOP = """
+CREATE TABLE customers (
+    id INTEGER PRIMARY KEY, name VARCHAR(80), email VARCHAR(80) UNIQUE, credit INTEGER, last_login VARCHAR(20)
+);
+CREATE TABLE addresses (
+    id INTEGER PRIMARY KEY, customer_id INTEGER NOT NULL REFERENCES customers (id) ON DELETE CASCADE,
+    label VARCHAR(20), street VARCHAR(80), UNIQUE (customer_id, label)
+);
+CREATE TABLE orders (
+    id INTEGER PRIMARY KEY, customer_id INTEGER NOT NULL REFERENCES customers (id) ON DELETE CASCADE,
+    address_id INTEGER REFERENCES addresses (id) ON DELETE SET NULL, total_cents INTEGER, status VARCHAR(20)
+);
+CREATE TABLE notes (customer_id INTEGER REFERENCES customers (id), body VARCHAR(80));
+""" + "".join(
+    f"""
+    INSERT INTO customers VALUES ({n}, 'Ines Duarte', 'ines{n}@example.com', {n % 3 * 50}, '2024-01-0{n}');
+    INSERT INTO addresses VALUES ({n}, {n}, 'home', '{n % 2} Elm Street');
+    INSERT INTO orders VALUES ({n}0, {n}, {n}, {n}99, 'paid'), ({n}1, {n}, NULL, {n}50, 'paid');
+    INSERT INTO notes VALUES ({n}, 'called'), ({n}, 'called');
+    """
+    for n in range(1, 9)
+)
+MAP = Map(
+    "customers",
+    "id",
+    "orders",
+    [Link(table, ("customer_id",), "customers", ("id",)) for table in ("addresses", "orders", "notes")]
+    + [Link("orders", ("address_id",), "addresses", ("id",))],
+)
 
-def examples(count, **more):
+
+def examples(count, *, shrink=True, **more):
+    """An example that comes from one seed has nothing to shrink."""
     return settings(
         max_examples=count * EFFORT,
         derandomize=EFFORT == 1,
@@ -22,6 +55,7 @@ def examples(count, **more):
         deadline=None,
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
+        phases=[Phase.generate] + [Phase.shrink] * shrink,
         **more,
     )
 
@@ -38,18 +72,29 @@ def fresh(dialect):
         yield stack.enter_context(Workspace(folder / "home")), shops.Shop(dialect, location)
 
 
-def answers(random, conflicts):
-    """Any choice, though seldom one that takes a customer out of the merge."""
-    weighted = (["same"] * 19 + ["different"] if "different" in c.choices else c.choices for c in conflicts)
-    return {c.id: random.choice(choices) for c, choices in zip(conflicts, weighted, strict=True)}
+def answers(random, conflicts, different=1):
+    """Any choice, though seldom one that ends a merge. Every true reference is declared or mapped already."""
+    weights = {"same": 19, "different": different, "follow": 0}
+    return {
+        c.id: random.choice([choice for choice in c.choices for _ in range(weights.get(choice, 1))])
+        for c in conflicts
+    }
 
 
-def review(workspace, plan, random):
-    """Answer at random until nothing is open. Gives the last plan, and the conflicts that were answered."""
+def settle(workspace, plan, random, different=1):
+    """Answer at random and set aside what blocks. Gives a ready or empty plan, and the conflicts answered."""
     asked = []
-    for _ in range(30):
-        if not plan.conflicts:
+    for _ in range(50):
+        if plan.conflicts:
+            asked += plan.conflicts
+            plan = workspace.resolve(
+                plan.id, answers(random, plan.conflicts, different), by="reviewer", reason="checked"
+            )
+        elif plan.status == "blocked":
+            # The other checks fail only when the product has made a mistake.
+            failed = {check.name for check in plan.checks if not check.passed}
+            assert failed <= {"operations_run", "references_intact", "rules_allow"}, shops.evidence(plan)
+            plan = workspace.set_aside(plan.id, by="reviewer", reason=shops.evidence(plan)[:1000])
+        else:
             return plan, asked
-        asked += plan.conflicts
-        plan = workspace.resolve(plan.id, answers(random, plan.conflicts), by="reviewer", reason="checked")
     raise AssertionError(f"The questions never end: {plan.conflicts}")

@@ -1,0 +1,94 @@
+"""Whichever statement of an application fails, the source is whole and the status is true."""
+
+from collections import Counter
+from itertools import cycle
+from random import Random
+
+import pytest
+from hypothesis import assume, given, note
+from hypothesis import strategies as st
+
+from support import faults, oracle, shops, trials
+from support.schemas import Design
+
+EVERY_END = {"applied", "ledger_unavailable", "source_unavailable", "receipt_not_recorded"}
+
+
+def test_a_failure_at_each_statement_of_a_merge_and_its_undo(trial):
+    workspace, shop = trial
+    workspace.connect("shop", shop.run(trials.SHOP).location)
+    ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), lambda at: [faults.Fault("error", at)])
+    assert ends.keys() >= EVERY_END and ends.total() > 100, ends
+
+
+def test_every_kind_of_fault_at_each_write_and_commit(trial):
+    workspace, shop = trial
+    workspace.connect("shop", shop.run(trials.SHOP).location)
+
+    def every_kind(at):
+        return [faults.Fault(kind, at, among_writes=True) for kind in faults.KINDS[1:]]
+
+    ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), every_kind)
+    assert ends.keys() >= {*EVERY_END, "interrupted", "outcome_unknown"}, ends
+
+
+@pytest.mark.parametrize("dialect", shops.DIALECTS)
+def test_a_fault_at_each_statement_on_generated_shops(dialect):
+    lite = dialect == "sqlite"
+
+    @trials.examples(3 if lite else 2, shrink=False)
+    @given(st.randoms(use_true_random=True))
+    def run(random):
+        with trials.fresh(dialect) as (workspace, shop):
+            design = Design(shop, random)
+            proposal, scope = design.proposal(), random.choice(["touched", "database"])
+            note("\n".join([*design.script, f"{design.mapping}", f"{proposal}", scope]))
+            workspace.connect("shop", shop.location, mapping=design.mapping, scope=scope)
+
+            def any_kind(at):
+                return [faults.Fault(random.choice(faults.KINDS), at, among_writes=not lite)]
+
+            assume(sweep(workspace, shop, design.map, proposal, any_kind))
+
+    run()
+
+
+def sweep(workspace, shop, about, proposal, faults_at):
+    """Merge and undo in turn, striking each one statement later than before, until both run out of statements."""
+    tables, ends, plan = shop.tables(), Counter(), None
+    original = before = oracle.Snapshot(shop, about.links)
+    waiting = {kind: (fault for at in range(10**6) for fault in faults_at(at)) for kind in ("merge", "undo")}
+    for kind in cycle(["merge", "undo"]):
+        if kind == "merge":
+            plan, _ = trials.settle(workspace, workspace.propose("shop", proposal), Random(0), different=0)
+        else:
+            plan = workspace.undo(plan.id)
+        if plan.status == "empty":
+            return ends
+        for fault in waiting.get(kind, ()):
+            ends[outcome := faults.apply(workspace.home, plan, fault)] += 1
+            faults.assert_told_truly(outcome, fault.committed)
+            truth = "applied" if fault.committed else "ready"
+            if workspace.interrupted():
+                assert outcome != "applied", fault
+                assert [found.status for found in workspace.recover()] == [truth], fault
+            assert workspace.plans(limit=1).items[0].status == truth, fault
+            if not fault.struck:
+                del waiting[kind]
+            if fault.committed:
+                break
+            oracle.assert_same(before, oracle.Snapshot(shop, tables=tables))
+        else:
+            shops.apply(workspace, plan)
+        after = oracle.Snapshot(shop, about.links, tables)
+        assert workspace.plan(plan.id).receipt
+        assert [e.event for e in workspace.audit(plan=plan.id) if e.plan == plan.id].count("applied") == 1
+        if kind == "merge":
+            oracle.assert_merged(workspace, plan, about, before, after)
+        else:
+            oracle.assert_same(original, after)
+        before = after
+        if not waiting:
+            break
+    assert not workspace.verify_audit().problems
+    return ends
