@@ -1136,7 +1136,7 @@ const $ui_views_merge_js = (() => {
 // Composing one merge: whom to keep, and whose values it ends with.
 
 const { keyId } = $ui_lib_api_js;
-const { identifying, readable } = $ui_lib_columns_js;
+const { identifying, readable, ROLES } = $ui_lib_columns_js;
 const { button, comparison, shortcut, switcher, unseen } = $ui_lib_controls_js;
 const { h, redraw, uniqueId } = $ui_lib_dom_js;
 const { count } = $ui_lib_format_js;
@@ -1173,6 +1173,7 @@ function mergeEditor(merge, mapping, evidence = []) {
   const [differing, alike] = [true, false].map((wanted) => columns.filter((column) => !identifies(column) && differs(column) === wanted));
   const related = evidence.filter(({ field }) => !columns.includes(field) && !mapping.secret?.includes(field) && !mapping[field]?.length);
   const keptAt = () => customers.findIndex(({ key }) => key === merge.keep);
+  const meansTheSame = (column) => evidence.some(({ field, verdict }) => verdict === "same" && (field === column || (ROLES.includes(field) && mapping[field]?.includes(column))));
   let showsAll = false;
 
   function choice(group, customer, checked, choose, props) {
@@ -1219,7 +1220,7 @@ function mergeEditor(merge, mapping, evidence = []) {
       const radio = choice(columns.indexOf(column), customer, chosen, () => take(column, customer), { "aria-label": `Use the ${column} of customer ${customer.key}` });
       return h("td", h("label.pick", radio, marked(values, index)));
     };
-    return h("tr", h("th", { scope: "row" }, value(column)), customers.map(cell));
+    return h("tr", { class: meansTheSame(column) && "respelled" }, h("th", { scope: "row" }, value(column)), customers.map(cell));
   }
 
   function relatedRow({ field, values }) {
@@ -2229,7 +2230,7 @@ function receipt({ by, applied_at: at, lock_seconds: locked, recovered, tables }
     ["Approved by", value(by)],
     ["Applied", exactTime(at)],
     ["Rows changed", [number(rowCount(tables)), ` in ${count(tables.length, "table")}`]],
-    locked != null && ["Database locked for", seconds(locked)],
+    locked != null && ["Lock held for", seconds(locked)],
     recovered && ["Receipt", "Written after an interruption"],
   ];
   return h("div.receipt", { role: "group", "aria-label": "Receipt" }, facts(rows), tableCounts(tables));
@@ -2627,7 +2628,7 @@ const FILTERS = [
 
 const EFFECTS = { read: ["Only reads", "good"], write: ["Writes", "warn"], external: ["External", "bad"] };
 
-const effectBadge = (effect) => badge(...(EFFECTS[effect] ?? [words(effect), "bad"]));
+const effectBadge = (effect) => badge(...(EFFECTS[effect] ?? ["Effect unknown", "plain"]));
 
 function savingsStats({ runs, completed, saved }) {
   const measured = (amount, show) => (amount == null ? ["–", "Not measured yet"] : [show(amount), "At this history's own rates"]);
@@ -2646,7 +2647,9 @@ function trace(run) {
     h(
       "li.stack.tight",
       h("div.actions", h("span.number", step.step), h("strong.mono", value(step.tool)), statusBadge(step.status), h("span.muted.small", seconds(step.seconds), step.attempts > 1 && `, ${step.attempts} attempts`)),
+      h("span.eyebrow", "Arguments"),
       h("code.block", value(json(step.arguments))),
+      h("span.eyebrow", "Result"),
       h("pre", { tabindex: 0 }, value(step.result)),
     );
   const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), " · ", when(run.at)));
@@ -2724,7 +2727,7 @@ const $ui_views_routine_js = (() => {
 const { badge, button, card, checkbox, checkRow, digest, facts, field, stat, statusBadge, verdict } = $ui_lib_controls_js;
 const { decide, reasonField } = $ui_lib_dialogs_js;
 const { h } = $ui_lib_dom_js;
-const { count, number, when, words } = $ui_lib_format_js;
+const { capital, count, number, when, words } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { value } = $ui_lib_text_js;
 const { effectBadge, runsCard, savingsStats } = $ui_views_routines_js;
@@ -2790,7 +2793,7 @@ function step({ number: position, tool, arguments: given, each, effect, reason, 
       "div.grow.stack.tight",
       h("div.actions", h("strong.mono", value(tool)), effectBadge(effect), asks && badge("Asks on every run", "accent"), each && h("span.muted", "for each ", h("code", value(each)))),
       h("div.cells", Object.entries(given).map(argument)),
-      h("p.muted.small", value(reason)),
+      h("p.muted.small", value(capital(reason))),
     ),
   );
 }
@@ -2818,7 +2821,7 @@ async function routineView(app, id) {
         "div.stack",
         card("Steps and data flow", h("ol.rows", routine.steps.map(step))),
         runsCard(app, routine.id),
-        card(`Checks: ${passed} of ${routine.checks.length} passed`, h("ul.rows", routine.checks.map((check) => checkRow(check.passed, check.name, value(check.detail))))),
+        card(`Checks: ${passed} of ${routine.checks.length} passed`, h("ul.rows", routine.checks.map((check) => checkRow(check.passed, check.name, value(capital(check.detail)))))),
       ),
       h(
         "div.stack.rail",
@@ -3323,7 +3326,8 @@ const $ui_styles_index_css = [
 "@container app (width < 640px) {",
 "  .bar { position: static; }",
 "  .bar-content { column-gap: 10px; }",
-"  .bar nav a { padding-inline: 8px; font-size: 13px; }",
+"  .bar nav { flex-wrap: wrap; gap: 0; }",
+"  .bar nav a { padding-inline: 6px; font-size: 13px; }",
 "  .brand:has(+ .picker) > :last-child, .tools .keyboard { display: none; }",
 "  .tools .name { max-width: 70px; }",
 "  .picker select { max-width: 140px; }",
@@ -3436,7 +3440,27 @@ const $ui_styles_index_css = [
 "  background-repeat: no-repeat;",
 "}",
 "",
-"input[type=\"radio\"], input[type=\"checkbox\"] { flex: none; width: 16px; height: 16px; margin: 0; accent-color: var(--solid); vertical-align: middle; }",
+"input[type=\"radio\"], input[type=\"checkbox\"] { flex: none; width: 16px; height: 16px; margin: 0; vertical-align: middle; }",
+"",
+"@media (forced-colors: none) {",
+"  input[type=\"radio\"], input[type=\"checkbox\"] {",
+"    display: inline-grid;",
+"    place-content: center;",
+"    appearance: none;",
+"    border: 1.5px solid light-dark(#8b8ba0, #6a6a82);",
+"    border-radius: 5px;",
+"    background: var(--card);",
+"    cursor: pointer;",
+"    transition: background 0.12s, border-color 0.12s;",
+"",
+"    &:checked { border-color: var(--solid); background: var(--solid); }",
+"    &:disabled { opacity: 0.35; cursor: default; }",
+"  }",
+"",
+"  input[type=\"radio\"] { border-radius: 50%; }",
+"  input[type=\"radio\"]:checked::before { content: \"\"; width: 6px; height: 6px; border-radius: 50%; background: #fff; }",
+"  input[type=\"checkbox\"]:checked::before { content: \"\"; width: 5px; height: 9px; margin-top: -2px; border: solid #fff; border-width: 0 2px 2px 0; rotate: 45deg; }",
+"}",
 "",
 ".search {",
 "  position: relative;",
@@ -3649,7 +3673,8 @@ const $ui_styles_index_css = [
 ".control { margin: 0 1px; padding: 0 3px; border: 1px solid; border-radius: 4px; color: var(--bad); font: 10px var(--mono); }",
 "",
 "mark, del, ins { padding: 1px 2px; border-radius: 4px; color: var(--text); text-decoration: none; box-decoration-break: clone; }",
-"mark { padding-inline: 1px; background: light-dark(#ffdf8f, #f5c26140); }",
+"mark { padding-inline: 1px; color: light-dark(#16161f, #ffe2a3); background: light-dark(#ffe29b, #ffae1a30); }",
+".respelled mark { padding: 0; color: inherit; background: none; text-decoration: underline dotted var(--muted); text-underline-offset: 3px; }",
 "del, ins { padding-inline: 6px; }",
 "del { background: color-mix(in srgb, #ff476a 16%, transparent); text-decoration: line-through color-mix(in srgb, var(--bad) 55%, transparent); }",
 "ins { background: color-mix(in srgb, #14c484 19%, transparent); }",
@@ -3790,14 +3815,17 @@ const $ui_styles_index_css = [
 "  .row:not(.top) > .grow { flex-basis: 70%; }",
 "  .row > .emblem ~ :is(.actions, .small, .badge) { margin-left: 48px; }",
 "  .facts > div { grid-template-columns: 120px minmax(0, 1fr); gap: 10px; }",
-"  .stat { padding: 12px 14px; }",
+"  .stat { flex-basis: 50%; padding: 12px 14px; }",
+"  .stat:has(.unit) { flex-basis: 100%; order: 1; }",
+"  table.counts :is(th, td) { padding-inline: 8px; }",
+"  table.counts th .value { overflow-wrap: anywhere; }",
 "  .stat .figure { font-size: 17px; }",
 "  .change > summary { flex-wrap: wrap; padding-inline: 14px; }",
 "  .change > summary > .grow { flex-basis: 100%; order: 1; }",
 "  .change-name { flex: 1; }",
 "  .row > .avatar ~ .actions { margin-left: 46px; }",
 "  summary.row::after { display: none; }",
-"  .compare { --names: 74px; --side: 130px; font-size: 13px; }",
+"  .compare { --names: 84px; --side: 130px; font-size: 13px; }",
 "  .compare tr > :first-child { padding-inline: 10px 6px; font-size: 12px; }",
 "  .compare td, .survivor, .pick { gap: 6px; padding-inline: 8px; }",
 "  .compare:has(.survivor) td.muted { padding-left: 30px; }",

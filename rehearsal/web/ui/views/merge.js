@@ -1,7 +1,7 @@
 // Composing one merge: whom to keep, and whose values it ends with.
 
 import { keyId } from "../lib/api.js";
-import { identifying, readable } from "../lib/columns.js";
+import { identifying, readable, ROLES } from "../lib/columns.js";
 import { button, comparison, shortcut, switcher, unseen } from "../lib/controls.js";
 import { h, redraw, uniqueId } from "../lib/dom.js";
 import { count } from "../lib/format.js";
@@ -38,6 +38,7 @@ export function mergeEditor(merge, mapping, evidence = []) {
   const [differing, alike] = [true, false].map((wanted) => columns.filter((column) => !identifies(column) && differs(column) === wanted));
   const related = evidence.filter(({ field }) => !columns.includes(field) && !mapping.secret?.includes(field) && !mapping[field]?.length);
   const keptAt = () => customers.findIndex(({ key }) => key === merge.keep);
+  const meansTheSame = (column) => evidence.some(({ field, verdict }) => verdict === "same" && (field === column || (ROLES.includes(field) && mapping[field]?.includes(column))));
   let showsAll = false;
 
   function choice(group, customer, checked, choose, props) {
@@ -84,7 +85,7 @@ export function mergeEditor(merge, mapping, evidence = []) {
       const radio = choice(columns.indexOf(column), customer, chosen, () => take(column, customer), { "aria-label": `Use the ${column} of customer ${customer.key}` });
       return h("td", h("label.pick", radio, marked(values, index)));
     };
-    return h("tr", h("th", { scope: "row" }, value(column)), customers.map(cell));
+    return h("tr", { class: meansTheSame(column) && "respelled" }, h("th", { scope: "row" }, value(column)), customers.map(cell));
   }
 
   function relatedRow({ field, values }) {

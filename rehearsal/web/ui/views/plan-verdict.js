@@ -12,7 +12,7 @@ function receipt({ by, applied_at: at, lock_seconds: locked, recovered, tables }
     ["Approved by", value(by)],
     ["Applied", exactTime(at)],
     ["Rows changed", [number(rowCount(tables)), ` in ${count(tables.length, "table")}`]],
-    locked != null && ["Database locked for", seconds(locked)],
+    locked != null && ["Lock held for", seconds(locked)],
     recovered && ["Receipt", "Written after an interruption"],
   ];
   return h("div.receipt", { role: "group", "aria-label": "Receipt" }, facts(rows), tableCounts(tables));

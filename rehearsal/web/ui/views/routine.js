@@ -3,7 +3,7 @@
 import { badge, button, card, checkbox, checkRow, digest, facts, field, stat, statusBadge, verdict } from "../lib/controls.js";
 import { decide, reasonField } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
-import { count, number, when, words } from "../lib/format.js";
+import { capital, count, number, when, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { value } from "../lib/text.js";
 import { effectBadge, runsCard, savingsStats } from "./routines.js";
@@ -69,7 +69,7 @@ function step({ number: position, tool, arguments: given, each, effect, reason, 
       "div.grow.stack.tight",
       h("div.actions", h("strong.mono", value(tool)), effectBadge(effect), asks && badge("Asks on every run", "accent"), each && h("span.muted", "for each ", h("code", value(each)))),
       h("div.cells", Object.entries(given).map(argument)),
-      h("p.muted.small", value(reason)),
+      h("p.muted.small", value(capital(reason))),
     ),
   );
 }
@@ -97,7 +97,7 @@ export async function routineView(app, id) {
         "div.stack",
         card("Steps and data flow", h("ol.rows", routine.steps.map(step))),
         runsCard(app, routine.id),
-        card(`Checks: ${passed} of ${routine.checks.length} passed`, h("ul.rows", routine.checks.map((check) => checkRow(check.passed, check.name, value(check.detail))))),
+        card(`Checks: ${passed} of ${routine.checks.length} passed`, h("ul.rows", routine.checks.map((check) => checkRow(check.passed, check.name, value(capital(check.detail)))))),
       ),
       h(
         "div.stack.rail",

@@ -16,7 +16,7 @@ const FILTERS = [
 
 const EFFECTS = { read: ["Only reads", "good"], write: ["Writes", "warn"], external: ["External", "bad"] };
 
-export const effectBadge = (effect) => badge(...(EFFECTS[effect] ?? [words(effect), "bad"]));
+export const effectBadge = (effect) => badge(...(EFFECTS[effect] ?? ["Effect unknown", "plain"]));
 
 export function savingsStats({ runs, completed, saved }) {
   const measured = (amount, show) => (amount == null ? ["–", "Not measured yet"] : [show(amount), "At this history's own rates"]);
@@ -35,7 +35,9 @@ function trace(run) {
     h(
       "li.stack.tight",
       h("div.actions", h("span.number", step.step), h("strong.mono", value(step.tool)), statusBadge(step.status), h("span.muted.small", seconds(step.seconds), step.attempts > 1 && `, ${step.attempts} attempts`)),
+      h("span.eyebrow", "Arguments"),
       h("code.block", value(json(step.arguments))),
+      h("span.eyebrow", "Result"),
       h("pre", { tabindex: 0 }, value(step.result)),
     );
   const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), " · ", when(run.at)));
