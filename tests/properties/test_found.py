@@ -62,3 +62,18 @@ def test_a_later_row_stays_with_the_kept_customer_in_each_of_its_references(tria
     shop.run("INSERT INTO gifts VALUES (1, 102, 102)")
     undo(workspace, plan)
     assert shop.rows("SELECT * FROM gifts") == [(1, 101, 101)]
+
+
+def test_a_sum_in_a_row_with_no_key_is_undone(lite):
+    workspace, shop = lite
+    carts = """
+    CREATE TABLE carts (customer_id INTEGER REFERENCES customers (id), item TEXT, quantity INTEGER);
+    CREATE UNIQUE INDEX one_line ON carts (customer_id, lower(item));
+    INSERT INTO carts VALUES (1, 'Tea', 1), (2, 'tea', 2);
+    """
+    plan = propose(lite, NUMBERED + carts, merges((1, 2)))
+    before = shop.dump()
+    apply(workspace, plan := decide(workspace, plan, value="keep", collision="sum"))
+    assert shop.rows("SELECT * FROM carts") == [(1, "Tea", 3)]
+    undo(workspace, plan)
+    assert shop.dump() == before

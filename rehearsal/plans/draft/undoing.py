@@ -150,9 +150,11 @@ class Undoing:
             elif usable := [
                 reference
                 for reference in self._shop.followed
-                if reference.table == table.name and not set(reference.columns).isdisjoint(step.columns)
+                if reference.table == table.name and None not in table.getter(reference.columns)(row)
             ]:
-                lookups[usable[0]].append((step, row))
+                # A row that was only added to, or demoted, has moved by no reference.
+                moved = (r for r in usable if not set(r.columns).isdisjoint(step.columns))
+                lookups[next(moved, usable[0])].append((step, row))
         for reference, wanted in lookups.items():
             table, known = wanted[0][0].table, wanted[0][0].known
             held = table.getter(reference.columns)
