@@ -12,7 +12,7 @@ from rehearsal import Workspace
 def main(shop: Path, answer: Path) -> None:
     with tempfile.TemporaryDirectory() as home, Workspace(home) as workspace:
         workspace.connect("shop", str(shop))
-        groups = [(group.tier, list(group.customers)) for group in workspace.find("shop")]
+        groups = [(group.tier, group.customers) for group in workspace.find("shop")]
     likely = [customers for tier, customers in groups if tier == "likely"]
     write_answer(answer, {"likely": likely, "both tiers": [customers for _, customers in groups]})
 

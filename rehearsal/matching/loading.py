@@ -102,7 +102,7 @@ class Loader:
         pattern = literal(re.sub(r"[*?[]", r"[\g<0>]", str(chunk)))
         return (
             f"read_csv({pattern}, delim = '\t', quote = '', escape = '', header = false, auto_detect = false, "
-            f"hive_partitioning = false, parallel = false, columns = {{{types}}})"
+            f"hive_partitioning = false, buffer_size = 2100000, columns = {{{types}}})"
         )
 
     def _completed(self, own: str) -> str:

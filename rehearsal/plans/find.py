@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from rehearsal import digests, progress
+from rehearsal.bulk import uncollected
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
 from rehearsal.matching import Explainer, Matches, search
@@ -33,7 +34,7 @@ _SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
 def find(context: Context, name: str) -> Found:
     source = context.source(name)
     database, folder = source.database(), _folder(context, source)
-    with _turn(context, source), ExitStack() as reading:
+    with _turn(context, source), uncollected(), ExitStack() as reading:
         # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
         token = database.token()
         session = reading.enter_context(database.read())
@@ -130,25 +131,25 @@ def _search(
     return search(findable.columns, customers, further=further, different=different, scratch=folder)
 
 
-def _then(rows: Iterator[Row], action: Callable[[], None]) -> Iterator[Row]:
-    yield from rows
-    action()
+def _then(rows: Iterator[Row], action: Callable[[], Any]) -> Iterator[Row]:
+    """The rows, with `action` called after the last."""
+    return chain(rows, iter(action, None))
 
 
 def _pages(database: Database, findable: Findable, groups: list[tuple[Cell, ...]]) -> list[str]:
     with database.read() as session:
         choose = findable.chooser(session)
-    return found.paged(Entry(group, *choose(group)) for group in groups)
+    return found.paged((group, *choose(group)) for group in groups)
 
 
 def _explain(
     database: Database, findable: Findable, heading: Heading, page: Sequence[Entry]
 ) -> Callable[[Entry], tuple[Evidence, ...]]:
-    keys = list(dict.fromkeys(key for entry in page for key in entry.customers))
+    keys = list(dict.fromkeys(key for customers, _, _ in page for key in customers))
     with database.read() as session:
         details = dict(zip(keys, findable.details(session, keys), strict=True))
     explainer = Explainer(findable.columns, heading.kinds, heading.common_given)
-    return lambda entry: explainer.evidence([details[key] for key in entry.customers])
+    return lambda entry: explainer.evidence([details[key] for key in entry[0]])
 
 
 def _others(group: Group) -> list[Key]:

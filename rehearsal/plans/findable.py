@@ -64,8 +64,8 @@ class Findable:
     def customers(self, session: Session) -> Iterator[Row]:
         """Each customer's key and details, in key order."""
         key, padding = self._shop.key, (None,) * (len(self.columns) - len(self._own))
-        rows = chain.from_iterable(session.scan(self._shop.customers, [key, *self._own], order=[key]))
-        return (row + padding for row in rows if row[0] is not None)
+        batches = session.scan(self._shop.customers, [key, *self._own], order=[key])
+        return chain.from_iterable([row + padding for row in rows if row[0] is not None] for rows in batches)
 
     def further(self, session: Session) -> Iterator[Row] | None:
         """The children's rows in the same shape."""

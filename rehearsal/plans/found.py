@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 from rehearsal import digests
 from rehearsal.cells import Cell, as_key
@@ -21,10 +21,8 @@ VERSION = 1
 PAGE = 500
 
 
-class Entry(NamedTuple):
-    customers: Sequence[Cell]
-    keep: Cell
-    why: str
+Entry = tuple[Sequence[Cell], Cell, str]
+"""A group's customers, the one to keep, and why."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,8 @@ class Found(Sequence[Group]):
         return self._explaining(index // PAGE)(self._page(index // PAGE)[index % PAGE])
 
     def _parse(self, number: int) -> list[Entry]:
-        return list(map(Entry._make, digests.restore(self._pages[number])))
+        entries: list[Entry] = digests.restore(self._pages[number])
+        return entries
 
     def _group(self, index: int) -> Group:
         customers, keep, why = self._page(index // PAGE)[index % PAGE]
