@@ -77,3 +77,15 @@ def test_a_sum_in_a_row_with_no_key_is_undone(lite):
     assert shop.rows("SELECT * FROM carts") == [(1, "Tea", 3)]
     undo(workspace, plan)
     assert shop.dump() == before
+
+
+def test_a_row_that_an_earlier_undo_restored_is_no_later_arrival(trial):
+    workspace, shop = trial
+    gifts = GIFTS.replace("\n)", ", UNIQUE (taker))") + "INSERT INTO gifts VALUES (1, 102, 104), (2, NULL, 103)"
+    proposal = {"merges": [{"keep": 1, "remove": [2], "take": {"number": 2}}, {"keep": 3, "remove": [4]}]}
+    plan = propose(trial, NUMBERED + gifts, proposal)
+    before = shop.dump()
+    apply(workspace, plan := decide(workspace, plan, value="keep", collision="keep"))
+    undo(workspace, plan, merges=[3])
+    undo(workspace, plan, merges=[1])
+    assert shop.dump() == before

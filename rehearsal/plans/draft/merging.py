@@ -153,11 +153,11 @@ class Merging:
         for other in kept.absorbed if kept.donors else ():
             for reference, children in (other.children or {}).items():
                 held = shop.table(reference.table).getter(reference.columns)
-                # Another merge may move the row by another of its references, and be undone before or after.
+                # Another merge may move or drop the row through another reference, and be undone before or after.
                 self.draft.stayed += (
                     f"{child.table.name} {tag(child.table, row)}"
                     for child in children
-                    if not child.dropped and held(child.new) == held(child.old)
+                    if held(child.new) == held(child.old) and not (child.dropped and merge.keep in child.own)
                     for row in dict.fromkeys((child.old, child.new))
                 )
         for column, donor in self._fields.takes(merge).items():
