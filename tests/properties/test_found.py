@@ -89,3 +89,10 @@ def test_a_row_that_an_earlier_undo_restored_is_no_later_arrival(trial):
     undo(workspace, plan, merges=[3])
     undo(workspace, plan, merges=[1])
     assert shop.dump() == before
+
+
+def test_a_sum_past_64_bits_in_an_untyped_column_is_stored_as_sqlite_would(lite):
+    workspace, shop = lite
+    points = "ALTER TABLE customers ADD points; UPDATE customers SET points = 1 << 62, number = NULL;"
+    apply(workspace, propose(lite, NUMBERED + points, merges((1, 2)), mapping={"fields": {"points": "sum"}}))
+    assert shop.column("SELECT points FROM customers WHERE id = 1") == shop.column("SELECT (1 << 62) * 2")

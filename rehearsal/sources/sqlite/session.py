@@ -56,7 +56,7 @@ class SQLiteSession(Session):
         if column.type == "TEXT" or (column.type == "BLOB" and isinstance(replaced, str)):
             return str(value) if isinstance(value, int | float) else value
         if column.type == "BLOB":
-            return value
+            return float(value) if isinstance(value, int) and value not in _INT64 else value
         if isinstance(value, str) and _NUMBER.fullmatch(value):
             value = int(value) if _WHOLE.fullmatch(value) else float(value)
         if isinstance(value, int) and (column.type == "REAL" or value not in _INT64):
