@@ -11,7 +11,7 @@ from rehearsal.errors import RehearsalError, listed
 from rehearsal.render.text import count
 
 if TYPE_CHECKING:
-    from rehearsal.models import Conflict, Plan
+    from rehearsal.models import Conflict, Key, Plan
 
 
 def resolve(
@@ -139,10 +139,19 @@ def _walk(conflicts: Sequence["Conflict"]) -> dict[str, str]:
             Report().line((count(len(conflicts), "open conflict"), "bold")).add(render.grouped(conflicts))
         )
         shell.note('Type a choice, "skip" to leave one open, or "done" to stop and record your answers.')
+    # Who is who comes first: the questions about a customer who leaves a merge go with them.
+    conflicts = sorted(conflicts, key=lambda item: item.kind != "identity")
+    gone: set[Key] = set()
+
+    def waiting(item: "Conflict") -> bool:
+        return item.id not in answers and (item.merge is None or gone.isdisjoint(item.customers))
+
     for at, item in enumerate(conflicts):
-        if item.id in answers:
+        if not waiting(item):
             continue
-        alike = [other.id for other in conflicts[at:] if render.sort(other) == render.sort(item)]
+        alike = [
+            other for other in conflicts[at:] if waiting(other) and render.sort(other) == render.sort(item)
+        ]
         bulk = len(alike) > 1 and item.kind != "access"
         shell.tell(
             Report().line().line((f"{at + 1:,} of {len(conflicts):,}", "dim")).add(render.conflict(item))
@@ -155,8 +164,12 @@ def _walk(conflicts: Sequence["Conflict"]) -> dict[str, str]:
             shell.note("That is not one of the choices.")
         if typed == "done":
             break
-        if typed != "skip":
-            answers |= dict.fromkeys(alike if typed.endswith(" all") else [item.id], typed.split()[0])
+        if typed == "skip":
+            continue
+        for answered in alike if typed.endswith(" all") else [item]:
+            answers[answered.id] = typed.split()[0]
+            if answers[answered.id] == "different":
+                gone |= set(answered.customers) - {answered.merge}
     if not answers:
         raise RehearsalError("nothing_decided", "You answered no conflict, so the plan is as it was.")
     return answers

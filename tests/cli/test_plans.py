@@ -68,6 +68,16 @@ def test_the_walk_makes_one_plan_from_all_its_answers(cli, workspace):
     }
 
 
+def test_the_walk_asks_nothing_more_about_someone_who_left_the_merge(cli, workspace, sql):
+    sql("ALTER TABLE customers ADD COLUMN nickname TEXT")
+    sql("UPDATE customers SET nickname = 'n' || id")
+    plan = workspace.propose("shop", {"merges": [{"keep": 1, "remove": [2]}, {"keep": 3, "remove": [4]}]})
+    child = cli.terminal("resolve", plan.id, "--reason", "asked them")
+    answer(child, "same, different, skip or done?", "different")
+    assert "n2" in answer(child, "keep, take, skip or done?", "keep")
+    assert "n4" not in finish(child)
+
+
 def test_a_stale_plan_says_what_changed_and_can_be_refreshed(cli, ready, sql):
     sql("INSERT INTO orders (customer_id, total_cents) VALUES (2, 100)")
     refusal = cli.run("apply", ready.id, status=1).stderr
