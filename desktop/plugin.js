@@ -628,7 +628,7 @@ function press(root, from, key) {
   const control = within(question || root);
   control?.focus();
   control?.click();
-  if (control && question) moveRow(root, control, 1);
+  if (control && question && !moveRow(root, control, 1)) question.scrollIntoView({ block: "nearest" });
   return Boolean(control);
 }
 
@@ -668,10 +668,10 @@ function empty(glyph, title, explanation, ...actions) {
   return h("div.empty", emblem(glyph), h("h2", title), h("p.muted", explanation), h("div.actions", actions));
 }
 
-function failure(error, retry) {
+function failure(error, retry, ...remedies) {
   const again = button("Try again", retry, { glyph: "refresh" });
   const text = [h("h2", "This could not be loaded"), h("p.muted", value(error.message))];
-  return h("div.empty", { role: "alert" }, emblem("alert", "bad"), text, h("div.actions", again));
+  return h("div.empty", { role: "alert" }, emblem("alert", "bad"), text, h("div.actions", again, remedies));
 }
 
 function skeleton() {
@@ -1480,7 +1480,7 @@ const { badge, button, card, facts, linkButton, notice, pageHeader } = $ui_lib_c
 const { ask, decide, reasonField } = $ui_lib_dialogs_js;
 const { download, h } = $ui_lib_dom_js;
 const { when, words } = $ui_lib_format_js;
-const { paged } = $ui_lib_loading_js;
+const { failure, paged } = $ui_lib_loading_js;
 const { customerKey, value } = $ui_lib_text_js;
 const { locationField, mappingField, optionFields, optionsFrom } = $ui_views_connect_js;
 const { mappingForm, POLICIES } = $ui_views_mapping_js;
@@ -1562,10 +1562,25 @@ function differentPairs(app, source) {
   return list;
 }
 
-async function databaseView(app) {
-  const inspection = await app.api.get("/source", { source: app.source.name });
+function editMapping(app, source) {
+  return configure(app, source, "Edit the mapping as text", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+}
+
+/** A database that has moved or changed is put right on this page, so the page must do without it. */
+async function unreadable(app, name, error) {
+  const source = (await app.api.get("/sources")).find((known) => known.name === name);
+  const remedies = [["Change the settings", changeSettings], ["Edit the mapping", editMapping], ["Disconnect", disconnect]];
+  const problem = failure(error, () => app.show(), remedies.map(([label, action]) => button(label, () => action(app, source))));
+  return h("div.stack", pageHeader(value(name), h("span.mono", value(source.location))), h("div.card", problem));
+}
+
+function databaseView(app) {
+  const { name } = app.source;
+  return app.api.get("/source", { source: name }).then((inspection) => inspected(app, inspection), (error) => unreadable(app, name, error));
+}
+
+function inspected(app, inspection) {
   const { source } = inspection;
-  const edit = () => configure(app, source, "Edit the mapping as text", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
   function correct() {
     const { node, read } = mappingForm(inspection);
     return configure(app, source, "Correct the mapping", node, () => ({ mapping: read() }));
@@ -1588,7 +1603,7 @@ async function databaseView(app) {
     shopTotals(inspection.totals),
     h(
       "div.columns",
-      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", edit, { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
+      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
       h(
         "div.stack.rail",
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),
@@ -3025,7 +3040,16 @@ function hasLightText(element) {
   return 0.3 * red + 0.6 * green + 0.1 * blue > 128;
 }
 
-/** A component for the host's own React. `host` is as for `mount`. */
+const MARGIN = 32;
+
+// Without a height the host's page would scroll instead of the app, and nothing could stick to the app's edges.
+function fillWindow(element, signal) {
+  const fit = () => (element.style.height = `calc(100dvh - ${Math.max(0, element.getBoundingClientRect().top) + MARGIN}px)`);
+  fit();
+  window.addEventListener("resize", fit, { signal });
+}
+
+/** A component for the host's own React. `host` is as for `mount`, and says if it `givesNoHeight`. */
 function embedded(React, styles, host) {
   return function Rehearsal() {
     const frame = React.useRef(null);
@@ -3035,7 +3059,13 @@ function embedded(React, styles, host) {
       const sheet = new CSSStyleSheet();
       sheet.replaceSync(styles);
       shadow.adoptedStyleSheets = [sheet];
-      return mount(shadow, { ...host, prefersDark: () => hasLightText(element) });
+      const life = new AbortController();
+      if (host.givesNoHeight) fillWindow(element, life.signal);
+      const unmount = mount(shadow, { ...host, prefersDark: () => hasLightText(element) });
+      return () => {
+        life.abort();
+        unmount();
+      };
     }, []);
     return React.createElement("div", { ref: frame });
   };
@@ -3048,7 +3078,7 @@ const $ui_styles_index_css = [
 "",
 ":host {",
 "  display: block;",
-"  flex: 1;",
+"  flex: auto;",
 "  height: 100%;",
 "  min-width: 0;",
 "  min-height: 0;",
@@ -3308,6 +3338,7 @@ const $ui_styles_index_css = [
 "  &::backdrop { background: #08081080; backdrop-filter: blur(3px); animation: appear 0.18s; }",
 "  h2 { margin-bottom: 4px; font-size: 18px; letter-spacing: -0.02em; }",
 "  .card { box-shadow: none; }",
+"  .survivor kbd { display: none; }",
 "  .digest { grid-template-columns: repeat(4, auto); font-size: 14px; }",
 "}",
 "",

@@ -54,6 +54,7 @@ def test_a_plan_is_applied_in_the_hermes_dashboard(page, tmp_path, query, instal
             page.get_by_role("link", name=plan.summary).click()
             apply_plan(page, first_decision=True)
             expect(heading(page, "Applied")).to_be_visible()
+            expect(page.locator(".app")).to_be_in_viewport(ratio=1)
         assert workspace.plan(plan.id).receipt.by == "Reviewer"
         assert query(source.location, REMOVED) == []
 

@@ -170,6 +170,18 @@ def test_a_mapping_is_corrected_by_picking_columns(page, server, workspace, make
     assert mapping["fields"] == {"city": "fill"}
 
 
+def test_a_database_that_has_moved_is_linked_again(page, server, workspace, make_shop):
+    shop = make_shop([(1, "Ada", "ada@example.com", "Oslo")])
+    workspace.connect("shop", shop)
+    moved = shop.rename(shop.with_name("moved.sqlite"))
+    page.goto(f"{server.link}#/database")
+    expect(page.get_by_role("alert")).to_contain_text("There is no file")
+    press(page, "Change the settings")
+    page.get_by_label("File or address").fill(str(moved))
+    press(page, "Save")
+    expect(heading(page, "Detected mapping")).to_be_visible()
+
+
 def test_a_shop_that_is_not_detected_is_connected_from_the_mapping_offered(page, server, tmp_path):
     path = tmp_path / "odd.sqlite"
     with closing(sqlite3.connect(path)) as shop:

@@ -62,6 +62,11 @@ async def simulate_order(desk: AtDesk, source: str, body: Order) -> Response:
     return await desk.do(lambda: desk.workspace.simulate_order(source, body.customer))
 
 
+@router.get("/sources")
+async def sources(desk: AtDesk) -> Response:
+    return await desk.look(lambda: desk.workspace.sources())
+
+
 @router.post("/sources")
 async def connect(desk: AtDesk, body: Connection) -> Response:
     return await desk.do(lambda: desk.workspace.connect(body.name, body.location, **body.given()))

@@ -11,4 +11,6 @@ function request(path, { method, body }) {
   return fetchJSON(`/api/plugins/hermes-rehearsal${path}`, { method, headers, body: JSON.stringify(body) });
 }
 
-window.__HERMES_PLUGINS__.register("hermes-rehearsal", embedded(React, styles, { request, location: addressBar() }));
+const host = { request, location: addressBar(), givesNoHeight: true };
+
+window.__HERMES_PLUGINS__.register("hermes-rehearsal", embedded(React, styles, host));

@@ -11,7 +11,16 @@ function hasLightText(element) {
   return 0.3 * red + 0.6 * green + 0.1 * blue > 128;
 }
 
-/** A component for the host's own React. `host` is as for `mount`. */
+const MARGIN = 32;
+
+// Without a height the host's page would scroll instead of the app, and nothing could stick to the app's edges.
+function fillWindow(element, signal) {
+  const fit = () => (element.style.height = `calc(100dvh - ${Math.max(0, element.getBoundingClientRect().top) + MARGIN}px)`);
+  fit();
+  window.addEventListener("resize", fit, { signal });
+}
+
+/** A component for the host's own React. `host` is as for `mount`, and says if it `givesNoHeight`. */
 export function embedded(React, styles, host) {
   return function Rehearsal() {
     const frame = React.useRef(null);
@@ -21,7 +30,13 @@ export function embedded(React, styles, host) {
       const sheet = new CSSStyleSheet();
       sheet.replaceSync(styles);
       shadow.adoptedStyleSheets = [sheet];
-      return mount(shadow, { ...host, prefersDark: () => hasLightText(element) });
+      const life = new AbortController();
+      if (host.givesNoHeight) fillWindow(element, life.signal);
+      const unmount = mount(shadow, { ...host, prefersDark: () => hasLightText(element) });
+      return () => {
+        life.abort();
+        unmount();
+      };
     }, []);
     return React.createElement("div", { ref: frame });
   };

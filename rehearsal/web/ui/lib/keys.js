@@ -38,7 +38,7 @@ function press(root, from, key) {
   const control = within(question || root);
   control?.focus();
   control?.click();
-  if (control && question) moveRow(root, control, 1);
+  if (control && question && !moveRow(root, control, 1)) question.scrollIntoView({ block: "nearest" });
   return Boolean(control);
 }
 

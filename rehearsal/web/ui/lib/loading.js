@@ -9,10 +9,10 @@ export function empty(glyph, title, explanation, ...actions) {
   return h("div.empty", emblem(glyph), h("h2", title), h("p.muted", explanation), h("div.actions", actions));
 }
 
-export function failure(error, retry) {
+export function failure(error, retry, ...remedies) {
   const again = button("Try again", retry, { glyph: "refresh" });
   const text = [h("h2", "This could not be loaded"), h("p.muted", value(error.message))];
-  return h("div.empty", { role: "alert" }, emblem("alert", "bad"), text, h("div.actions", again));
+  return h("div.empty", { role: "alert" }, emblem("alert", "bad"), text, h("div.actions", again, remedies));
 }
 
 export function skeleton() {

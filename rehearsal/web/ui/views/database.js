@@ -5,7 +5,7 @@ import { badge, button, card, facts, linkButton, notice, pageHeader } from "../l
 import { ask, decide, reasonField } from "../lib/dialogs.js";
 import { download, h } from "../lib/dom.js";
 import { when, words } from "../lib/format.js";
-import { paged } from "../lib/loading.js";
+import { failure, paged } from "../lib/loading.js";
 import { customerKey, value } from "../lib/text.js";
 import { locationField, mappingField, optionFields, optionsFrom } from "./connect.js";
 import { mappingForm, POLICIES } from "./mapping.js";
@@ -87,10 +87,25 @@ function differentPairs(app, source) {
   return list;
 }
 
-export async function databaseView(app) {
-  const inspection = await app.api.get("/source", { source: app.source.name });
+function editMapping(app, source) {
+  return configure(app, source, "Edit the mapping as text", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+}
+
+/** A database that has moved or changed is put right on this page, so the page must do without it. */
+async function unreadable(app, name, error) {
+  const source = (await app.api.get("/sources")).find((known) => known.name === name);
+  const remedies = [["Change the settings", changeSettings], ["Edit the mapping", editMapping], ["Disconnect", disconnect]];
+  const problem = failure(error, () => app.show(), remedies.map(([label, action]) => button(label, () => action(app, source))));
+  return h("div.stack", pageHeader(value(name), h("span.mono", value(source.location))), h("div.card", problem));
+}
+
+export function databaseView(app) {
+  const { name } = app.source;
+  return app.api.get("/source", { source: name }).then((inspection) => inspected(app, inspection), (error) => unreadable(app, name, error));
+}
+
+function inspected(app, inspection) {
   const { source } = inspection;
-  const edit = () => configure(app, source, "Edit the mapping as text", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
   function correct() {
     const { node, read } = mappingForm(inspection);
     return configure(app, source, "Correct the mapping", node, () => ({ mapping: read() }));
@@ -113,7 +128,7 @@ export async function databaseView(app) {
     shopTotals(inspection.totals),
     h(
       "div.columns",
-      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", edit, { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
+      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
       h(
         "div.stack.rail",
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),
