@@ -128,7 +128,7 @@ class Workspace:
         offset: int = 0,
         limit: int = 50,
     ) -> Page[models.Customer]:
-        """Customers in key order: all, those with `keys`, or those whose details contain `search`."""
+        """Those with `keys`, in that order; or else all, or those whose details contain `search`, by key."""
         return browse.customers(self._context, name, search, keys, offset, limit)
 
     def find(self, name: str) -> Sequence[models.Group]:
@@ -290,6 +290,7 @@ class Workspace:
     ) -> Iterator[Event]:
         """Audit events. Those of a plan include its earlier revisions and its undos."""
         plans = None if plan is None else trail.lineage(self._context, plan)
+        trail.require_source(self._context, source)
         with self._context.ledger.read() as connection:
             yield from audit.events(
                 connection, plans=plans, source=source, customer=customer, since=since, until=until,

@@ -85,6 +85,10 @@ class Ledger:
         return connection
 
     def _prepare(self) -> None:
+        if self.home.exists() and not self.home.is_dir():
+            raise RehearsalError(
+                "ledger_unavailable", f"The workspace {self.home} is not a folder. Choose another."
+            )
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Only ever opened here when new: closing a descriptor would drop this process's SQLite locks.
         with suppress(FileExistsError):

@@ -25,6 +25,15 @@ def lineage(context: Context, plan: str) -> list[str]:
     return [id for id, family in families.items() if family == families[found[0]]]
 
 
+def require_source(context: Context, name: str | None) -> None:
+    """A misspelt name must not read as a clean record. A name that was removed since still has one."""
+    if name is not None:
+        with context.ledger.read() as connection:
+            known = list(audit.events(connection, source=name, limit=1))
+        if not known:
+            context.source(name)
+
+
 def approvals(
     context: Context,
     plan: str | None,
@@ -34,6 +43,7 @@ def approvals(
     until: datetime | None,
     format: export.Format,
 ) -> str:
+    require_source(context, source)
     related = None if plan is None else lineage(context, plan)
     with context.ledger.read() as connection:
         entries = store.entries(connection, tables.plans.c.receipt.is_not(None))

@@ -183,7 +183,8 @@ class Session(ABC):
         """Whether some parent has two rows that carry this flag."""
         clause = self.table(self.schema.tables[reference.table])
         owner = [clause.c[name] for name in reference.columns]
-        carried = sa.cast(clause.c[flag], sa.String).not_in(["0", "false", "f", ""])
+        (value,) = self.cells(self.schema.tables[reference.table], clause, [flag])
+        carried = sa.cast(value, sa.String).not_in(["0", "false", "f", ""])
         query = sa.select(*owner).where(carried, *(part.is_not(None) for part in owner))
         query = query.where(*self.filters(reference, clause)).group_by(*owner).having(sa.func.count() > 1)
         return self.connection.execute(query.limit(1)).first() is not None

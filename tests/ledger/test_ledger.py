@@ -70,7 +70,7 @@ def test_a_ledger_that_is_not_ours_to_open_is_left_untouched(tmp_path, script, c
 
 def test_a_home_that_is_a_file_is_a_clear_error(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(RehearsalError, match="Cannot use the ledger"):
+    with pytest.raises(RehearsalError, match="not a folder"):
         Workspace(tmp_path / "file")
 
 

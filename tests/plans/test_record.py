@@ -56,6 +56,13 @@ def test_events_are_filtered_by_plan_customer_and_time(workspace, plan):
     )
 
 
+def test_a_removed_source_keeps_its_record_and_a_misspelt_one_is_refused(workspace, plan):
+    workspace.remove("shop")
+    assert len(json.loads(workspace.approvals(source="shop"))) == 3
+    with pytest.raises(RehearsalError, match="shpo"):
+        list(workspace.audit(source="shpo"))
+
+
 def test_an_auditor_gets_one_row_for_each_merge(workspace, plan):
     reverse = undo(workspace, plan, merges=[6])
     rows = sheet(workspace.approvals(format="csv"))
