@@ -23,7 +23,7 @@ _SETTINGS = f"""
 SET SESSION sql_mode = '{MODE}', time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1,
     innodb_lock_wait_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}, sql_safe_updates = 0,
     sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0,
-    sql_quote_show_create = 1, net_write_timeout = 3600
+    sql_quote_show_create = 1, net_write_timeout = 3600, completion_type = 'NO_CHAIN'
 """
 
 _WAITED = f"another transaction held a lock for more than {LOCK_SECONDS} seconds"

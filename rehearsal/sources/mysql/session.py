@@ -237,9 +237,19 @@ class MySQLSession(ServerSession):
         self._insert(mirror, names, list(map(table.getter(names), rows)))
         self.query(f"SET SESSION sql_mode = '{MODE}' /*M!, check_constraint_checks = 1 */")
 
+    def rivals(self, table: Table, scratch: ServerSession) -> Iterator[tuple[str, Sequence[Row]]]:
+        """For a key on prefixes, the rows that are equal in full. The application meets any other clash."""
+        for unique in table.uniques:
+            if not unique.plain and unique.name in self.places[table.name].indexes:
+                keys = list({key for batch in scratch.scan(table, unique.columns) for key in batch})
+                for rows in self.lookup(Reference.own(table.name, unique.columns), keys):
+                    yield unique.name, rows
+
     # Locking
 
     def pin(self, tables: Sequence[Table], shop: Shop) -> None:
+        # Reading the catalogue can start a transaction, whose isolation level the next one would inherit.
+        self.query("ROLLBACK")
         if all(reference.declared for reference in shop.guarded):
             # Then the locks on parents keep new rows out, and gap locks would only hold up other customers.
             self.query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")

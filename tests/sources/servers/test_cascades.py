@@ -1,7 +1,16 @@
 """A foreign key's action never decides what happens to a row."""
 
+from contextlib import suppress
+
 import pytest
 
+from rehearsal.ops.changes import Change
+from rehearsal.ops.execute import execute
+from rehearsal.ops.operations import gather
+from rehearsal.sources import detect, open_database
+from rehearsal.sources.mapping import Mapping
+from rehearsal.sources.session import Rejected
+from rehearsal.sources.shop import Shop
 from support.shops import apply, decide, merges, undo
 
 ACTIONS = ["CASCADE", "RESTRICT", "NO ACTION"]
@@ -92,3 +101,14 @@ def test_rows_that_refer_to_each_other_are_restored(workspace, shop):
         UPDATE customers SET first_order = 10 * id WHERE id IN (1, 2)""")
     query = "SELECT first_order FROM customers WHERE id < 3"
     assert merged_and_undone(workspace, shop, merges((1, 2)), query, value="take") == [(20,)]
+
+
+def test_a_write_that_overlooks_a_child_cannot_take_it_along(shop):
+    with open_database(shop.run(notes("CASCADE")).location).lock() as session:
+        mapped = Shop(session.schema, detect.complete(Mapping(), session.schema))
+        session.guard(mapped)
+        ((customer,),) = session.lookup(mapped.by_key, [(5,)])
+        with suppress(Rejected):
+            execute(session, gather(session.schema, [Change("customers", customer, None)]))
+        session.commit()
+    assert shop.rows("SELECT * FROM notes") == [(1, 5), (2, 5), (3, 3)]

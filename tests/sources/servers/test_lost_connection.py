@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from rehearsal import RehearsalError
+from rehearsal.sources import open_database
 from support.shops import apply, merges, undo
 
 
@@ -77,3 +78,14 @@ def test_recovery_settles_it_once_the_server_is_back(workspace, shop, relay, los
     shop.run("INSERT INTO orders VALUES (31, 3, 5)")
     assert [found.status for found in workspace.recover()] == [status]
     assert workspace.plan(plan.id).status == status
+
+
+def test_recovery_does_not_judge_while_the_server_still_has_the_transaction(workspace, shop, relay):
+    plan = workspace.propose("shop", merges((1, 2)))
+    relay.loses, relay.stays_down = "request", True
+    with pytest.raises(RehearsalError):
+        apply(workspace, plan)
+    relay.down = False
+    with open_database(shop.location).lock():
+        assert [found.status for found in workspace.recover()] == ["applying"]
+    assert [found.status for found in workspace.recover()] == ["ready"]

@@ -3,7 +3,7 @@ import sqlalchemy as sa
 
 from rehearsal import RehearsalError
 from support import servers
-from support.shops import Shop, apply, decide, kinds, merges, names, undo
+from support.shops import Shop, apply, decide, evidence, kinds, merges, names, undo
 
 TRIGGER = "CREATE TRIGGER audit_it BEFORE UPDATE ON orders FOR EACH ROW SET NEW.total_cents = 0"
 
@@ -170,5 +170,28 @@ def test_text_keys_are_matched_as_the_foreign_key_matches_them(workspace, shop):
     workspace.connect("shop", shop.location)
     apply(workspace, plan := workspace.propose("shop", merges(("k", 12, "José"))))
     assert shop.rows("SELECT * FROM orders") == [(1, "k"), (2, "12abc"), (3, "k")]
+    undo(workspace, plan)
+    assert shop.dump() == before
+
+
+def test_a_key_on_a_prefix_sees_rows_that_were_not_copied(workspace, shop):
+    shop.run("""
+        ALTER TABLE customers ADD handle TEXT, ADD UNIQUE one_handle (handle(20));
+        UPDATE customers SET handle = 'ines' WHERE id = 2""")
+    workspace.connect("shop", shop.location, mapping={"fields": {"handle": "keep"}})
+    apply(workspace, plan := workspace.propose("shop", merges((1, 2))))
+    shop.run("UPDATE customers SET handle = 'INES' WHERE id = 3")
+    assert names(evidence(workspace.undo(plan.id)), "one_handle")
+
+
+def test_a_default_flag_can_be_a_bit(workspace, shop):
+    shop.run("""
+        CREATE TABLE addresses (id INT PRIMARY KEY, customer_id INT, street TEXT, is_default BIT(1) NOT NULL,
+            FOREIGN KEY (customer_id) REFERENCES customers (id));
+        INSERT INTO addresses VALUES (1, 1, 'a', 1), (2, 1, 'b', 0), (3, 2, 'c', 1)""")
+    before = shop.dump()
+    workspace.connect("shop", shop.location)
+    apply(workspace, plan := workspace.propose("shop", merges((1, 2))))
+    assert shop.column("SELECT id FROM addresses WHERE is_default") == [1]
     undo(workspace, plan)
     assert shop.dump() == before
