@@ -50,7 +50,12 @@ class Ledger:
             events = connection.info[PENDING_EVENTS] = []
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
-            connection.commit()
+            try:
+                connection.commit()
+            except BaseException:
+                # SQLite may keep the transaction open, and the pool would then hold on to the write lock.
+                connection.invalidate()
+                raise
         for event, fields in events:
             log.emit(event, fields)
 

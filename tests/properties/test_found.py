@@ -1,5 +1,8 @@
 """The smallest form of each fault that a generative test has found."""
 
+import sqlite3
+
+from support import faults, shops
 from support.shops import apply, decide, merges, undo
 
 NUMBERED = """
@@ -96,3 +99,16 @@ def test_a_sum_past_64_bits_in_an_untyped_column_is_stored_as_sqlite_would(lite)
     points = "ALTER TABLE customers ADD points; UPDATE customers SET points = 1 << 62, number = NULL;"
     apply(workspace, propose(lite, NUMBERED + points, merges((1, 2)), mapping={"fields": {"points": "sum"}}))
     assert shop.column("SELECT points FROM customers WHERE id = 1") == shop.column("SELECT (1 << 62) * 2")
+
+
+def test_a_failed_commit_does_not_leave_the_ledger_locked(lite):
+    workspace, shop = lite
+    plan = propose(lite, shops.PLAIN, merges((1, 2)))
+
+    def refuse_the_receipt(statement):
+        if statement[:3] == ("ledger", "COMMIT", False) and shop.column("SELECT 1 FROM customers WHERE id = 2") == []:
+            raise sqlite3.OperationalError("database or disk is full")
+
+    with faults.applier(workspace.home) as watched:
+        assert watched(plan, refuse_the_receipt) == "receipt_not_recorded"
+        assert [found.status for found in workspace.recover()] == ["applied"]
