@@ -71,7 +71,9 @@ class Accounts:
                 "access",
                 " ".join(said),
                 {
-                    "grant": f"Give customer {merge.keep} {key}'s {listed(offered)}." if offered else stays,
+                    "grant": f"Give customer {merge.keep} the {listed(offered)} of {key}."
+                    if offered
+                    else stays,
                     "drop": stays,
                 },
                 evidence=[merge.keep, [(kept[name], other[name]) for name in self.powers]],
