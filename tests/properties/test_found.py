@@ -42,6 +42,7 @@ def test_a_default_that_is_demoted_without_moving_is_restored(trial):
     assert shop.dump() == before
 
 
+ONE_TAKES = {"merges": [{"keep": 1, "remove": [2], "take": {"number": 2}}, {"keep": 3, "remove": [4]}]}
 GIFTS = """
 CREATE TABLE gifts (
     id INTEGER PRIMARY KEY, giver INTEGER REFERENCES customers (number), taker INTEGER REFERENCES customers (number)
@@ -51,8 +52,7 @@ CREATE TABLE gifts (
 
 def test_a_row_with_one_reference_moved_and_one_taken_returns_to_both_its_customers(trial):
     workspace, shop = trial
-    proposal = {"merges": [{"keep": 1, "remove": [2], "take": {"number": 2}}, {"keep": 3, "remove": [4]}]}
-    plan = propose(trial, f"{NUMBERED}{GIFTS} INSERT INTO gifts VALUES (1, 102, 104)", proposal)
+    plan = propose(trial, f"{NUMBERED}{GIFTS} INSERT INTO gifts VALUES (1, 102, 104)", ONE_TAKES)
     apply(workspace, plan := decide(workspace, plan, value="keep"))
     undo(workspace, plan, merges=[1])
     assert shop.rows("SELECT * FROM gifts") == [(1, 102, 103)]
@@ -84,9 +84,10 @@ def test_a_sum_in_a_row_with_no_key_is_undone(lite):
 
 def test_a_row_that_an_earlier_undo_restored_is_no_later_arrival(trial):
     workspace, shop = trial
-    gifts = GIFTS.replace("\n)", ", UNIQUE (taker))") + "INSERT INTO gifts VALUES (1, 102, 104), (2, NULL, 103)"
-    proposal = {"merges": [{"keep": 1, "remove": [2], "take": {"number": 2}}, {"keep": 3, "remove": [4]}]}
-    plan = propose(trial, NUMBERED + gifts, proposal)
+    gifts = (
+        GIFTS.replace("\n)", ", UNIQUE (taker))") + "INSERT INTO gifts VALUES (1, 102, 104), (2, NULL, 103)"
+    )
+    plan = propose(trial, NUMBERED + gifts, ONE_TAKES)
     before = shop.dump()
     apply(workspace, plan := decide(workspace, plan, value="keep", collision="keep"))
     undo(workspace, plan, merges=[3])
@@ -106,9 +107,21 @@ def test_a_failed_commit_does_not_leave_the_ledger_locked(lite):
     plan = propose(lite, shops.PLAIN, merges((1, 2)))
 
     def refuse_the_receipt(statement):
-        if statement[:3] == ("ledger", "COMMIT", False) and shop.column("SELECT 1 FROM customers WHERE id = 2") == []:
+        if (
+            statement[:3] == ("ledger", "COMMIT", False)
+            and shop.column("SELECT 1 FROM customers WHERE id = 2") == []
+        ):
             raise sqlite3.OperationalError("database or disk is full")
 
     with faults.applier(workspace.home) as watched:
         assert watched(plan, refuse_the_receipt) == "receipt_not_recorded"
         assert [found.status for found in workspace.recover()] == ["applied"]
+
+
+def test_a_row_with_no_key_is_known_again_whatever_its_generated_columns_become(lite):
+    workspace, shop = lite
+    gifts = GIFTS.replace("id INTEGER PRIMARY KEY", "pair AS (giver + taker)")
+    plan = propose(lite, f"{NUMBERED}{gifts} INSERT INTO gifts VALUES (102, 104)", ONE_TAKES)
+    apply(workspace, plan := decide(workspace, plan, value="keep"))
+    undo(workspace, plan, merges=[1])
+    assert shop.rows("SELECT giver, taker FROM gifts") == [(102, 103)]
