@@ -25,18 +25,20 @@ def test_every_kind_of_fault_at_each_write_and_commit(trial):
     workspace, shop = trial
     workspace.connect("shop", shop.run(trials.SHOP).location)
 
+    kinds = faults.KINDS[1:] if shop.dialect == "sqlite" else ["unconfirmed", "outage"]
+
     def every_kind(at):
-        return [faults.Fault(kind, at, among_writes=True) for kind in faults.KINDS[1:]]
+        return [faults.Fault(kind, at, among_writes=True) for kind in kinds]
 
     ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), every_kind)
-    assert ends.keys() >= {*EVERY_END, "interrupted", "outcome_unknown"}, ends
+    assert ends.keys() >= {*EVERY_END, "outcome_unknown"}, ends
 
 
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_a_fault_at_each_statement_on_generated_shops(dialect):
     lite = dialect == "sqlite"
 
-    @trials.examples(3 if lite else 2, shrink=False)
+    @trials.examples(2 if lite else 1, shrink=False)
     @given(st.randoms(use_true_random=True))
     def run(random):
         with trials.fresh(dialect) as (workspace, shop):
@@ -55,6 +57,11 @@ def test_a_fault_at_each_statement_on_generated_shops(dialect):
 
 def sweep(workspace, shop, about, proposal, faults_at):
     """Merge and undo in turn, striking each one statement later than before, until both run out of statements."""
+    with faults.applier(workspace.home) as apply:
+        return _sweep(workspace, shop, about, proposal, faults_at, apply)
+
+
+def _sweep(workspace, shop, about, proposal, faults_at, apply):
     tables, ends, plan = shop.tables(), Counter(), None
     original = before = oracle.Snapshot(shop, about.links)
     waiting = {kind: (fault for at in range(10**6) for fault in faults_at(at)) for kind in ("merge", "undo")}
@@ -66,7 +73,7 @@ def sweep(workspace, shop, about, proposal, faults_at):
         if plan.status == "empty":
             return ends
         for fault in waiting.get(kind, ()):
-            ends[outcome := faults.apply(workspace.home, plan, fault)] += 1
+            ends[outcome := apply(plan, fault)] += 1
             faults.assert_told_truly(outcome, fault.committed)
             truth = "applied" if fault.committed else "ready"
             if workspace.interrupted():

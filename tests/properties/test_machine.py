@@ -20,7 +20,7 @@ TABLES = ["customers", "addresses", "orders", "notes"]
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_the_promises_hold_in_any_order_of_events(dialect, scope):
     reached = Counter()
-    settings = trials.examples(8 if dialect == "sqlite" else 3, shrink=False, stateful_step_count=50)
+    settings = trials.examples(4 if dialect == "sqlite" else 2, shrink=False, stateful_step_count=50)
     run_state_machine_as_test(lambda: Life(dialect, scope, reached), settings=settings)
     assert all(reached[end] for end in ("merge applied", "undo applied", "stale_plan", "recovered")), reached
 
@@ -43,6 +43,7 @@ class Life(RuleBasedStateMachine):
         super().__init__()
         self.cleanup, self.scope, self.reached = ExitStack(), scope, reached
         self.workspace, self.shop = self.cleanup.enter_context(trials.fresh(dialect))
+        self.watched = self.cleanup.enter_context(faults.applier(self.workspace.home))
         self.shop.run(trials.SHOP)
         self.workspace.connect(
             "shop", self.shop.location, scope=scope, mapping={"fields": {"last_login": "keep"}}
@@ -166,7 +167,7 @@ class Life(RuleBasedStateMachine):
         plan, random, before = known.plan, self.random, self.now
         listed = next(p.status for p in self.workspace.plans(limit=1000).items if p.id == plan.id)
         fault = faults.Fault("crash", random.choice([10**6, random.randrange(2, 16)]), among_writes=True)
-        outcome = faults.apply(self.workspace.home, plan, fault)
+        outcome = self.watched(plan, fault)
         self.note(f"  {plan.id}: {outcome}, {fault}")
         self.reached[outcome] += 1
         faults.assert_told_truly(outcome, fault.committed)

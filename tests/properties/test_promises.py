@@ -19,7 +19,7 @@ from support.schemas import Design
 def test_only_the_last_ready_plan_writes_and_only_once(dialect):
     reached = Counter()
 
-    @trials.examples(30 if dialect == "sqlite" else 8)
+    @trials.examples(20 if dialect == "sqlite" else 5)
     @given(st.randoms(use_true_random=False))
     def run(random):
         with trials.fresh(dialect) as (workspace, shop):

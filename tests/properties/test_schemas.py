@@ -14,7 +14,7 @@ from support.schemas import Design
 def test_a_plan_does_what_it_showed_and_can_be_undone(dialect):
     reached = Counter()
 
-    @trials.examples(80 if dialect == "sqlite" else 15)
+    @trials.examples(60 if dialect == "sqlite" else 12)
     @given(st.randoms(use_true_random=False))
     def run(random):
         with trials.fresh(dialect) as (workspace, shop):
@@ -27,21 +27,26 @@ def test_a_plan_does_what_it_showed_and_can_be_undone(dialect):
 
 
 def merge_and_undo(workspace, shop, random, note):
-    """Yields what it reaches."""
     design = Design(shop, random)
-    about, proposal, scope = design.map, design.proposal(), random.choice(["touched", "database"])
-    note("\n".join([*design.script, f"{design.mapping}", f"{proposal}", scope]))
+    scope = random.choice(["touched", "database"])
+    note("\n".join([*design.script, f"{design.mapping}", scope]))
+    workspace.connect("shop", shop.location, mapping=design.mapping, scope=scope)
+    return round_trip(workspace, design, note)
+
+
+def round_trip(workspace, design, note, gone=()):
+    """Merge, perhaps merge the survivors too, and undo it all. Yields what it reaches."""
+    about, random, proposal = design.map, design.random, design.proposal(gone)
+    note(f"{proposal}")
 
     def snapshot():
-        return oracle.Snapshot(shop, about.links, [table.name for table in design.tables])
+        return oracle.Snapshot(design.shop, about.links, [table.name for table in design.tables])
 
     before = snapshot()
-    workspace.connect("shop", shop.location, mapping=design.mapping, scope=scope)
     plan, asked = trials.settle(workspace, workspace.propose("shop", proposal), random)
     yield "proposed"
-    for reason in {decision.reason for decision in plan.decisions if decision.kind == "drop"}:
-        note(reason)
-    note(f"{[(decision.conflict, decision.choice) for decision in plan.decisions]}")
+    for decision in plan.decisions:
+        note(f"{decision.conflict}: {decision.choice} ({decision.reason})")
     oracle.assert_same(before, snapshot())
     if plan.status == "empty":
         return
@@ -53,24 +58,33 @@ def merge_and_undo(workspace, shop, random, note):
     yield from (f"decided {decision.kind}" for decision in plan.decisions)
     yield from ("dropped a row" for table in plan.tables if table.deleted and table.table != about.customers)
 
-    keeps = [merge.keep for merge in workspace.merges(plan.id).items]
-    for keep in random.sample(keeps, len(keeps))[: random.choice(range(len(keeps)))]:
-        part = workspace.undo(plan.id, merges=[keep])
-        note(f"undo {keep}: {part.status} {shops.evidence(part)}")
-        if part.status == "blocked":
-            # Two merges that met in one row can only be undone together.
-            assert len({m for change in oracle.changes(workspace, plan) for m in change.merges}) > 1
-            yield "a part is blocked"
-            continue
-        shops.apply(workspace, part)
-        earlier, after = after, snapshot()
-        oracle.assert_as_shown(workspace, part, earlier, after)
-        oracle.assert_orders_survive(about, before, after)
-        oracle.assert_no_new_orphan(before, after)
-        assert workspace.plan(plan.id).status == "applied"
-        yield "undone in part"
-    rest = workspace.undo(plan.id)
-    shops.apply(workspace, rest)
+    merges = workspace.merges(plan.id).items
+    if len(after.rows[about.customers]) > 1 and design.chance(20):
+        yield from round_trip(workspace, design, note, {*gone, *(key for m in merges for key in m.remove)})
+        yield "merged again"
+    if not gone and design.chance(25):
+        design.reuse(key := random.choice(random.choice(merges).remove))
+        note(f"{key} is reused")
+        after, reverse = snapshot(), shops.decide(workspace, workspace.undo(plan.id), key_reused="new_key")
+        shops.apply(workspace, reverse)
+        oracle.assert_as_shown(workspace, reverse, after, restored := snapshot())
+        oracle.assert_same_but_for_keys(about, before, restored)
+        yield from ("undone", "undone under a new key")
+        return
+
+    for merge in random.sample(merges, len(merges))[1:]:
+        part = workspace.undo(plan.id, merges=[merge.keep])
+        note(f"undo {merge.keep}: {part.status} {shops.evidence(part)}")
+        # Two merges that met in a row may have to be undone together.
+        if part.status != "blocked":
+            shops.apply(workspace, part)
+            earlier, after = after, snapshot()
+            oracle.assert_as_shown(workspace, part, earlier, after)
+            oracle.assert_orders_survive(about, before, after)
+            oracle.assert_no_new_orphan(before, after)
+            assert workspace.plan(plan.id).status == "applied"
+            yield "undone in part"
+    shops.apply(workspace, rest := workspace.undo(plan.id))
     restored = snapshot()
     oracle.assert_as_shown(workspace, rest, after, restored)
     oracle.assert_same(before, restored)

@@ -136,17 +136,24 @@ def attempt(workspace, plan):
     return "applied"
 
 
-def apply(home, plan, listener):
-    """An attempt in a workspace of its own, with each statement reported. It may also give `interrupted`."""
-    heard = []
-    with watching(lambda statement: heard and listener(statement)), Workspace(home) as workspace:
-        heard.append(True)
+@contextmanager
+def applier(home):
+    """Gives a function like `attempt` that reports each statement to a listener. It can give `interrupted`."""
+    listening = []
+
+    def apply(plan, listener):
+        listening.append(listener)
         try:
             return attempt(workspace, plan)
         except KeyboardInterrupt:
             if getattr(listener, "kind", None) != "interrupt":
                 raise
             return "interrupted"
+        finally:
+            listening.clear()
+
+    with watching(lambda statement: listening and listening[0](statement)), Workspace(home) as workspace:
+        yield apply
 
 
 def assert_told_truly(outcome, written):

@@ -18,6 +18,8 @@ class Link(NamedTuple):
     columns: tuple
     parent: str
     targets: tuple
+    polymorphic: bool = False
+    """It holds only in the rows whose `kind` is `customer`."""
 
 
 class Map(NamedTuple):
@@ -29,7 +31,8 @@ class Map(NamedTuple):
     links: list
 
     def linking(self, table):
-        return {name for link in self.links if link.table == table for name in link.columns}
+        """The columns that say nothing of their own: references, and what is generated from one."""
+        return {"derived", *(name for link in self.links if link.table == table for name in link.columns)}
 
 
 def quote(name):
@@ -80,6 +83,7 @@ class Snapshot:
                     f"p.{quote(target)} = {'+' * lite}c.{quote(name)}"
                     for name, target in zip(link.columns, link.targets, strict=True)
                 )
+                match += " AND c.kind = 'customer'" * link.polymorphic
                 cursor.execute(
                     f"SELECT c.*, p.* FROM {quote(link.table)} c JOIN {quote(link.parent)} p ON {match}"
                 )
@@ -152,6 +156,11 @@ def assert_merged(workspace, plan, about, before, after):
     assert all(change.merges and change.action != "insert" for change in listed)
     _assert_parents_kept(plan, about, listed, kept, before, after)
     _assert_values_accounted_for(workspace, plan, about, listed, after)
+    for change in listed:
+        own = [link for link in about.links if link.table == change.table != about.customers]
+        true = {n for link in own if repr(change.before) in before.parents[link] for n in link.columns}
+        stray = {name for link in own for name in link.columns} - true
+        assert stray.isdisjoint(change.changed), f"It referred to nothing, and moved all the same: {change}"
 
 
 def _assert_parents_kept(plan, about, listed, kept, before, after):
@@ -206,6 +215,28 @@ def assert_drops_were_asked(workspace, plan, about, asked, after):
             twins = {_without(row, ignored) for row in (*after.rows[change.table], *others)}
             seen = [side.values for c in asked if c.table == change.table for side in c.sides]
             assert _without(change.before, ignored) in twins or change.before in seen, change
+
+
+def assert_same_but_for_keys(about, before, after):
+    """Each row is back, under the parent that it had, and `Guest` has been given nothing."""
+
+    def said(table, row):
+        return _without(row, about.linking(table) | ({about.key} if table == about.customers else set()))
+
+    def family(snapshot):
+        found = Counter(
+            (table, said(table, row))
+            for table, rows in snapshot.rows.items()
+            for row in rows
+            if row.get("name") != "Guest"
+        )
+        for link, parents in snapshot.parents.items():
+            pairs = ((row, parents.get(repr(row))) for row in snapshot.rows[link.table])
+            found.update((link, said(link.table, row), said(link.parent, up)) for row, up in pairs if up)
+        return found
+
+    old, new = family(before), family(after)
+    assert old == new, f"lost {list(old - new)} and gained {list(new - old)}"
 
 
 def _without(row, names):

@@ -65,10 +65,10 @@ class Design:
     def chance(self, percent):
         return self.random.choice(range(20)) >= 20 - percent // 5
 
-    def proposal(self):
+    def proposal(self, gone=()):
         random = self.random
-        keys = [row[self.key] for row in self.customers.rows]
-        keys = random.sample([key.hex() if isinstance(key, bytes) else key for key in keys], len(keys))
+        keys = [key.hex() if isinstance(key := row[self.key], bytes) else key for row in self.customers.rows]
+        keys = [key for key in random.sample(keys, len(keys)) if key not in gone]
         merges = []
         while len(keys) > 1 and (not merges or self.chance(75)):
             size = random.choice([2, 2, 3])
@@ -76,6 +76,14 @@ class Design:
             take = {name: random.choice(group) for name in self.customers.types if self._taken(name)}
             merges.append({"keep": group[0], "remove": group[1:], "take": take})
         return {"merges": merges}
+
+    def reuse(self, key):
+        """A newcomer is given a removed customer's key."""
+        stored = bytes.fromhex(key) if self.customers.types[self.key] == "BLOB" else key
+        columns = _listing([self.key, "name"])
+        self.shop.run(
+            f"INSERT INTO {quote(self.customers.name)} ({columns}) VALUES ({self.literal(stored)}, 'Guest')"
+        )
 
     def _taken(self, name):
         return name != self.key and self.chance(15)
@@ -143,7 +151,11 @@ class Design:
         for stem in ("other", "third"):
             if self.chance(30) and (parent := random.choice([self.customers, *parents])).keys:
                 self._refer(table, parent, stem)
-        label = table.add(self._name("label", table.types), WORD, LABELS)
+        label = table.add(
+            self._name("label", table.types),
+            WORD + " COLLATE NOCASE" * (self.lite and self.chance(20)),
+            LABELS,
+        )
         if plain == "orders":
             table.pools[label] = lambda n: "A" if self.chance(10) else f"no. {n}"
             self._money(table, owner)
@@ -174,12 +186,19 @@ class Design:
         random = self.random
         own = random.choice(table.links).columns
         every = tuple(dict.fromkeys(name for link in table.links for name in link.columns))
-        kinds = ["label"] if table is self.orders else ["label", "label", "one", "every", "flag"]
+        kinds = ["label"] if table is self.orders else ["label", "label", "one", "every", "flag", "derived"]
         if self.shop.dialect != "mysql":
             kinds += ["expression", "partial"] + ["default"] * (table is not self.orders)
         kind, listing = random.choice(kinds + ["collated"] * self.lite), _listing(own)
-        if kind in ("default", "flag"):
-            table.add("is_default", "INTEGER", [1, 1, 0 if kind == "default" else None])
+        if kind in ("default", "flag", "derived"):
+            table.add("is_default", "INTEGER", [1, 1, None if kind == "flag" else 0])
+        if kind == "derived":
+            # How MySQL's shops get a partial index.
+            storage = "STORED" if self.shop.dialect == "postgresql" else "VIRTUAL"
+            formula = f"CASE WHEN is_default = 1 THEN {quote(own[0])} END"
+            table.add(kind, f"{table.types[own[0]]} GENERATED ALWAYS AS ({formula}) {storage}")
+            table.indexes.append("(derived)")
+            return
         plain = {"label": (*own, label), "one": own, "every": every, "flag": (*own, "is_default")}
         if kind in plain:
             self._unique(table, plain[kind])
@@ -213,14 +232,21 @@ class Design:
             if self.lite and type == "INTEGER" and self.chance(20):
                 type = self.random.choice(["TEXT", "", "REAL", "NUMERIC"])
             columns.append(table.add(self._name(f"{stem}_{n}", table.types), type))
-        link = Link(table.name, tuple(columns), parent.name, targets)
+        mapped = parent is self.customers and self.chance(20)
+        polymorphic = mapped and table not in (self.customers, self.orders) and self.chance(40)
+        link = Link(table.name, tuple(columns), parent.name, targets, polymorphic)
         table.links.append(link)
         required = not late and self.chance(40)
         table.required.update(columns if required else ())
         self._late.update([link] * late)
-        if parent is self.customers and self.chance(15):
+        if mapped:
+            where = (
+                {table.add("kind", WORD, ["customer", "customer", "product"]): "customer"}
+                if polymorphic
+                else {}
+            )
             self.mapping["references"].append(
-                {"table": table.name, "column": columns, "target": list(targets)}
+                {"table": table.name, "column": columns, "target": list(targets), "where": where}
             )
         else:
             nulling = [" ON DELETE SET NULL"] * (self.lite or late)

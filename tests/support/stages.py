@@ -86,7 +86,8 @@ def _run(pipe, work, arguments):
 
 
 def apply(listener, home, plan):
-    return faults.apply(home, plan, listener)
+    with faults.applier(home) as watched:
+        return watched(plan, listener)
 
 
 def propose(listener, home, proposal):
