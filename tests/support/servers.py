@@ -131,6 +131,7 @@ class PostgreSQL(Server):
         settings = [
             "listen_addresses=127.0.0.1",
             "unix_socket_directories=",
+            "password_encryption=scram-sha-256",
             *([] if self.durable else quick),
         ]
         return [self.program(), "-D", self.data, "-p", str(self.port), *(f"--{s}" for s in settings)]

@@ -27,7 +27,7 @@ _ADVICE: dict[Trouble, tuple[str, str]] = {
     "password": (
         "password_missing",
         "Check the user and the password. Rehearsal stores no password, not even one given in the URL: put it "
-        "in {places}, or in a variable that you name with `rehearsal configure NAME --password-env VARIABLE`.",
+        "in {places}, or in a variable that you name with --password-env, in `rehearsal add` or `configure`.",
     ),
     "missing": ("source_missing", "Check the database's name."),
     "locked": ("source_locked", "Nothing was written. Try again when the other transaction has finished."),
