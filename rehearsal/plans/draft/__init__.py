@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from rehearsal.cells import Row
 from rehearsal.digests import sha256
 from rehearsal.models import Finding, Taken
-from rehearsal.ops.changes import Change, firm
+from rehearsal.ops.changes import Change
 from rehearsal.plans.body import Record, Rekey
 from rehearsal.sources.mapping import Link
 from rehearsal.sources.schema import Table
@@ -31,4 +31,8 @@ class Draft:
 def tag(table: Table, row: Row) -> str:
     """Enough to know a row again, without keeping it."""
     identity = table.identity(row)
-    return sha256(firm(table)(row))[:16] if isinstance(identity, str) else repr(identity)[1:-1]
+    if not isinstance(identity, str):
+        return repr(identity)[1:-1]
+    if table.loose:
+        identity = repr(table.getter(name for name in table.names if name not in table.loose)(row))
+    return sha256(identity)[:16]
