@@ -2,7 +2,9 @@
 
 import sqlite3
 
-from support import faults, shops
+import pytest
+
+from support import faults, shops, trials
 from support.shops import apply, decide, merges, undo
 
 NUMBERED = """
@@ -125,3 +127,21 @@ def test_a_row_with_no_key_is_known_again_whatever_its_generated_columns_become(
     apply(workspace, plan := decide(workspace, plan, value="keep"))
     undo(workspace, plan, merges=[1])
     assert shop.rows("SELECT giver, taker FROM gifts") == [(102, 103)]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "type"),
+    [("sqlite", "TEXT COLLATE NOCASE"), ("mysql", "VARCHAR(9) COLLATE utf8mb4_general_ci")],
+)
+def test_a_newcomer_with_a_reused_key_gets_no_order_that_spelled_it_otherwise(dialect, type):
+    script = f"""
+    CREATE TABLE customers (id {type} PRIMARY KEY, name VARCHAR(80), email VARCHAR(80));
+    CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id {type} REFERENCES customers (id));
+    INSERT INTO customers VALUES ('ann', 'Ann Lee', 'ann@example.com'), ('lee', 'Ann Lee', 'ann@example.com');
+    INSERT INTO orders VALUES (1, 'lee'), (2, 'LEE');
+    """
+    with trials.fresh(dialect) as (workspace, shop):
+        apply(workspace, plan := propose((workspace, shop), script, merges(("ann", "lee"))))
+        shop.run("INSERT INTO customers VALUES ('Lee', 'Lee Park', 'park@example.com')")
+        apply(workspace, decide(workspace, workspace.undo(plan.id), key_reused="new_key"))
+        assert shop.rows("SELECT * FROM orders") == [(1, "lee-1"), (2, "lee-1")]

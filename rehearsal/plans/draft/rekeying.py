@@ -23,15 +23,35 @@ class Holders(Generic[T]):
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
         self._keys: dict[tuple[str, str], dict[str, T]] = defaultdict(dict)
+        self._added: dict[tuple[str, str], dict[Row, T]] = defaultdict(dict)
         self._places: dict[str, list[tuple[str, tuple[tuple[str, Cell], ...], Mapping[str, T]]]] = (
             defaultdict(list)
         )
+
+    def __bool__(self) -> bool:
+        return bool(self._keys)
 
     def add(self, table: str, column: str, key: Cell, meaning: T) -> None:
         if (table, column) not in self._keys:
             for carrier, name, where in self._shop.carriers(table, column):
                 self._places[carrier].append((name, where, self._keys[table, column]))
-        self._keys[table, column][str(cells.as_key(key))] = meaning
+        self._keys[table, column][str(cells.as_key(key))] = self._added[table, column][key,] = meaning
+
+    def respell(self, reader: Reader, rows: Collection[tuple[Table, Row]]) -> None:
+        """Learn the spellings in these rows, such as 'K1' for 'k1', that lead to whoever has a key now."""
+        for (table, column), added in self._added.items():
+            keys = self._keys[table, column]
+            held = [
+                (row[carrier.position[name]],)
+                for carrier, row in rows
+                for name, _, own in self._places.get(carrier.name, ())
+                if own is keys
+            ]
+            found = reader.rows(Reference.own(table, (column,)), [*added, *held], watch=False)
+            occupants = {row: meaning for key, meaning in added.items() for row in found[key]}
+            for (value,), owners in found.items():
+                for owner in occupants.keys() & owners:
+                    keys.setdefault(str(cells.as_key(value)), occupants[owner])
 
     def found(self, table: Table, row: Row, columns: Collection[str]) -> Iterator[tuple[str, T]]:
         for name, where, keys in self._places.get(table.name, ()):

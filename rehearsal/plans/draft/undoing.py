@@ -83,6 +83,9 @@ class Undoing:
         for steps in by_table.values():
             self._locate([step for step in steps if step.expected])
             self._make_room(steps, retired if steps[0].table is shop.customers else ())
+        if self._new_keys:
+            originals = [(step.table, step.original) for step in chain.from_iterable(by_table.values())]
+            self._new_keys.respell(self._reader, originals)
         for step in chain.from_iterable(by_table.values()):
             try:
                 draft.changes += filter(None, [self._reverse(step)])
