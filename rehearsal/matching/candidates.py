@@ -11,7 +11,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, Kind
+from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, PLACES, Kind
 from rehearsal.matching.loading import Key, literal
 from rehearsal.matching.pairs import PairFile, count_code
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _CHANCE_PAIRS = 4_000
 _CHANCE_PAIRS_TOGETHER = 20_000
 _SMALL_SHOP = 30_000
+_LARGE_SHOP = 300_000
 _LARGEST_BLOCK = 60
 _LARGEST_NARROW_BLOCK = 12
 _STRANGERS = 4_000
@@ -122,7 +123,7 @@ class Index:
                 if has_larger:
                     crowded[key] = f"n_{key.name} > {largest}"
         for one, other in combinations(crowded, 2):
-            if condition := _rare_together(one, other):
+            if condition := _rare_together(one, other, large=self._rows > _LARGE_SHOP):
                 both = f"hash(k_{one.name}, k_{other.name})"
                 self._add(both, f"{crowded[one]} AND {crowded[other]} AND {condition}", _LARGEST_NARROW_BLOCK)
         self._run("CREATE TABLE pairs AS SELECT DISTINCT a, b FROM found; DROP TABLE found")
@@ -170,11 +171,14 @@ class Index:
         return PairFile(path, len(self._holders))
 
 
-def _rare_together(one: Key, other: Key) -> str | None:
+def _rare_together(one: Key, other: Key, *, large: bool) -> str | None:
     """The condition on which sharing both keys makes a pair a candidate, if it ever does."""
     naming = [key for key in (one, other) if key.kind in (Kind.NAME, *NAME_PARTS)]
     kinds = {one.kind, other.kind}
     if len(naming) == 2 or not (naming or Kind.BIRTH in kinds):
+        return None
+    if large and naming and Kind.NAME not in kinds and not kinds.isdisjoint(PLACES):
+        # Half a name and a place bring mostly housemates and neighbours, who are costly at this size.
         return None
     if naming and naming[0].name == "name" and kinds & {*IDENTIFIERS, Kind.BIRTH, Kind.STREET}:
         return "true"
