@@ -26,6 +26,8 @@ class Ledger:
         self._engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
         )
+        # Closing is not enough: SQLite keeps the transaction, and its lock, until the last cursor is collected.
+        sa.event.listen(self._engine, "invalidate", lambda raw, *_: raw.rollback())
         try:
             with self._explained():
                 self._prepare()

@@ -1,5 +1,6 @@
 """The smallest form of each fault that a generative test has found."""
 
+import gc
 import sqlite3
 
 import pytest
@@ -145,3 +146,16 @@ def test_a_newcomer_with_a_reused_key_gets_no_order_that_spelled_it_otherwise(di
         shop.run("INSERT INTO customers VALUES ('Lee', 'Lee Park', 'park@example.com')")
         apply(workspace, decide(workspace, workspace.undo(plan.id), key_reused="new_key"))
         assert shop.rows("SELECT * FROM orders") == [(1, "lee-1"), (2, "lee-1")]
+
+
+def test_ctrl_c_during_a_write_does_not_leave_the_ledger_locked(lite):
+    workspace, _ = lite
+    plan = propose(lite, shops.PLAIN, merges((1, 2), (6, 7)))
+    fault = faults.Fault("interrupt", 0, lambda statement: statement.sql.startswith("INSERT INTO forwards"))
+    gc.disable()
+    try:
+        with faults.applier(workspace.home) as watched:
+            assert watched(plan, fault) == "interrupted"
+            assert [found.status for found in workspace.recover()] == ["applied"]
+    finally:
+        gc.enable()
