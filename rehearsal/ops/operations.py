@@ -67,6 +67,6 @@ def _turn(schema: Schema, shape: _Shape, alike: list[Change]) -> tuple[int, bool
     if action != "update":
         return _ORDER.index(action), False, False
     written = schema.tables[name].getter(columns)
-    fills = any(truthy(cell) for change in alike if change.after for cell in written(change.after))
-    frees = any(truthy(cell) for change in alike if change.before for cell in written(change.before))
-    return _ORDER.index(action), fills, not frees
+    before, after = (map(truthy, written(row or ())) for row in (alike[0].before, alike[0].after))
+    steps = set(zip(before, after, strict=True))
+    return _ORDER.index(action), (True, False) not in steps, (False, True) in steps

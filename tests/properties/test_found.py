@@ -159,3 +159,20 @@ def test_ctrl_c_during_a_write_does_not_leave_the_ledger_locked(lite):
             assert [found.status for found in workspace.recover()] == ["applied"]
     finally:
         gc.enable()
+
+
+def test_a_default_is_given_back_only_after_the_row_that_took_its_place_has_left(lite):
+    workspace, shop = lite
+    cards = """
+    CREATE TABLE cards (
+        id INTEGER PRIMARY KEY, holder INTEGER REFERENCES customers (id), payer INTEGER REFERENCES customers (id),
+        issuer INTEGER REFERENCES customers (id), is_default INTEGER, slot AS (iif(is_default, holder, NULL)) UNIQUE
+    );
+    INSERT INTO cards VALUES (1, 1, 2, 4, 1), (2, 2, 1, 3, 1);
+    """
+    plan = propose(lite, NUMBERED + cards, merges((1, 2), (3, 4)))
+    before = shop.dump()
+    apply(workspace, plan := decide(workspace, plan, value="keep"))
+    assert shop.column("SELECT is_default FROM cards") == [0, 1]
+    undo(workspace, plan)
+    assert shop.dump() == before
