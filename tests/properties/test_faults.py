@@ -9,29 +9,34 @@ from hypothesis import assume, given, note
 from hypothesis import strategies as st
 
 from support import faults, oracle, shops, trials
+from support.faults import Fault
 from support.schemas import Design
 
-EVERY_END = {"applied", "ledger_unavailable", "source_unavailable", "receipt_not_recorded"}
+
+def statements(shop, *, writes=False):
+    """Each fault after the commit costs a new plan, so the ledger's are left to SQLite unless there is time."""
+    places = ["source"] + ["ledger"] * (shop.dialect == "sqlite" or trials.EFFORT > 1)
+    return lambda statement: statement.place in places and (statement.writes or not writes)
 
 
 def test_a_failure_at_each_statement_of_a_merge_and_its_undo(trial):
     workspace, shop = trial
     workspace.connect("shop", shop.run(trials.SHOP).location)
-    ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), lambda at: [faults.Fault("error", at)])
-    assert ends.keys() >= EVERY_END and ends.total() > 100, ends
+    among = statements(shop)
+    ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), lambda at: [Fault("error", at, among)])
+    assert ends["source_unavailable"] > 40, ends
+    assert shop.dialect != "sqlite" or ends.keys() >= {"ledger_unavailable", "receipt_not_recorded"}, ends
 
 
 def test_every_kind_of_fault_at_each_write_and_commit(trial):
     workspace, shop = trial
     workspace.connect("shop", shop.run(trials.SHOP).location)
 
-    kinds = faults.KINDS[1:] if shop.dialect == "sqlite" else ["unconfirmed", "outage"]
-
     def every_kind(at):
-        return [faults.Fault(kind, at, among_writes=True) for kind in kinds]
+        return [Fault(kind, at, statements(shop, writes=True)) for kind in faults.KINDS[1:]]
 
     ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), every_kind)
-    assert ends.keys() >= {*EVERY_END, "outcome_unknown"}, ends
+    assert ends.keys() >= {"source_unavailable", "interrupted", "outcome_unknown"}, ends
 
 
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
@@ -48,7 +53,7 @@ def test_a_fault_at_each_statement_on_generated_shops(dialect):
             workspace.connect("shop", shop.location, mapping=design.mapping, scope=scope)
 
             def any_kind(at):
-                return [faults.Fault(random.choice(faults.KINDS), at, among_writes=not lite)]
+                return [Fault(random.choice(faults.KINDS), at, statements(shop, writes=not lite))]
 
             assume(sweep(workspace, shop, design.map, proposal, any_kind))
 

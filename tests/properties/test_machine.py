@@ -166,7 +166,7 @@ class Life(RuleBasedStateMachine):
         known = known or self.latest(self.open("ready"))
         plan, random, before = known.plan, self.random, self.now
         listed = next(p.status for p in self.workspace.plans(limit=1000).items if p.id == plan.id)
-        fault = faults.Fault("crash", random.choice([10**6, random.randrange(2, 16)]), among_writes=True)
+        fault = faults.Fault("crash", random.choice([10**6, random.randrange(2, 16)]), lambda s: s.writes)
         outcome = self.watched(plan, fault)
         self.note(f"  {plan.id}: {outcome}, {fault}")
         self.reached[outcome] += 1

@@ -62,7 +62,8 @@ def round_trip(workspace, design, note, gone=()):
     if len(after.rows[about.customers]) > 1 and design.chance(20):
         yield from round_trip(workspace, design, note, {*gone, *(key for m in merges for key in m.remove)})
         yield "merged again"
-    if not gone and design.chance(25):
+    # Under a new key 'K1' and 'k1' become one value, and rows that differed only in that may then collide.
+    if not gone and "NOCASE" not in design.customers.types[about.key] and design.chance(25):
         design.reuse(key := random.choice(random.choice(merges).remove))
         note(f"{key} is reused")
         after, reverse = snapshot(), shops.decide(workspace, workspace.undo(plan.id), key_reused="new_key")

@@ -81,15 +81,15 @@ def watching(listener):
 
 
 class Fault:
-    """Strikes the statement numbered `at`, counting all of them or only those that write.
+    """Strikes the statement numbered `at`, counting those that `among` accepts.
 
     `error` fails it, and on a server cuts its connection. `unconfirmed` runs it and then reports a failure.
     `interrupt` is Ctrl-C just after it. `outage` fails it and every later one on its database, and `crash`
     every later one on both.
     """
 
-    def __init__(self, kind, at, *, among_writes=False):
-        self.kind, self._left, self._among_writes = kind, at, among_writes
+    def __init__(self, kind, at, among):
+        self.kind, self._left, self._among = kind, at, among
         self.struck = None
         self.committed = False
         """Whether the source's commit ran."""
@@ -104,7 +104,7 @@ class Fault:
                 raise _failure(statement.connection)
             return
         late = self.kind in ("unconfirmed", "interrupt")
-        if statement.done != late or (self._among_writes and not statement.writes):
+        if statement.done != late or not self._among(statement):
             return
         self._left -= 1
         if self._left >= 0:

@@ -29,7 +29,7 @@ class Table:
     primary: tuple = ()
     keys: list = field(default_factory=list)
     """The unique columns that a foreign key can point to."""
-    constraints: list = field(default_factory=list)
+    constraints: dict = field(default_factory=dict)
     indexes: list = field(default_factory=list)
     links: list = field(default_factory=list)
     rows: list = field(default_factory=list)
@@ -214,7 +214,7 @@ class Design:
 
     def _unique(self, table, columns):
         if columns not in table.keys:
-            table.constraints.append(f"UNIQUE ({_listing(columns)}){self._on_conflict()}")
+            table.constraints.setdefault(columns, f"UNIQUE ({_listing(columns)}){self._on_conflict()}")
             table.keys += [columns] * ("is_default" not in columns)
 
     def _on_conflict(self):
@@ -303,7 +303,7 @@ class Design:
         parts = [f"{quote(n)} {type}{' NOT NULL' * (n in table.required)}" for n, type in table.types.items()]
         if table.primary:
             parts.append(f"PRIMARY KEY ({_listing(table.primary)}){self._on_conflict()}")
-        parts += table.constraints
+        parts += table.constraints.values()
         parts += [self._foreign_key(link) for link in table.links if self.lite and link in self._clauses]
         clustered = self.lite and table.primary and self.chance(20)
         return f"CREATE TABLE {quote(table.name)} ({', '.join(parts)}){' WITHOUT ROWID' * bool(clustered)}"
@@ -319,6 +319,8 @@ class Design:
         for link in table.links:
             if link not in self._late:
                 values = self._parent(link, row)
+                if not values and not self.lite and set(link.columns) <= row.keys():
+                    return
                 if not values or self.chance(5):
                     # Only SQLite lets a shop have orphans.
                     values = dict.fromkeys(link.columns, 99 if self.lite and self.chance(50) else None)
