@@ -194,7 +194,7 @@ def _configured(context: Context, source: Connected, database: Database, options
             detected=detect.with_defaults(Shop(schema, detected), session),
             saved=detect.still_fitting(source.saved, overruling, detected, schema),
         )
-        source.shop(session)
+        detect.confirm_owner(source.shop(session), session, source.given)
     return source
 
 

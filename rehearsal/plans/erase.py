@@ -48,7 +48,7 @@ class Subject:
         name = " ".join(normalize.plain(row.get(column)) for column in about.columns("name"))
         others = [row.get(n) for role in ("email", "phone", "birth_date") for n in about.columns(role)]
         texts = [
-            *map(_squeezed, (name, *others)),
+            *map(_squeezed, (name, " ".join(reversed(name.split())), *others)),
             *(_squeezed(row.get(n))[-7:] for n in about.columns("phone")),
         ]
         self._needles.update(text for text in texts if len(text) > 3)
@@ -60,6 +60,8 @@ class Subject:
 
 def erase(context: Context, actor: Actor, name: str, customer: Key) -> Erasure:
     source = context.source(name)
+    if not isinstance(customer, int | str):
+        raise RehearsalError("unknown_customer", "Name the customer by their key, a whole number or text.")
     with context.ledger.read() as connection:
         subject = Subject(connection, source, customer)
     _learn_from_source(subject, source)

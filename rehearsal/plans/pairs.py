@@ -78,6 +78,16 @@ def within(
     return sorted(set(joined), key=repr)
 
 
+def doubted(known: Iterable[Remembered], marks: Mapping[Key, str]) -> set[tuple[Key, Key]]:
+    """Pairs of which one now looks just like the other: after an edit, or as a newcomer with that key."""
+    return {
+        pair.keys
+        for pair in known
+        if all(one.key in marks and one.may_be(marks[one.key]) for one in (pair.first, pair.second))
+        and not pair.holds(marks)
+    }
+
+
 def different(context: Context, source: Connected, shop: Shop, session: Session) -> list[tuple[Key, Key]]:
     """The pairs that hold in the source as it is, under the keys that they have now."""
     with context.ledger.read() as connection:

@@ -91,11 +91,11 @@ def _rehearse(
         if all(key in marks for key in decision.customers)
     ]
     merges = rehearse.remaining(proposal, decisions)
-    merging = Merging(shop, bench.reader, merges, rows, bench.questions)
+    merging = Merging(shop, bench.reader, merges, rows, bench.questions, pairs.doubted(known, marks))
     progress.report("Asking the rules and looking for collisions")
     draft = merging.plan(rules.rules, bench.copy.scratch)
     draft.merges = list(merging.records(marks, mark))
-    removed = [rows[key] for merge in merges for key in merge.remove]
+    removed = [(rows[key], merging.nodes[merge.keep].new) for merge in merges for key in merge.remove]
     draft.links.update(undeclared.ask(shop, bench.reader, removed, bench.questions))
     draft.notes[:0] = notes
     draft.forbidden += (Finding(message=fault) for fault in rules.faults)

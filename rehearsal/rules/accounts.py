@@ -20,6 +20,7 @@ class Accounts:
         others = [name for name in table.names if name != shop.key]
         self._flags = [name for name in others if names.is_staff_flag(name)]
         self._roles = [name for name in others if names.is_role(name)]
+        self._ranks = [name for name in others if names.is_rank(name)]
         self.powers = (*self._flags, *self._roles)
         secret = shop.secrets.get(table.name, frozenset())
         self._passwords = [
@@ -47,7 +48,8 @@ class Accounts:
     def granted(self, merge: Merge, rows: Mapping[Key, Row], questions: Questions) -> dict[str, Key]:
         """The columns that the kept customer gains by decision, and from whom. No policy can grant one."""
         gains: dict[str, Key] = {}
-        for key in merge.remove if self.powers else ():
+        shown = (*self.powers, *self._ranks)
+        for key in merge.remove if shown else ():
             pair = (merge.keep, key)
             kept, other = (dict(zip(self._table.names, rows[member], strict=True)) for member in pair)
             offered = [
@@ -60,6 +62,7 @@ class Accounts:
                 and other[name] != kept[name]
                 and self._shop.mapping.fields.get(name) not in ("keep", "must_match")
             ]
+            offered += [n for n in self._ranks if other[n] != kept[n] and names.is_title(str(other[n]))]
             staff = [member for member, row in zip(pair, (kept, other), strict=True) if self._is_staff(row)]
             if not offered and not staff:
                 continue
@@ -76,15 +79,15 @@ class Accounts:
                     else stays,
                     "drop": stays,
                 },
-                evidence=[merge.keep, [(kept[name], other[name]) for name in self.powers]],
+                evidence=[merge.keep, [(kept[name], other[name]) for name in shown]],
                 merge=merge.keep,
                 customers=pair,
                 table=self._table.name,
-                columns=offered or self.powers,
+                columns=offered or shown,
                 sides=[
                     Side(
                         label=side_label(member, merge.keep),
-                        values=self._shop.shown(self._table, rows[member], (*self._logins, *self.powers)),
+                        values=self._shop.shown(self._table, rows[member], (*self._logins, *shown)),
                     )
                     for member in pair
                 ],
@@ -93,10 +96,13 @@ class Accounts:
                 gains.update(dict.fromkeys(offered, key))
         return gains
 
+    def titles(self, donors: Mapping[str, Key], rows: Mapping[Key, Row]) -> list[str]:
+        """The columns in which a take or a policy would bring a title, which only `granted` may."""
+        position = self._table.position
+        return [n for n in self._ranks if n in donors and names.is_title(str(rows[donors[n]][position[n]]))]
+
     def _is_staff(self, row: Mapping[str, cells.Cell]) -> bool:
-        titled = (
-            names.has(str(row[name]), "admin|administrator|staff|superuser|manager") for name in self._roles
-        )
+        titled = (names.is_title(str(row[name])) for name in (*self._roles, *self._ranks))
         return any(cells.truthy(row[name]) for name in self._flags) or any(titled)
 
     def lost_logins(self, rows: Mapping[Key, Row], survivor: Row) -> Iterator[str]:

@@ -139,7 +139,13 @@ class Fields:
                 base = merge.keep if donor is None else donor
                 if self._policies.get(name) == "sum" and unit[0] not in taken:
                     keys = list(merge.customers)
-                self._add(survivor, name, [rows[key] for key in dict.fromkeys([base, *keys])])
+                added = [rows[key] for key in dict.fromkeys([base, *keys])]
+                if not self._mixes_currencies(unit, name, added):
+                    self._add(survivor, name, added)
+                elif not unsettled:
+                    survivor.forbidden.append(f"{name} cannot be summed: it is in different currencies.")
+        for name in self.accounts.titles(survivor.donors, rows):
+            del survivor.donors[name]
         survivor.donors.update(self.accounts.granted(merge, rows, questions))
         return survivor
 
@@ -215,6 +221,15 @@ class Fields:
             elif ours != theirs:
                 return []
         return numbers
+
+    def _mixes_currencies(self, unit: Unit, name: str, rows: Sequence[Row]) -> bool:
+        """`rows` starts with the one whose currency stays."""
+        currency = self._table.getter(filter(names.is_currency, unit))
+        return any(
+            currency(row) != currency(rows[0])
+            for row in rows
+            if cells.number(row[self._table.position[name]])
+        )
 
     def _add(self, survivor: Survivor, name: str, rows: Sequence[Row]) -> None:
         values = [value for row in rows if not cells.blank(value := row[self._table.position[name]])]

@@ -1,10 +1,10 @@
 """The built-in rule that asks whether two customers are one person."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from rehearsal import cells, normalize
-from rehearsal.models import Side
+from rehearsal.models import Key, Side
 from rehearsal.rules.questions import Questions, in_order, pair_id
 from rehearsal.rules.rule import Customer, Merge
 from rehearsal.sources.mapping import ROLES, Role
@@ -30,7 +30,9 @@ Details = dict[Role, list[Any]]
 
 
 class Identity:
-    def __init__(self, shop: Shop) -> None:
+    def __init__(self, shop: Shop, doubted: Collection[tuple[Key, Key]]) -> None:
+        """`doubted` pairs are asked about even when their details agree."""
+        self._doubted = doubted
         self._shop = shop
         self._own = {role: shop.own_columns(role) for role in DETAILS}
         self._elsewhere = [
@@ -57,6 +59,8 @@ class Identity:
             differing = [role for role in DETAILS if first[role] and second[role] and not shared[role]]
             if differing:
                 message = f"have different {_and(DETAILS[role].plural for role in differing)}"
+            elif self._doubted and tuple(in_order((a.key, b.key))) in self._doubted:
+                message = "were once marked as different, and one has since changed or been replaced"
             elif (
                 _ties("email", shared)
                 or _ties("phone", shared)
@@ -99,7 +103,9 @@ def side_label(key: object, keep: object) -> str:
 
 
 def _values(role: Role, stored: list[Any]) -> list[Any]:
-    present = [value for value in stored if not cells.blank(value)]
+    present = [
+        value for value in stored if not cells.blank(value) and not str(value).startswith("0000-00-00")
+    ]
     joiner = DETAILS[role].joiner
     return [joiner.join(map(normalize.plain, present))] if joiner and len(present) > 1 else present
 

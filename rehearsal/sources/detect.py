@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
+from rehearsal import cells
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.sources import names, spelling
 from rehearsal.sources.mapping import Customers, Link, Mapping, Orders, Policy
-from rehearsal.sources.schema import Schema, Table, named
+from rehearsal.sources.schema import Reference, Schema, Table, named
 from rehearsal.sources.session import Session
 from rehearsal.sources.shop import Shop
 
@@ -25,7 +26,7 @@ def complete(given: Mapping, schema: Schema, saved: Mapping | None = None) -> Ma
         )
     links = mapping.references
     if owner not in _linking(mapping, customers, orders):
-        links += (Link(table=orders.name, column=(owner,)),)
+        links += (Link(table=orders.name, column=(owner,), target=_held(customers, key, owner)),)
     about_customers = _customers(mapping.customers, customers, key)
     grouped = {name for group in about_customers.together for name in group}
     noise: dict[str, Policy] = {
@@ -39,6 +40,24 @@ def complete(given: Mapping, schema: Schema, saved: Mapping | None = None) -> Ma
         fields={**noise, **mapping.fields},
         references=links,
     )
+
+
+def confirm_owner(shop: Shop, session: Session, given: Mapping) -> None:
+    """With no foreign key, only the rows can show that orders hold the column that was guessed."""
+    owner = shop.owner
+    if owner.declared or any(named([owner.table], link.table) for link in given.references):
+        return
+    # A guest's order often has 0 for its customer.
+    values = [value for value in session.some(shop.orders, owner.columns) if cells.truthy(value[0])]
+    matched = sum(map(bool, session.lookup(Reference.own(owner.parent, owner.targets), values)))
+    if 2 * matched < len(values):
+        start = Link(table=owner.table, column=owner.columns, target=owner.targets)
+        raise _undetected(
+            f"{owner} has no foreign key, and most of its values are no customer's {owner.targets[0]}. Say as "
+            "`target` which column of the customers it holds.",
+            Mapping(customers=Customers(table=owner.parent), orders=shop.mapping.orders, references=(start,)),
+            "ambiguous_schema",
+        )
 
 
 def with_defaults(shop: Shop, session: Session) -> Mapping:
@@ -98,9 +117,14 @@ def _tables(given: Mapping, schema: Schema) -> tuple[Table, Table]:
         reverse=True,
     )
     if not ranked:
+        people.sort(key=lambda table: (-names.customer_rank(table.name), not _reachable(table)))
+        person = people[0].name if people else "customers"
+        children = [t for t in schema.tables.values() if any(key.parent == person for key in t.foreign_keys)]
+        sale = next(iter(sales or children), None)
+        owner = sale and people and _owner(given, people[0], sale)
         start = Mapping(
-            customers=Customers(table=people[0].name if people else "customers"),
-            orders=Orders(table=sales[0].name if sales else "orders", customer="customer_id"),
+            customers=Customers(table=person),
+            orders=Orders(table=sale.name if sale else "orders", customer=owner or "customer_id"),
         )
         found = f"Its tables are {listed(schema.tables, 30)}." if schema.tables else "It has no tables."
         raise _undetected(f"Found no customers table with orders that refer to it. {found}", start)
@@ -115,9 +139,12 @@ def _tables(given: Mapping, schema: Schema) -> tuple[Table, Table]:
     return schema.tables[best[0][0]], schema.tables[best[0][1]]
 
 
+def _reachable(table: Table) -> bool:
+    return any(names.is_email(column) or names.is_phone(column) for column in table.columns)
+
+
 def _person_like(table: Table) -> bool:
-    contact = any(names.is_email(column) or names.is_phone(column) for column in table.columns)
-    return names.customer_rank(table.name) > 0 or contact
+    return names.customer_rank(table.name) > 0 or _reachable(table)
 
 
 def _sale_like(table: Table) -> bool:
@@ -125,12 +152,26 @@ def _sale_like(table: Table) -> bool:
 
 
 def _rank(given: Mapping, customers: Table, orders: Table) -> tuple[int, ...]:
+    owner = _owner(given, customers, orders) or ""
+    # `customer_id` says that its table holds the customers, whatever that table is called.
+    called = _reachable(customers) and names.has(owner, "customer") and names.has(customers.name, "customer")
     return (
-        names.customer_rank(customers.name) + names.order_rank(orders.name),
+        # `created_by` leads to the staff.
+        not names.has(owner, "by"),
+        max(names.customer_rank(customers.name), 2 * called) + names.order_rank(orders.name),
         bool(_linking(given, customers, orders)),
         sum(names.words(table.name) == names.noun(table.name) for table in (customers, orders)),
+        _reachable(customers),
         names.order_rank(orders.name) > 0 and any(map(names.total_rank, orders.columns)),
     )
+
+
+def _held(customers: Table, key: str, owner: str) -> tuple[str] | None:
+    """The customers' column that an order names them by, if its name says that it is not the key."""
+    said = names.words(owner)
+    alike = [name for name in customers.names if names.words(name) == said]
+    alike += [name for name in customers.names if said.endswith(f" {names.words(name)}")]
+    return (alike[0],) if alike and alike[0] != key else None
 
 
 def _linking(mapping: Mapping, customers: Table, orders: Table) -> list[str]:
@@ -158,7 +199,10 @@ def _owner(mapping: Mapping, customers: Table, orders: Table) -> str | None:
     taken = {name for key in orders.foreign_keys for name in key.columns}
     free = [name for name in plain if name not in taken]
     own = [name for name in free if names.noun(customers.name) in names.words(name).replace(" ", "")]
-    return next(iter(own or (free if names.customer_rank(customers.name) else [])), None)
+    likely = names.customer_rank(customers.name) or (
+        _reachable(customers) and names.has(customers.name, "customer")
+    )
+    return next(iter(own or (free if likely else [])), None)
 
 
 def _key(customers: Table) -> str:
@@ -177,7 +221,7 @@ def _key(customers: Table) -> str:
 
 
 def _customers(given: Customers, table: Table, key: str) -> Customers:
-    secret = [name for name in table.names if name != key and names.is_secret(table.name, name)]
+    secret = [c.name for c in table.columns if c.name != key and names.is_secret(table.name, c)]
     secret = list(dict.fromkeys([*given.secret, *secret]))
     linked = {name for reference in table.foreign_keys for name in reference.columns}
     free = [column for column in table.columns if column.name not in (*secret, *linked)]

@@ -15,11 +15,14 @@ _CUSTOMERS = (
     "user|account|member|contact|person|people|partner|party|guest|subscriber|donor|patient|usuario",
 )
 _ORDERS = (
-    "order|ord|bestellung|bestellungen|auftrag|auftraege|commande|pedido|ordine|ordini|bestelling",
+    "(sales?|customer|web|shop)?order|ord|bestellingen|bestellung|bestellungen|auftrag|auftraege|commande|pedido|ordine|ordini|bestelling",
     "invoice|purchase|sale|booking|reservation|rechnung|rechnungen|facture|factura|vente|venta",
     "payment|transaction|rental|receipt|bill|donation",
 )
-_ACCESS = "role|group|permission|perm|privilege|acl|grant|entitlement|capability|admin|staff"
+_ACCESS = (
+    "role|group|permission|perm|privilege|acl|grant|entitlement|capability|ability|authority|right|scope"
+    "|admin|administrator|moderator|superuser|staff"
+)
 
 
 @lru_cache(maxsize=8192)
@@ -121,7 +124,7 @@ def total_rank(column: Column) -> int:
     part = has(name, "sub|subtotal|discount|shipping|refund|refunded|excl|net|base|tax") and not has(
         name, "incl"
     )
-    if has(name, "(grand|order|sub)?total"):
+    if has(name, "(grand|order|sub)?total(price|amount)?|totaal|totale"):
         return 3 if part or has(name, "shipping|discount") else 6 + has(name, "grand|incl|gross")
     if has(name, "amount|amt|betrag|summe|montant|importe|gross"):
         return 2 if part else 5
@@ -132,27 +135,38 @@ def is_currency(name: str) -> bool:
     return spells(name, "(order|billing)?(currency|ccy|curr|waehrung|wahrung|devise|moneda)(code|id|iso)?")
 
 
-def is_secret(table: str, name: str) -> bool:
-    if has(
-        name, "at|on|date|time|expire|expiry|expiration|count|type|is|ha|has|last|changed|required|id|gen"
-    ):
+def is_secret(table: str, column: Column) -> bool:
+    name = column.name
+    if noun(table) == "session" and spells(name, "(session)?(id|key|data|payload)"):
+        return column.kind != "integer"
+    if has(noun(table), "token|key|credential|secret") and spells(name, "key|value|hash|digest"):
+        return True
+    # `password_changed_at` and `has_password` are about a secret, and `last_password_hash` is one.
+    about = (
+        "at|on|date|time|expires?|expiry|expiration|count|type|changed?|required|enabled|id|gen|set|validity"
+    )
+    if re.search(rf"^(is|ha|has|id(?! token)) |\b({about})$", words(name)) or is_balance(name):
         return False
+    kinds = (
+        "api|private|access|refresh|session|secure|security|auth|activation|verification|confirmation|reset"
+        "|recovery|backup|license|encryption|signing|mfa|2 fa|factor"
+    )
     return (
         is_credential(name)
-        or has(
-            name,
-            "secret|ssn|social security|cvv|cvc|iban|(credit ?card|card|cc) ?(number|num|no)|credit ?card",
-        )
-        or has(name, "(api|private|access|session|secure|auth|activation|reset|license|encryption) ?key")
+        or has(name, r"\w*secret|credential|jwt|ssn|social security|cvv|cvc|iban|credit ?card")
+        or has(name, rf"(credit ?card|card|cc) ?(number|num|no)|({kinds}) ?(key|code|seed|stamp|answer)")
         or (noun(table).endswith("card") and spells(name, "number|pan"))
     )
 
 
 def is_credential(name: str) -> bool:
     """Part of what a person logs in with."""
-    return has(
-        name, r"\w*password\w*|passwd|pwd|pw|pwhash|pass|passhash|passcode|passphrase|salt|t?otp|pin"
-    ) or (has(name, "token") and not name.lower().endswith("tokens") and not is_balance(name))
+    password = (
+        r"\w*password\w*|passwd|pwd?(hash)?|pass(hash|code|phrase)?|salt|t?otp|pin"
+        "|passwort|kennwort|contrasena|senha|mot de passe|wachtwoord"
+    )
+    token = has(name, r"\w*token") and not name.lower().endswith("tokens") and not is_balance(name)
+    return token or has(name, password)
 
 
 def is_username(name: str) -> bool:
@@ -178,11 +192,19 @@ def is_bookkeeping(column: Column) -> bool:
     )
 
 
+def is_creation(name: str) -> bool:
+    return spells(name, "(date|dt)?(created|creation|inserted|placed|added|add)(at|on|date|time|utc|gmt)*")
+
+
 def is_balance(name: str) -> bool:
     named = has(
-        name, r"\w*balance|(store)?credit|(loyalty|reward|bonus)?point|wallet|coin|mile|cashback|deposit|debt"
+        name,
+        r"\w*balance|bal|(store)?credit|(loyalty|reward|bonus)?(point|pts)|reward|bonus|wallet|coin|mile|cashback"
+        "|deposit|debt|fund|prepaid|owed|outstanding|amount due|gift ?card (amount|value)"
+        "|saldo|solde|guthaben|punkte|punto|punti|ponto|credito",
     )
-    return named and not has(name, "id|limit|score|rating|card number|rate|at|date|type|is|ha|has|status")
+    about = "id|limit|score|rating|number|rate|at|date|type|is|ha|has|status|code|level|tier|currency|token"
+    return named and not has(name, about) and not spells(name, ".*creditcard")
 
 
 def is_counter(name: str) -> bool:
@@ -215,11 +237,22 @@ def is_role(name: str) -> bool:
     return spells(name, f"(id)?(user|customer|account|default)?({role})(id|name|code|mask)?")
 
 
+def is_rank(name: str) -> bool:
+    """A column that is a role only when it holds a title such as "admin"."""
+    return spells(name, "(user|customer|account|member)?(type|kind|level|rank|class)")
+
+
+def is_title(text: str) -> bool:
+    return has(text, "(super|sys)?admin|administrator|staff|superuser|manager|moderator|root")
+
+
 def is_access_table(table: str) -> bool:
     """`user_roles`, `roles_users` and `group_members` are; `group_messages` is not."""
     joins = f"{_CUSTOMERS[0]}|{_CUSTOMERS[1]}|membership|assignment|link|map|mapping|xref"
     return bool(
-        re.fullmatch(_ACCESS, noun(table)) or (has(table, _ACCESS) and re.fullmatch(joins, noun(table)))
+        re.fullmatch(_ACCESS, noun(table))
+        or has(table, "user claim")
+        or (has(table, _ACCESS) and re.fullmatch(joins, noun(table)))
     )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from rehearsal.errors import RehearsalError, listed
+from rehearsal.sources import names
 from rehearsal.sources.schema import Obstacle, Reference
 from rehearsal.sources.shop import Shop
 
@@ -30,7 +31,10 @@ class Reach:
         written = self.columns[table.name]
         written.update(reference.columns, shop.link(reference).exclusive or ())
         clash = any(not unique.plain or written & set(unique.columns) for unique in table.uniques)
-        if table is not shop.orders and (clash or shop.grants_access(reference) or shop.pair_links(table)):
+        login = any(map(names.is_credential, shop.secrets.get(table.name, ())))
+        if table is not shop.orders and (
+            clash or login or shop.grants_access(reference) or shop.pair_links(table)
+        ):
             self.whole.add(table.name)
 
     def sets_off(self, obstacle: Obstacle) -> bool:

@@ -162,6 +162,12 @@ class Session(ABC):
             for batch in result.partitions(20_000):
                 yield [tuple(row) for row in batch]
 
+    def some(self, table: Table, columns: Sequence[str]) -> list[Row]:
+        """The distinct values in a few of the rows."""
+        clause = self.table(table)
+        query = sa.select(*self.cells(table, clause, columns)).where(clause.c[columns[0]].is_not(None))
+        return list(dict.fromkeys(map(tuple, self.connection.execute(query.limit(1000)))))
+
     def count(self, table: Table) -> int:
         return self.connection.scalar(sa.select(sa.func.count()).select_from(self.table(table))) or 0
 

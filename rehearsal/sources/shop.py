@@ -142,10 +142,10 @@ class Shop:
 
     def _secrets(self) -> dict[str, frozenset[str]]:
         found = {
-            (table.name, name)
+            (table.name, column.name)
             for table in self.schema.tables.values()
-            for name in table.names
-            if table is not self.customers and names.is_secret(table.name, name)
+            for column in table.columns
+            if table is not self.customers and names.is_secret(table.name, column)
         }
         for name in self.mapping.customers.secret:
             table, column = spelling.qualified(self.schema, self.customers, name)

@@ -45,6 +45,7 @@ def suspects(shop: Shop) -> list[Suspect]:
         )
         for column in table.columns:
             own = table is shop.customers and any(column.name in unique.columns for unique in table.uniques)
+            own = own or (table is shop.orders and table.primary_key == (column.name,))
             unfit = column.generated or column.kind in ("boolean", "time") or own
             if column.name in settled or unfit or (table is shop.customers and column.name == shop.key):
                 continue
@@ -71,6 +72,12 @@ def _discriminator(table: Table, column: str) -> str | None:
 def _target(shop: Shop, table: Table, column: str, noun: str) -> str | None:
     """The customers' column whose values this one seems to hold."""
     words = names.words(column)
+    # Beside a real reference, an email is a record of where something was sent.
+    unlinked = table is not shop.customers and all(
+        r.table != table.name for r in shop.referring(shop.customers.name)
+    )
+    if unlinked and re.fullmatch(rf"(.* )?({noun}) e?mail", words):
+        return next(iter(shop.own_columns("email")), None)
     for unique in shop.customers.uniques:
         other = unique.columns[0] if len(unique.columns) == 1 else shop.key
         if other != shop.key and names.has(other, "code|number|no|uuid|guid|ref"):
@@ -83,5 +90,7 @@ def _target(shop: Shop, table: Table, column: str, noun: str) -> str | None:
     pattern = rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code)|(id |fk )?({noun})|(.* )?({by}) by( id)?"
     if table is shop.customers:
         pattern += "|(parent|master|merged into|duplicate of)( id)?"
+    # `entity_id` is the key of many tables, and in each it is that table's own.
     key = names.words(shop.key)
-    return shop.key if re.fullmatch(pattern, words) or (" " in key and words == key) else None
+    named_alike = " " in key and words == key and (names.has(key, noun) or table.primary_key != (column,))
+    return shop.key if re.fullmatch(pattern, words) or named_alike else None

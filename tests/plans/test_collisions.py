@@ -115,3 +115,19 @@ def test_a_saved_answer_is_not_asked_again(workspace, shop):
     apply(workspace, workspace.propose("shop", merges((6, 7))))
     assert shop.column("SELECT uses FROM discounts") == [7, 10]
     assert 'collision = "sum"' in workspace.sources()[0].mapping_toml
+
+
+def wallets(shop, currency):
+    shop.run(f"CREATE TABLE wallets ({OWNER}, balance VARCHAR(9), currency VARCHAR(3), UNIQUE (customer_id))")
+    return shop.run(f"INSERT INTO wallets VALUES (1, '5.00', 'USD'), (2, '5.00', '{currency}')")
+
+
+def test_equal_balances_stored_as_text_do_not_say_the_same(workspace, shop):
+    with round_trip(workspace, wallets(shop, "USD"), merges((1, 2)), collision="sum"):
+        assert shop.column("SELECT balance FROM wallets") == ["10.00"]
+
+
+def test_different_currencies_are_never_summed(workspace, lite):
+    link = {"table": "wallets", "column": "customer_id", "collision": "sum"}
+    workspace.connect("shop", wallets(lite, "JPY").location, mapping={"references": [link]})
+    assert [c.choices for c in workspace.propose("shop", merges((1, 2))).conflicts] == [("keep", "take")]

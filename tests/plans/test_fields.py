@@ -87,6 +87,7 @@ def test_bookkeeping_columns_raise_no_noise(workspace, shop):
         ("phone = '+1 415 555 0999'", ["identity"]),
         ("email = NULL, phone = ''", ["identity"]),
         ("born = '1991-04-03'", ["identity"]),
+        ("born = '0000-00-00'", []),
         ("born = '1990-04-03 00:00:00'", []),
     ],
 )
@@ -187,3 +188,26 @@ def test_odd_values_and_names_survive_a_merge_and_its_undo(workspace, lite):
     with round_trip(workspace, lite, merges((1, 2)), value="take") as plan:
         assert lite.rows("SELECT hex(raw), ratio FROM customers WHERE id = 1") == [("61FF00", float("inf"))]
         assert workspace.export(plan.id, "diff").isascii()
+
+
+def test_a_sum_policy_does_not_add_different_currencies(workspace, lite):
+    with_column(with_column(lite, "credit INTEGER", 5, 700), "currency TEXT", "'USD'", "'JPY'")
+    mapping = {"customers": {"together": [["credit", "currency"]]}, "fields": {"credit": "sum"}}
+    with round_trip(workspace, lite, merges((1, 2)), mapping, value="keep"):
+        assert lite.rows("SELECT credit, currency FROM customers WHERE id = 1") == [(5, "USD")]
+
+
+@pytest.mark.parametrize(("choice", "kind"), [("drop", "buyer"), ("grant", "admin")])
+def test_a_take_cannot_bring_a_title(workspace, lite, choice, kind):
+    with_column(lite, "user_type TEXT", "'buyer'", "'admin'")
+    with round_trip(workspace, lite, merges((1, 2), take={"user_type": 2}), access=choice):
+        assert lite.column("SELECT user_type FROM customers WHERE id = 1") == [kind]
+
+
+def test_a_login_does_not_gain_the_kept_customers_roles_unasked(workspace, lite):
+    lite.run(
+        "CREATE TABLE user_roles (customer_id REFERENCES customers, role); INSERT INTO user_roles VALUES (1, 'admin');"
+        "CREATE TABLE logins (customer_id REFERENCES customers, password); INSERT INTO logins VALUES (2, 'x')"
+    )
+    with round_trip(workspace, lite, merges((1, 2)), access="drop"):
+        assert lite.rows("SELECT * FROM logins") == []

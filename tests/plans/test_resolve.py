@@ -99,6 +99,10 @@ def test_different_outlives_an_edit_but_does_not_pass_to_a_stranger_with_the_key
     connected.run("UPDATE customers SET email = 'moved@example.org', phone = NULL WHERE id = 4")
     assert workspace.propose("shop", merges((3, 4))).status == "blocked"
     connected.run("REPLACE INTO customers SELECT 4, name, email, phone FROM customers WHERE id = 3")
+    assert kinds(workspace.propose("shop", merges((3, 4)))) == ["identity"]
+    connected.run(
+        "UPDATE customers SET name = 'New Person', email = 'new@example.com', phone = NULL WHERE id IN (3, 4)"
+    )
     assert workspace.propose("shop", merges((3, 4))).status == "ready"
 
 

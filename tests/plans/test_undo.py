@@ -169,3 +169,13 @@ def test_a_reference_that_dangled_before_is_restored_as_it_was(workspace, lite):
     before, plan = lite.dump(), merged(workspace, lite, merges((1, 2)))
     undo(workspace, plan)
     assert lite.dump() == before
+
+
+@pytest.mark.parametrize(("choice", "owner"), [("leave", 6), ("restore", 7)])
+def test_a_moved_row_that_may_have_been_replaced_is_asked_about(workspace, lite, choice, owner):
+    plan = merged(workspace, lite.run("ALTER TABLE orders ADD created_at"), merges((6, 7)))
+    lite.run("REPLACE INTO orders VALUES (70, 6, 5000, 'today')")
+    reverse = workspace.undo(plan.id)
+    assert kinds(reverse) == ["key_reused"]
+    apply(workspace, decide(workspace, reverse, key_reused=choice))
+    assert lite.column("SELECT customer_id FROM orders WHERE id = 70") == [owner]

@@ -57,7 +57,7 @@ class Collisions:
             for column in table.columns
             if column.name in self._content
             and column.name not in fixed
-            and column.kind in ("integer", "decimal", "float", "any")
+            and (column.kind in ("integer", "decimal", "float", "any") or self._is_amount(column.name))
             and names.is_additive(column.name)
         ]
 
@@ -142,16 +142,14 @@ class Collisions:
         differing = changed(self._content, *(said(self._undemoted(node)) for node in (kept, other)))
         counters = [name for name in self._counters if self._adds(name, kept, other)]
         # Equal balances do not say the same thing: together they are twice as much.
-        amounts = [
-            name
-            for name in counters
-            if (names.is_balance(name) or names.is_counter(name) or names.is_balance(names.noun(table.name)))
-            and cells.number(other.new[table.position[name]])
-        ]
+        amounts = [n for n in counters if self._is_amount(n) and cells.number(other.new[table.position[n]])]
+        if any(map(names.is_currency, differing)):
+            counters = []
         if not differing and not amounts:
             graph.drop(other, kept, merges, f"says the same as {self._describe(kept)}, which stays")
             return
-        choice = self._standing or self._ask(kept, other, shared, merges, [*differing, *amounts], counters)
+        standing = None if self._standing == "sum" and not counters else self._standing
+        choice = standing or self._ask(kept, other, shared, merges, [*differing, *amounts], counters)
         if choice == "take":
             kept, other = other, kept
         note = f"collides with {self._describe(kept)}, which stays"
@@ -161,6 +159,11 @@ class Collisions:
             graph.set(kept, sums, merges, f"{listed(counters)} of {self._describe(other)} added")
             note = f"added to {self._describe(kept)}"
         graph.drop(other, kept, merges, note)
+
+    def _is_amount(self, name: str) -> bool:
+        return (
+            names.is_balance(name) or names.is_counter(name) or names.is_balance(names.noun(self._table.name))
+        )
 
     def _undemoted(self, node: Node) -> cells.Row:
         if not node.demoted:

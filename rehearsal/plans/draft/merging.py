@@ -1,7 +1,7 @@
 """From merges to the row changes that carry them out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 
@@ -31,6 +31,7 @@ class Merging:
         merges: Sequence[Merge],
         rows: Mapping[Key, Row],
         questions: Questions,
+        doubted: Collection[tuple[Key, Key]] = (),
     ) -> None:
         """Reads every row that refers to one of the merges' customers."""
         self.shop = shop
@@ -40,7 +41,7 @@ class Merging:
         self._rows = rows
         self._questions = questions
         self._fields = Fields(shop)
-        self._identity = Identity(shop)
+        self._identity = Identity(shop, doubted)
         keys = [key for merge in merges for key in merge.customers]
         self.nodes = dict(
             zip(keys, self.graph.track(shop.customers, map(rows.__getitem__, keys)), strict=True)

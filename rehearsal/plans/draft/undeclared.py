@@ -16,13 +16,17 @@ from rehearsal.sources.shop import Shop
 
 
 def ask(
-    shop: Shop, reader: Reader, removed: Sequence[Row], questions: Questions
+    shop: Shop, reader: Reader, removals: Sequence[tuple[Row, Row]], questions: Questions
 ) -> Iterator[tuple[str, Link]]:
-    """Each conflict's id, with the entry that its answer adds to the mapping."""
+    """Each conflict's id, with the entry that its answer adds to the mapping.
+
+    `removals` has each removed customer's row, and the row that is kept in its place.
+    """
     answered = {link.subject for link in shop.mapping.references}
     for suspect in suspects.suspects(shop):
         reference, kind = suspect.reference, suspect.discriminator
         table, target = shop.table(reference.table), shop.customers.getter(reference.targets)
+        removed = [row for row, kept in removals if target(row) != target(kept)]
         found = reader.rows(reference, map(target, removed))
         hits: dict[Cell, list[tuple[Key, Row]]] = defaultdict(list)
         for customer in removed:

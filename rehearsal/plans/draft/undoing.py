@@ -20,6 +20,7 @@ from rehearsal.plans.draft.rekeying import Holders
 from rehearsal.plans.forwards import Person
 from rehearsal.plans.reader import Reader
 from rehearsal.rules.questions import Questions, conflict_id
+from rehearsal.sources.names import is_creation
 from rehearsal.sources.schema import Reference, Table
 from rehearsal.sources.session import Copy, Rejected
 from rehearsal.sources.shop import Shop
@@ -241,13 +242,36 @@ class Undoing:
         if overwritten := [name for name in edited if name in moved]:
             raise refuse(f"has had its {listed(overwritten)} changed since the merge.")
         if edited and table is not self._shop.customers:
-            if len(edited) > 2 and set(step.known) <= {*edited, *table.key, *table.loose, *step.columns}:
-                raise refuse("has nothing left of the row that was moved, so its key may have been reused.")
+            if self._replaced(step, expected, current, edited):
+                return None
             row = self._shop.describe(table, current)
             self._draft.notes.append(
                 Finding(message=f"{row} keeps its later {listed(edited)}.", merge=step.merges[0])
             )
         return Change(table.name, current, restored, step.merges) if moved else None
+
+    def _replaced(self, step: Step, expected: Row, current: Row, edited: list[str]) -> bool:
+        """Whether a person finds that the moved row was deleted, and that another was given its key."""
+        shop, table = self._shop, step.table
+        wholly = len(edited) > 1 and set(step.known) <= {*edited, *table.key, *table.loose, *step.columns}
+        if not wholly and not any(map(is_creation, edited)):
+            return False
+        choice = self._questions.ask(
+            conflict_id("key_reused", table.name, "moved", self._questions.hash(table.key_of(current))[:10]),
+            "key_reused",
+            f"{shop.describe(table, current)} is so unlike the row that was moved that it may be a newer one.",
+            {"restore": "It is the same row, edited: move it back.", "leave": "It is another row: leave it."},
+            evidence=current,
+            merge=step.merges[0],
+            customers=self._chosen[step.merges[0]].customers,
+            table=table.name,
+            columns=edited,
+            sides=[
+                Side(label=label, values=shop.shown(table, row))
+                for label, row in (("after the merge", expected), ("now", current))
+            ],
+        )
+        return choice == "leave"
 
     def _restored(self, table: Table, row: Row, original: Row, columns: Collection[str]) -> Row:
         """`row` with these columns as they were, and any key in them that has been replaced."""
