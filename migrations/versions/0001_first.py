@@ -1,4 +1,4 @@
-"""The first ledger: the audit trail, sources, plans and what is remembered about customers."""
+"""The first ledger: the audit trail, and the tables of merging and of Kata."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -27,6 +27,11 @@ def upgrade() -> None:
         *_optional("reason", "salt"),
         sqlite_autoincrement=True,
     )
+    _merging()
+    _kata()
+
+
+def _merging() -> None:
     op.create_table(
         "databases",
         sa.Column("id", sa.Text, primary_key=True),
@@ -79,3 +84,46 @@ def upgrade() -> None:
         *_required(sa.Text, "customers", "by", "reason", "at"),
         *_required(sa.Integer, "since"),
     )
+
+
+def _kata() -> None:
+    op.create_table(
+        "kata_settings", sa.Column("name", sa.Text, primary_key=True), *_required(sa.Text, "value")
+    )
+    op.create_table(
+        "kata_calls",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_required(sa.Text, "at", "conversation", "turn", "request", "tool"),
+        *_required(sa.Integer, "ok", "imported", "size"),
+        sa.Column("duration_ms", sa.Float),
+        sa.Column("arguments", sa.Text),
+        sa.Column("result", sa.Text),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("kata_calls_at", "kata_calls", ["at", "size"])
+    op.create_index("kata_calls_turn", "kata_calls", ["conversation", "turn", "imported"])
+    op.create_table(
+        "kata_requests",
+        *_required(sa.Text, "at", "conversation", "request"),
+        sa.Column("seconds", sa.Float),
+        sa.Column("tokens", sa.Integer),
+    )
+    op.create_index("kata_requests_at", "kata_requests", ["at"])
+    op.create_table(
+        "kata_routines",
+        sa.Column("number", sa.Integer, primary_key=True),
+        *_required(sa.Text, "body"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "kata_runs",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_required(sa.Text, "at", "routine", "status"),
+        *_required(sa.Integer, "calls", "requests"),
+        sa.Column("tokens", sa.Integer),
+        sa.Column("seconds", sa.Float),
+        sa.Column("conversation", sa.Text),
+        sa.Column("body", sa.Text),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("kata_runs_routine", "kata_runs", ["routine", "id"])
