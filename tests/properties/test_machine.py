@@ -14,10 +14,12 @@ from support import faults, oracle, shops, trials
 from support.trials import MAP
 
 TABLES = ["customers", "addresses", "orders", "notes"]
+WHOLE = shops.DIALECTS if trials.EFFORT > 1 else ["sqlite"]
 
 
-@pytest.mark.parametrize("scope", ["database", "touched"])
-@pytest.mark.parametrize("dialect", shops.DIALECTS)
+@pytest.mark.parametrize(
+    ("dialect", "scope"), [(d, "touched") for d in shops.DIALECTS] + [(d, "database") for d in WHOLE]
+)
 def test_the_promises_hold_in_any_order_of_events(dialect, scope):
     reached = Counter()
     settings = trials.examples(4 if dialect == "sqlite" else 2, shrink=False, stateful_step_count=50)

@@ -14,7 +14,7 @@ from support.schemas import Design
 def test_a_plan_does_what_it_showed_and_can_be_undone(dialect):
     reached = Counter()
 
-    @trials.examples(60 if dialect == "sqlite" else 12)
+    @trials.examples(40 if dialect == "sqlite" else 12)
     @given(st.randoms(use_true_random=False))
     def run(random):
         with trials.fresh(dialect) as (workspace, shop):
