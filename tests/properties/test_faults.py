@@ -41,9 +41,9 @@ def test_every_kind_of_fault_at_each_write_and_commit(trial):
 
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_a_fault_at_each_statement_on_generated_shops(dialect):
-    lite = dialect == "sqlite"
+    only_writes = dialect != "sqlite" and trials.EFFORT == 1
 
-    @trials.examples(2 if lite else 1, shrink=False)
+    @trials.examples(1, shrink=False)
     @given(st.randoms(use_true_random=True))
     def run(random):
         with trials.fresh(dialect) as (workspace, shop):
@@ -53,7 +53,7 @@ def test_a_fault_at_each_statement_on_generated_shops(dialect):
             workspace.connect("shop", shop.location, mapping=design.mapping, scope=scope)
 
             def any_kind(at):
-                return [Fault(random.choice(faults.KINDS), at, statements(shop, writes=not lite))]
+                return [Fault(random.choice(faults.KINDS), at, statements(shop, writes=only_writes))]
 
             assume(sweep(workspace, shop, design.map, proposal, any_kind))
 

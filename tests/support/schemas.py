@@ -319,7 +319,7 @@ class Design:
         for link in table.links:
             if link not in self._late:
                 values = self._parent(link, row)
-                if not values and not self.lite and set(link.columns) <= row.keys():
+                if not values and not row.keys().isdisjoint(link.columns):
                     return
                 if not values or self.chance(5):
                     # Only SQLite lets a shop have orphans.
