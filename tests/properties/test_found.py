@@ -176,3 +176,31 @@ def test_a_default_is_given_back_only_after_the_row_that_took_its_place_has_left
     assert shop.column("SELECT is_default FROM cards") == [0, 1]
     undo(workspace, plan)
     assert shop.dump() == before
+
+
+def test_a_strangers_order_never_follows_a_dropped_row_to_another_customer(lite):
+    script = """
+    CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, email TEXT);
+    CREATE TABLE quotes (
+        customer_id INTEGER REFERENCES customers, code TEXT, agent_id INTEGER UNIQUE REFERENCES customers,
+        PRIMARY KEY (customer_id, code)
+    );
+    CREATE TABLE orders (
+        id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, code TEXT,
+        FOREIGN KEY (customer_id, code) REFERENCES quotes
+    );
+    INSERT INTO customers VALUES (1, 'Ann', 'ann@example.com'), (2, 'Ann', 'ann@example.com'), (3, 'Bo', NULL);
+    INSERT INTO quotes VALUES (1, 'a', 1), (3, 'b', 2);
+    INSERT INTO orders VALUES (1, 3, 'b');
+    """
+    plan = decide(lite[0], propose(lite, script, merges((1, 2))), collision="keep")
+    assert plan.status == "blocked"
+    assert "orders id=1" in shops.evidence(plan)
+
+
+def test_text_beside_a_sum_is_listed_as_discarded(lite):
+    points = "ALTER TABLE customers ADD points; UPDATE customers SET number = NULL, points = iif(id = 2, 'n/a', id);"
+    plan = propose(lite, NUMBERED + points, merges((1, 2, 3)))
+    answers = {"value:2:points": "keep", "value:3:points": "sum"}
+    plan = lite[0].resolve(plan.id, answers, by="reviewer", reason="checked")
+    assert [loss.value for loss in lite[0].discarded(plan.id).items if loss.column == "points"] == ["n/a"]

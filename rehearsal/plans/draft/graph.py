@@ -82,9 +82,16 @@ class Graph:
         self.impossible: list[Finding] = []
         self._dirty: dict[Node, None] = {}
         self._adopt = reader.session.adopt
+        self._owned = cache(self._owner_columns)
         self.targets: Callable[[Reference], Callable[[Row], Row]] = cache(
             lambda reference: shop.table(reference.parent).getter(reference.targets)
         )
+
+    def _owner_columns(self, reference: Reference) -> frozenset[str]:
+        """Only a merge changes whose a row is: the heir of a dropped parent may be a stranger's."""
+        direct = self.shop.referring(self.shop.customers.name)
+        others = [] if reference in direct else [r for r in direct if r.table == reference.table]
+        return frozenset(name for other in others if not other.where for name in other.columns)
 
     def track(self, table: Table, rows: Iterable[Row]) -> list[Node]:
         """The nodes of one lookup's rows."""
@@ -174,7 +181,7 @@ class Graph:
                 )
                 return
             for name, was, now in zip(reference.columns, old, new, strict=True):
-                if was != now:
+                if was != now and name not in self._owned(reference):
                     position = table.position[name]
                     row[position] = self._adopt(table.columns[position], now, row[position])
                     causes += [(name, merge) for merge in parent.merges]
