@@ -70,7 +70,7 @@ def losses(shapes: Mapping[str, Shape], changes: Iterable[Change]) -> Iterator[L
                     value != instead
                     and not cells.blank(value)
                     and not moved
-                    and not _summed(group, n, instead)
+                    and (cells.number(value) is None or not _summed(group, n, instead))
                 ):
                     yield change, n, instead
 
