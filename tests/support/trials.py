@@ -47,7 +47,7 @@ MAP = Map(
 
 
 def examples(count, *, shrink=True, **more):
-    """An example that comes from one seed has nothing to shrink."""
+    """Shrinking takes minutes, so a quick run does none. An example from one seed has nothing to shrink."""
     return settings(
         max_examples=count * EFFORT,
         derandomize=EFFORT == 1,
@@ -55,7 +55,7 @@ def examples(count, *, shrink=True, **more):
         deadline=None,
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
-        phases=[Phase.generate] + [Phase.shrink] * shrink,
+        phases=[Phase.generate] + [Phase.shrink] * (shrink and EFFORT > 1),
         **more,
     )
 
