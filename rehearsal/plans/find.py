@@ -31,6 +31,7 @@ _RESULTS = "groups.jsonl"
 _SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
 
 
+@uncollected()
 def find(context: Context, name: str) -> Found:
     source = context.source(name)
     database, folder = source.database(), _folder(context, source)

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from operator import call, itemgetter
+from itertools import chain, repeat
+from operator import add, call, itemgetter
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
@@ -65,7 +65,8 @@ class Findable:
         """Each customer's key and details, in key order."""
         key, padding = self._shop.key, (None,) * (len(self.columns) - len(self._own))
         batches = session.scan(self._shop.customers, [key, *self._own], order=[key])
-        return chain.from_iterable([row + padding for row in rows if row[0] is not None] for rows in batches)
+        rows = chain.from_iterable(batches)
+        return filter(_keyed, map(add, rows, repeat(padding)) if padding else rows)
 
     def further(self, session: Session) -> Iterator[Row] | None:
         """The children's rows in the same shape."""
@@ -181,6 +182,10 @@ class Findable:
         rows = chain.from_iterable(session.scan(customers, [key, *reference.targets]))
         keys = {tuple(map(str, row[1:])): row[0] for row in rows}
         return lambda row: keys.get(tuple(map(str, row[:width])))
+
+
+def _keyed(row: Row) -> bool:
+    return row[0] is not None
 
 
 def _login_sign(name: str) -> Callable[[Cell], int] | None:

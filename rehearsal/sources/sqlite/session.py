@@ -121,7 +121,21 @@ class SQLiteSession(Session):
     ) -> Iterator[Sequence[Row]]:
         clause = self.table(table)
         query = sa.select(*self.cells(table, clause, columns)).order_by(*(clause.c[name] for name in order))
-        cursor = self._plain(query)
+        cursor, done, decode = self._plain(query), 0, self.raw.text_factory
+        while True:
+            # The driver's own decoding is far cheaper than ours, but fails on text that is not UTF-8.
+            self.raw.text_factory = str
+            try:
+                batch = cursor.fetchmany(1_000)
+            except sqlite3.OperationalError:
+                break
+            finally:
+                self.raw.text_factory = decode
+            if not batch:
+                return
+            done += len(batch)
+            yield batch
+        cursor = self._plain(query.offset(sa.literal_column(str(done))))
         while batch := cursor.fetchmany(1_000):
             yield batch
 
