@@ -35,7 +35,7 @@ _SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
 def find(context: Context, name: str) -> Found:
     source = context.source(name)
     database, folder = source.database(), _folder(context, source)
-    with _turn(context, source), uncollected(), ExitStack() as reading:
+    with _turn(context, source), ExitStack() as reading:
         # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
         token = database.token()
         session = reading.enter_context(database.read())

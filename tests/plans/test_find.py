@@ -251,3 +251,17 @@ def test_any_keys_survive_the_sheet_and_being_marked_different(workspace, connec
     assert workspace.propose("shop", read_proposal(sheet.encode(), "-")).status == "ready"
     workspace.mark_different("shop", *group.customers, by="reviewer", reason="asked them")
     assert groups(workspace) == []
+
+
+def test_text_that_is_not_utf8_far_into_a_table_hides_no_customer(workspace, connect):
+    connect(
+        """
+        CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, email TEXT);
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers (id));
+        INSERT INTO customers WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2500)
+        SELECT i, NULL, NULL FROM n;
+        UPDATE customers SET name = 'Mira Holt', email = 'mira@example.com' WHERE id IN (1000, 1001, 2500);
+        UPDATE customers SET name = CAST(x'52656ee9' AS TEXT) WHERE id = 1500;
+        """
+    )
+    assert groups(workspace) == [("likely", (1000, 1001, 2500))]
