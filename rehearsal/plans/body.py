@@ -53,6 +53,8 @@ class Shape(NamedTuple):
     linking: tuple[str, ...]
     owners: tuple[str, ...]
     """The columns that hold a customer's key."""
+    telling: tuple[str, ...] = ()
+    """The key, if it is one column that says something, such as a card's number."""
 
 
 class Rekey(NamedTuple):

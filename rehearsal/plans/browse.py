@@ -38,7 +38,7 @@ def inspect(context: Context, name: str) -> Inspection:
             for t in shop.schema.tables.values()
         ),
         references=tuple(map(str, shop.referring(shop.customers.name))),
-        suspects=tuple(map(str, suspects(shop))),
+        suspects=tuple(map(str, suspects(shop, shop.customers))),
         inert=tuple(map(str, refusals.check(shop, allow_inert=source.allow_inert))),
     )
 

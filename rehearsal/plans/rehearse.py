@@ -233,4 +233,5 @@ def _shape(shop: Shop, name: str) -> Shape:
         generated=tuple(column.name for column in table.columns if column.generated),
         linking=tuple(sorted(shop.linking_columns(name))),
         owners=tuple(sorted(owners)),
+        telling=table.primary_key if len(table.primary_key) == 1 and not shop.surrogate(table) else (),
     )

@@ -8,6 +8,7 @@ from rehearsal.cells import Cell, Row
 from rehearsal.models import Discarded, RowChange, Value
 from rehearsal.ops.changes import Change, changed
 from rehearsal.plans.body import Shape
+from rehearsal.sources import names
 
 
 def key(shape: Shape, row: Row) -> Row:
@@ -23,8 +24,8 @@ def shown(shape: Shape, row: Row, *, whole: bool = False) -> dict[str, Value]:
 
 
 def label(shape: Shape, row: Row) -> str:
-    names = shape.key if key(shape, row) else shape.names[:6]
-    return cells.label({name: _shown(shape, name, row[shape.names.index(name)]) for name in names})
+    naming = shape.key if key(shape, row) else shape.names[:6]
+    return cells.label({name: _shown(shape, name, row[shape.names.index(name)]) for name in naming})
 
 
 def view(shape: Shape, change: Change, *, whole: bool = False) -> RowChange:
@@ -48,11 +49,14 @@ Loss = tuple[Change, int, Cell]
 
 
 def losses(shapes: Mapping[str, Shape], changes: Iterable[Change]) -> Iterator[Loss]:
-    """Keys and references only name rows, and a number that went into a sum is not lost."""
+    """A number that went into a sum is not lost. One of two equal balances is."""
     groups: dict[object, list[Change]] = defaultdict(list)
-    said = {
-        name: [n for n, column in enumerate(s.names) if column not in (*s.key, *s.generated, *s.owners)]
-        for name, s in shapes.items()
+    said = {name: _said(shape) for name, shape in shapes.items()}
+    amounts = {
+        (name, n)
+        for name, shape in shapes.items()
+        for n in said[name]
+        if names.is_amount(name, shape.names[n]) and shape.names[n] not in (*shape.linking, *shape.key)
     }
     for change in changes:
         shape, old, new = shapes[change.table], change.row, change.after
@@ -66,8 +70,9 @@ def losses(shapes: Mapping[str, Shape], changes: Iterable[Change]) -> Iterator[L
             for n in said[change.table]:
                 value, instead = change.row[n], stays[n] if stays else None
                 moved = change.after and shape.names[n] in shape.linking
+                halved = (change.table, n) in amounts and not change.after and cells.number(value)
                 if (
-                    value != instead
+                    (value != instead or halved)
                     and not cells.blank(value)
                     and not moved
                     and (cells.number(value) is None or not _summed(group, n, instead))
@@ -85,6 +90,12 @@ def discarded(shape: Shape, loss: Loss, *, whole: bool = False) -> Discarded:
         value=_shown(shape, shape.names[n], change.row[n], whole=whole),
         instead=_shown(shape, shape.names[n], instead, whole=whole),
     )
+
+
+def _said(shape: Shape) -> list[int]:
+    """The positions of the columns that do more than name a row or its owner."""
+    silent = {*shape.key}.difference(shape.telling).union(shape.generated, shape.owners)
+    return [n for n, name in enumerate(shape.names) if name not in silent]
 
 
 def _summed(group: list[Change], n: int, total: Cell) -> bool:

@@ -207,8 +207,10 @@ def is_balance(name: str) -> bool:
     return named and not has(name, about) and not spells(name, ".*creditcard")
 
 
-def is_counter(name: str) -> bool:
-    return has(name, "num|count|total|counter|visit|view|hit|spent") and not has(name, "id")
+def is_amount(table: str, name: str) -> bool:
+    """Whether two equal numbers here are together twice as much."""
+    counted = has(name, "num|count|total|counter|visit|view|hit|spent|amount|amt|qty|quantity")
+    return (counted or is_balance(name) or is_balance(noun(table))) and is_additive(name)
 
 
 def is_additive(name: str) -> bool:
@@ -260,8 +262,16 @@ def is_link_table(table: str) -> bool:
     return has(table, "link|friend|friendship|relation|relationship|follow|follower|referral|connection")
 
 
-def is_surrogate(column: Column) -> bool:
-    return column.kind == "integer" or has(column.name, "id|uuid|guid|pk")
+def is_surrogate(table: str, key: Column) -> bool:
+    """`id` and `addr_id` only name a row of `addresses`. `card_no` and `stripe_id` say something."""
+    counted, ids = key.kind == "integer", ("id", "uuid", "guid", "pk", "oid", "rowid")
+    if has(key.name, "no|number|code") or not (counted or has(key.name, "|".join(ids))):
+        return False
+    stem = next((word for word in reversed(words(key.name).split()) if word not in ids), "")
+    if len(stem) < 3 or stem in ("entity", "row", "record", "entry", "item", "line", "link", "value", "seq"):
+        return True
+    letters = iter(words(table) if counted else noun(table))
+    return all(letter in letters for letter in stem)
 
 
 def _textual(column: Column) -> bool:

@@ -74,6 +74,12 @@ class Shop:
     def linking_columns(self, table: str) -> set[str]:
         return {name for reference in self.guarded if reference.table == table for name in reference.columns}
 
+    def surrogate(self, table: Table) -> tuple[str, ...]:
+        """The key's column, if it only names the row."""
+        key = table.primary_key
+        plain = len(key) == 1 and key[0] not in self.linking_columns(table.name)
+        return key if plain and names.is_surrogate(table.name, table.column(key[0])) else ()
+
     def grants_access(self, reference: Reference) -> bool:
         """Whether a row that refers to a customer in this way gives them a role, group or permission."""
         if reference.parent != self.customers.name or reference.table in (reference.parent, self.orders.name):

@@ -1,10 +1,11 @@
-"""Columns that have no foreign key, yet look as if they refer to a customer."""
+"""Columns that have no foreign key, yet look as if they refer to a customer or to another table."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rehearsal.sources import names
-from rehearsal.sources.schema import Reference, Table
+from rehearsal.sources.schema import Column, Reference, Table
 from rehearsal.sources.shop import Shop
 
 _PEOPLE = (
@@ -23,40 +24,67 @@ class Suspect:
         return str(self.reference) + (f" (by {self.discriminator})" if self.discriminator else "")
 
 
-def nouns(shop: Shop) -> str:
-    """A pattern for the words that could mean a customer here: not those that have a table of their own."""
-    others = {names.words(name) for name in shop.schema.tables if name != shop.customers.name}
+def nouns(shop: Shop, parent: Table) -> str:
+    """A pattern for the words that could mean a row of `parent`: not those that have a table of their own."""
+    others = {names.words(name) for name in shop.schema.tables if name != parent.name}
+    if parent is not shop.customers:
+        spoken = names.words(parent.name.rpartition(".")[2])
+        return "|".join({spoken, names.noun(parent.name)} - others - {""})
     words = [word for word in _PEOPLE if word not in others or word == "customer"]
     return "|".join(filter(None, [names.noun(shop.customers.name), *words]))
 
 
-def suspects(shop: Shop) -> list[Suspect]:
-    noun = nouns(shop)
-    declared = {
-        names.words(reference.columns[0])
-        for reference in shop.declared
-        if (reference.parent, reference.targets) == (shop.customers.name, (shop.key,))
-    } - {"id", ""}
+def suspects(shop: Shop, parent: Table) -> list[Suspect]:
+    if parent is shop.customers:
+        return list(_of_customers(shop))
+    noun = nouns(shop, parent)
+    if len(parent.primary_key) != 1 or not noun:
+        return []
+    pattern = rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code)|(id|fk) ({noun})"
+    # Where `customer_tags` has a `tag_id` that is not its key, no other `tag_id` means its key either.
+    taken = {names.words(name) for name in parent.names if name not in parent.primary_key}
     found = []
+    for table, column in _unsettled(shop):
+        words, kind = names.words(column.name), _discriminator(table, column.name)
+        if table is parent:
+            named = words == "parent id" and column.name not in parent.primary_key
+        else:
+            named = bool(re.fullmatch(pattern, words)) and words not in taken
+        if named or kind:
+            reference = Reference(table.name, (column.name,), parent.name, parent.primary_key, declared=False)
+            found.append(Suspect(reference, None if named else kind))
+    return found
+
+
+def _unsettled(shop: Shop) -> Iterator[tuple[Table, Column]]:
+    """The columns that could hold a key, and that neither a foreign key nor the mapping accounts for."""
     for table in shop.schema.tables.values():
         settled = {name for key in table.foreign_keys for name in key.columns}
         settled.update(
             name for r in shop.links if r.table == table.name and not r.where for name in r.columns
         )
         for column in table.columns:
-            own = table is shop.customers and any(column.name in unique.columns for unique in table.uniques)
+            own = table is shop.customers and column.name == shop.key
             own = own or (table is shop.orders and table.primary_key == (column.name,))
-            unfit = column.generated or column.kind in ("boolean", "time") or own
-            if column.name in settled or unfit or (table is shop.customers and column.name == shop.key):
-                continue
-            kind = _discriminator(table, column.name)
-            target = shop.key if kind or names.words(column.name) in declared else None
-            if target := target or _target(shop, table, column.name, noun):
-                reference = Reference(
-                    table.name, (column.name,), shop.customers.name, (target,), declared=False
-                )
-                found.append(Suspect(reference, kind))
-    return found
+            if not (column.name in settled or column.generated or column.kind in ("boolean", "time") or own):
+                yield table, column
+
+
+def _of_customers(shop: Shop) -> Iterator[Suspect]:
+    noun = nouns(shop, shop.customers)
+    declared = {
+        names.words(reference.columns[0])
+        for reference in shop.declared
+        if (reference.parent, reference.targets) == (shop.customers.name, (shop.key,))
+    } - {"id", ""}
+    for table, column in _unsettled(shop):
+        if table is shop.customers and any(column.name in unique.columns for unique in table.uniques):
+            continue
+        kind = _discriminator(table, column.name)
+        target = shop.key if kind or names.words(column.name) in declared else None
+        if target := target or _target(shop, table, column.name, noun):
+            reference = Reference(table.name, (column.name,), shop.customers.name, (target,), declared=False)
+            yield Suspect(reference, kind)
 
 
 def _discriminator(table: Table, column: str) -> str | None:

@@ -131,3 +131,42 @@ def test_different_currencies_are_never_summed(workspace, lite):
     link = {"table": "wallets", "column": "customer_id", "collision": "sum"}
     workspace.connect("shop", wallets(lite, "JPY").location, mapping={"references": [link]})
     assert [c.choices for c in workspace.propose("shop", merges((1, 2))).conflicts] == [("keep", "take")]
+
+
+@pytest.mark.parametrize(
+    ("table", "key", "values", "says_something"),
+    [
+        ("stripe_customers", "stripe_id VARCHAR(9)", ("cus_A", "cus_B"), True),
+        ("social_logins", "google_id VARCHAR(9)", ("g1", "g2"), True),
+        ("loyalty_cards", "member_no INTEGER", (7001, 7002), True),
+        ("preferences", "pref_id INTEGER", (1, 2), False),
+        ("preferences", "preference_uuid VARCHAR(9)", ("a1", "b2"), False),
+        ("preferences", "entity_id INTEGER", (1, 2), False),
+    ],
+)
+def test_rows_that_differ_only_in_a_key_that_says_something_need_a_decision(
+    workspace, lite, table, key, values, says_something
+):
+    lite.run(f"CREATE TABLE {table} ({key} PRIMARY KEY, {OWNER} UNIQUE)")
+    lite.run(f"INSERT INTO {table} VALUES ({values[0]!r}, 1), ({values[1]!r}, 2)")
+    with round_trip(workspace, lite, merges((1, 2)), collision="keep") as plan:
+        lost = [item.value for item in workspace.discarded(plan.id).items if item.table == table]
+        assert (len(plan.decisions), lost) == ((1, [values[1]]) if says_something else (0, []))
+
+
+@pytest.mark.parametrize("column", ["quantity", "amount", "balance"])
+@pytest.mark.parametrize(("choice", "stays", "lost"), [("sum", 4, []), ("keep", 2, [2])])
+def test_one_of_two_equal_amounts_is_not_lost_unasked_or_unlisted(
+    workspace, lite, column, choice, stays, lost
+):
+    lite.run(f"CREATE TABLE held ({OWNER} UNIQUE, {column} INTEGER); INSERT INTO held VALUES (1, 2), (2, 2)")
+    with round_trip(workspace, lite, merges((1, 2)), collision=choice) as plan:
+        assert lite.rows("SELECT * FROM held") == [(1, stays)]
+        assert [item.value for item in workspace.discarded(plan.id).items if item.table == "held"] == lost
+
+
+def test_an_equal_balance_that_a_policy_does_not_keep_is_listed(workspace, lite):
+    lite.run("ALTER TABLE customers ADD credit INTEGER DEFAULT 50")
+    workspace.connect("shop", lite.location, mapping={"fields": {"credit": "keep"}})
+    lost = workspace.discarded(workspace.propose("shop", merges((1, 2))).id).items
+    assert [(item.row, item.value) for item in lost if item.column == "credit"] == [("id=2", 50)]

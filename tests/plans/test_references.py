@@ -153,3 +153,45 @@ def test_ignoring_a_foreign_key_in_the_mapping_cannot_orphan_its_rows(workspace,
         mapping={"references": [{"table": "calls", "column": "who", "action": "ignore"}]},
     )
     assert names(evidence(workspace.propose("shop", merges((1, 2)))), "calls id=1")
+
+
+def addresses(shop):
+    """Address 20 says the same as 10, so a merge of customers 1 and 2 drops it."""
+    return shop.run(
+        f"CREATE TABLE addresses (id INTEGER PRIMARY KEY, who {OWNER}, street VARCHAR(9), UNIQUE (who, street));"
+        "INSERT INTO addresses VALUES (10, 1, 'High St'), (20, 2, 'High St'), (30, 2, 'Low St')"
+    )
+
+
+@pytest.mark.parametrize(("choice", "held"), [("follow", [10, 30]), ("ignore", [20, 30])])
+def test_a_column_that_looks_like_a_reference_to_a_dropped_row_is_asked_about(workspace, shop, choice, held):
+    addresses(shop).run("CREATE TABLE parcels (id INTEGER PRIMARY KEY, shipping_address_id INTEGER)")
+    shop.run("INSERT INTO parcels VALUES (1, 20), (2, 30)")
+    with round_trip(workspace, shop, merges((1, 2)), reference=choice) as plan:
+        assert [decision.conflict for decision in plan.decisions] == ["reference:parcels:shipping_address_id"]
+        assert shop.column("SELECT shipping_address_id FROM parcels") == held
+
+
+def test_a_polymorphic_reference_to_a_dropped_row_moves_only_its_own_type(workspace, shop):
+    addresses(shop).run("CREATE TABLE pins (id INTEGER PRIMARY KEY, item_type VARCHAR(9), item_id INTEGER)")
+    shop.run("INSERT INTO pins VALUES (1, 'Address', 20), (2, 'Depot', 20)")
+    with round_trip(workspace, shop, merges((1, 2)), reference="follow"):
+        assert shop.rows("SELECT * FROM pins") == [(1, "Address", 10), (2, "Depot", 20)]
+
+
+def test_a_column_that_looks_like_a_reference_to_a_rekeyed_row_is_asked_about(workspace, shop):
+    shop.run("CREATE TABLE profiles (who INTEGER PRIMARY KEY REFERENCES customers (id))")
+    shop.run("CREATE TABLE photos (id INTEGER PRIMARY KEY, profile_id INTEGER)")
+    shop.run("INSERT INTO profiles VALUES (2); INSERT INTO photos VALUES (1, 2)")
+    with round_trip(workspace, shop, merges((1, 2)), reference="follow"):
+        assert shop.rows("SELECT * FROM photos") == [(1, 1)]
+
+
+def test_a_column_that_means_another_table_is_not_taken_for_a_reference_to_a_dropped_row(workspace, lite):
+    lite.run(
+        f"CREATE TABLE customer_tags (id INTEGER PRIMARY KEY, who {OWNER}, tag_id, UNIQUE (who, tag_id));"
+        "CREATE TABLE product_tags (tag_id); INSERT INTO product_tags VALUES (2);"
+        "INSERT INTO customer_tags VALUES (1, 1, 2), (2, 2, 2)"
+    )
+    workspace.connect("shop", lite.location)
+    assert workspace.propose("shop", merges((1, 2))).status == "ready"

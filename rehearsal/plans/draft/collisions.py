@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from rehearsal import cells
 from rehearsal.errors import listed
@@ -31,10 +32,8 @@ def settle(graph: Graph, scratch: Session, questions: Questions) -> None:
 
 
 def content(shop: Shop, table: Table) -> list[str]:
-    """The columns that say something. A surrogate key only names the row."""
-    key = table.primary_key
-    surrogate = len(key) == 1 and names.is_surrogate(table.column(key[0]))
-    ignored = table.loose | (set(key) - shop.linking_columns(table.name) if surrogate else set())
+    """The columns that say something."""
+    ignored = table.loose.union(shop.surrogate(table))
     return [name for name in table.names if name not in ignored]
 
 
@@ -50,6 +49,7 @@ class Collisions:
         self._standing = next((link.collision for link in links if link.collision), None)
         self._flags = {flag for link in links for flag in link.exclusive or ()}
         self._content = content(shop, table)
+        self._is_amount = partial(names.is_amount, table.name)
         fixed = {*shop.linking_columns(table.name), *shop.secrets.get(table.name, ())}
         fixed.update(name for unique in table.uniques for name in unique.columns)
         self._counters = [
@@ -159,11 +159,6 @@ class Collisions:
             graph.set(kept, sums, merges, f"{listed(counters)} of {self._describe(other)} added")
             note = f"added to {self._describe(kept)}"
         graph.drop(other, kept, merges, note)
-
-    def _is_amount(self, name: str) -> bool:
-        return (
-            names.is_balance(name) or names.is_counter(name) or names.is_balance(names.noun(self._table.name))
-        )
 
     def _undemoted(self, node: Node) -> cells.Row:
         if not node.demoted:

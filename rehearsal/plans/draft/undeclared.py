@@ -1,4 +1,4 @@
-"""Asking about columns that look like references and hold a removed key."""
+"""Asking about columns that look like references and hold a key that the plan takes away."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,75 +7,98 @@ from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import listed
 from rehearsal.models import Key, Side
-from rehearsal.plans.reader import Reader
+from rehearsal.plans.draft.graph import Graph
 from rehearsal.rules.questions import Questions, conflict_id
 from rehearsal.sources import names, suspects
 from rehearsal.sources.mapping import Link
-from rehearsal.sources.schema import Reference
-from rehearsal.sources.shop import Shop
+from rehearsal.sources.schema import Reference, Table
+
+Removal = tuple[Key, Row, Row | None]
+"""The customer concerned, a row as it was, and the row that stands in its place."""
 
 
-def ask(
-    shop: Shop, reader: Reader, removals: Sequence[tuple[Row, Row]], questions: Questions
+def ask(graph: Graph, customers: Sequence[Removal], questions: Questions) -> Iterator[tuple[str, Link]]:
+    """Each conflict's id, with the entry that its answer adds to the mapping."""
+    shop = graph.shop
+    yield from _ask_about(graph, shop.customers, customers, questions)
+    for name, nodes in graph.nodes.items():
+        if (table := shop.table(name)) is not shop.customers:
+            key = table.getter(table.primary_key)
+            gone = [
+                (node.merges[0], node.old, None if node.final.dropped else node.final.new)
+                for node in nodes.values()
+                if (node.dropped or key(node.new) != key(node.old)) and node.merges
+            ]
+            yield from _ask_about(graph, table, gone, questions)
+
+
+def _ask_about(
+    graph: Graph, parent: Table, removals: Sequence[Removal], questions: Questions
 ) -> Iterator[tuple[str, Link]]:
-    """Each conflict's id, with the entry that its answer adds to the mapping.
-
-    `removals` has each removed customer's row, and the row that is kept in its place.
-    """
+    shop = graph.shop
     answered = {link.subject for link in shop.mapping.references}
-    for suspect in suspects.suspects(shop):
+    for suspect in suspects.suspects(shop, parent) if removals else ():
         reference, kind = suspect.reference, suspect.discriminator
-        table, target = shop.table(reference.table), shop.customers.getter(reference.targets)
-        removed = [row for row, kept in removals if target(row) != target(kept)]
-        found = reader.rows(reference, map(target, removed))
+        table, target = shop.table(reference.table), parent.getter(reference.targets)
+        removed = [(key, row) for key, row, heir in removals if not heir or target(row) != target(heir)]
+        found = graph.reader.rows(reference, (target(row) for _, row in removed))
         hits: dict[Cell, list[tuple[Key, Row]]] = defaultdict(list)
-        for customer in removed:
-            for row in found[target(customer)]:
-                hits[row[table.position[kind]] if kind else None].append((shop.key_of(customer), row))
+        for key, old in removed:
+            for row in found[target(old)]:
+                hits[row[table.position[kind]] if kind else None].append((key, row))
         for value, rows in hits.items():
-            if kind and not _means_customers(shop, reader, reference.table, kind, value):
+            if kind and not _means(graph, parent, table, kind, value):
                 continue
-            where = {kind: cells.as_key(value)} if kind else {}
             link = Link(
                 table=table.name,
                 column=reference.columns,
-                where=where,
-                target=None if reference.targets == (shop.key,) else reference.targets,
+                where={kind: cells.as_key(value)} if kind else {},
+                parent=None if parent is shop.customers else parent.name,
+                target=reference.targets
+                if parent is shop.customers and reference.targets != (shop.key,)
+                else None,
             )
-            if link.subject in answered:
-                continue
-            id = conflict_id("reference", table.name, *reference.columns, *where.values())
-            place = f"{reference} where {cells.label(where)}" if where else str(reference)
-            keys = list(dict.fromkeys(key for key, _ in rows))
-            questions.ask(
-                id,
-                "reference",
-                f"{place} has no foreign key, but looks like a reference to {shop.customers.name} and holds the "
-                f"{reference.targets[0]} of {listed(keys, 5)} in {len(rows):,} row{'s' * (len(rows) > 1)}.",
-                {
-                    "follow": "It refers to customers: move its rows, now and in later plans.",
-                    "ignore": "It means something else: leave it alone, now and in later plans.",
-                },
-                evidence=id,
-                merge=None,
-                customers=keys,
-                table=table.name,
-                columns=reference.columns,
-                sides=[
-                    Side(label=shop.describe(table, row), values=shop.shown(table, row))
-                    for _, row in rows[:3]
-                ],
-            )
-            yield id, link
+            id = conflict_id("reference", table.name, *reference.columns, *link.where.values())
+            if link.subject not in answered and id not in questions.asked:
+                _put(graph, id, reference, link, rows, questions)
+                yield id, link
 
 
-def _means_customers(shop: Shop, reader: Reader, table: str, column: str, value: Cell) -> bool:
-    """Whether a polymorphic reference's type names customers, itself or in the table of types that it points to."""
+def _put(
+    graph: Graph, id: str, reference: Reference, link: Link, rows: list[tuple[Key, Row]], questions: Questions
+) -> None:
+    shop, table = graph.shop, graph.shop.table(link.table)
+    place = f"{reference} where {cells.label(link.where)}" if link.where else str(reference)
+    keys = list(dict.fromkeys(key for key, _ in rows))
+    whose = (
+        f"a row that goes or changes in the merge into {listed(keys, 5)}," if link.parent else listed(keys, 5)
+    )
+    questions.ask(
+        id,
+        "reference",
+        f"{place} has no foreign key, but looks like a reference to {reference.parent} and holds the "
+        f"{reference.targets[0]} of {whose} in {len(rows):,} row{'s' * (len(rows) > 1)}.",
+        {
+            "follow": f"It refers to {link.parent or 'customers'}: move its rows, now and in later plans.",
+            "ignore": "It means something else: leave it alone, now and in later plans.",
+        },
+        evidence=id,
+        merge=None,
+        customers=keys,
+        table=table.name,
+        columns=reference.columns,
+        sides=[Side(label=shop.describe(table, row), values=shop.shown(table, row)) for _, row in rows[:3]],
+    )
+
+
+def _means(graph: Graph, parent: Table, table: Table, column: str, value: Cell) -> bool:
+    """Whether a polymorphic reference's type names `parent`, itself or in the table of types that it points to."""
     labels = [value]
-    for key in shop.table(table).foreign_keys:
+    for key in table.foreign_keys:
         if key.columns == (column,):
-            rows = reader.rows(Reference.own(key.parent, key.targets), [(value,)], watch=False)[value,]
+            rows = graph.reader.rows(Reference.own(key.parent, key.targets), [(value,)], watch=False)[value,]
             labels = [cell for row in rows for cell in row]
-    texts = [label for label in labels if isinstance(label, str)]
-    # A bare number could mean anything, so a person is asked.
-    return value is not None and (not texts or any(names.has(text, suspects.nouns(shop)) for text in texts))
+    if texts := [label for label in labels if isinstance(label, str)]:
+        return any(names.has(text, suspects.nouns(graph.shop, parent)) for text in texts)
+    # A bare number could mean anything, so a person is asked whether it means the customers.
+    return value is not None and parent is graph.shop.customers
