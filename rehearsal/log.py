@@ -28,7 +28,7 @@ def log_to(path: Path) -> None:
         handler = logging.FileHandler(path, encoding="utf-8", delay=True)
     except OSError as error:
         raise RehearsalError(
-            "log_unwritable", f"Cannot write the log {path}: {error.strerror}. Choose another file."
+            "unwritable", f"Cannot write the log {path}: {error.strerror}. Choose another file."
         ) from error
     for earlier in _logger.handlers:
         earlier.close()

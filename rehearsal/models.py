@@ -135,6 +135,19 @@ class Conflict(Model):
     effects: dict[str, str]
     """What each choice would do."""
 
+    @property
+    def in_bulk(self) -> bool:
+        """Whether an answer to many conflicts may cover this one."""
+        return self.kind != "access"
+
+    def matches(self, kind: str | None = None, table: str | None = None, column: str | None = None) -> bool:
+        """Tables and columns match in any letter case, and None matches all."""
+        return (
+            kind in (None, self.kind)
+            and (table is None or table.casefold() == self.table.casefold())
+            and (column is None or column.casefold() in map(str.casefold, self.columns))
+        )
+
 
 class Candidate(Model):
     """A group, with its customers and what the rules would say about merging them."""
@@ -312,3 +325,35 @@ class Erasure(Model):
     plans_redacted: int
     reasons_erased: int
     pairs_forgotten: int
+
+
+class Event(Model):
+    """One link of the audit trail."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    format: int
+    seq: int
+    at: str
+    event: str
+    by: str | None
+    account: str
+    face: str
+    terminal: bool
+    source: str | None
+    plan: str | None
+    digest: str | None
+    customers: list[int | str]
+    details: dict[str, Any]
+    reason_hash: str | None
+    previous: str
+    hash: str
+    reason: str | None
+
+
+class Verdict(Model):
+    """What `verify_audit` found. Keep `head` elsewhere to detect a rewrite of the whole chain."""
+
+    events: int
+    head: str
+    problems: tuple[str, ...]

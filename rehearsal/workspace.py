@@ -1,6 +1,5 @@
 """The façade that every face calls."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -8,9 +7,9 @@ from typing import Any, Literal, Self
 
 from rehearsal import models
 from rehearsal.actor import Actor, Face
+from rehearsal.arguments import one_of, several
 from rehearsal.ledger import Ledger, audit
-from rehearsal.ledger.audit import Event, Verdict
-from rehearsal.models import Key, Page, Plan, Source
+from rehearsal.models import Event, Key, Page, Plan, Source, Verdict
 from rehearsal.plans import (
     apply,
     browse,
@@ -24,15 +23,15 @@ from rehearsal.plans import (
     recover,
     report,
     resolve,
+    samples,
     trail,
     undo,
 )
+from rehearsal.plans.connect import Location
 from rehearsal.plans.context import Context
 from rehearsal.plans.export import Format
 from rehearsal.proposal import Proposal
 from rehearsal.rules import Rule
-
-Location = str | os.PathLike[str]
 
 
 class Workspace:
@@ -44,6 +43,7 @@ class Workspace:
     """
 
     def __init__(self, home: Location, *, rules: Iterable[Rule] = (), face: Face = "api") -> None:
+        one_of("face", face, Face)
         self._context = Context(Ledger(home), rules, face)
 
     def __enter__(self) -> Self:
@@ -107,12 +107,12 @@ class Workspace:
 
     def sample(self) -> Source:
         """Make and connect a fresh synthetic shop. It never replaces an earlier one."""
-        return connect.sample(self._context, Actor.here(self._context.face))
+        return samples.create(self._context, Actor.here(self._context.face))
 
     def simulate_order(self, name: str, customer: Key) -> None:
         """Let an order arrive in a sample shop. Refused for any other source."""
         with self._context.acting("simulate_order", source=name):
-            connect.simulate_order(self._context, name, customer)
+            samples.simulate_order(self._context, name, customer)
 
     # Looking
 
@@ -129,6 +129,7 @@ class Workspace:
         limit: int = 50,
     ) -> Page[models.Customer]:
         """Those with `keys`, in that order; or else all, or those whose details contain `search`, by key."""
+        keys = None if keys is None else several(keys)
         return browse.customers(self._context, name, search, keys, offset, limit)
 
     def find(self, name: str) -> Sequence[models.Group]:
@@ -139,6 +140,7 @@ class Workspace:
         self, name: str, *, tier: models.Tier | None = None, offset: int = 0, limit: int = 20
     ) -> Page[models.Candidate]:
         """A page of `find`, with each group's customers and the conflicts that merging them would raise."""
+        tier = None if tier is None else one_of("tier", tier, models.Tier)
         return browse.candidates(self._context, name, tier, offset, limit)
 
     def found_sheet(self, name: str) -> str:
@@ -164,7 +166,7 @@ class Workspace:
     def undo(self, plan: str, *, merges: Sequence[Key] | None = None, by: str | None = None) -> Plan:
         """Rehearse the reverse of an applied plan, or of the merges that these customers are in."""
         with self._context.acting("undo", by, plan=plan) as actor:
-            return undo.undo(self._context, actor, plan, merges)
+            return undo.undo(self._context, actor, plan, None if merges is None else several(merges))
 
     def plan(self, plan: str) -> Plan:
         """The plan as it stands. One that is still open is compared with its source, and may turn stale."""
@@ -179,6 +181,7 @@ class Workspace:
         limit: int = 50,
     ) -> Page[models.PlanSummary]:
         """Newest first, from the ledger alone: `plan` and `apply` are what notice a changed source."""
+        status = None if status is None else [one_of("status", s, models.Status) for s in several(status)]
         return report.plans(self._context, name, status, offset, limit)
 
     def merges(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.MergeInfo]:
@@ -231,7 +234,7 @@ class Workspace:
     def drop(self, plan: str, customers: Sequence[Key], *, by: str, reason: str) -> Plan:
         """Take the merges that these customers are in out of the plan."""
         with self._context.acting("drop", by, plan=plan, named=True) as actor:
-            return resolve.drop(self._context, actor, plan, customers, reason)
+            return resolve.drop(self._context, actor, plan, several(customers), reason)
 
     def set_aside(self, plan: str, *, by: str, reason: str) -> Plan:
         """Drop every merge that is undecided or blocks the plan, so that the rest can be applied."""
@@ -291,11 +294,16 @@ class Workspace:
         """Audit events. Those of a plan include its earlier revisions and its undos."""
         plans = None if plan is None else trail.lineage(self._context, plan)
         trail.require_source(self._context, source)
-        with self._context.ledger.read() as connection:
-            yield from audit.events(
-                connection, plans=plans, source=source, customer=customer, since=since, until=until,
-                offset=offset, limit=limit, newest_first=newest_first,
-            )  # fmt: skip
+        report.check_page(offset, limit or 0)
+
+        def events() -> Iterator[Event]:
+            with self._context.ledger.read() as connection:
+                yield from audit.events(
+                    connection, plans=plans, source=source, customer=customer, since=since, until=until,
+                    offset=offset, limit=limit, newest_first=newest_first,
+                )  # fmt: skip
+
+        return events()
 
     def verify_audit(self) -> Verdict:
         with self._context.ledger.read() as connection:

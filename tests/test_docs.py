@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rehearsal import Workspace
+from rehearsal.kata import Kata
 from rehearsal.proposal import parse
 from support.shops import Shop, apply
 
@@ -57,9 +58,8 @@ def test_the_example_mapping_does_what_it_says(tmp_path):
 
 
 def test_every_public_method_is_listed():
-    assert [name for name in vars(Workspace) if name[0] != "_" and f"`{name}`" not in text("python.md")] == [
-        "home"
-    ]
+    assert [name for name in vars(Workspace) if name[0] != "_" and f"`{name}`" not in text("python.md")] == []
+    assert [name for name in vars(Kata) if name[0] != "_" and f"`{name}`" not in text("kata.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -152,7 +152,7 @@ def _walk(conflicts: Sequence["Conflict"]) -> dict[str, str]:
         alike = [
             other for other in conflicts[at:] if waiting(other) and render.sort(other) == render.sort(item)
         ]
-        bulk = len(alike) > 1 and item.kind != "access"
+        bulk = len(alike) > 1 and item.in_bulk
         shell.tell(
             Report().line().line((f"{at + 1:,} of {len(conflicts):,}", "dim")).add(render.conflict(item))
         )

@@ -144,10 +144,11 @@ def list_(
     ] = False,
 ) -> None:
     """Look for routines, and list the candidates, best first, and those in use."""
+    from rehearsal.kata.models import ADOPTED
     from rehearsal.render import kata as render
 
     with _open() as kata, shell.working("Looking for routines"):
-        found = kata.discover() + kata.routines("approved", "suspended", "stale")
+        found = kata.discover() + kata.routines(*ADOPTED)
         found += kata.routines("rejected", "retired", "superseded") if everything else []
         state = kata.status()
     report = render.routines(found, prefix=_prefix())

@@ -44,5 +44,5 @@ def _create(path: Path, data: bytes) -> None:
         raise RehearsalError("file_exists", f"{path} exists. Remove it, or choose another name.") from None
     except OSError as error:
         raise RehearsalError(
-            "file_unwritable", f"Cannot write {path}: {error.strerror}. Choose another place."
+            "unwritable", f"Cannot write {path}: {error.strerror}. Choose another place."
         ) from error

@@ -1,13 +1,12 @@
 """Commands that connect databases and look into them."""
 
-import re
-from pathlib import PurePath
 from typing import Annotated, Literal
 
 import typer
 
 from rehearsal.cli import shell
 from rehearsal.cli.output import Output, deliver
+from rehearsal.sources import default_name
 
 Mapping = Annotated[str | None, typer.Option(metavar="FILE", help="A TOML mapping. The rest is detected.")]
 Scope = Annotated[
@@ -40,7 +39,7 @@ def add(
 
     with shell.workspace() as workspace, shell.working("Reading the schema"):
         added = workspace.connect(
-            _name_of(source) if name is None else name,
+            default_name(source) if name is None else name,
             source,
             mapping=mapping,
             scope=scope,
@@ -142,17 +141,3 @@ def find(
     likely = sum(group.tier == "likely" for group in groups)
     words = ("--tier", tier) if tier else ()
     shell.show(page, lambda: shop.groups(name, page, likely, *words, prefix=shell.prefix()))
-
-
-def _name_of(source: str) -> str:
-    """The file's or the database's own name, in characters that need no quoting."""
-    from anyascii import anyascii
-
-    if "://" in source:
-        from sqlalchemy import exc, make_url
-
-        try:
-            source = make_url(source).database or ""
-        except (exc.ArgumentError, ValueError):
-            source = ""
-    return re.sub(r"[^\w.-]+", "-", anyascii(PurePath(source).stem)).strip("._-")[:60] or "shop"

@@ -12,6 +12,14 @@ if TYPE_CHECKING:
     from rehearsal.models import Plan
     from rehearsal.workspace import Workspace
 
+# As `Workspace.apply` would refuse a plan with that status.
+_CODES = {
+    "superseded": "superseded",
+    "stale": "stale_plan",
+    **dict.fromkeys(("applied", "undone"), "already_applied"),
+    **dict.fromkeys(("applying", "uncertain"), "recovery_needed"),
+}
+
 
 def apply(plan: shell.PlanId, reason: shell.Reason = None, by: shell.By = None) -> None:
     """Apply a ready plan, after a typed confirmation.
@@ -111,4 +119,4 @@ def _not_ready(plan: "Plan") -> RehearsalError:
 
     steps = render.next_steps(plan, prefix=shell.prefix()).plain()
     lines = [f"Plan {plan.id} is {plan.status}, and only a ready plan can be applied.", *plan.reasons, steps]
-    return RehearsalError("not_ready", "\n".join(lines).strip())
+    return RehearsalError(_CODES.get(plan.status, "not_ready"), "\n".join(lines).strip())

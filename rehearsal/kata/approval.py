@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.kata import catalog, discover, observations, settings, toolbox, validate, walks
-from rehearsal.kata.models import Routine, RoutineStatus
+from rehearsal.kata.models import ADOPTED, Routine, RoutineStatus
 from rehearsal.kata.toolbox import Toolbox
 from rehearsal.kata.trace import Turn
 from rehearsal.ledger import Ledger, audit
@@ -110,9 +110,11 @@ def set_tools(ledger: Ledger, actor: Actor, schemas: Mapping[str, Mapping[str, A
 
 def declare(ledger: Ledger, actor: Actor, tool: str, effect: str) -> None:
     if effect not in ("read", "write", "external"):
-        raise RehearsalError("bad_effect", "A tool's effect is read, write or external. Give one of those.")
+        raise RehearsalError(
+            "invalid_effect", "A tool's effect is read, write or external. Give one of those."
+        )
     if "*" in settings.tool_name(tool):
-        raise RehearsalError("bad_tool_name", "A declaration is about one tool. Give its whole name.")
+        raise RehearsalError("invalid_tool_name", "A declaration is about one tool. Give its whole name.")
     with ledger.write() as connection:
         settings.save(
             connection, declared={**settings.load(connection).declared, tool: effect}, searched_to=0
@@ -128,7 +130,7 @@ def approvable(connection: sa.Connection, reference: int | str, name: str | None
     name = routine.name if name is None else name
     if not isinstance(name, str) or not _NAME.fullmatch(name) or _ID.fullmatch(name):
         raise RehearsalError(
-            "bad_name", "A routine's name is 2 to 64 letters, digits, _ or -, and starts with a letter."
+            "invalid_name", "A routine's name is 2 to 64 letters, digits, _ or -, and starts with a letter."
         )
     others = [other for other in catalog.load(connection) if other.id not in (routine.id, routine.replaces)]
     in_use = {other.name for other in others if other.status in ("approved", "suspended")}
@@ -163,7 +165,7 @@ def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, nam
         # Validation ran without the lock. Whatever voided the routine meanwhile has changed its status.
         routine = approvable(connection, routine.number, name)
         for other in catalog.load(connection):
-            if other.id == routine.replaces and other.status in ("approved", "suspended", "stale"):
+            if other.id == routine.replaces and other.status in ADOPTED:
                 catalog.save(
                     connection, other, status="superseded", note=f"Routine {routine.number} replaced it."
                 )
@@ -203,6 +205,6 @@ def reject(ledger: Ledger, actor: Actor, reference: int | str, reason: str | Non
 def retire(ledger: Ledger, actor: Actor, reference: int | str, reason: str | None) -> Routine:
     with ledger.write() as connection:
         routine = catalog.find(connection, reference)
-        require(routine, "approved", "suspended", "stale")
+        require(routine, *ADOPTED)
         note(connection, "kata.retired", actor, routine, reason=reason)
         return _decide(connection, actor, routine, "retired")

@@ -18,7 +18,7 @@ def backtest(
     history: History, declared: Mapping[str, Effect], reads: tuple[str, ...], limit: int
 ) -> Backtest:
     if limit < 1:
-        raise RehearsalError("bad_limit", "A backtest needs at least one routine.")
+        raise RehearsalError("invalid_limit", "A backtest needs at least one routine.")
     folds: tuple[list[Turn], list[Turn]] = ([], [])
     conversations = requests = 0
     for conversation in history:

@@ -36,7 +36,7 @@ def find(connection: sa.Connection, reference: int | str) -> Routine:
     found = [r for r in load(connection) if text in (str(r.number), r.id, r.name)]
     if not found:
         raise RehearsalError(
-            "routine_not_found", f"There is no routine {text[:80]!r}. List the routines to see their numbers."
+            "unknown_routine", f"There is no routine {text[:80]!r}. List the routines to see their numbers."
         )
     # Versions share a name. It means the one in use, or else the latest.
     return max(found, key=lambda routine: (routine.status == "approved", routine.number))

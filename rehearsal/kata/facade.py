@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from rehearsal.actor import Actor, Face, refuse_model
+from rehearsal.arguments import one_of, several
 from rehearsal.kata import approval, backtest, catalog, history, observations, proposals, runs, settings
 from rehearsal.kata.models import (
+    ADOPTED,
     Backtest,
     Confirm,
     Dispatch,
@@ -21,7 +23,7 @@ from rehearsal.kata.models import (
 from rehearsal.kata.recorder import Recorder
 from rehearsal.ledger import Ledger
 
-_CURRENT: tuple[RoutineStatus, ...] = ("candidate", "approved", "suspended", "stale")
+_CURRENT: tuple[RoutineStatus, ...] = ("candidate", *ADOPTED)
 
 
 class Kata:
@@ -32,8 +34,8 @@ class Kata:
     """
 
     def __init__(self, home: str | os.PathLike[str], *, face: Face = "api") -> None:
+        self._face = one_of("face", face, Face)
         self._ledger = Ledger(home)
-        self._face = face
         self._recorder = Recorder(self._ledger)
 
     def __enter__(self) -> Self:
@@ -152,8 +154,9 @@ class Kata:
 
     def routines(self, *statuses: RoutineStatus) -> list[Routine]:
         """Stored routines, without discovering. By default: candidate, approved, suspended and stale."""
+        wanted = [one_of("status", status, RoutineStatus) for status in statuses] or _CURRENT
         with self._ledger.read() as connection:
-            return [found for found in catalog.load(connection) if found.status in (statuses or _CURRENT)]
+            return [found for found in catalog.load(connection) if found.status in wanted]
 
     def routine(self, routine: int | str) -> Routine:
         with self._ledger.read() as connection:
@@ -220,4 +223,4 @@ class Kata:
         """
         with self._ledger.read() as connection:
             declared = settings.load(connection).declared
-        return backtest.backtest(history.History(Path(path)), declared, tuple(reads), routines)
+        return backtest.backtest(history.History(Path(path)), declared, tuple(several(reads)), routines)

@@ -11,6 +11,9 @@ from rehearsal.kata.program import Effect, Frozen, Program
 RoutineStatus = Literal["candidate", "approved", "rejected", "retired", "stale", "suspended", "superseded"]
 """Only `approved` runs. A `candidate` or a `suspended` routine can be approved."""
 
+ADOPTED: tuple[RoutineStatus, ...] = ("approved", "suspended", "stale")
+"""Approved once, and not yet retired."""
+
 RunStatus = Literal["completed", "stopped", "failed", "refused", "unknown"]
 """`stopped`: a result did not settle the next call. `refused`: the host or the person said no.
 `unknown`: a step timed out, and may still take effect."""

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from rehearsal.actor import Actor
 from rehearsal.kata import approval, catalog, discover, observations, settings, toolbox
 from rehearsal.kata.discover import Candidate
-from rehearsal.kata.models import Routine
+from rehearsal.kata.models import ADOPTED, Routine
 from rehearsal.kata.program import Program
 from rehearsal.kata.walks import Triggers
 from rehearsal.ledger import Ledger, audit
@@ -114,7 +114,7 @@ def _new(
     program = candidate.trial.program
     version = 1 + max((routine.version for routine in earlier), default=0)
     digest = catalog.digest_of(program, version)
-    used = [r for r in forebears if r.decided_by and r.status in ("approved", "suspended", "stale")]
+    used = [r for r in forebears if r.decided_by and r.status in ADOPTED]
     taken = {routine.name for routine in catalog.load(connection) if routine not in forebears}
     return Routine(
         number=catalog.next_number(connection),

@@ -87,7 +87,7 @@ def _checked(routine: Routine, inputs: object) -> dict[str, Any]:
     if problem:
         wanted = ", ".join(f"{name} ({' or '.join(types)})" for name, types in routine.program.inputs.items())
         raise RehearsalError(
-            "bad_inputs", f"The inputs do not fit: {problem}. {routine.name} takes {wanted}."
+            "invalid_inputs", f"The inputs do not fit: {problem}. {routine.name} takes {wanted}."
         )
     return dict(given)
 

@@ -38,7 +38,7 @@ def save(connection: sa.Connection, **changes: object) -> None:
 def tool_name(tool: object) -> str:
     if not isinstance(tool, str) or not 0 < len(tool) <= 200 or not tool.isprintable() or " " in tool:
         raise RehearsalError(
-            "bad_tool_name", "Give one tool's name, of up to 200 characters and with no spaces."
+            "invalid_tool_name", "Give one tool's name, of up to 200 characters and with no spaces."
         )
     return tool
 

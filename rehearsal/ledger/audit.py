@@ -3,53 +3,21 @@
 import json
 import secrets
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel, ConfigDict
 
 from rehearsal.actor import Actor
 from rehearsal.digests import canonical, sha256
 from rehearsal.errors import RehearsalError
-from rehearsal.ledger.engine import PENDING_EVENTS
+from rehearsal.ledger.engine import PENDING_EVENTS, table
+from rehearsal.models import Event, Verdict
 
 FORMAT = 1
 _GENESIS = "0" * 64
 
-_events = sa.table("audit_events", *map(sa.column, ("seq", "body", "hash", "reason", "salt")))
-
-
-class Event(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    format: int
-    seq: int
-    at: str
-    event: str
-    by: str | None
-    account: str
-    face: str
-    terminal: bool
-    source: str | None
-    plan: str | None
-    digest: str | None
-    customers: list[int | str]
-    details: dict[str, Any]
-    reason_hash: str | None
-    previous: str
-    hash: str
-    reason: str | None
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What `verify` found. Keep `head` elsewhere to detect a rewrite of the whole chain."""
-
-    events: int
-    head: str
-    problems: tuple[str, ...]
+_events = table("audit_events", "seq body hash reason salt")
 
 
 def now() -> str:
@@ -174,7 +142,7 @@ def verify(connection: sa.Connection) -> Verdict:
     if (highest := _highest_seq(connection)) > last:
         problems.append(_removed(last + 1, highest))
     problems.extend(f"The reason of event {seq} was removed without an erasure." for seq in sorted(blank))
-    return Verdict(count, head, tuple(problems))
+    return Verdict(events=count, head=head, problems=tuple(problems))
 
 
 def _sealed_body(text: object, seal: str) -> dict[str, Any] | None:

@@ -121,3 +121,8 @@ class Ledger:
                 f"Cannot use the ledger {self.path}: {cause}. Check that the disk has room, that you own "
                 "the folder and that no other program holds the file; restore it from a backup if it is damaged.",
             ) from error
+
+
+def table(name: str, columns: str) -> sa.TableClause:
+    """One of the ledger's tables, as queries see it."""
+    return sa.table(name, *map(sa.column, columns.split()))

@@ -4,29 +4,26 @@ import json
 import os
 import re
 import secrets
-import sqlite3
 from collections.abc import Iterable
 from collections.abc import Mapping as AnyMapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
-from typing import Any, NamedTuple, cast, get_args
+from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
 from rehearsal import progress
 from rehearsal.actor import Actor
+from rehearsal.arguments import one_of
 from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
 from rehearsal.ledger import audit
-from rehearsal.models import Key, Scope, Source
-from rehearsal.plans import tables
+from rehearsal.models import Scope, Source
+from rehearsal.plans import store, tables
 from rehearsal.plans.context import Connected, Context, connected
 from rehearsal.readers import read_mapping
 from rehearsal.rules import packs
 from rehearsal.sources import detect, open_database
-from rehearsal.sources import sample as samples
 from rehearsal.sources.mapping import Mapping
 from rehearsal.sources.session import Database
 from rehearsal.sources.shop import Shop
@@ -109,46 +106,13 @@ def configure(context: Context, actor: Actor, name: str, options: Options, *, fo
 def remove(context: Context, actor: Actor, name: str) -> None:
     source, plans = context.source(name), tables.plans
     with context.ledger.write() as connection:
-        unsettled = plans.c.state.in_(("applying", "uncertain"))
+        unsettled = plans.c.state.in_(store.UNSETTLED)
         if plan := connection.scalar(sa.select(plans.c.id).where(plans.c.database == source.id, unsettled)):
             raise RehearsalError(
                 "recovery_needed", f"Plan {plan} of {name} is not settled. Run `rehearsal recover` first."
             )
         connection.execute(tables.sources.delete().where(tables.sources.c.name == name))
         audit.record(connection, "removed", actor, source=name)
-
-
-def sample(context: Context, actor: Actor) -> Source:
-    taken = {source.name for source in context.sources()}
-    names = ("sample" if number == 1 else f"sample-{number}" for number in count(1))
-    while True:
-        path = context.ledger.folder("samples") / f"{(name := next(names))}.sqlite"
-        try:
-            if name not in taken:
-                samples.create(path)
-                return connect(context, actor, name, Options(path), sample=True)
-        except FileExistsError:
-            continue
-        except (OSError, sqlite3.Error) as error:
-            with suppress(OSError):
-                path.unlink()
-            raise RehearsalError("disk_full", f"Cannot write {path}: {error}. Free some space.") from None
-
-
-def simulate_order(context: Context, name: str, customer: Key) -> None:
-    source = context.source(name)
-    if not source.sample:
-        raise RehearsalError(
-            "not_a_sample", f"{name} is a real database. Orders are simulated in samples only."
-        )
-    try:
-        placed = samples.place_order(Path(source.location), customer)
-    except sqlite3.Error as error:
-        raise RehearsalError(
-            "source_unavailable", f"Cannot write {name}: {error}. Make a new sample."
-        ) from None
-    if not placed:
-        raise RehearsalError("unknown_customer", f"{name} has no such customer. Choose another.")
 
 
 def save_answers(connection: sa.Connection, source: Connected) -> None:
@@ -168,9 +132,7 @@ def _open(context: Context, location: Location, password_env: str | None) -> Dat
 
 def _configured(context: Context, source: Connected, database: Database, options: Options) -> Connected:
     if options.scope is not None:
-        if options.scope not in get_args(Scope):
-            raise RehearsalError("invalid_scope", "A scope is `database` or `touched`. Choose one of them.")
-        source = replace(source, scope=cast(Scope, options.scope))
+        source = replace(source, scope=cast(Scope, one_of("scope", options.scope, Scope)))
     if options.mapping is not None:
         content = options.mapping
         given = Mapping.parse(read_mapping(content) if isinstance(content, str | os.PathLike) else content)

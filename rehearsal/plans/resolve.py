@@ -57,16 +57,9 @@ def answer(
 def matching(
     context: Context, plan: str, choice: str, kind: str | None, table: str | None, column: str | None
 ) -> dict[str, str]:
-    def among(wanted: str | None, *spellings: str) -> bool:
-        return wanted is None or wanted.casefold() in map(str.casefold, spellings)
-
     entry, body = _revisable(context, plan)
-    found = [
-        c
-        for c in body.conflicts
-        if kind in (None, c.kind) and among(table, c.table) and among(column, *c.columns)
-    ]
-    bulk = [conflict for conflict in found if conflict.kind != "access"]
+    found = [conflict for conflict in body.conflicts if conflict.matches(kind, table, column)]
+    bulk = [conflict for conflict in found if conflict.in_bulk]
     if answers := {conflict.id: choice for conflict in bulk if choice in conflict.choices}:
         return answers
     if bulk:

@@ -28,9 +28,7 @@ def read_proposal(data: bytes, name: str) -> dict[str, Any]:
     """A proposal from JSON, or from a sheet with the columns keep and remove. `name` is for messages."""
     name = "standard input" if name == "-" else name
     if len(data) > MAX_PROPOSAL_BYTES:
-        raise RehearsalError(
-            "proposal_too_large", f"{name} is larger than 16 MiB. Split it into several proposals."
-        )
+        raise RehearsalError("too_large", f"{name} is larger than 16 MiB. Split it into several proposals.")
     try:
         text = decode(data)
         if not text.strip():

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from rehearsal.kata.models import ADOPTED
 from rehearsal.render.report import Part, Report
 from rehearsal.render.text import count, cut, moment
 
@@ -118,7 +119,7 @@ def _next_steps(report: Report, routine: "Routine") -> Report:
         for tool in dict.fromkeys(undeclared):
             report.hint("If it only reads, first say so", "declare", tool, "read")
         report.hint("Reject for good", "reject", routine.number)
-    if routine.status in ("approved", "suspended", "stale"):
+    if routine.status in ADOPTED:
         report.hint("Take out of use", "retire", routine.number)
     return report
 

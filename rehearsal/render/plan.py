@@ -194,7 +194,7 @@ def settling(plan: str, *, prefix: str = "rehearsal") -> Report:
 def _bulk_hint(plan: Plan, prefix: str) -> Report:
     """How to answer the commonest question, which no hint answers for the reader."""
     report = Report(prefix)
-    sorts = Counter(conflicts.sort(item) for item in plan.conflicts if item.kind != "access")
+    sorts = Counter(conflicts.sort(item) for item in plan.conflicts if item.in_bulk)
     for (kind, table, columns, _), number in sorts.most_common(1):
         if number > 1:
             narrow = ("--column", columns[0]) if kind == "value" and columns else ("--table", table)

@@ -39,12 +39,8 @@ class Filter:
     customer: str | None = None
 
     def admits(self, conflict: Conflict) -> bool:
-        return (
-            self.kind in (None, conflict.kind)
-            and _among(self.table, conflict.table)
-            and _among(self.column, *conflict.columns)
-            and self.customer in (None, *map(str, (conflict.merge, *conflict.customers)))
-        )
+        concerned = self.customer in (None, *map(str, (conflict.merge, *conflict.customers)))
+        return concerned and conflict.matches(self.kind, self.table, self.column)
 
     def words(self) -> list[str]:
         return [
@@ -226,10 +222,6 @@ def _discarded(report: Report, page: Page[Discarded]) -> None:
         for item in page.items
     )
     report.table(rows, ["row", "column", "discarded", "what stays"])
-
-
-def _among(wanted: str | None, *names: str) -> bool:
-    return wanted is None or wanted.casefold() in map(str.casefold, names)
 
 
 _SECTIONS: dict[Section, tuple[str, str, Callable[[Report, Page[Any]], None]]] = {

@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from rehearsal.errors import RehearsalError
@@ -56,3 +57,17 @@ def _require(driver: str, *, extra: str) -> None:
             f"This database needs the driver {driver}, which cannot be imported. Install Rehearsal with the extra "
             f"`{extra}`: in its folder, run `pip install '.[{extra}]'`.",
         ) from None
+
+
+def default_name(source: str) -> str:
+    """The file's or the database's own name, in characters that need no quoting."""
+    from anyascii import anyascii
+
+    if "://" in source:
+        from sqlalchemy import exc, make_url
+
+        try:
+            source = make_url(source).database or ""
+        except (exc.ArgumentError, ValueError):
+            source = ""
+    return re.sub(r"[^\w.-]+", "-", anyascii(PurePath(source).stem)).strip("._-")[:60] or "shop"

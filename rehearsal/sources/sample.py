@@ -2,9 +2,11 @@
 
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
+
+from rehearsal.errors import RehearsalError
 
 _MERGES = [(1, 2, "Same email and phone"), (3, 4, "Same name"), (5, 6, "Same email and phone")]
 
@@ -53,18 +55,31 @@ INSERT INTO tags VALUES (1, 'newsletter'), (2, 'newsletter'), (2, 'wholesale'), 
 """
 
 
-def create(path: Path) -> None:
-    """Raises FileExistsError rather than replace a file."""
-    os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(f"BEGIN; {_SHOP} COMMIT;")
+def create(path: Path) -> bool:
+    """False if the path is taken: no file is ever replaced."""
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(f"BEGIN; {_SHOP} COMMIT;")
+    except FileExistsError:
+        return False
+    except (OSError, sqlite3.Error) as error:
+        with suppress(OSError):
+            path.unlink()
+        raise RehearsalError("disk_full", f"Cannot write {path}: {error}. Free some space.") from None
+    return True
 
 
 def place_order(path: Path, customer: int | str) -> bool:
     """Whether there was such a customer."""
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as connection, connection:
-        order = (
-            "INSERT INTO orders (customer_id, total_cents, placed_on) "
-            "SELECT id, 1999, date('now') FROM customers WHERE id = ?"
-        )
-        return connection.execute(order, (str(customer),)).rowcount == 1
+    order = (
+        "INSERT INTO orders (customer_id, total_cents, placed_on) "
+        "SELECT id, 1999, date('now') FROM customers WHERE id = ?"
+    )
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as connection, connection:
+            return connection.execute(order, (str(customer),)).rowcount == 1
+    except sqlite3.Error as error:
+        raise RehearsalError(
+            "source_unavailable", f"Cannot write {path}: {error}. Make a new sample."
+        ) from None

@@ -57,7 +57,12 @@ def test_a_model_can_neither_decide_nor_change_what_is_recorded(home, candidate,
 
 @pytest.mark.parametrize(
     ("name", "code"),
-    [("read_file", "name_taken"), ("kata_run", "name_taken"), ("two words", "bad_name"), ("7", "bad_name")],
+    [
+        ("read_file", "name_taken"),
+        ("kata_run", "name_taken"),
+        ("two words", "invalid_name"),
+        ("7", "invalid_name"),
+    ],
 )
 def test_a_name_must_be_free_and_fit_a_tool(approve, candidate, refused, name, code):
     with refused(code):
@@ -124,7 +129,7 @@ def test_a_declaration_cannot_vouch_for_every_shell_command(kata, learn):
 
 @pytest.mark.parametrize(("tool", "effect"), [("get_*", "read"), ("", "read"), ("get_x", "harmless")])
 def test_a_declaration_is_one_tool_and_one_of_three_effects(kata, refused, tool, effect):
-    with refused("bad_tool_name" if effect == "read" else "bad_effect"):
+    with refused("invalid_tool_name" if effect == "read" else "invalid_effect"):
         kata.declare(tool, effect=effect)
 
 

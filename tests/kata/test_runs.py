@@ -41,7 +41,7 @@ def test_a_run_makes_the_calls_that_the_agent_would(kata, approved, hits):
 
 @pytest.mark.parametrize("inputs", [{}, {"pattern": 1}, {**ZED, "approved": True}, None, {"pattern": {1}}])
 def test_bad_inputs_are_refused_before_any_step(kata, approved, refused, inputs):
-    with refused("bad_inputs"):
+    with refused("invalid_inputs"):
         kata.run("triage", inputs, dispatch=(tools := Tools([])))
     assert tools.calls == []
 

@@ -93,7 +93,7 @@ def test_a_bad_proposal_is_refused_with_its_cause(data, cause):
 
 
 def test_a_proposal_over_the_limit_is_refused():
-    assert refusal(b" " * (MAX_PROPOSAL_BYTES + 1)).code == "proposal_too_large"
+    assert refusal(b" " * (MAX_PROPOSAL_BYTES + 1)).code == "too_large"
 
 
 def test_json_keeps_every_digit_of_a_key_written_with_a_fraction():

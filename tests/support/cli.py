@@ -87,4 +87,5 @@ def interrupt(home, plan):
         if statement[:3] == ("source", "COMMIT", True):
             committed.append(True)
 
-    assert faults.apply(home, plan, listener) == "receipt_not_recorded"
+    with faults.applier(home) as apply:
+        assert apply(plan, listener) == "receipt_not_recorded"

@@ -8,6 +8,7 @@ from rehearsal.integrations.hermes.host import Host, history_file, workspace_hom
 from rehearsal.integrations.hermes.routines import Routines
 from rehearsal.integrations.hermes.slash import Command, Line
 from rehearsal.kata import Kata
+from rehearsal.kata.models import ADOPTED
 from rehearsal.render import kata as render
 from rehearsal.render.report import Report
 from rehearsal.render.text import count
@@ -30,7 +31,7 @@ def _act(routines: Routines, chosen: Command[Kata], line: Line) -> Report:
 
 
 def _list(kata: Kata, _: Line) -> Report:
-    found = kata.discover() + kata.routines("approved", "suspended", "stale")
+    found = kata.discover() + kata.routines(*ADOPTED)
     report = render.routines(found, prefix=PREFIX).gap().add(_status(kata))
     return report.add(Report(PREFIX).hint("Every command", "help"))
 

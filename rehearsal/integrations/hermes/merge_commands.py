@@ -3,9 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import get_args
-from urllib.parse import urlsplit
 
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.integrations.hermes import slash
@@ -16,6 +14,7 @@ from rehearsal.render import conflicts, lists, sections, shop
 from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
 from rehearsal.render.text import Section, command, count, operand
+from rehearsal.sources import default_name
 from rehearsal.workspace import Workspace
 
 PREFIX = "/rehearsal"
@@ -49,8 +48,7 @@ def _add(workspace: Workspace, line: Line) -> Report:
             "variable, and name that with --password-env.",
         )
     source = line.subject if is_url else line.path(line.subject)
-    stem = Path(urlsplit(line.subject).path if is_url else source).stem
-    name = options.get("--name") or re.sub(r"[^\w-]+", "-", stem).strip("-") or "shop"
+    name = options.get("--name") or default_name(str(source))
     mapping = line.path(options["--mapping"]) if "--mapping" in options else None
     details = Report().verbatim(f"Database: {source}")
     if mapping:
@@ -109,7 +107,7 @@ def _one(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
         raise RehearsalError("unknown_conflict", f"Plan {plan.id} has no such conflict. Open: {still_open}.")
     if given not in (None, *conflict.choices):
         raise RehearsalError(
-            "invalid_choice", f"The choices for {conflict.id} are {listed(conflict.choices)}."
+            "invalid_answer", f"The choices for {conflict.id} are {listed(conflict.choices)}."
         )
     spelled = partial(command, PREFIX, "resolve", plan.id, *operand(conflict.id))
     choices = {name: spelled(name, *line.option_words) for name in conflict.choices}
@@ -122,11 +120,12 @@ def _one(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
 def _all(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
     choice = line.options["--all"]
     kind, table, column = (line.options.get(name) for name in ("--kind", "--table", "--column"))
-    only = sections.Filter(kind, table, column)
-    matching = [c for c in plan.conflicts if only.admits(c) and choice in c.choices and c.kind != "access"]
+    matching = [
+        c for c in plan.conflicts if c.in_bulk and c.matches(kind, table, column) and choice in c.choices
+    ]
     if not matching:
         raise RehearsalError(
-            "no_such_conflicts",
+            "invalid_answer",
             f"No such conflict of plan {plan.id} offers {choice}, and access is never answered in bulk. "
             f"See {PREFIX} review {plan.id}.",
         )

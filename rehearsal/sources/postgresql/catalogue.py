@@ -106,7 +106,6 @@ class Place:
 
     schema: str
     name: str
-    partitioned: bool
     inherited: bool = False
     indexes: list[Index] = field(default_factory=list)
     exclusions: list[tuple[str, str]] = field(default_factory=list)
@@ -167,7 +166,7 @@ def reflect(query: Callable[[str], list[Any]]) -> Catalogue:
         if root.kind in _NOT_TABLES:
             obstacles.append(Obstacle(_NOT_TABLES[root.kind], root.label))
             continue
-        place = Place(root.schema, root.name, root.kind == "p", checks=checks[oid], acting=references)
+        place = Place(root.schema, root.name, checks=checks[oid], acting=references)
         # No rollback rewinds a sequence, so the copy draws from none.
         place.defaults = {c[0]: c[7] for c in columns[oid] if c[7] and not c[5] and "nextval(" not in c[7]}
         uniques = [_unique(place, member, *row) for member in family for row in indexes[member.oid]]

@@ -26,11 +26,7 @@ class Topic:
         )
 
     def covers(self, conflict: Conflict) -> bool:
-        return (
-            self.kind == conflict.kind
-            and self.table in (None, conflict.table)
-            and self.column in (None, *conflict.columns)
-        )
+        return conflict.matches(self.kind, self.table, self.column)
 
 
 def _topics(plan: Plan) -> list[Topic]:

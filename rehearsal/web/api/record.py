@@ -4,12 +4,12 @@ from typing import Literal
 
 from fastapi import Response
 
+from rehearsal.plans.export import Format
 from rehearsal.web.desk import AtDesk, routes
 from rehearsal.web.wire import Limit, Offset, open_page
 
 router = routes()
 
-Format = Literal["json", "csv"]
 
 _KEYS_SHOWN = 8
 

@@ -217,6 +217,6 @@ def test_a_mistake_gets_a_plain_reply(host, line, reply):
 
 
 def test_each_profile_has_its_own_workspace(host, shop, tmp_path):
-    assert "shop.db" in host.slash("/rehearsal list")
+    assert "shop  sqlite" in host.slash("/rehearsal list")
     host.home = tmp_path / "another profile"
     assert "No database" in host.slash("/rehearsal list")

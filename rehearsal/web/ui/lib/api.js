@@ -1,6 +1,6 @@
 // Talking to the router through whichever transport the host provides.
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(code, message) {
     super(message);
     this.code = code;

@@ -20,7 +20,7 @@ export function skeleton() {
 }
 
 /** A region that shows what `render` resolves to. Its `reload` keeps the old content until the new is there. */
-export function region(render) {
+function region(render) {
   const node = h("div.region", skeleton());
   let latest = 0;
   node.reload = async () => {

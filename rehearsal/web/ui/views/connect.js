@@ -48,7 +48,7 @@ export function optionsFrom(form) {
 
 function nameFrom(location) {
   const stem = location.trim().split("?")[0].split(/[\\/]/).at(-1).replace(/\.\w+$/, "");
-  return stem.replace(/[^\w-]+/g, "-");
+  return stem.replace(/[^\p{L}\p{N}_.-]+/gu, "-").replace(/^[._-]+|[._-]+$/g, "").slice(0, 60);
 }
 
 export function connectView(app) {

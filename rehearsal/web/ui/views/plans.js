@@ -13,7 +13,7 @@ const FILTERS = [
   { id: "all", label: "All revisions" },
 ];
 
-export function byline(plan) {
+function byline(plan) {
   return [h("code", shortId(plan.id)), " on ", value(plan.source), " · ", value(plan.proposed_by), " · ", when(plan.created_at)];
 }
 
