@@ -77,7 +77,7 @@ function createApi(request, onStage) {
     post: (path, body = {}, query = {}) => call("POST", path, query, body),
   };
 }
-return { Refusal, keyId, queryString, createApi };
+return { keyId, queryString, createApi };
 })();
 
 const $ui_lib_dom_js = (() => {
@@ -748,7 +748,7 @@ function tray() {
   };
   return node;
 }
-return { empty, failure, skeleton, region, paged, tray };
+return { empty, failure, skeleton, paged, tray };
 })();
 
 const $ui_lib_places_js = (() => {
@@ -1074,7 +1074,7 @@ function optionsFrom(form) {
 
 function nameFrom(location) {
   const stem = location.trim().split("?")[0].split(/[\\/]/).at(-1).replace(/\.\w+$/, "");
-  return stem.replace(/[^\w-]+/g, "-");
+  return stem.replace(/[^\p{L}\p{N}_.-]+/gu, "-").replace(/^[._-]+|[._-]+$/g, "").slice(0, 60);
 }
 
 function connectView(app) {
@@ -2355,7 +2355,7 @@ function plansView(app) {
     h("div.card", list),
   );
 }
-return { byline, originBadges, plansView };
+return { originBadges, plansView };
 })();
 
 const $ui_views_welcome_js = (() => {

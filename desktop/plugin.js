@@ -78,7 +78,7 @@ function createApi(request, onStage) {
     post: (path, body = {}, query = {}) => call("POST", path, query, body),
   };
 }
-return { Refusal, keyId, queryString, createApi };
+return { keyId, queryString, createApi };
 })();
 
 const $ui_lib_dom_js = (() => {
@@ -749,7 +749,7 @@ function tray() {
   };
   return node;
 }
-return { empty, failure, skeleton, region, paged, tray };
+return { empty, failure, skeleton, paged, tray };
 })();
 
 const $ui_lib_places_js = (() => {
@@ -1075,7 +1075,7 @@ function optionsFrom(form) {
 
 function nameFrom(location) {
   const stem = location.trim().split("?")[0].split(/[\\/]/).at(-1).replace(/\.\w+$/, "");
-  return stem.replace(/[^\w-]+/g, "-");
+  return stem.replace(/[^\p{L}\p{N}_.-]+/gu, "-").replace(/^[._-]+|[._-]+$/g, "").slice(0, 60);
 }
 
 function connectView(app) {
@@ -2356,7 +2356,7 @@ function plansView(app) {
     h("div.card", list),
   );
 }
-return { byline, originBadges, plansView };
+return { originBadges, plansView };
 })();
 
 const $ui_views_welcome_js = (() => {

@@ -1,6 +1,6 @@
 import pytest
 
-from rehearsal.cli.sources import _name_of
+from rehearsal.sources import default_name
 
 
 def test_add_names_the_source_after_its_file_and_shows_what_it_detected(cli, shop):
@@ -19,7 +19,7 @@ def test_add_names_the_source_after_its_file_and_shows_what_it_detected(cli, sho
     ],
 )
 def test_a_default_name_needs_no_quoting_and_holds_no_credentials(source, name):
-    assert _name_of(source) == name
+    assert default_name(source) == name
 
 
 def test_a_missing_file_is_refused_and_not_created(cli, tmp_path):

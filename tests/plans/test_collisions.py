@@ -149,9 +149,10 @@ def test_rows_that_differ_only_in_a_key_that_says_something_need_a_decision(
 ):
     lite.run(f"CREATE TABLE {table} ({key} PRIMARY KEY, {OWNER} UNIQUE)")
     lite.run(f"INSERT INTO {table} VALUES ({values[0]!r}, 1), ({values[1]!r}, 2)")
-    with round_trip(workspace, lite, merges((1, 2)), collision="keep") as plan:
+    answers = {"collision": "keep"} if says_something else {}
+    with round_trip(workspace, lite, merges((1, 2)), **answers) as plan:
         lost = [item.value for item in workspace.discarded(plan.id).items if item.table == table]
-        assert (len(plan.decisions), lost) == ((1, [values[1]]) if says_something else (0, []))
+        assert lost == ([values[1]] if says_something else [])
 
 
 @pytest.mark.parametrize("column", ["quantity", "amount", "balance"])
