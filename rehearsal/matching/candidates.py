@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rehearsal.matching.kinds import CROWD, IDENTIFIERS, NAME_PARTS, PLACES, Kind
-from rehearsal.matching.loading import Key, literal
+from rehearsal.matching.loading import THREADS, Key, literal
 from rehearsal.matching.pairs import PairFile, count_code
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Index:
             for key in keys
             if key.kind is not Kind.NAME
         ]
-        self._run("DROP TABLE further")
+        self._run(f"DROP TABLE further; SET threads = {THREADS}")
         [(self._rows, self.customers)] = self._all("SELECT count(*), max(customer) + 1 FROM records")
 
     def candidates(self, folder: Path) -> Candidates:

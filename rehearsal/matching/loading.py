@@ -14,6 +14,9 @@ from rehearsal.matching.kinds import Field, Kind
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+# Each thread needs buffers of its own.
+THREADS = min(4, os.cpu_count() or 1)
+
 # The part of a value that survives its usual variations.
 _KEYS = {
     Kind.PHONE: "right({0}, 8)",
@@ -44,8 +47,7 @@ def engine(folder: Path) -> Iterator["DuckDBPyConnection"]:
 
     settings: dict[str, Any] = {
         "temp_directory": str(folder),
-        # Each thread needs buffers of its own.
-        "threads": min(4, os.cpu_count() or 1),
+        "threads": THREADS,
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
     }
@@ -79,6 +81,8 @@ class Loader:
         """One for each field, and then those of the whole name."""
         self._run(f"CREATE TABLE further (customer INTEGER, {' VARCHAR, '.join(self._fields)} VARCHAR)")
         self._run(f"CREATE TABLE records AS {self._records('further')}")
+        # The caller keeps one core busy with the next chunk.
+        self._run(f"SET threads = {max(1, THREADS - 1)}")
         self._has_further = False
         self._bytes = 0
 
