@@ -95,7 +95,8 @@ def _rehearse(
     progress.report("Asking the rules and looking for collisions")
     draft = merging.plan(rules.rules, bench.copy.scratch)
     draft.merges = list(merging.records(marks, mark))
-    removed = [(key, rows[key], merging.nodes[merge.keep].new) for merge in merges for key in merge.remove]
+    # The kept customer is among them, since a `take` can replace the email that rows know them by.
+    removed = [(key, rows[key], merging.nodes[merge.keep].new) for merge in merges for key in merge.customers]
     draft.links.update(undeclared.ask(merging.graph, removed, bench.questions))
     draft.notes[:0] = notes
     draft.forbidden += (Finding(message=fault) for fault in rules.faults)

@@ -18,6 +18,7 @@ from rehearsal.plans.context import Context
 from rehearsal.plans.reader import Reader
 from rehearsal.plans.store import Entry
 from rehearsal.proposal import checked_reason
+from rehearsal.sources.names import is_creation
 from rehearsal.sources.schema import Reference, Schema, Table
 
 _SHOWN = 100
@@ -31,6 +32,8 @@ class Witness(NamedTuple):
     row: str
     before: bool
     after: bool
+    absent: bool = False
+    """Anyone can delete a row, so this is the weakest evidence."""
 
 
 def interrupted(context: Context) -> list[PlanSummary]:
@@ -67,6 +70,10 @@ def from_evidence(context: Context, actor: Actor, entry: Entry) -> Recovery:
     with store.source(context, entry).database().lock() as session:
         witnesses = list(_witnesses(body, Reader(session)))
     before, after = all(w.before for w in witnesses), all(w.after for w in witnesses)
+    if any(w.before and w.after for w in witnesses) and all(
+        w.absent for w in witnesses if w.before != w.after
+    ):
+        before = after = False
     found = partial(Recovery, plan=entry.id, source=entry.source)
     with context.ledger.write() as connection:
         if after and not before:
@@ -133,14 +140,23 @@ def _witnesses(body: Body, reader: Reader) -> Iterator[Witness]:
         if table is None or not set(shape.names) <= set(table.names):
             yield Witness(f"The table {name}, whose columns have changed,", False, False)
             continue
-        yield from _keyed(table, shape, changes, reader)
+        yield from _keyed(table, shape, changes, reader, _restless(body, name))
         yield from _keyless(table, shape, changes, list(reader.seen(name).values()))
 
 
-def _keyed(table: Table, shape: Shape, changes: list[Change], reader: Reader) -> Iterator[Witness]:
+def _restless(body: Body, table: str) -> list[str]:
+    """The columns, such as `last_login`, that can change while the row stays the same customer's."""
+    fields = body.mapping.fields if table == body.mapping.customers.table else {}
+    return [name for name, policy in fields.items() if policy == "keep" and not is_creation(name)]
+
+
+def _keyed(
+    table: Table, shape: Shape, changes: list[Change], reader: Reader, restless: list[str]
+) -> Iterator[Witness]:
     before = {key: c.before for c in changes if c.before and (key := rows.key(shape, c.before))}
     after = {key: c.after for c in changes if c.after and (key := rows.key(shape, c.after))}
     stored, firm = table.getter(shape.names), _firm(shape)
+    telling = [n for n in firm if shape.names[n] not in restless]
     for key, found in reader.rows(Reference.own(table.name, shape.key), before | after).items():
         old, new, now = before.get(key), after.get(key), stored(found[0]) if found else None
         name = f"{table.name} {rows.label(shape, old or new or ())}"
@@ -148,8 +164,8 @@ def _keyed(table: Table, shape: Shape, changes: list[Change], reader: Reader) ->
             written = [n for n in firm if not cells.same(old[n], new[n])]
             yield Witness(name, *(bool(now) and _agree(written, row, now) for row in (old, new)))
         elif not now:
-            yield Witness(name, not old, not new)
-        elif _agree(firm, old or new or (), now):
+            yield Witness(name, not old, not new, absent=True)
+        elif _agree(telling, old or new or (), now):
             yield Witness(name, bool(old), bool(new))
         else:
             # Either the row, edited since, or a newcomer who was given its key.
@@ -199,7 +215,7 @@ def _differing(witnesses: list[Witness]) -> list[str]:
         (False, True): "is as the plan leaves it",
         (True, True): "has been edited or replaced",
     }
-    counts = Counter(w[1:] for w in witnesses)
-    ranked = sorted(witnesses, key=lambda w: (w.before + w.after, counts[w[1:]]))
+    counts = Counter(w[1:3] for w in witnesses)
+    ranked = sorted(witnesses, key=lambda w: (w.before + w.after, counts[w[1:3]]))
     lines = list(dict.fromkeys(f"{w.row} {texts[w.before, w.after]}." for w in ranked))
     return lines[:_SHOWN] + [f"And {len(lines) - _SHOWN:,} more rows."] * (len(lines) > _SHOWN)

@@ -90,10 +90,10 @@ class Mapping(Model):
 
     def under(self, other: "Mapping") -> "Mapping":
         """This mapping, with the groups, fields and references of `other` laid over its own."""
-        links = {link.subject: link for link in self.references}
+        links = {(link.subject, link.parent): link for link in self.references}
         for link in other.references:
-            changes = link.model_dump(exclude_defaults=True)
-            links[link.subject] = links.get(link.subject, link).model_copy(update=changes)
+            about, changes = (link.subject, link.parent), link.model_dump(exclude_defaults=True)
+            links[about] = links.get(about, link).model_copy(update=changes)
         groups = tuple(dict.fromkeys((*self.customers.together, *other.customers.together)))
         return self.model_copy(
             update={

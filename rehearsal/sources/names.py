@@ -23,6 +23,10 @@ _ACCESS = (
     "role|group|permission|perm|privilege|acl|grant|entitlement|capability|ability|authority|right|scope"
     "|admin|administrator|moderator|superuser|staff"
 )
+_OUTSIDERS = (
+    "external|ext|remote|provider|gateway|erp|crm|sso|oauth|social|stripe|paypal|braintree|adyen|mollie|klarna"
+    "|square|paddle|shopify|mailchimp|hubspot|salesforce|google|apple|facebook|fb|github|telegram|discord"
+)
 
 
 @lru_cache(maxsize=8192)
@@ -209,8 +213,12 @@ def is_balance(name: str) -> bool:
 
 def is_amount(table: str, name: str) -> bool:
     """Whether two equal numbers here are together twice as much."""
-    counted = has(name, "num|count|total|counter|visit|view|hit|spent|amount|amt|qty|quantity")
-    return (counted or is_balance(name) or is_balance(noun(table))) and is_additive(name)
+    counted = has(name, "^num|count|total|counter|visit|hit|spent|qty|quantity|remaining|left$")
+    counted = counted or re.search("(units|tokens|stamps|views)$", name.lower()) is not None
+    held = is_balance(name) or is_balance(noun(table)) or has(table, "voucher$|gift ?(card|certificate)$")
+    # Two equal prices say the same thing.
+    sized = has(name, "amount|amt") and not has(table, "price|pricing|rate|discount|limit|tax|fee")
+    return (counted or held or sized) and is_additive(name) and not has(name, "per")
 
 
 def is_additive(name: str) -> bool:
@@ -263,15 +271,20 @@ def is_link_table(table: str) -> bool:
 
 
 def is_surrogate(table: str, key: Column) -> bool:
-    """`id` and `addr_id` only name a row of `addresses`. `card_no` and `stripe_id` say something."""
-    counted, ids = key.kind == "integer", ("id", "uuid", "guid", "pk", "oid", "rowid")
-    if has(key.name, "no|number|code") or not (counted or has(key.name, "|".join(ids))):
+    """`id` and `addr_id` only name a row of `addresses`. `member_no` and `stripe_id` say something."""
+    ids = "id|uuid|guid|pk|oid|rowid"
+    stem = re.sub(rf"\b({ids})\b", "", words(key.name)).split()
+    if has(key.name, f"no|number|code|{_OUTSIDERS}"):
         return False
-    stem = next((word for word in reversed(words(key.name).split()) if word not in ids), "")
-    if len(stem) < 3 or stem in ("entity", "row", "record", "entry", "item", "line", "link", "value", "seq"):
-        return True
-    letters = iter(words(table) if counted else noun(table))
-    return all(letter in letters for letter in stem)
+    if key.kind == "integer":
+        return has(key.name, f"{ids}|key|seq") or len(key.name) < 3
+    own = not stem or noun(table).startswith(stem[-1]) or is_generic(stem[-1])
+    return has(key.name, ids) and own and (key.type == "uuid" or not has(table, f"card|{_OUTSIDERS}"))
+
+
+def is_generic(word: str) -> bool:
+    """A noun that many tables' rows go by."""
+    return word in ("entity", "row", "record", "entry", "item", "line", "link", "value", "detail", "data")
 
 
 def _textual(column: Column) -> bool:

@@ -28,8 +28,10 @@ def nouns(shop: Shop, parent: Table) -> str:
     """A pattern for the words that could mean a row of `parent`: not those that have a table of their own."""
     others = {names.words(name) for name in shop.schema.tables if name != parent.name}
     if parent is not shop.customers:
-        spoken = names.words(parent.name.rpartition(".")[2])
-        return "|".join({spoken, names.noun(parent.name)} - others - {""})
+        spoken = names.words(parent.name.rpartition(".")[2]).split()
+        found = {" ".join(spoken), " ".join(spoken[-2:]), names.noun(parent.name)} - others
+        found -= {"", "customer", names.noun(shop.customers.name)}
+        return "|".join(word for word in found if not names.is_generic(word) or [word] == spoken)
     words = [word for word in _PEOPLE if word not in others or word == "customer"]
     return "|".join(filter(None, [names.noun(shop.customers.name), *words]))
 
@@ -38,35 +40,48 @@ def suspects(shop: Shop, parent: Table) -> list[Suspect]:
     if parent is shop.customers:
         return list(_of_customers(shop))
     noun = nouns(shop, parent)
-    if len(parent.primary_key) != 1 or not noun:
+    if len(parent.primary_key) != 1:
         return []
-    pattern = rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code)|(id|fk) ({noun})"
+    spellings = (
+        [rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code)|(id|fk) ({noun})( .*)?"] if noun else []
+    )
+    [key] = parent.primary_key
+    stem = [
+        word for word in names.words(key).split() if word not in ("id", "pk", "uuid", "guid", "key", "code")
+    ]
+    if not all(map(names.is_generic, stem)) and key not in shop.linking_columns(parent.name):
+        spellings.append(names.words(key))
     # Where `customer_tags` has a `tag_id` that is not its key, no other `tag_id` means its key either.
     taken = {names.words(name) for name in parent.names if name not in parent.primary_key}
     found = []
-    for table, column in _unsettled(shop):
+    for table, column in _unsettled(shop, parent):
         words, kind = names.words(column.name), _discriminator(table, column.name)
         if table is parent:
             named = words == "parent id" and column.name not in parent.primary_key
         else:
-            named = bool(re.fullmatch(pattern, words)) and words not in taken
+            named = any(re.fullmatch(s, words) for s in spellings) and words not in taken
+            named = named and not _is_own_key(table, column.name)
         if named or kind:
             reference = Reference(table.name, (column.name,), parent.name, parent.primary_key, declared=False)
             found.append(Suspect(reference, None if named else kind))
     return found
 
 
-def _unsettled(shop: Shop) -> Iterator[tuple[Table, Column]]:
+def _is_own_key(table: Table, column: str) -> bool:
+    return table.primary_key == (column,) and names.has(column, names.noun(table.name) or "id")
+
+
+def _unsettled(shop: Shop, parent: Table) -> Iterator[tuple[Table, Column]]:
     """The columns that could hold a key, and that neither a foreign key nor the mapping accounts for."""
+    # That a column does not refer to one table says nothing about another.
+    known = [*shop.guarded, *(reference for reference in shop.links if reference.parent == parent.name)]
+    settled = {(r.table, name) for r in known if not r.where for name in r.columns}
     for table in shop.schema.tables.values():
-        settled = {name for key in table.foreign_keys for name in key.columns}
-        settled.update(
-            name for r in shop.links if r.table == table.name and not r.where for name in r.columns
-        )
         for column in table.columns:
             own = table is shop.customers and column.name == shop.key
             own = own or (table is shop.orders and table.primary_key == (column.name,))
-            if not (column.name in settled or column.generated or column.kind in ("boolean", "time") or own):
+            unfit = own or column.generated or column.kind in ("boolean", "time")
+            if not unfit and (table.name, column.name) not in settled:
                 yield table, column
 
 
@@ -77,14 +92,28 @@ def _of_customers(shop: Shop) -> Iterator[Suspect]:
         for reference in shop.declared
         if (reference.parent, reference.targets) == (shop.customers.name, (shop.key,))
     } - {"id", ""}
-    for table, column in _unsettled(shop):
+    person = f"(customer|{names.noun(shop.customers.name)})"
+    for table, column in _unsettled(shop, shop.customers):
         if table is shop.customers and any(column.name in unique.columns for unique in table.uniques):
+            continue
+        # Beside a `customer_id`, the `subscriber_id` of `subscribers` names the row.
+        beside = (name for name in table.names if name != column.name)
+        if _is_own_key(table, column.name) and any(names.spells(n, f"id{person}|{person}id") for n in beside):
             continue
         kind = _discriminator(table, column.name)
         target = shop.key if kind or names.words(column.name) in declared else None
         if target := target or _target(shop, table, column.name, noun):
             reference = Reference(table.name, (column.name,), shop.customers.name, (target,), declared=False)
             yield Suspect(reference, kind)
+
+
+def means(shop: Shop, parent: Table, label: str) -> bool:
+    """Whether the type of a polymorphic reference names `parent`. `AdminUser` may have a table of its own."""
+    said = f" {names.words(label)}"
+    spelled = [name for name in shop.schema.tables if said.endswith(f" {names.words(name)}")]
+    if spelled:
+        return max(spelled, key=lambda name: (len(names.words(name)), name == parent.name)) == parent.name
+    return bool(noun := nouns(shop, parent)) and names.has(label, noun)
 
 
 def _discriminator(table: Table, column: str) -> str | None:
@@ -116,6 +145,7 @@ def _target(shop: Shop, table: Table, column: str, noun: str) -> str | None:
                 return other
     by = r"\w+" if names.customer_rank(shop.customers.name) == 1 else "referred|invited|recommended"
     pattern = rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code)|(id |fk )?({noun})|(.* )?({by}) by( id)?"
+    pattern += "".join(f"|.* {word}" for word in ("author", "owner") if word in noun.split("|"))
     if table is shop.customers:
         pattern += "|(parent|master|merged into|duplicate of)( id)?"
     # `entity_id` is the key of many tables, and in each it is that table's own.

@@ -137,10 +137,13 @@ def test_different_currencies_are_never_summed(workspace, lite):
     ("table", "key", "values", "says_something"),
     [
         ("stripe_customers", "stripe_id VARCHAR(9)", ("cus_A", "cus_B"), True),
+        ("stripe_customers", "id VARCHAR(9)", ("cus_A", "cus_B"), True),
+        ("telegram_accounts", "telegram_id INTEGER", (5551, 7772), True),
         ("social_logins", "google_id VARCHAR(9)", ("g1", "g2"), True),
         ("loyalty_cards", "member_no INTEGER", (7001, 7002), True),
         ("preferences", "pref_id INTEGER", (1, 2), False),
         ("preferences", "preference_uuid VARCHAR(9)", ("a1", "b2"), False),
+        ("preferences", "mapping_id INTEGER", (1, 2), False),
         ("preferences", "entity_id INTEGER", (1, 2), False),
     ],
 )
@@ -155,7 +158,7 @@ def test_rows_that_differ_only_in_a_key_that_says_something_need_a_decision(
         assert lost == ([values[1]] if says_something else [])
 
 
-@pytest.mark.parametrize("column", ["quantity", "amount", "balance"])
+@pytest.mark.parametrize("column", ["quantity", "amount", "balance", "uses_left"])
 @pytest.mark.parametrize(("choice", "stays", "lost"), [("sum", 4, []), ("keep", 2, [2])])
 def test_one_of_two_equal_amounts_is_not_lost_unasked_or_unlisted(
     workspace, lite, column, choice, stays, lost

@@ -87,3 +87,26 @@ def test_a_source_out_of_reach_leaves_the_plan_waiting(workspace, lite, tmp_path
     ]
     workspace.configure("shop", source=tmp_path / "moved.sqlite")
     assert [found.status for found in workspace.recover()] == ["applied"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "status"),
+    [
+        ("UPDATE customers SET last_login = 'today'", "ready"),
+        ("UPDATE customers SET last_login = 'today'; DELETE FROM carts WHERE id = 2", "uncertain"),
+        ("UPDATE customers SET phone = NULL; DELETE FROM carts WHERE id = 2", "uncertain"),
+    ],
+)
+def test_a_removed_customer_who_is_still_there_is_never_taken_for_merged(workspace, lite, edit, status):
+    lite.run(
+        "ALTER TABLE customers ADD last_login; DELETE FROM orders WHERE customer_id = 2;"
+        "CREATE TABLE carts (id INTEGER PRIMARY KEY, customer_id UNIQUE REFERENCES customers (id));"
+        "INSERT INTO carts VALUES (1, 1), (2, 2)"
+    )
+    workspace.connect("shop", lite.location)
+    lose_receipt(workspace, workspace.propose("shop", merges((1, 2))))
+    lite.run(
+        "INSERT INTO customers VALUES (2, 'INES  duarte', 'Ines@Example.com', '(415) 555-0110', NULL);"
+        f"INSERT INTO carts VALUES (2, 2); {edit}"
+    )
+    assert [found.status for found in workspace.recover()] == [status]

@@ -168,7 +168,9 @@ def test_a_column_that_looks_like_a_reference_to_a_dropped_row_is_asked_about(wo
     addresses(shop).run("CREATE TABLE parcels (id INTEGER PRIMARY KEY, shipping_address_id INTEGER)")
     shop.run("INSERT INTO parcels VALUES (1, 20), (2, 30)")
     with round_trip(workspace, shop, merges((1, 2)), reference=choice) as plan:
-        assert [decision.conflict for decision in plan.decisions] == ["reference:parcels:shipping_address_id"]
+        assert [decision.conflict for decision in plan.decisions] == [
+            "reference:parcels:shipping_address_id:addresses"
+        ]
         assert shop.column("SELECT shipping_address_id FROM parcels") == held
 
 
@@ -195,3 +197,60 @@ def test_a_column_that_means_another_table_is_not_taken_for_a_reference_to_a_dro
     )
     workspace.connect("shop", lite.location)
     assert workspace.propose("shop", merges((1, 2))).status == "ready"
+
+
+def test_a_column_that_does_not_mean_the_customers_is_still_asked_about_for_a_dropped_row(workspace, lite):
+    lite.run(
+        f"CREATE TABLE loyalty_accounts (id INTEGER PRIMARY KEY, who {OWNER} UNIQUE);"
+        "CREATE TABLE awards (account_id INTEGER);"
+        "INSERT INTO loyalty_accounts VALUES (1, 1), (2, 2); INSERT INTO awards VALUES (2)"
+    )
+    workspace.connect("shop", lite.location)
+    plan = workspace.propose("shop", merges((1, 2)))
+    for id, choice in [
+        ("reference:awards:account_id", "ignore"),
+        ("reference:awards:account_id:loyalty_accounts", "follow"),
+    ]:
+        assert [conflict.id for conflict in plan.conflicts] == [id]
+        plan = workspace.resolve(plan.id, {id: choice}, by="reviewer", reason="known")
+    apply(workspace, plan)
+    assert lite.column("SELECT account_id FROM awards") == [1]
+
+
+@pytest.mark.parametrize(
+    ("parent", "child", "asked"),
+    [
+        ("lookups (buyer_ref_id", "stats (buyer_ref_id INTEGER", True),
+        ("ps_address (id_address", "ps_cart (id_address_delivery INTEGER", True),
+        ("wishlist_item (id", "options (wishlist_item_id INTEGER", True),
+        ("wishlist_item (id", "options (quote_item_id INTEGER", False),
+        ("wishlist_item (item_id", "quote_item (item_id INTEGER PRIMARY KEY", False),
+        ("customer_addresses (id", "depot_addresses (address_id INTEGER PRIMARY KEY", False),
+    ],
+)
+def test_which_names_look_like_references_to_a_dropped_row(workspace, lite, parent, child, asked):
+    lite.run(f"CREATE TABLE {parent} INTEGER PRIMARY KEY, who {OWNER} UNIQUE); CREATE TABLE {child})")
+    lite.run(
+        f"INSERT INTO {parent.split()[0]} VALUES (70, 1), (80, 2); INSERT INTO {child.split()[0]} VALUES (80)"
+    )
+    workspace.connect("shop", lite.location)
+    assert kinds(workspace.propose("shop", merges((1, 2)))) == ["reference"] * asked
+
+
+def test_rows_that_know_the_kept_customer_by_an_email_that_is_replaced_are_asked_about(workspace, lite):
+    lite.run(
+        "CREATE TABLE gift_cards (customer_email); INSERT INTO gift_cards SELECT email FROM customers WHERE id = 1"
+    )
+    with round_trip(
+        workspace, lite, {"merges": [{"keep": 1, "remove": [2], "take": {"email": 2}}]}, reference="follow"
+    ):
+        assert lite.column("SELECT * FROM gift_cards") == ["Ines@Example.com"]
+
+
+def test_a_type_that_names_another_table_is_not_offered_as_the_customers(workspace, lite):
+    lite.run("CREATE TABLE admin_users (id); CREATE TABLE files (subject_type, subject_id)")
+    lite.run("INSERT INTO files VALUES ('AdminUser', 2), ('Shop::Customer', 2)")
+    workspace.connect("shop", lite.location)
+    assert ["Shop::Customer" in c.message for c in workspace.propose("shop", merges((1, 2))).conflicts] == [
+        True
+    ]

@@ -179,3 +179,39 @@ def test_a_moved_row_that_may_have_been_replaced_is_asked_about(workspace, lite,
     assert kinds(reverse) == ["key_reused"]
     apply(workspace, decide(workspace, reverse, key_reused=choice))
     assert lite.column("SELECT customer_id FROM orders WHERE id = 70") == [owner]
+
+
+def test_a_balance_that_was_spent_back_to_its_old_value_is_not_paid_again(workspace, shop):
+    shop.run(
+        "ALTER TABLE customers ADD credit INTEGER DEFAULT 0; UPDATE customers SET credit = 50 WHERE id = 2"
+    )
+    workspace.connect("shop", shop.location)
+    apply(workspace, plan := decide(workspace, workspace.propose("shop", merges((1, 2))), value="sum"))
+    shop.run("UPDATE customers SET credit = 0")
+    reverse = workspace.undo(plan.id)
+    assert (reverse.status, "credit" in evidence(reverse)) == ("blocked", True)
+
+
+def test_a_row_that_is_no_longer_followed_is_not_handed_to_whoever_has_the_key_now(workspace, lite):
+    lite.run("CREATE TABLE gift_cards (customer_id INTEGER); INSERT INTO gift_cards VALUES (2)")
+    workspace.connect("shop", lite.location)
+    apply(workspace, plan := decide(workspace, workspace.propose("shop", merges((1, 2))), reference="follow"))
+    lite.run("INSERT INTO customers VALUES (2, 'New Person', NULL, NULL)")
+    workspace.configure("shop", forget_answers=True)
+    reverse = workspace.undo(plan.id)
+    assert (reverse.status, "no longer followed" in evidence(reverse)) == ("blocked", True)
+
+
+def test_a_column_with_a_new_type_gets_its_value_converted(workspace, shop):
+    plan = merged(workspace, shop.run("ALTER TABLE customers ADD score INTEGER DEFAULT 5"), merges((1, 2)))
+    shop.run(
+        {
+            "sqlite": "ALTER TABLE customers DROP score; ALTER TABLE customers ADD score REAL DEFAULT 5",
+            "postgresql": "ALTER TABLE customers ALTER score TYPE numeric(9, 2)",
+            "mysql": "ALTER TABLE customers MODIFY score DECIMAL(9, 2)",
+        }[shop.dialect]
+    )
+    reverse = workspace.undo(plan.id)
+    assert any("new type for score" in note.message for note in reverse.notes)
+    apply(workspace, reverse)
+    assert shop.column("SELECT count(*) FROM customers WHERE id = 2 AND score = 5") == [1]

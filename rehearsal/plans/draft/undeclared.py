@@ -9,7 +9,7 @@ from rehearsal.errors import listed
 from rehearsal.models import Key, Side
 from rehearsal.plans.draft.graph import Graph
 from rehearsal.rules.questions import Questions, conflict_id
-from rehearsal.sources import names, suspects
+from rehearsal.sources import suspects
 from rehearsal.sources.mapping import Link
 from rehearsal.sources.schema import Reference, Table
 
@@ -20,23 +20,29 @@ Removal = tuple[Key, Row, Row | None]
 def ask(graph: Graph, customers: Sequence[Removal], questions: Questions) -> Iterator[tuple[str, Link]]:
     """Each conflict's id, with the entry that its answer adds to the mapping."""
     shop = graph.shop
-    yield from _ask_about(graph, shop.customers, customers, questions)
+    removals = {shop.customers.name: customers}
     for name, nodes in graph.nodes.items():
         if (table := shop.table(name)) is not shop.customers:
             key = table.getter(table.primary_key)
-            gone = [
+            removals[name] = [
                 (node.merges[0], node.old, None if node.final.dropped else node.final.new)
                 for node in nodes.values()
                 if (node.dropped or key(node.new) != key(node.old)) and node.merges
             ]
-            yield from _ask_about(graph, table, gone, questions)
+    # A column follows one table, so it is asked about one at a time.
+    settled = {link.subject for link in shop.mapping.references if link.action == "follow"}
+    for name, gone in removals.items():
+        ignored = {link.subject for reference, link in shop.links.items() if reference.parent == name}
+        for reference, link, rows in _holders(graph, shop.table(name), gone):
+            if link.subject not in settled and link.subject not in ignored:
+                settled.add(link.subject)
+                yield _put(graph, reference, link, rows, questions), link
 
 
-def _ask_about(
-    graph: Graph, parent: Table, removals: Sequence[Removal], questions: Questions
-) -> Iterator[tuple[str, Link]]:
+def _holders(
+    graph: Graph, parent: Table, removals: Sequence[Removal]
+) -> Iterator[tuple[Reference, Link, list[tuple[Key, Row]]]]:
     shop = graph.shop
-    answered = {link.subject for link in shop.mapping.references}
     for suspect in suspects.suspects(shop, parent) if removals else ():
         reference, kind = suspect.reference, suspect.discriminator
         table, target = shop.table(reference.table), parent.getter(reference.targets)
@@ -58,16 +64,16 @@ def _ask_about(
                 if parent is shop.customers and reference.targets != (shop.key,)
                 else None,
             )
-            id = conflict_id("reference", table.name, *reference.columns, *link.where.values())
-            if link.subject not in answered and id not in questions.asked:
-                _put(graph, id, reference, link, rows, questions)
-                yield id, link
+            yield reference, link, rows
 
 
 def _put(
-    graph: Graph, id: str, reference: Reference, link: Link, rows: list[tuple[Key, Row]], questions: Questions
-) -> None:
+    graph: Graph, reference: Reference, link: Link, rows: list[tuple[Key, Row]], questions: Questions
+) -> str:
     shop, table = graph.shop, graph.shop.table(link.table)
+    id = conflict_id(
+        "reference", table.name, *link.column, *link.where.values(), *filter(None, [link.parent])
+    )
     place = f"{reference} where {cells.label(link.where)}" if link.where else str(reference)
     keys = list(dict.fromkeys(key for key, _ in rows))
     whose = (
@@ -80,7 +86,7 @@ def _put(
         f"{reference.targets[0]} of {whose} in {len(rows):,} row{'s' * (len(rows) > 1)}.",
         {
             "follow": f"It refers to {link.parent or 'customers'}: move its rows, now and in later plans.",
-            "ignore": "It means something else: leave it alone, now and in later plans.",
+            "ignore": f"It does not refer to {link.parent or 'customers'}: leave it alone, now and in later plans.",
         },
         evidence=id,
         merge=None,
@@ -89,6 +95,7 @@ def _put(
         columns=reference.columns,
         sides=[Side(label=shop.describe(table, row), values=shop.shown(table, row)) for _, row in rows[:3]],
     )
+    return id
 
 
 def _means(graph: Graph, parent: Table, table: Table, column: str, value: Cell) -> bool:
@@ -99,6 +106,6 @@ def _means(graph: Graph, parent: Table, table: Table, column: str, value: Cell) 
             rows = graph.reader.rows(Reference.own(key.parent, key.targets), [(value,)], watch=False)[value,]
             labels = [cell for row in rows for cell in row]
     if texts := [label for label in labels if isinstance(label, str)]:
-        return any(names.has(text, suspects.nouns(graph.shop, parent)) for text in texts)
+        return any(suspects.means(graph.shop, parent, text) for text in texts)
     # A bare number could mean anything, so a person is asked whether it means the customers.
     return value is not None and parent is graph.shop.customers

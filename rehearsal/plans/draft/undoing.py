@@ -14,13 +14,14 @@ from rehearsal.ops.changes import Change, changed
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
 from rehearsal.plans import reader as reading
+from rehearsal.plans import stale
 from rehearsal.plans.body import Body, Record, Rekey
 from rehearsal.plans.draft import Draft, arrivals, rekeying
 from rehearsal.plans.draft.rekeying import Holders
 from rehearsal.plans.forwards import Person
 from rehearsal.plans.reader import Reader
 from rehearsal.rules.questions import Questions, conflict_id
-from rehearsal.sources.names import is_creation
+from rehearsal.sources.names import is_additive, is_creation
 from rehearsal.sources.schema import Reference, Table
 from rehearsal.sources.session import Copy, Rejected
 from rehearsal.sources.shop import Shop
@@ -61,6 +62,9 @@ class Undoing:
         self._shop, self._reader, self._questions, self._applied = shop, reader, questions, applied
         self._chosen = {merge.keep: merge for merge in chosen}
         self._undone = undone
+        self._altered = {
+            name for name, _ in stale.definitions(shop.schema).items() - applied.definitions.items()
+        }
         self._draft = Draft(dangling=list(applied.dangling))
         self._new_keys: Holders[Cell] = Holders(shop)
         for rekey in rekeyed:
@@ -115,6 +119,8 @@ class Undoing:
             raise Blocked(f"The table {change.table} no longer exists.")
         known = names if names == table.names else tuple(name for name in table.names if name in names)
         original, expected = (row and _fitted(names, row, table) for row in (change.row, change.after))
+        if table.name in self._altered:
+            original, expected = (row and self._retyped(table, row) for row in (original, expected))
         assert original
         written = changed(names, change.row, change.after) if change.after else names
         causes: dict[str, Collection[Key]] = dict.fromkeys(written, change.merges)
@@ -143,6 +149,14 @@ class Undoing:
             )
         columns = tuple(name for name in columns if name in known and not table.column(name).generated)
         return Step(table, merges, known, columns, original, expected)
+
+    def _retyped(self, table: Table, row: Row) -> Row:
+        """The row in the types that its columns have now."""
+        now = tuple(map(self._reader.session.adopt, table.columns, row, row))
+        if converted := changed(table.names, row, now):
+            message = f"{table.name} has a new type for {listed(converted)}. Check the converted values."
+            self._draft.notes.append(Finding(message=message))
+        return now
 
     def _locate(self, steps: list[Step]) -> None:
         """Find each moved row again: by its key, or with none by all that it holds."""
@@ -229,6 +243,13 @@ class Undoing:
 
         for _, keep in self._merged_away.found(table, step.original, step.columns):
             raise refuse(f"refers to a customer who was merged into {keep}. Undo that merge with this one.")
+        if self._new_keys and (
+            unfollowed := set(step.columns).intersection(self._applied.shapes[table.name].linking)
+            - self._shop.linking_columns(table.name)
+        ):
+            raise refuse(
+                f"may need a new key in {listed(sorted(unfollowed))}, which is no longer followed. Map it again."
+            )
         if not expected:
             restored = self._restored(table, step.original, step.original, step.columns)
             return Change(table.name, None, restored, step.merges, "restored")
@@ -239,7 +260,7 @@ class Undoing:
             n for n in changed(table.names, expected, current) if n in step.known and n not in table.loose
         ]
         moved = changed(table.names, current, restored) if edited else step.columns
-        if overwritten := [name for name in edited if name in moved]:
+        if overwritten := [name for name in edited if name in moved or self._spent(step, name)]:
             raise refuse(f"has had its {listed(overwritten)} changed since the merge.")
         if edited and table is not self._shop.customers:
             if self._replaced(step, expected, current, edited):
@@ -249,6 +270,20 @@ class Undoing:
                 Finding(message=f"{row} keeps its later {listed(edited)}.", merge=step.merges[0])
             )
         return Change(table.name, current, restored, step.merges) if moved else None
+
+    def _spent(self, step: Step, name: str) -> bool:
+        """A balance that is back at its old value has been spent, and restoring the other's would pay it twice."""
+        shop, table = self._shop, step.table
+        flags = {
+            flag for link in shop.links.values() if link.table == table.name for flag in link.exclusive or ()
+        }
+        return (
+            name in step.columns
+            and name not in flags | shop.linking_columns(table.name)
+            and table.column(name).kind != "boolean"
+            and cells.number((step.expected or ())[table.position[name]]) is not None
+            and is_additive(name)
+        )
 
     def _replaced(self, step: Step, expected: Row, current: Row, edited: list[str]) -> bool:
         """Whether a person finds that the moved row was deleted, and that another was given its key."""
@@ -292,6 +327,12 @@ class Undoing:
                 kept = [i for i, name in enumerate(operation.columns) if name in known[operation.table]]
                 narrowed = [tuple(row[i] for i in kept) for row in (operation.columns, *operation.values)]
                 operations[n] = operation._replace(columns=tuple(map(str, narrowed[0])), values=narrowed[1:])
+                new = listed(name for name in operation.columns if name not in known[operation.table])
+                message = (
+                    f"Rows restored to {operation.table} get the default of {new}, added since. If a column "
+                    "needs a value and has no default, give it one and refresh."
+                )
+                self._draft.notes.append(Finding(message=message))
         with suppress(Rejected), copy.scratch.savepoint(keep=False):
             execute(copy.scratch, operations)
             for name, difference in copy.differences().items():

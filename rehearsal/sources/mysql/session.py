@@ -139,6 +139,8 @@ class MySQLSession(ServerSession):
         if column.kind in ("integer", "boolean"):
             signed = name != "bit" and "unsigned" not in column.type
             return values.integer(value, _BITS.get(name) or size[0], signed=signed)
+        if column.kind == "binary" and not re.fullmatch(r"(var)?binary|\w*blob", name):
+            return self.ask(column, value) if isinstance(value, bytes) else None
         if column.kind == "binary":
             if not isinstance(value, bytes) or (size and len(value) > size[0]):
                 return None

@@ -71,7 +71,7 @@ class ServerSession(Session):
     def filters(self, reference: Reference, clause: sa.FromClause) -> list[Expression]:
         table = self.schema.tables[reference.table]
         return [
-            self.equals(clause.c[name], table.column(name), self.fit(table.column(name), value))
+            self.equals(clause.c[name], column := table.column(name), self.fit(column, _typed(column, value)))
             for name, value in reference.where
         ]
 
@@ -274,3 +274,13 @@ class ServerSession(Session):
                 "The server did not confirm the commit, so the plan may or may not have been applied. "
                 "Run `rehearsal recover`, which finds out from the rows.",
             ) from None
+
+
+def _typed(column: Column, value: Cell) -> Cell:
+    """A mapping writes bytes as hexadecimal, as keys are written, or else as the text that they spell."""
+    if column.kind != "binary" or not isinstance(value, str):
+        return value
+    try:
+        return bytes.fromhex(value)
+    except ValueError:
+        return value.encode()
