@@ -11,6 +11,18 @@ _MAX_LITERAL = 100_000
 _WRAPPED = re.compile(r"<untrusted_tool_result[^>\n]*>\n[^\n]*\n\n(.*)\n</untrusted_tool_result>", re.DOTALL)
 _GROUPED_HIT = re.compile(r"  (\d+): ?(.*)")
 
+_FAILED_TEXT = re.compile(
+    r"Error|(?i:error|fatal|failed):|\[?ERROR\b[] ]|[\w.]{0,80}(?:Error|Exception): "
+    r"|Traceback \(most recent call last\)|<returncode>-?[1-9]"
+)
+# Evaluating a Python value is slow, so only one that may be a failure is evaluated.
+_SUSPECT = re.compile(
+    r"'(?i:(?:is_?)?errors?': (?!None|False|\[])|(?:success|ok)': False|(?:exit|return)_?code': [^0]"
+    r"|status(?:_?code)?': '?(?:error|fail|[45]))"
+)
+_DETAILS = ("message", "msg", "detail", "reason", "title")
+_ENVELOPE = {*_DETAILS, "status", "code", "data", "type", "instance", "requestid", "timestamp"}
+
 
 def parse(text: str) -> Any:
     """The JSON that a result starts with, or else its text."""
@@ -31,11 +43,7 @@ def parse(text: str) -> Any:
 
 def decode(text: str) -> Any:
     """A result as bindings see it: the same paths lead to the same data, whatever shape it came in."""
-    value = parse(text)
-    if isinstance(value, str) and value.startswith(("{'", "['", "[{'")) and len(value) <= _MAX_LITERAL:
-        # Many tools return str() of a Python value.
-        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            value = json.loads(json.dumps(ast.literal_eval(value)))
+    value = _evaluated(parse(text))
     if not isinstance(value, dict):
         return value
     if isinstance(grouped := value.get("matches_text"), str) and "matches" not in value:
@@ -45,6 +53,14 @@ def decode(text: str) -> Any:
         # Tool servers and commands return JSON as text inside JSON.
         if isinstance(inner, str) and inner.startswith(("{", "[")) and inner.rstrip().endswith(("}", "]")):
             value[key] = inner if isinstance(nested := parse(inner), str) else nested
+    return value
+
+
+def _evaluated(value: Any) -> Any:
+    """Many tools return str() of a Python value."""
+    if isinstance(value, str) and value.startswith(("{'", "['", "[{'")) and len(value) <= _MAX_LITERAL:
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return json.loads(json.dumps(ast.literal_eval(value)))
     return value
 
 
@@ -60,17 +76,43 @@ def _ungroup(text: str) -> list[dict[str, Any]]:
 
 
 def failure(text: str) -> str | None:
-    """What went wrong, if the result says that the call failed."""
-    if text.lstrip().startswith("Error"):
-        return text.strip()
-    if '"error"' not in text and '"exit_code"' not in text:
-        return None
+    """What went wrong, if the result's opening words or outermost fields say so. All deeper is data."""
     value = parse(text)
-    if not isinstance(value, dict):
-        return None
-    if value.get("error"):
-        return str(value["error"])
-    return f"exit code {value['exit_code']}" if value.get("exit_code") not in (None, 0, "0") else None
+    if isinstance(value, dict) and list(value) == ["result"]:
+        # A tool server's answer, as a host passes it on.
+        value = parse(inner) if isinstance(inner := value["result"], str) else inner
+    if isinstance(value, str):
+        if _FAILED_TEXT.match(value):
+            return value
+        if value.startswith("{'") and _SUSPECT.search(value):
+            value = _evaluated(value)
+    return _reported(value) if isinstance(value, dict) else None
+
+
+def _reported(result: dict[str, Any]) -> str | None:
+    fields = {key.lower().replace("_", ""): value for key, value in result.items()}
+    # A number of errors is a statistic.
+    if error := fields.get("error") or (type(fields.get("errors")) is not int and fields.get("errors")):
+        return str(error)
+    for name in ("exitcode", "returncode"):
+        if fields.get(name) not in (None, 0, "0"):
+            return f"exit code {fields[name]}"
+    status, data = str(fields.get("status")).lower(), fields.get("data")
+    codes = [fields.get("statuscode")]
+    # An order can have the status `failed`. A result that holds no record can only mean the call.
+    if bare := fields.keys() <= _ENVELOPE:
+        codes += [fields.get("status"), isinstance(data, dict) and "code" in fields and data.get("status")]
+    if (
+        fields.get("success") is False
+        or fields.get("ok") is False
+        or fields.get("iserror") is True
+        or status == "error"
+        or (bare and status in ("fail", "failed", "failure"))
+        or any(isinstance(code, int) and 400 <= code < 600 for code in codes)
+    ):
+        details = (str(fields[name]) for name in (*_DETAILS, "content") if fields.get(name))
+        return next(details, "its result says that it failed")
+    return None
 
 
 def to_text(result: object) -> str:
