@@ -70,7 +70,7 @@ def _step(call: Call, bindings: Sequence[Binding], each: Data | None) -> Step:
         arguments=tuple(Argument(field=field, bindings=(binding,)) for field, binding in pairs),
         command=induce.command_of([call]),
         each=(each,) if each else (),
-    )
+    ).as_read
 
 
 def _extensions(lead: Lead, least: int) -> list[Lead]:

@@ -169,7 +169,7 @@ def _covers(binding: Binding, each: Data, example: _Seen, position: int) -> bool
 
 def _makes(step: Step, example: _Seen) -> bool:
     try:
-        return same_calls(step.values(example.scope), [call.values for call in example.calls])
+        return same_calls(step.as_read.values(example.scope), [call.values for call in example.calls])
     except Unsettled:
         return False
 

@@ -96,8 +96,13 @@ class Step(Frozen):
         words = [a.label for a in self.arguments if _is_word(a.field)]
         return {self.command.argument: shell.join(self.command.text, words), **plain}
 
+    @property
+    def as_read(self) -> "Step":
+        """For finding a loop's data, which repeated items do not change. Examples are of the step itself."""
+        return self.model_copy(update={"effect": "read"})
+
     def calls(self, scope: Scope) -> list[dict[str, Any]]:
-        """The arguments of each call that the step makes, without repeats."""
+        """The arguments of each call that the step makes."""
         return [self.assemble(values) for values in self.values(scope)]
 
     def values(self, scope: Scope) -> list[list[Any]]:
@@ -118,6 +123,12 @@ class Step(Frozen):
             values = [argument.value(scope._replace(item=item)) for argument in self.arguments]
             if values not in distinct:
                 distinct.append(values)
+            elif self.effect != "read":
+                # Two equal lines of a return are two restocks, but two lines of one order are one refund.
+                raise Unsettled(
+                    f"two items of {self.loop} give the same call, and only a read may skip a repeat, "
+                    "so none was done"
+                )
             if len(distinct) > MAX_ITEMS:
                 break
         return distinct

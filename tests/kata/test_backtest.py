@@ -52,6 +52,14 @@ def test_a_call_that_the_agent_did_not_make_forfeits_the_run(backtest, reads, no
     assert result.always_fired_percent < 0
 
 
+@pytest.mark.parametrize(("reads", "saved"), [((), 1), (("get_*",), 3)])
+def test_a_loop_with_a_repeated_item_saves_requests_only_if_it_reads(backtest, reads, saved):
+    turn = trips(9)
+    turn[1][2]["bookings"] *= 2
+    result = backtest(WHOLE, [turn], reads=reads)
+    assert (result.saved, result.diverged) == (saved, 0)
+
+
 def test_a_request_that_failed_is_not_saved(backtest):
     *earlier, (tool, arguments, _) = trips(9)
     assert backtest(WHOLE, [[*earlier, (tool, arguments, "Error: gone")]]).saved == 2

@@ -142,6 +142,23 @@ def test_a_loop_is_capped(kata, bookings, effect, items, made, status):
     assert tools.names.count("get_booking") == made
 
 
+@pytest.mark.parametrize(("effect", "made"), [("read", 2), ("write", 0), ("external", 0), (None, 0)])
+def test_only_a_read_skips_a_repeated_item(kata, bookings, effect, made):
+    tools = Tools(trips(9), get_traveller={"bookings": ["BK00900", "BK00901", "BK00900"]})
+    run = kata.run(bookings(effect), TRAVELLER, dispatch=tools, confirm=lambda _: True)
+    assert (run.status, tools.names.count("get_booking")) == ("completed" if made else "stopped", made)
+    assert made or "the same call" in run.message
+
+
+@pytest.mark.parametrize(("effect", "examples"), [("read", 8), ("write", 7)])
+def test_a_run_that_skipped_a_repeat_is_an_example_only_of_a_read(kata, learn, effect, examples):
+    kata.declare("get_booking", effect=effect)
+    turns = [trips(number, bookings=2 + number % 2) for number in range(8)]
+    turns[0][1][2]["bookings"] *= 2
+    [found] = learn(turns)
+    assert (found.tools[-1], found.evidence.examples, found.evidence.began) == ("get_booking", examples, 8)
+
+
 @pytest.mark.parametrize("name", ["a b.py", "it's.py", "$(touch made)", "x; touch made", "`touch made`", "*"])
 def test_a_path_from_a_result_stays_one_word_in_a_real_shell(kata, approved, tmp_path, name):
     (folder := tmp_path / "project").mkdir()
