@@ -10,16 +10,53 @@ MASK = "[kata:masked]"
 """Stands for a secret, or for the cut end of a long text. Nothing is learned from a value that holds it."""
 MAX_PAYLOAD = 32_000
 
-_NAMES = (
-    r"pass(?:word|wd|phrase|code)|[_-]pass|pwd|secret|token|(?:api|access|private|secret|account|auth)[_-]?key"
-    r"|credentials?|authorization|cookie|jwt"
+
+def _after(qualifiers: str, word: str) -> str:
+    """A word that follows one of these. Looking behind it is much faster than seeking each of them."""
+    behind = (f"(?<={before}{gap}{word})" for before in qualifiers.split() for gap in ("", "[_.-]"))
+    return f"{word}(?:{'|'.join(behind)})"
+
+
+# Most keys are no secret: primary_key, sortKey, cache_key.
+_KEY = _after(
+    "api access private secret account auth encryption decryption crypt signing master cookie hmac aes jwt "
+    "license licence role admin consumer webhook subscription stripe openai anthropic sendgrid mailgun",
+    "key",
 )
-_NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "authorization", "cookie", "jwt")
+_PASS = _after("[_-] db sql redis user admin root smtp mail ftp ssh proxy key store", "pass")
+_NAMES = rf"pass(?:word|wd|phrase|code)|{_PASS}|pwd|secret|token|{_KEY}|credentials?|authorization|cookie|jwt"
+_NAME_HINTS = (
+    "pass",
+    "pwd",
+    "secret",
+    "token",
+    "key",
+    "credential",
+    "authorization",
+    "cookie",
+    "jwt",
+    "_salt",
+)
 _ENDING = r"(?:_?(?:hash|base|value|confirm(?:ation)?))?"
 # As environment variables are named: STRIPE_KEY, GITHUB_TOKEN_PROD.
-_VARIABLE = r"(?<![A-Za-z0-9])(?:KEY|TOKEN|SECRET|PASS|PASSWORD|AUTH)(?:_[A-Z0-9_]{1,40})?"
+_VARIABLE = r"(?<![A-Za-z0-9])(?:KEY|TOKEN|SECRET|PASS|PASSWORD|AUTH|(?<=_)SALT)(?:_[A-Z0-9_]{1,40})?"
 _SECRET_KEY = re.compile(rf"(?i:(?:{_NAMES}|^pass|^auth|^pin|^otp|^cvv)s?{_ENDING})$|{_VARIABLE}$")
-_VALUE = r"""(?:\\?"(?P<a>[^"\n]+?)\\?"|'(?P<b>[^'\n]+)'|["']?(?P<c>[^\s"'&]+))"""
+_NAME = rf"(?:(?i:(?:{_NAMES}){_ENDING})|{_VARIABLE})_?"
+_QUOTE = r"""\\?["']"""
+_LITERAL = r"""[bfruBFRU@]{0,2}(?:(?:\\?"|"{3})(?P<a>[^"\n]+?)\\?"|(?:'|'{3})(?P<b>[^'\n]+)')"""
+# An `&` is part of a value unless it begins a query's next parameter.
+_VALUE = rf"""(?:{_LITERAL}|["']?(?P<c>(?:[^\s"'&]|&(?![\w.-]{{1,40}}=))+))"""
+# A tool that reads files may number their lines.
+_GAP = r"\s*+(?:\d++[|:\t-]\s*+)?"
+_ASSIGN = r"(?:=>|:=|[:=](?!=))"
+_BEFORE_LITERAL = "|".join(
+    (
+        rf"{_QUOTE}\]?[ \t]*+{_ASSIGN}{_GAP}",  # environ["NAME"] = "x"
+        rf"[ \t]*+(?::[\w .&|?<>\[\]]{{1,60}}|string *+)?:?={_GAP}",  # NAME: str = "x"
+        rf"(?:{_QUOTE}[)\]])?[ \t]*+(?:\|\||\?[?:]|or )[ \t]*+",  # env.NAME || "x"
+        rf"{_QUOTE}\) *+\{{ *+",  # fetch("NAME") { "x" }
+    )
+)
 # Letters and digits, but no path, address, file name or call.
 _RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])(?![/~.]|.*://|.*\.\w{1,4}$)[^\s(\[]{8,}")
 _MAX_REMEMBERED = 50
@@ -33,16 +70,32 @@ _PATTERNS = [
             r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?P<a>.*?)(?:-----END|\Z)",
         ),
         (("://",), r"://[^\s/:@]{0,200}:(?P<a>[^\s/]{1,200})@"),
+        # A password with a slash in it, but no port or drive.
+        (("://",), r"""://[\w.-]{1,200}:(?!\d+\b|[${/\\])(?P<a>[^\s@"']{1,200})@"""),
         (("://",), r"://(?P<a>[\w-]{20,200})@"),
         (("authorization", "cookie"), r"""(?i)(?:authorization|cookie): *(?P<a>[^\n"']+)"""),
         (("bearer ",), r"(?i)bearer (?P<a>[\w.~+/=-]{8,})"),
+        # These come before the plain assignment, which would mask a type or a call and so hide the name.
         (
             _NAME_HINTS,
-            rf"""(?i)(?:{_NAMES}){_ENDING}(?:(?:\\?["'])?[ \t]{{0,9}}(?:=>|[:=](?!=))[ \t]{{0,9}}{_VALUE}"""
+            rf"\({_GAP}{_QUOTE}[\w.:-]{{0,60}}?{_NAME}{_QUOTE} *+,{_GAP}(?:default ?[=:] ?)?{_LITERAL}",
+        ),
+        (_NAME_HINTS, rf"{_NAME}(?:{_BEFORE_LITERAL}){_LITERAL}"),
+        (
+            _NAME_HINTS,
+            rf"{_NAME}(?:{_QUOTE})?,?(?=\s){_GAP}(?:{_QUOTE})?[Vv]alue(?:{_QUOTE})? ?[:=] *+{_VALUE}",
+        ),
+        (("<![cdata[",), rf"(?s){_NAME}>{_GAP}<!\[CDATA\[(?P<a>.*?)(?:\]\]>|\Z)"),
+        (("crypt",), rf"crypt{_QUOTE} *+=> *+\[{_GAP}{_QUOTE}key{_QUOTE} *+=> *+{_LITERAL}"),
+        (
+            _NAME_HINTS,
+            rf"""(?i)(?:{_NAMES}){_ENDING}(?:(?:{_QUOTE})?[ \t]*+{_ASSIGN}[ \t]*+{_VALUE}"""
             r"""|(?:>| is | )(?P<d>(?=[^\s<]{0,60}\d)[^\s<"']{8,}))""",
         ),
         # A test runner prints `PASS: name`.
-        ((*_NAME_HINTS, "auth="), rf"{_VARIABLE}(?: ?=(?!=)|(?<!PASS):) ?{_VALUE}"),
+        ((*_NAME_HINTS, "auth="), rf"{_VARIABLE}(?:[ \t]*+:?=(?!=)|(?<!PASS):)[ \t]*+{_VALUE}"),
+        # A line of a .env file is no query.
+        (_NAME_HINTS, rf"(?<![?&\w])[A-Z0-9_]{{1,80}}=(?P<a>{re.escape(MASK)}&[^\s\"']+)"),
         (("pass:",), r" pass:(?P<a>\S+)"),
         ((":aa",), r"\d{8}:(?P<a>AA[\w-]{30,})"),
         (_NAME_HINTS, rf"(?i)(?:--[\w-]{{0,30}}(?:{_NAMES}|pass)|aws_secret_access_key) +(?!-){_VALUE}"),
@@ -68,6 +121,10 @@ _PATTERNS = [
                 "xox",
             ),
             r"\b(?P<a>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-)[\w-]{10,})",
+        ),
+        (
+            ("sb_secret_", "whsec_", "shpat_", "shpca_", "shppa_", "shpss_"),
+            r"\b(?P<a>(?:sb_secret|whsec|shp(?:at|ca|pa|ss))_[\w+/=-]{10,})",
         ),
         (
             ("akia", "asia", "aiza", "hf_", "npm_", "pypi-", "gsk_", "xai-", "sg.", "ya29.", "eyj"),
