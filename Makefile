@@ -1,4 +1,4 @@
-# Each target makes its own virtual environment. Choose another Python with `make PYTHON=python3.13 ...`.
+# Each target makes its own virtual environment. For another Python: `make PYTHON=python3.13 VENV=.venv-3.13 ...`.
 PYTHON ?= python3
 VENV ?= .venv
 RUN := $(VENV)/bin/python -m

@@ -1992,11 +1992,11 @@ const QUESTIONS = new Map([
   ["value", "Which value should stay?"],
   ["collision", "Which row should stay?"],
   ["access", "Should the kept customer get this access?"],
-  ["reference", "Does this column refer to customers?"],
+  ["reference", "Is this column a reference?"],
   ["self_link", "May a customer refer to itself?"],
 ]);
 
-const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, move its rows", ignore: "No, leave it alone" };
+const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, follow it", ignore: "No, leave it alone" };
 
 const choiceLabel = (choice) => CHOICES[choice] ?? words(choice);
 
@@ -2449,9 +2449,14 @@ function memory(app) {
 }
 
 async function runScript(app, source, step) {
-  const plan = await app.api.post("/plans/scripted", {}, { source, step });
+  const rehearse = (source) => app.api.post("/plans/scripted", {}, { source, step });
+  const plan = await rehearse(source).catch(async (error) => {
+    // The script's customers have been merged already, as `rehearsal demo` leaves its sample.
+    if (error.code !== "unknown_customer") throw error;
+    return rehearse((await app.api.post("/sample")).name);
+  });
   memory(app).keep(plan, step);
-  await app.go(`/plans/${plan.id}`);
+  await app.go(`/plans/${plan.id}`, { source: plan.source });
 }
 
 /** The step's position, what to say, and what to offer. */

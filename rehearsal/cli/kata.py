@@ -132,9 +132,12 @@ def declare(
 
     Routines that use the tool go stale if their effect changes. Each new version needs its own approval.
     """
+    from rehearsal.render import kata as render
+
     with _open() as kata:
         kata.declare(tool, effect=effect)
-        _show_status(kata)
+        state = kata.status()
+    shell.show(state, lambda: render.declared(state, prefix=_prefix()))
 
 
 @app.command("list")

@@ -37,7 +37,7 @@ def inspect(context: Context, name: str) -> Inspection:
             TableInfo(name=t.name, columns=t.names, secret=tuple(sorted(shop.secrets.get(t.name, ()))))
             for t in shop.schema.tables.values()
         ),
-        references=tuple(map(str, shop.referring(shop.customers.name))),
+        references=tuple(str(r) for r in shop.followed if r.parent == shop.customers.name or not r.declared),
         suspects=tuple(map(str, suspects(shop, shop.customers))),
         inert=tuple(map(str, refusals.check(shop, allow_inert=source.allow_inert))),
     )

@@ -234,3 +234,8 @@ def demo(shown: "Demo") -> Report:
     report.heading("The same task again", f"1 tool call, {count(requests, 'model request')}")
     report.line(f"{shown.approved.name}({json.dumps(shown.run.inputs)})", indent=2)
     return report.add(trace(shown.run))
+
+
+def declared(state: "Status", *, prefix: str = PREFIX) -> Report:
+    report = Report(prefix).add(status(state, prefix=prefix)).gap()
+    return report.hint("Routines that use the tool get new numbers. To see them", "list")

@@ -59,7 +59,8 @@ def excerpt(
 
 def outcome(plan: Plan, *, prefix: str = "rehearsal") -> Report:
     """A plan that was just made, in brief."""
-    report = heading(plan).add(checks(plan, passed=False)).add(_lists(plan, ("takes", "notes"), prefix))
+    report = Report(prefix).add(heading(plan)).add(checks(plan, passed=False))
+    report.add(_lists(plan, ("takes", "notes"), prefix))
     if plan.decisions:
         report.heading(f"Decisions ({len(plan.decisions):,})").add(sections.decision_counts(plan.decisions))
     if len(plan.conflicts) > _AT_A_GLANCE:
@@ -74,7 +75,8 @@ def outcome(plan: Plan, *, prefix: str = "rehearsal") -> Report:
 
 def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -> Report:
     """What a person should have before their eyes when they are asked to apply a plan."""
-    report = heading(plan).add(checks(plan, passed=False)).add(totals(plan.before, plan.after))
+    report = Report(prefix).add(heading(plan)).add(checks(plan, passed=False))
+    report.add(totals(plan.before, plan.after))
     report.add(sections.section(plan, "merges", workspace.merges(plan.id, limit=10), prefix=prefix))
     report.add(_lists(plan, ("takes", "notes", "decisions"), prefix))
     report.heading("Row changes").add(sections.table_counts(plan.tables))

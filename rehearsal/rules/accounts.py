@@ -41,6 +41,13 @@ class Accounts:
     def is_login(self, unit: Sequence[str]) -> bool:
         return any(name in self._passwords or names.is_username(name) for name in unit)
 
+    def apart(self, unit: Sequence[str], kept: Row, other: Row) -> str | None:
+        """The column that people log in by, if it differs and does not travel with the password in `unit`."""
+        position = self._table.position
+        return next(
+            (n for n in self._logins if n not in unit and kept[position[n]] != other[position[n]]), None
+        )
+
     def is_closed(self, row: Row) -> bool:
         """Whether the row is soft-deleted or deactivated."""
         return any(row[n] is not None and cells.truthy(row[n]) == closed for n, closed in self._closing)

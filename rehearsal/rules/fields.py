@@ -254,6 +254,10 @@ class Fields:
             message = f"Customer {key}'s balance in {subject} would be lost."
         elif self.accounts.is_login(unit):
             message = f"Customers {merge.keep} and {key} each have a login, and only one can go on working."
+            if email := self.accounts.apart(unit, rows[merge.keep], rows[key]):
+                effects["take"] += (
+                    f" Unless the merge takes {key}'s {email} too, neither login works as it did."
+                )
         elif all(map(cells.blank, kept)):
             message = f"Customer {key}'s {subject} would be lost: customer {merge.keep} has none."
         else:

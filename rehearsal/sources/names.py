@@ -40,7 +40,7 @@ def _singular(word: str) -> str:
         return word
     if word.endswith("ies"):
         return word[:-3] + "y"
-    return word[:-2] if word.endswith("sses") else word[:-1]
+    return word[:-2] if word.endswith(("sses", "xes")) else word[:-1]
 
 
 def has(name: str, pattern: str) -> bool:

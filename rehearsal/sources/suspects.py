@@ -39,11 +39,13 @@ def nouns(shop: Shop, parent: Table) -> str:
 def suspects(shop: Shop, parent: Table) -> list[Suspect]:
     if parent is shop.customers:
         return list(_of_customers(shop))
-    noun = nouns(shop, parent)
     if len(parent.primary_key) != 1:
         return []
+    noun = nouns(shop, parent).replace(" ", " ?")
     spellings = (
-        [rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code)|(id|fk) ({noun})( .*)?"] if noun else []
+        [rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code|token)|({noun})|(id|fk) ({noun})( .*)?"]
+        if noun
+        else []
     )
     [key] = parent.primary_key
     stem = [
@@ -61,6 +63,10 @@ def suspects(shop: Shop, parent: Table) -> list[Suspect]:
         else:
             named = any(re.fullmatch(s, words) for s in spellings) and words not in taken
             named = named and not _is_own_key(table, column.name)
+        # `wallet_history.parent_id` is a wallet.
+        named = named or (
+            words == "parent id" and names.words(table.name).startswith(f"{names.words(parent.name)} ")
+        )
         if named or kind:
             reference = Reference(table.name, (column.name,), parent.name, parent.primary_key, declared=False)
             found.append(Suspect(reference, None if named else kind))

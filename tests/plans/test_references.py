@@ -254,3 +254,13 @@ def test_a_type_that_names_another_table_is_not_offered_as_the_customers(workspa
     assert ["Shop::Customer" in c.message for c in workspace.propose("shop", merges((1, 2))).conflicts] == [
         True
     ]
+
+
+def test_an_order_that_only_gets_another_address_is_not_counted_as_moved(workspace, lite):
+    addresses(lite).run("ALTER TABLE orders ADD address_id; UPDATE orders SET address_id = 20")
+    [own] = lite.column("SELECT count(*) FROM orders WHERE customer_id = 2")
+    workspace.connect("shop", lite.location)
+    plan = workspace.propose("shop", merges((1, 2)))
+    assert "addresses id=20 (replaced by addresses id=10)" in plan.conflicts[0].message
+    assert workspace.merges(decide(workspace, plan, reference="follow").id).items[0].orders_moved == own
+    assert "orders.address_id" in workspace.inspect("shop").references

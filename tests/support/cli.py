@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -53,6 +54,8 @@ class Cli:
             encoding="utf-8",
             dimensions=(50, 200),
             timeout=120,
+            # A shell ignores Ctrl-C for a job in the background, and the child would inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
 

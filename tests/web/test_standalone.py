@@ -17,6 +17,16 @@ from support.browser import apply_plan, give_name, give_reason, heading, press, 
 EVERYTHING = "SELECT * FROM customers JOIN orders ON customer_id = customers.id ORDER BY orders.id"
 
 
+def test_the_walkthrough_starts_in_a_fresh_sample_if_this_one_is_merged_already(page, server, workspace):
+    plan = workspace.propose(workspace.sample().name, {"merges": [{"keep": 1, "remove": [2]}]})
+    workspace.apply(plan.id, digest=plan.digest, by="reviewer")
+    page.goto(server.link)
+    page.get_by_role("link", name="Walkthrough").first.click()
+    press(page, "Start: try deletion only")
+    expect(heading(page, "Blocked")).to_be_visible()
+    assert workspace.plans().items[0].source == "sample-2"
+
+
 def test_the_walkthrough_and_an_undo(page, server, workspace, query):
     requested = []
     page.on("request", lambda request: requested.append(request.url))

@@ -71,7 +71,7 @@ def _declare(kata: Kata, line: Line) -> Report:
     )
     line.confirm(f"Declare that the effect of {tool} is {effect}?", details, "Declare")
     kata.declare(tool, effect=effect)
-    return _status(kata)
+    return render.declared(kata.status(), prefix=PREFIX)
 
 
 def _import(kata: Kata, line: Line) -> Report:

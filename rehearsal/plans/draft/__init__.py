@@ -1,14 +1,17 @@
 """Working out which rows a plan means to change. Running and measuring it comes after, and trusts none of this."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from rehearsal.cells import Row
 from rehearsal.digests import sha256
-from rehearsal.models import Finding, Taken
+from rehearsal.models import Finding, Key, Taken
 from rehearsal.ops.changes import Change
 from rehearsal.plans.body import Record, Rekey
 from rehearsal.sources.mapping import Link
 from rehearsal.sources.schema import Table
+from rehearsal.sources.shop import Shop
 
 
 @dataclass
@@ -36,3 +39,14 @@ def tag(table: Table, row: Row) -> str:
     if table.loose:
         identity = repr(table.getter(name for name in table.names if name not in table.loose)(row))
     return sha256(identity)[:16]
+
+
+def orders_moved(shop: Shop, changes: Iterable[Change]) -> Counter[Key]:
+    """For each merge, the orders that change hands. One that only gets another address is not among them."""
+    owner = shop.orders.getter(shop.owner.columns)
+    return Counter(
+        merge
+        for change in changes
+        if change.table == shop.orders.name and owner(change.row) != owner(change.after or change.row)
+        for merge in change.merges
+    )

@@ -8,7 +8,7 @@ from rehearsal.errors import listed
 from rehearsal.models import Finding, Key
 from rehearsal.ops.changes import Change
 from rehearsal.plans.body import Body, Record
-from rehearsal.plans.draft import Draft, tag
+from rehearsal.plans.draft import Draft, orders_moved, tag
 from rehearsal.plans.reader import Reader
 from rehearsal.sources.shop import Shop
 
@@ -25,7 +25,7 @@ def account(
     orders, stayed = shop.orders, set(applied.stayed)
     moving = [change for change in draft.changes if change.table == orders.name]
     returning = {tag(orders, change.row) for change in moving}
-    moved = Counter(merge for change in moving for merge in change.merges)
+    moved = orders_moved(shop, moving)
     target = shop.customers.getter(shop.owner.targets)
     held = reader.rows(shop.owner, map(target, kept.values()))
     for keep, merge in chosen.items():

@@ -1,6 +1,6 @@
 """From merges to the row changes that carry them out."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
@@ -10,7 +10,7 @@ from rehearsal.cells import Row
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
 from rehearsal.plans.body import Record
-from rehearsal.plans.draft import Draft, access, collisions, self_links, tag
+from rehearsal.plans.draft import Draft, access, collisions, orders_moved, self_links, tag
 from rehearsal.plans.draft.graph import Graph, Node
 from rehearsal.plans.reader import Reader
 from rehearsal.proposal import Merge
@@ -88,9 +88,7 @@ class Merging:
 
     def records(self, marks: Mapping[Key, str], mark: Callable[[Row], str]) -> Iterator[Record]:
         shop = self.shop
-        moved = Counter(
-            merge for c in self.draft.changes if c.table == shop.orders.name for merge in c.merges
-        )
+        moved = orders_moved(shop, self.draft.changes)
         for merge in self.merges:
             kept = self.nodes[merge.keep]
             yield Record(

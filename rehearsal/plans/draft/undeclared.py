@@ -15,6 +15,8 @@ from rehearsal.sources.schema import Reference, Table
 
 Removal = tuple[Key, Row, Row | None]
 """The customer concerned, a row as it was, and the row that stands in its place."""
+Hit = tuple[Removal, Row]
+"""With a row that seems to refer to it."""
 
 
 def ask(graph: Graph, customers: Sequence[Removal], questions: Questions) -> Iterator[tuple[str, Link]]:
@@ -41,17 +43,17 @@ def ask(graph: Graph, customers: Sequence[Removal], questions: Questions) -> Ite
 
 def _holders(
     graph: Graph, parent: Table, removals: Sequence[Removal]
-) -> Iterator[tuple[Reference, Link, list[tuple[Key, Row]]]]:
+) -> Iterator[tuple[Reference, Link, list[Hit]]]:
     shop = graph.shop
     for suspect in suspects.suspects(shop, parent) if removals else ():
         reference, kind = suspect.reference, suspect.discriminator
         table, target = shop.table(reference.table), parent.getter(reference.targets)
-        removed = [(key, row) for key, row, heir in removals if not heir or target(row) != target(heir)]
-        found = graph.reader.rows(reference, (target(row) for _, row in removed))
-        hits: dict[Cell, list[tuple[Key, Row]]] = defaultdict(list)
-        for key, old in removed:
-            for row in found[target(old)]:
-                hits[row[table.position[kind]] if kind else None].append((key, row))
+        removed = [(key, row, heir) for key, row, heir in removals if not heir or target(row) != target(heir)]
+        found = graph.reader.rows(reference, (target(row) for _, row, _ in removed))
+        hits: dict[Cell, list[Hit]] = defaultdict(list)
+        for removal in removed:
+            for row in found[target(removal[1])]:
+                hits[row[table.position[kind]] if kind else None].append((removal, row))
         for value, rows in hits.items():
             if kind and not _means(graph, parent, table, kind, value):
                 continue
@@ -67,33 +69,35 @@ def _holders(
             yield reference, link, rows
 
 
-def _put(
-    graph: Graph, reference: Reference, link: Link, rows: list[tuple[Key, Row]], questions: Questions
-) -> str:
-    shop, table = graph.shop, graph.shop.table(link.table)
+def _put(graph: Graph, reference: Reference, link: Link, hits: list[Hit], questions: Questions) -> str:
+    shop, table, parent = graph.shop, graph.shop.table(link.table), graph.shop.table(reference.parent)
     id = conflict_id(
         "reference", table.name, *link.column, *link.where.values(), *filter(None, [link.parent])
     )
     place = f"{reference} where {cells.label(link.where)}" if link.where else str(reference)
-    keys = list(dict.fromkeys(key for key, _ in rows))
-    whose = (
-        f"a row that goes or changes in the merge into {listed(keys, 5)}," if link.parent else listed(keys, 5)
-    )
+    keys = list(dict.fromkeys(key for (key, _, _), _ in hits))
+    held = listed(keys, 5)
+    if link.parent:
+        fates = (
+            f"{shop.describe(parent, old)} ({f'replaced by {shop.describe(parent, heir)}' if heir else 'deleted'})"
+            for (_, old, heir), _ in hits
+        )
+        held = listed(dict.fromkeys(fates), 3)
     questions.ask(
         id,
         "reference",
-        f"{place} has no foreign key, but looks like a reference to {reference.parent} and holds the "
-        f"{reference.targets[0]} of {whose} in {len(rows):,} row{'s' * (len(rows) > 1)}.",
+        f"{place} has no foreign key, but looks like a reference to {parent.name}. In {len(hits):,} "
+        f"row{'s' * (len(hits) > 1)} it holds the {reference.targets[0]} of {held}.",
         {
-            "follow": f"It refers to {link.parent or 'customers'}: move its rows, now and in later plans.",
-            "ignore": f"It does not refer to {link.parent or 'customers'}: leave it alone, now and in later plans.",
+            "follow": f"It refers to {parent.name}: point it at the row that stays, now and in later plans.",
+            "ignore": f"It does not refer to {parent.name}: leave its values as they are, now and in later plans.",
         },
         evidence=id,
         merge=None,
         customers=keys,
         table=table.name,
         columns=reference.columns,
-        sides=[Side(label=shop.describe(table, row), values=shop.shown(table, row)) for _, row in rows[:3]],
+        sides=[Side(label=shop.describe(table, row), values=shop.shown(table, row)) for _, row in hits[:3]],
     )
     return id
 

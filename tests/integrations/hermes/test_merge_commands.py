@@ -220,3 +220,9 @@ def test_each_profile_has_its_own_workspace(host, shop, tmp_path):
     assert "shop  sqlite" in host.slash("/rehearsal list")
     host.home = tmp_path / "another profile"
     assert "No database" in host.slash("/rehearsal list")
+
+
+def test_every_suggested_command_is_a_slash_command(host, ready):
+    shown = host.slash(f"/rehearsal refresh {ready.id}")
+    assert "Read it all: /rehearsal review" in shown
+    assert ": rehearsal " not in shown

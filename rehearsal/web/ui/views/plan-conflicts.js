@@ -13,11 +13,11 @@ const QUESTIONS = new Map([
   ["value", "Which value should stay?"],
   ["collision", "Which row should stay?"],
   ["access", "Should the kept customer get this access?"],
-  ["reference", "Does this column refer to customers?"],
+  ["reference", "Is this column a reference?"],
   ["self_link", "May a customer refer to itself?"],
 ]);
 
-const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, move its rows", ignore: "No, leave it alone" };
+const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, follow it", ignore: "No, leave it alone" };
 
 export const choiceLabel = (choice) => CHOICES[choice] ?? words(choice);
 

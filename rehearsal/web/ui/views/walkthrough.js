@@ -32,9 +32,14 @@ function memory(app) {
 }
 
 async function runScript(app, source, step) {
-  const plan = await app.api.post("/plans/scripted", {}, { source, step });
+  const rehearse = (source) => app.api.post("/plans/scripted", {}, { source, step });
+  const plan = await rehearse(source).catch(async (error) => {
+    // The script's customers have been merged already, as `rehearsal demo` leaves its sample.
+    if (error.code !== "unknown_customer") throw error;
+    return rehearse((await app.api.post("/sample")).name);
+  });
   memory(app).keep(plan, step);
-  await app.go(`/plans/${plan.id}`);
+  await app.go(`/plans/${plan.id}`, { source: plan.source });
 }
 
 /** The step's position, what to say, and what to offer. */
