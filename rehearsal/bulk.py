@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def uncollected() -> Iterator[None]:
+def paused_gc() -> Iterator[None]:
     """Only the caller that paused it resumes it, so it is never left off and never turned on unasked."""
     if paused := gc.isenabled():
         gc.disable()

@@ -8,29 +8,16 @@ from typing import Any, Literal, Self
 from rehearsal import models
 from rehearsal.actor import Actor, Face
 from rehearsal.arguments import one_of, several
+from rehearsal.finder import browse, find
+from rehearsal.history import erase, export, prune, trail
+from rehearsal.history.export import Format
 from rehearsal.ledger import Ledger, audit
 from rehearsal.models import Event, Key, Page, Plan, Source, Verdict
-from rehearsal.plans import (
-    apply,
-    browse,
-    connect,
-    erase,
-    export,
-    find,
-    pairs,
-    propose,
-    prune,
-    recover,
-    report,
-    resolve,
-    samples,
-    trail,
-    undo,
-)
-from rehearsal.plans.connect import Location
-from rehearsal.plans.context import Context
-from rehearsal.plans.export import Format
+from rehearsal.plans import apply, propose, recover, resolve, undo, views
 from rehearsal.proposal import Proposal
+from rehearsal.registry import connect, pairs, samples
+from rehearsal.registry.connect import Location
+from rehearsal.registry.context import Context
 from rehearsal.rules import Rule
 
 
@@ -170,7 +157,7 @@ class Workspace:
 
     def plan(self, plan: str) -> Plan:
         """The plan as it stands. One that is still open is compared with its source, and may turn stale."""
-        return report.current(self._context, plan)
+        return views.current(self._context, plan)
 
     def plans(
         self,
@@ -182,10 +169,10 @@ class Workspace:
     ) -> Page[models.PlanSummary]:
         """Newest first, from the ledger alone: `plan` and `apply` are what notice a changed source."""
         status = None if status is None else [one_of("status", s, models.Status) for s in several(status)]
-        return report.plans(self._context, name, status, offset, limit)
+        return views.plans(self._context, name, status, offset, limit)
 
     def merges(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.MergeInfo]:
-        return report.merges(self._context, plan, offset, limit)
+        return views.merges(self._context, plan, offset, limit)
 
     def changes(
         self,
@@ -197,10 +184,10 @@ class Workspace:
         limit: int = 50,
     ) -> Page[models.RowChange]:
         """The measured row changes: all, a table's, or those of the merge that a customer is in."""
-        return report.changes(self._context, plan, table, merge, offset, limit)
+        return views.changes(self._context, plan, table, merge, offset, limit)
 
     def discarded(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.Discarded]:
-        return report.discarded(self._context, plan, offset, limit)
+        return views.discarded(self._context, plan, offset, limit)
 
     # Deciding
 
@@ -294,7 +281,7 @@ class Workspace:
         """Audit events. Those of a plan include its earlier revisions and its undos."""
         plans = None if plan is None else trail.lineage(self._context, plan)
         trail.require_source(self._context, source)
-        report.check_page(offset, limit or 0)
+        views.check_page(offset, limit or 0)
 
         def events() -> Iterator[Event]:
             with self._context.ledger.read() as connection:

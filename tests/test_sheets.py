@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from rehearsal.sheets import Verbatim, csv_text
+from rehearsal.files.csv_out import Verbatim, csv_text
 
 
 def written(value):

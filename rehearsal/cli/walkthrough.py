@@ -12,7 +12,7 @@ from rehearsal.render import conflicts, sections
 from rehearsal.render import plan as render
 from rehearsal.render.report import Report
 from rehearsal.render.text import cell, readdressed
-from rehearsal.sources import sample
+from rehearsal.shop import sample
 from rehearsal.workspace import Workspace
 
 _STEPS = 5

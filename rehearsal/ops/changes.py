@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rehearsal.cells import Row, exact, same
 from rehearsal.models import Key
-from rehearsal.sources.schema import Schema, Table
+from rehearsal.shop.schema import Schema, Table
 from rehearsal.sources.session import Difference
 
 [_NO_ROW] = exact([None])
@@ -40,8 +40,8 @@ def changed(names: Iterable[str], before: Row, after: Row) -> tuple[str, ...]:
 
 def _contents(table: Table, rows: Sequence[Row | None]) -> list[bytes]:
     """Each row's exact content, without the columns that the database works out itself."""
-    kept = table.getter(name for name in table.names if name not in table.loose)
-    return list(exact((row and kept(row) for row in rows) if table.loose else rows))
+    kept = table.getter(name for name in table.names if name not in table.server_set)
+    return list(exact((row and kept(row) for row in rows) if table.server_set else rows))
 
 
 class Outcome(NamedTuple):
@@ -69,7 +69,7 @@ def _reconcile(table: Table, intended: list[Change], measured: Difference, outco
     # For each content: how many more rows have it than the intended changes account for.
     surplus, deficit = Counter(chain(came, befores)), Counter(chain(left, afters))
     del surplus[_NO_ROW], deficit[_NO_ROW]
-    if not table.loose and dict.__eq__(surplus, deficit):
+    if not table.server_set and dict.__eq__(surplus, deficit):
         outcome.changes.extend(intended)
         return
     surplus.subtract(deficit)
@@ -79,7 +79,7 @@ def _reconcile(table: Table, intended: list[Change], measured: Difference, outco
             outcome.missing.append(change)
             surplus[before] -= bool(change.before)
             surplus[after] += bool(change.after)
-        elif table.loose and change.after and after in seen:
+        elif table.server_set and change.after and after in seen:
             # A stamp stays as intended: the one in a rehearsal says nothing of the one to come.
             cells = zip(table.columns, seen[after], change.after, strict=True)
             outcome.changes.append(change._replace(after=tuple(a if c.generated else b for c, a, b in cells)))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from rehearsal.cells import Row
 from rehearsal.ops.operations import Operation
-from rehearsal.sources.schema import Column
+from rehearsal.shop.schema import Column
 from rehearsal.sources.session import Expression, Rejected, Session
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from rehearsal.cells import Row, truthy
 from rehearsal.ops.changes import Change, changed
-from rehearsal.sources.schema import Schema
+from rehearsal.shop.schema import Schema
 
 Action = Literal["delete", "update", "insert"]
 _Shape = tuple[str, Action, bool, tuple[str, ...]]

@@ -9,19 +9,19 @@ import sqlalchemy as sa
 from rehearsal import digests, progress
 from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError, listed
-from rehearsal.ledger import audit
+from rehearsal.ledger import audit, tables
 from rehearsal.models import Receipt
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.plans import outcome, recover, stale, store, tables, verify
-from rehearsal.plans.body import Body
-from rehearsal.plans.context import Context
-from rehearsal.plans.reader import Reader
-from rehearsal.plans.store import Drift, Entry
+from rehearsal.plans import outcome, recover, stale, store, verify
+from rehearsal.plans.body import PlanBody
+from rehearsal.plans.store import Drift, PlanRow
 from rehearsal.proposal import checked_reason
-from rehearsal.sources import refusals
+from rehearsal.registry.context import Context
+from rehearsal.shop import refusals
+from rehearsal.shop.shop import Shop
+from rehearsal.sources.reader import Reader
 from rehearsal.sources.session import Rejected
-from rehearsal.sources.shop import Shop
 
 _WAIT_SECONDS = 120
 
@@ -52,7 +52,9 @@ def apply(context: Context, actor: Actor, plan: str, digest: str, reason: str | 
 
 
 class _Application:
-    def __init__(self, context: Context, actor: Actor, entry: Entry, body: Body, reason: str | None) -> None:
+    def __init__(
+        self, context: Context, actor: Actor, entry: PlanRow, body: PlanBody, reason: str | None
+    ) -> None:
         self._context, self._actor, self._entry, self._body, self._reason = (
             context,
             actor,
@@ -134,7 +136,7 @@ class _Application:
             )  # fmt: skip
 
 
-def _admit(context: Context, connection: sa.Connection, entry: Entry, body: Body, digest: str) -> None:
+def _admit(context: Context, connection: sa.Connection, entry: PlanRow, body: PlanBody, digest: str) -> None:
     if entry.receipt or entry.state in ("applied", "undone"):
         raise RehearsalError(
             "already_applied",
@@ -173,7 +175,7 @@ def _admit(context: Context, connection: sa.Connection, entry: Entry, body: Body
         raise stale.refusal(entry, reasons)
 
 
-def _drift(shop: Shop, body: Body, reader: Reader) -> Drift:
+def _drift(shop: Shop, body: PlanBody, reader: Reader) -> Drift:
     """An undo must restore what was really there, `keep` columns included."""
     table = shop.customers
     free = {table.position[name] for watch in body.watches for name in watch.ignored}
@@ -193,7 +195,7 @@ def _drift(shop: Shop, body: Body, reader: Reader) -> Drift:
     return drift
 
 
-def _differs(entry: Entry, cause: str) -> RehearsalError:
+def _differs(entry: PlanRow, cause: str) -> RehearsalError:
     return RehearsalError(
         "verification_failed",
         f"Plan {entry.id} did not do what its rehearsal did, so it was rolled back and nothing was written: {cause}. "
@@ -201,7 +203,7 @@ def _differs(entry: Entry, cause: str) -> RehearsalError:
     )
 
 
-def _no_receipt(entry: Entry, error: Exception) -> RehearsalError:
+def _no_receipt(entry: PlanRow, error: Exception) -> RehearsalError:
     cause = error.message if isinstance(error, RehearsalError) else type(error).__name__
     return RehearsalError(
         "receipt_not_recorded",

@@ -1,6 +1,6 @@
 """A plan's content: everything that its digest covers."""
 
-from collections.abc import Mapping as AnyMapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -8,21 +8,21 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from rehearsal import digests
-from rehearsal.bulk import uncollected
+from rehearsal.bulk import paused_gc
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Check, Conflict, Decision, Finding, Key, Status, TableChanges, Taken, Totals
 from rehearsal.ops.changes import Change
-from rehearsal.plans.reader import Watch
 from rehearsal.proposal import Merge
-from rehearsal.rules.questions import Question, answers
-from rehearsal.sources.mapping import Link, Mapping
-from rehearsal.sources.schema import Reference
+from rehearsal.rules.conflicts import Question, answers
+from rehearsal.shop.mapping import ReferenceRule, ShopMapping
+from rehearsal.shop.schema import Reference
+from rehearsal.sources.reader import Watch
 
 FORMAT = 1
 
 
-class Record(NamedTuple):
+class PlannedMerge(NamedTuple):
     """A merge that is still in the plan."""
 
     keep: Key
@@ -42,7 +42,7 @@ class Record(NamedTuple):
         return (self.keep, *self.remove)
 
 
-class Shape(NamedTuple):
+class StoredTable(NamedTuple):
     """Enough of a table to read its stored rows without the source."""
 
     names: tuple[str, ...]
@@ -67,12 +67,12 @@ class Rekey(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Body:
+class PlanBody:
     kind: Literal["merge", "undo"]
     database: str
     setup: dict[str, Any]
     """The source's identity, mapping, scope and rules, as the ledger had them."""
-    mapping: Mapping
+    mapping: ShopMapping
     schema: str
     definitions: dict[str, str]
     """A hash of each table's definition, to say which one changed."""
@@ -84,16 +84,16 @@ class Body:
     """The pairs marked different that the proposal puts in one merge."""
     decisions: list[Decision]
     questions: list[Question]
-    links: dict[str, Link]
+    links: dict[str, ReferenceRule]
     """The mapping entry that an answer would be saved in: by conflict, or for collisions by table."""
-    merges: list[Record]
+    merges: list[PlannedMerge]
     checks: list[Check]
     notes: list[Finding]
     takes: list[Taken]
     changes: list[Change]
     """As measured. The operations are a function of these."""
     tables: list[TableChanges]
-    shapes: dict[str, Shape]
+    shapes: dict[str, StoredTable]
     watches: list[Watch]
     dangling: list[tuple[str, Row]]
     """References of changed rows that had no parent already."""
@@ -124,10 +124,10 @@ class Body:
         return [key for merge in self.merges for key in merge.customers]
 
     @cached_property
-    def _by_customer(self) -> dict[str, Record]:
+    def _by_customer(self) -> dict[str, PlannedMerge]:
         return {str(key): merge for merge in self.merges for key in merge.customers}
 
-    def merge_of(self, customer: Key) -> Record:
+    def merge_of(self, customer: Key) -> PlannedMerge:
         if (found := self._by_customer.get(str(customer))) is None:
             raise RehearsalError(
                 "unknown_customer",
@@ -141,8 +141,8 @@ class Body:
         return digests.canonical({"format": FORMAT, **stored}, sort=False, default=_plain)
 
     @classmethod
-    @uncollected()
-    def parse(cls, text: str) -> "Body":
+    @paused_gc()
+    def parse(cls, text: str) -> "PlanBody":
         stored = digests.restore(text)
         if stored.pop("format") != FORMAT:
             raise RehearsalError("plan_too_new", "A newer Rehearsal wrote this plan. Upgrade to read it.")
@@ -177,19 +177,19 @@ def _watch(stored: list[Any]) -> Watch:
     return Watch(Reference(**parts), list(map(tuple, values)), tuple(ignored), results)
 
 
-def _record(stored: list[Any]) -> Record:
-    return Record._make([tuple(value) if type(value) is list else value for value in stored])
+def _record(stored: list[Any]) -> PlannedMerge:
+    return PlannedMerge._make([tuple(value) if type(value) is list else value for value in stored])
 
 
-_ONE: AnyMapping[str, Any] = {
-    "mapping": Mapping.model_validate,
+_ONE: Mapping[str, Any] = {
+    "mapping": ShopMapping.model_validate,
     "marks": dict,
-    "links": lambda links: {name: Link.model_validate(link) for name, link in links.items()},
-    "shapes": lambda shapes: {name: Shape(*_frozen(shape)) for name, shape in shapes.items()},
+    "links": lambda links: {name: ReferenceRule.model_validate(link) for name, link in links.items()},
+    "shapes": lambda shapes: {name: StoredTable(*_frozen(shape)) for name, shape in shapes.items()},
     "before": Totals.model_validate,
     "after": Totals.model_validate,
 }
-_EACH: AnyMapping[str, Any] = {
+_EACH: Mapping[str, Any] = {
     "proposal": Merge.model_validate,
     "apart": tuple,
     "decisions": Decision.model_validate,

@@ -8,16 +8,17 @@ from filelock import FileLock, Timeout
 
 from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
-from rehearsal.ledger import audit
+from rehearsal.ledger import audit, tables
 from rehearsal.models import Receipt
-from rehearsal.plans import forwards, store, tables
-from rehearsal.plans.body import Body
-from rehearsal.plans.context import Context
-from rehearsal.plans.store import Entry
+from rehearsal.plans import store
+from rehearsal.plans.body import PlanBody
+from rehearsal.plans.store import PlanRow
+from rehearsal.registry import key_map
+from rehearsal.registry.context import Context
 
 
 @contextmanager
-def turn(context: Context, entry: Entry, seconds: float) -> Iterator[bool]:
+def turn(context: Context, entry: PlanRow, seconds: float) -> Iterator[bool]:
     """Whether this caller holds the database's lock in the workspace, which the OS frees when a process dies.
 
     The source's own lock cannot say that an application is running: it ends before the receipt is written.
@@ -41,8 +42,8 @@ def turn(context: Context, entry: Entry, seconds: float) -> Iterator[bool]:
 def applied(
     connection: sa.Connection,
     actor: Actor,
-    entry: Entry,
-    body: Body,
+    entry: PlanRow,
+    body: PlanBody,
     lock_seconds: float | None,
 ) -> Receipt:
     """With no `lock_seconds`, the application is being settled after the fact."""
@@ -58,7 +59,7 @@ def applied(
         recovered=lock_seconds is None,
     )
     store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
-    forwards.record(connection, entry.id, body)
+    key_map.record(connection, entry.id, body)
     audit.record(
         connection, "applied", actor, **entry.about, customers=body.customers, kind=body.kind,
         reverses=body.reverses, merges=receipt.merges, tables=[table.model_dump() for table in body.tables],
@@ -66,13 +67,13 @@ def applied(
     )  # fmt: skip
     if body.reverses:
         original = store.entry(connection, body.reverses)
-        if len(forwards.undone(connection, original.id)) == original.merges:
+        if len(key_map.undone(connection, original.id)) == original.merges:
             store.update(connection, original, state="undone")
             audit.record(connection, "undone", actor, **original.about, undo=entry.id)
     return receipt
 
 
-def not_applied(connection: sa.Connection, actor: Actor, entry: Entry) -> None:
+def not_applied(connection: sa.Connection, actor: Actor, entry: PlanRow) -> None:
     store.update(connection, entry, state=None, reasons=None, approved_by=None, token=None)
     connection.execute(tables.drifts.delete().where(tables.drifts.c.plan == entry.id))
     audit.record(connection, "rolled_back", actor, **entry.about)

@@ -7,18 +7,20 @@ from typing import Any
 from rehearsal import progress
 from rehearsal.actor import Actor
 from rehearsal.cells import Row
+from rehearsal.drafting import undeclared
+from rehearsal.drafting.merge import Merging
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.models import Decision, Finding, Key, Plan
-from rehearsal.plans import forwards, pairs, reader, rehearse, report, store
-from rehearsal.plans.context import Connected, Context
-from rehearsal.plans.draft import undeclared
-from rehearsal.plans.draft.merging import Merging
-from rehearsal.plans.rehearse import Bench, Rehearsed, Request
+from rehearsal.plans import rehearse, store, views
+from rehearsal.plans.rehearse import RehearsalRun, Rehearsed, Request
 from rehearsal.proposal import Merge, Proposal, parse
+from rehearsal.registry import key_map, pairs
+from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.rules.conflicts import in_order
 from rehearsal.rules.fields import Fields
-from rehearsal.rules.questions import in_order
-from rehearsal.sources.schema import named
-from rehearsal.sources.shop import Shop
+from rehearsal.shop.schema import named
+from rehearsal.shop.shop import Shop
+from rehearsal.sources import reader
 
 
 def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapping[str, Any]) -> Plan:
@@ -38,12 +40,12 @@ def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapp
     progress.report("Recording the plan")
     with context.ledger.write() as connection:
         entry = store.add(context, connection, actor, source, *made)
-    return report.view(context, entry, made.body)
+    return views.view(context, entry, made.body)
 
 
 def again(
     context: Context,
-    source: Connected,
+    source: SourceConfig,
     merges: Sequence[Merge],
     decisions: list[Decision],
     marked: Sequence[pairs.Remembered],
@@ -64,7 +66,7 @@ def again(
 
 def _rehearse(
     context: Context,
-    bench: Bench,
+    bench: RehearsalRun,
     proposal: list[Merge],
     rows: Mapping[Key, Row],
     decisions: list[Decision],
@@ -74,7 +76,7 @@ def _rehearse(
     shop, rules, mark = (
         bench.shop,
         context.ruleset(bench.source),
-        forwards.marker(bench.shop, bench.source.id),
+        key_map.marker(bench.shop, bench.source.id),
     )
     marks = {key: mark(rows[key]) for merge in proposal for key in merge.customers}
     with context.ledger.read() as connection:
@@ -113,7 +115,7 @@ def _rehearse(
     return bench.measure(Request(proposal, decisions, marks, apart, rules.stamps), draft)
 
 
-def _rows(bench: Bench, merges: Sequence[Merge]) -> dict[Key, Row]:
+def _rows(bench: RehearsalRun, merges: Sequence[Merge]) -> dict[Key, Row]:
     return reader.customers(bench.shop, bench.reader, (key for merge in merges for key in merge.customers))
 
 

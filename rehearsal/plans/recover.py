@@ -9,17 +9,17 @@ from rehearsal import cells, progress
 from rehearsal.actor import Actor
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
-from rehearsal.ledger import audit
+from rehearsal.ledger import audit, tables
 from rehearsal.models import Plan, PlanSummary, Recovery
 from rehearsal.ops.changes import Change
-from rehearsal.plans import outcome, report, rows, store, tables
-from rehearsal.plans.body import Body, Shape
-from rehearsal.plans.context import Context
-from rehearsal.plans.reader import Reader
-from rehearsal.plans.store import Entry
+from rehearsal.plans import outcome, rows, store, views
+from rehearsal.plans.body import PlanBody, StoredTable
+from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import checked_reason
-from rehearsal.sources.names import is_creation
-from rehearsal.sources.schema import Reference, Schema, Table
+from rehearsal.registry.context import Context
+from rehearsal.shop.schema import Reference, Schema, Table
+from rehearsal.shop.vocabulary import is_creation
+from rehearsal.sources.reader import Reader
 
 _SHOWN = 100
 _PATIENCE_SECONDS = 0.5
@@ -41,7 +41,7 @@ def interrupted(context: Context) -> list[PlanSummary]:
     for entry in _unsettled(context):
         with outcome.turn(context, entry, 0) as mine:
             if mine and (now := store.find(context, entry.id)).state in store.UNSETTLED:
-                waiting.append(report.summary(now, now.state or "applying"))
+                waiting.append(views.summary(now, now.state or "applying"))
     return waiting
 
 
@@ -64,7 +64,7 @@ def recover(context: Context, actor: Actor) -> list[Recovery]:
     return recoveries
 
 
-def from_evidence(context: Context, actor: Actor, entry: Entry) -> Recovery:
+def from_evidence(context: Context, actor: Actor, entry: PlanRow) -> Recovery:
     """The caller holds the database's turn."""
     entry, body = store.load(context, entry.id)
     with store.source(context, entry).database().lock() as session:
@@ -118,15 +118,15 @@ def settle(
             outcome.applied(connection, actor, entry, body, None)
         else:
             outcome.not_applied(connection, actor, entry)
-    return report.current(context, entry.id)
+    return views.current(context, entry.id)
 
 
-def _unsettled(context: Context) -> list[Entry]:
+def _unsettled(context: Context) -> list[PlanRow]:
     with context.ledger.read() as connection:
         return store.entries(connection, tables.plans.c.state.in_(store.UNSETTLED))
 
 
-def _witnesses(body: Body, reader: Reader) -> Iterator[Witness]:
+def _witnesses(body: PlanBody, reader: Reader) -> Iterator[Witness]:
     schema = reader.session.schema
     watches = [watch for watch in body.watches if _readable(schema, watch.reference)]
     # These take the application's own locks, and so wait for a commit that a server is still finishing.
@@ -144,14 +144,14 @@ def _witnesses(body: Body, reader: Reader) -> Iterator[Witness]:
         yield from _keyless(table, shape, changes, list(reader.seen(name).values()))
 
 
-def _restless(body: Body, table: str) -> list[str]:
+def _restless(body: PlanBody, table: str) -> list[str]:
     """The columns, such as `last_login`, that can change while the row stays the same customer's."""
     fields = body.mapping.fields if table == body.mapping.customers.table else {}
     return [name for name, policy in fields.items() if policy == "keep" and not is_creation(name)]
 
 
 def _keyed(
-    table: Table, shape: Shape, changes: list[Change], reader: Reader, restless: list[str]
+    table: Table, shape: StoredTable, changes: list[Change], reader: Reader, restless: list[str]
 ) -> Iterator[Witness]:
     before = {key: c.before for c in changes if c.before and (key := rows.key(shape, c.before))}
     after = {key: c.after for c in changes if c.after and (key := rows.key(shape, c.after))}
@@ -172,7 +172,9 @@ def _keyed(
             yield Witness(name, True, True)
 
 
-def _keyless(table: Table, shape: Shape, changes: list[Change], present: list[Row]) -> Iterator[Witness]:
+def _keyless(
+    table: Table, shape: StoredTable, changes: list[Change], present: list[Row]
+) -> Iterator[Witness]:
     """Another row can look just the same, so only a missing one is evidence."""
     firm, stored = _firm(shape), table.getter(shape.names)
 
@@ -191,7 +193,7 @@ def _keyless(table: Table, shape: Shape, changes: list[Change], present: list[Ro
                 yield Witness(f"{table.name} {rows.label(shape, row)}", bool(is_after), not is_after)
 
 
-def _firm(shape: Shape) -> list[int]:
+def _firm(shape: StoredTable) -> list[int]:
     return [n for n, name in enumerate(shape.names) if name not in (*shape.stamped, *shape.generated)]
 
 

@@ -8,10 +8,10 @@ from rehearsal.cells import Row
 from rehearsal.errors import listed
 from rehearsal.models import Finding
 from rehearsal.ops.changes import Change
-from rehearsal.plans.reader import Reader
-from rehearsal.sources.refusals import Reach
-from rehearsal.sources.schema import Reference
-from rehearsal.sources.shop import Shop
+from rehearsal.shop.refusals import Reach
+from rehearsal.shop.schema import Reference
+from rehearsal.shop.shop import Shop
+from rehearsal.sources.reader import Reader
 
 Dangling = Collection[tuple[str, Row]]
 

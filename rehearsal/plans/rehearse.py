@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rehearsal import progress
+from rehearsal.drafting.draft import Draft
 from rehearsal.models import Decision, Finding, Key, TableChanges
 from rehearsal.ops.changes import Change, changed, reconcile
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.plans import check, copies, stale, totals
-from rehearsal.plans.body import Body, Shape
-from rehearsal.plans.context import Connected, Context
-from rehearsal.plans.draft import Draft
-from rehearsal.plans.reader import Reader
+from rehearsal.plans import checks, stale, totals
+from rehearsal.plans.body import PlanBody, StoredTable
 from rehearsal.plans.references import References, blame
 from rehearsal.proposal import Merge
-from rehearsal.rules.questions import Questions, answers
+from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.rules.conflicts import ConflictCollector, answers
+from rehearsal.shop.shop import Shop
+from rehearsal.sources import copies
+from rehearsal.sources.reader import Reader
 from rehearsal.sources.session import Copy, Rejected, Session, Tally
-from rehearsal.sources.shop import Shop
 
 
 class Request(NamedTuple):
@@ -35,17 +36,17 @@ class Request(NamedTuple):
 
 
 class Rehearsed(NamedTuple):
-    body: Body
+    body: PlanBody
     token: str | None
 
 
 @dataclass(frozen=True)
-class Bench:
-    source: Connected
+class RehearsalRun:
+    source: SourceConfig
     shop: Shop
     copy: Copy
     reader: Reader
-    questions: Questions
+    questions: ConflictCollector
     token: str | None
 
     def measure(self, request: Request, draft: Draft) -> Rehearsed:
@@ -66,7 +67,7 @@ class Bench:
             for side in (tally, totals.after(shop, tally, measured))
         )
         decisions, lapsed = self._holding(request.decisions)
-        body = Body(
+        body = PlanBody(
             kind="undo" if request.reverses else "merge",
             database=self.source.id,
             setup=stale.setup(self.source, request.stamps),
@@ -83,12 +84,12 @@ class Bench:
             links=draft.links,
             merges=draft.merges,
             checks=[
-                check.operations_run([*draft.impossible, *rejected]),
-                check.orders_survive(shop, measured, before),
-                check.totals_equal(before, after),
-                check.references_intact(broken, survey.orphans),
-                check.changes_explained(shop, outcome),
-                check.rules_allow(draft.forbidden),
+                checks.operations_run([*draft.impossible, *rejected]),
+                checks.orders_survive(shop, measured, before),
+                checks.totals_equal(before, after),
+                checks.references_intact(broken, survey.orphans),
+                checks.changes_explained(shop, outcome),
+                checks.rules_allow(draft.forbidden),
             ],
             notes=lapsed + draft.notes,
             takes=draft.takes,
@@ -124,7 +125,7 @@ class Bench:
 
 
 @contextmanager
-def bench(context: Context, source: Connected, decisions: Sequence[Decision]) -> Iterator[Bench]:
+def bench(context: Context, source: SourceConfig, decisions: Sequence[Decision]) -> Iterator[RehearsalRun]:
     progress.report("Copying the source")
     database = source.database()
     token = database.token()
@@ -132,8 +133,8 @@ def bench(context: Context, source: Connected, decisions: Sequence[Decision]) ->
         shop = source.shop(copy.source)
         copy.begin(shop, source.scope)
         progress.report("Reading the customers and what refers to them")
-        yield Bench(
-            source, shop, copy, Reader(copy.source, copy.hold), Questions(decisions, source.id), token
+        yield RehearsalRun(
+            source, shop, copy, Reader(copy.source, copy.hold), ConflictCollector(decisions, source.id), token
         )
 
 
@@ -220,12 +221,12 @@ def _counts(changes: list[Change]) -> list[TableChanges]:
     ]
 
 
-def _shape(shop: Shop, name: str) -> Shape:
+def _shape(shop: Shop, name: str) -> StoredTable:
     table = shop.table(name)
     owners = {
         column for carrier, column, _ in shop.carriers(shop.customers.name, shop.key) if carrier == name
     }
-    return Shape(
+    return StoredTable(
         names=table.names,
         key=table.key,
         secret=tuple(sorted(shop.secrets.get(name, ()))),

@@ -1,7 +1,6 @@
 """Deciding. Each decision, and each refresh, makes a new plan and keeps the old one."""
 
-from collections.abc import Mapping as AnyMapping
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -9,27 +8,28 @@ from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.ledger import audit
 from rehearsal.models import Conflict, Decision, Finding, Key, Plan
-from rehearsal.plans import connect, pairs, propose, report, store, undo
-from rehearsal.plans.body import Body
-from rehearsal.plans.context import Connected, Context, connected
-from rehearsal.plans.forwards import Person
-from rehearsal.plans.store import Entry
+from rehearsal.plans import propose, store, undo, views
+from rehearsal.plans.body import PlanBody
+from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import checked_reason
-from rehearsal.rules.questions import Question, conflict_id, in_order, pair_id
-from rehearsal.sources import names
-from rehearsal.sources.mapping import Customers, Mapping
+from rehearsal.registry import connect, pairs
+from rehearsal.registry.context import Context, SourceConfig, connected
+from rehearsal.registry.key_map import Person
+from rehearsal.rules.conflicts import Question, conflict_id, in_order, pair_id
+from rehearsal.shop import vocabulary
+from rehearsal.shop.mapping import Customers, ShopMapping
 
 
 def answer(
-    context: Context, actor: Actor, plan: str, answers: AnyMapping[str, str], reason: str, *, save: bool
+    context: Context, actor: Actor, plan: str, answers: Mapping[str, str], reason: str, *, save: bool
 ) -> Plan:
     entry, body = _revisable(context, plan)
     reason = checked_reason(reason)
-    if not isinstance(answers, AnyMapping) or not answers:
+    if not isinstance(answers, Mapping) or not answers:
         raise RehearsalError("invalid_answer", 'Give at least one answer, such as {"3:4": "different"}.')
     asked = {question.conflict.id: question for question in body.questions}
     decisions: dict[str, Decision] = {}
-    remember = Mapping()
+    remember = ShopMapping()
     for id, choice in answers.items():
         conflict, evidence = asked.get(id) or _pair(entry, body, asked, id)
         if choice not in conflict.choices or conflict.id in decisions:
@@ -47,7 +47,7 @@ def answer(
         decisions[conflict.id] = _decision(
             actor, reason, conflict.id, conflict.kind, choice, conflict.customers, excludes
         ).model_copy(update={"evidence": "" if excludes or saving else evidence})
-    if save and remember == Mapping():
+    if save and remember == ShopMapping():
         raise RehearsalError(
             "invalid_answer", "Only `value` and `collision` answers can be saved. Answer without saving."
         )
@@ -99,18 +99,18 @@ def drop(context: Context, actor: Actor, plan: str, customers: Sequence[Key], re
     ]
     if not decisions:
         raise RehearsalError("nothing_to_drop", "Name a customer of each merge to drop.")
-    return _revise(context, actor, entry, body, decisions, Mapping())
+    return _revise(context, actor, entry, body, decisions, ShopMapping())
 
 
 def refresh(context: Context, actor: Actor, plan: str) -> Plan:
-    return _revise(context, actor, *_revisable(context, plan), [], Mapping())
+    return _revise(context, actor, *_revisable(context, plan), [], ShopMapping())
 
 
 def _revise(
-    context: Context, actor: Actor, entry: Entry, body: Body, new: list[Decision], remember: Mapping
+    context: Context, actor: Actor, entry: PlanRow, body: PlanBody, new: list[Decision], remember: ShopMapping
 ) -> Plan:
     before = store.source(context, entry)
-    source = replace(before, saved=before.saved.under(remember))
+    source = replace(before, saved=before.saved.overlaid_with(remember))
     decisions = list({decision.conflict: decision for decision in (*body.decisions, *new)}.values())
     marked = [
         pairs.Remembered(Person(a, body.marks[a]), Person(b, body.marks[b]))
@@ -134,10 +134,10 @@ def _revise(
                 answers={decision.conflict: decision.choice for decision in new}, saved=source != before,
             )  # fmt: skip
         added = store.add(context, connection, actor, source, *made, entry)
-    return report.view(context, added, made.body)
+    return views.view(context, added, made.body)
 
 
-def _lost_rules(context: Context, source: Connected, body: Body, *, deciding: bool) -> list[Finding]:
+def _lost_rules(context: Context, source: SourceConfig, body: PlanBody, *, deciding: bool) -> list[Finding]:
     """Answering one conflict must not shed, in passing, a rule that only the proposing program had."""
     rules = context.ruleset(source)
     lost = [
@@ -156,13 +156,13 @@ def _lost_rules(context: Context, source: Connected, body: Body, *, deciding: bo
     return [Finding(message=f"Rehearsed without {listed(lost)}, which the earlier plan had.")]
 
 
-def _revisable(context: Context, plan: str) -> tuple[Entry, Body]:
+def _revisable(context: Context, plan: str) -> tuple[PlanRow, PlanBody]:
     entry, body = store.load(context, plan)
     _refuse_closed(entry)
     return entry, body
 
 
-def _refuse_closed(entry: Entry) -> None:
+def _refuse_closed(entry: PlanRow) -> None:
     if entry.state in store.WRITTEN:
         step = (
             "Run `rehearsal recover`." if entry.state in store.UNSETTLED else "Undo it, or propose a new one."
@@ -176,7 +176,7 @@ def _refuse_closed(entry: Entry) -> None:
         )
 
 
-def _pair(entry: Entry, body: Body, asked: AnyMapping[str, Question], id: object) -> Question:
+def _pair(entry: PlanRow, body: PlanBody, asked: Mapping[str, Question], id: object) -> Question:
     """Any two customers of a merge can be told apart, whether or not a rule has asked."""
     typed = [unquote(part) for part in str(id).split(":")]
     members = (
@@ -214,20 +214,24 @@ def _decision(
     )  # fmt: skip
 
 
-def _remember(saved: Mapping, body: Body, conflict: Conflict, choice: str) -> Mapping:
+def _remember(saved: ShopMapping, body: PlanBody, conflict: Conflict, choice: str) -> ShopMapping:
     if conflict.kind == "value":
         columns = conflict.columns
-        ruled = [name for name in columns if choice != "sum" or len(columns) == 1 or names.is_additive(name)]
+        ruled = [
+            name for name in columns if choice != "sum" or len(columns) == 1 or vocabulary.is_additive(name)
+        ]
         together = Customers(together=(columns,) if len(columns) > 1 else ())
-        part = Mapping.model_validate({"customers": together, "fields": dict.fromkeys(ruled, choice)})
+        part = ShopMapping.model_validate({"customers": together, "fields": dict.fromkeys(ruled, choice)})
         clash = any(saved.fields.get(name, choice) != choice for name in ruled)
     else:
         reference = conflict.kind == "reference"
         link = body.links[conflict.id if reference else conflict.table]
-        part = Mapping(references=(link.model_copy(update={"action" if reference else "collision": choice}),))
+        part = ShopMapping(
+            references=(link.model_copy(update={"action" if reference else "collision": choice}),)
+        )
         clash = any(o.subject == link.subject and o.collision not in (None, choice) for o in saved.references)
     if clash:
         raise RehearsalError(
             "invalid_answer", f"Two different answers for {conflict.table} cannot both be saved."
         )
-    return saved.under(part)
+    return saved.overlaid_with(part)

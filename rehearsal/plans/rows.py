@@ -7,28 +7,28 @@ from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.models import Discarded, RowChange, Value
 from rehearsal.ops.changes import Change, changed
-from rehearsal.plans.body import Shape
-from rehearsal.sources import names
+from rehearsal.plans.body import StoredTable
+from rehearsal.shop import vocabulary
 
 
-def key(shape: Shape, row: Row) -> Row:
+def key(shape: StoredTable, row: Row) -> Row:
     """Empty for a row that has none."""
     found = tuple([row[shape.names.index(name)] for name in shape.key])
     return () if None in found else found
 
 
-def shown(shape: Shape, row: Row, *, whole: bool = False) -> dict[str, Value]:
+def shown(shape: StoredTable, row: Row, *, whole: bool = False) -> dict[str, Value]:
     return {
         name: _shown(shape, name, value, whole=whole) for name, value in zip(shape.names, row, strict=True)
     }
 
 
-def label(shape: Shape, row: Row) -> str:
+def label(shape: StoredTable, row: Row) -> str:
     naming = shape.key if key(shape, row) else shape.names[:6]
     return cells.label({name: _shown(shape, name, row[shape.names.index(name)]) for name in naming})
 
 
-def view(shape: Shape, change: Change, *, whole: bool = False) -> RowChange:
+def view(shape: StoredTable, change: Change, *, whole: bool = False) -> RowChange:
     before, after = change.before, change.after
     written = changed(shape.names, before, after) if before and after else ()
     return RowChange(
@@ -48,7 +48,7 @@ Loss = tuple[Change, int, Cell]
 """A change, the position of a value that it discards, and what stays instead."""
 
 
-def losses(shapes: Mapping[str, Shape], changes: Iterable[Change]) -> Iterator[Loss]:
+def losses(shapes: Mapping[str, StoredTable], changes: Iterable[Change]) -> Iterator[Loss]:
     """A number that went into a sum is not lost. One of two equal balances is."""
     groups: dict[object, list[Change]] = defaultdict(list)
     said = {name: _said(shape) for name, shape in shapes.items()}
@@ -56,7 +56,7 @@ def losses(shapes: Mapping[str, Shape], changes: Iterable[Change]) -> Iterator[L
         (name, n)
         for name, shape in shapes.items()
         for n in said[name]
-        if names.is_amount(name, shape.names[n]) and shape.names[n] not in (*shape.linking, *shape.key)
+        if vocabulary.is_amount(name, shape.names[n]) and shape.names[n] not in (*shape.linking, *shape.key)
     }
     for change in changes:
         shape, old, new = shapes[change.table], change.row, change.after
@@ -80,7 +80,7 @@ def losses(shapes: Mapping[str, Shape], changes: Iterable[Change]) -> Iterator[L
                     yield change, n, instead
 
 
-def discarded(shape: Shape, loss: Loss, *, whole: bool = False) -> Discarded:
+def discarded(shape: StoredTable, loss: Loss, *, whole: bool = False) -> Discarded:
     change, n, instead = loss
     return Discarded(
         merge=change.merges[0] if change.merges else "",
@@ -92,7 +92,7 @@ def discarded(shape: Shape, loss: Loss, *, whole: bool = False) -> Discarded:
     )
 
 
-def _said(shape: Shape) -> list[int]:
+def _said(shape: StoredTable) -> list[int]:
     """The positions of the columns that do more than name a row or its owner."""
     silent = {*shape.key}.difference(shape.telling).union(shape.generated, shape.owners)
     return [n for n, name in enumerate(shape.names) if name not in silent]
@@ -105,5 +105,5 @@ def _summed(group: list[Change], n: int, total: Cell) -> bool:
     return cells.number(cells.add(values)) == cells.number(total)
 
 
-def _shown(shape: Shape, name: str, value: Cell, *, whole: bool = False) -> Value:
+def _shown(shape: StoredTable, name: str, value: Cell, *, whole: bool = False) -> Value:
     return cells.MASK if value is not None and name in shape.secret else cells.show(value, whole=whole)

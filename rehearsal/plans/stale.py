@@ -10,13 +10,14 @@ from rehearsal.actor import Actor
 from rehearsal.digests import sha256
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.ledger import audit
-from rehearsal.plans import forwards, pairs, store
-from rehearsal.plans.body import Body
-from rehearsal.plans.context import Connected, Context, connected
-from rehearsal.plans.reader import Reader, Watch
-from rehearsal.plans.store import Entry
-from rehearsal.sources.schema import Schema
-from rehearsal.sources.shop import Shop
+from rehearsal.plans import store
+from rehearsal.plans.body import PlanBody
+from rehearsal.plans.store import PlanRow
+from rehearsal.registry import key_map, pairs
+from rehearsal.registry.context import Context, SourceConfig, connected
+from rehearsal.shop.schema import Schema
+from rehearsal.shop.shop import Shop
+from rehearsal.sources.reader import Reader, Watch
 
 _SHOWN = 20
 _SETUP = {
@@ -27,12 +28,12 @@ _SETUP = {
 }
 
 
-def setup(source: Connected, stamps: Sequence[str]) -> dict[str, Any]:
+def setup(source: SourceConfig, stamps: Sequence[str]) -> dict[str, Any]:
     mapping = source.mapping.plain()
     return {"identity": source.identity, "mapping": mapping, "scope": source.scope, "rules": list(stamps)}
 
 
-def setup_now(context: Context, source: Connected, kind: str) -> dict[str, Any]:
+def setup_now(context: Context, source: SourceConfig, kind: str) -> dict[str, Any]:
     """No rule has a say in an undo."""
     return setup(source, context.ruleset(source).stamps if kind == "merge" else ())
 
@@ -41,7 +42,7 @@ def definitions(schema: Schema) -> dict[str, str]:
     return {name: sha256(repr(table))[:8] for name, table in schema.tables.items()}
 
 
-def in_ledger(context: Context, connection: sa.Connection, entry: Entry, body: Body) -> list[str]:
+def in_ledger(context: Context, connection: sa.Connection, entry: PlanRow, body: PlanBody) -> list[str]:
     """These are never stored: they depend on who asks, and they end when the setting is put back."""
     source = store.source_of(connected(connection), entry)
     if source is None:
@@ -49,7 +50,7 @@ def in_ledger(context: Context, connection: sa.Connection, entry: Entry, body: B
     now = setup_now(context, source, body.kind)
     reasons = [text for part, text in _SETUP.items() if now[part] != body.setup[part]]
     if body.reverses:
-        undone = forwards.undone(connection, body.reverses)
+        undone = key_map.undone(connection, body.reverses)
         if done := [merge.keep for merge in body.merges if merge.keep in undone]:
             reasons.append(f"The merge into {listed(done)} has been undone already.")
         return reasons
@@ -62,7 +63,7 @@ def in_ledger(context: Context, connection: sa.Connection, entry: Entry, body: B
     ]
 
 
-def in_source(body: Body, reader: Reader) -> list[str]:
+def in_source(body: PlanBody, reader: Reader) -> list[str]:
     """On a session that locks, this takes every lock that the plan needs."""
     schema = reader.session.schema
     if schema.fingerprint != body.schema:
@@ -84,7 +85,7 @@ def in_source(body: Body, reader: Reader) -> list[str]:
     return reasons
 
 
-def mark(context: Context, actor: Actor, entry: Entry, reasons: list[str]) -> None:
+def mark(context: Context, actor: Actor, entry: PlanRow, reasons: list[str]) -> None:
     with context.ledger.write() as connection:
         # If it is being applied meanwhile, the change was its own.
         if store.entry(connection, entry.id).open:
@@ -92,7 +93,7 @@ def mark(context: Context, actor: Actor, entry: Entry, reasons: list[str]) -> No
             audit.record(connection, "stale", actor, **entry.about)
 
 
-def refusal(entry: Entry, reasons: Sequence[str]) -> RehearsalError:
+def refusal(entry: PlanRow, reasons: Sequence[str]) -> RehearsalError:
     return RehearsalError(
         "stale_plan",
         f"Plan {entry.id} is stale, and nothing was written. {' '.join(reasons)} Rehearse it again with "

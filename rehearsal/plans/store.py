@@ -11,11 +11,10 @@ from rehearsal import digests
 from rehearsal.actor import Actor
 from rehearsal.cells import Row
 from rehearsal.errors import RehearsalError, listed
-from rehearsal.ledger import audit
+from rehearsal.ledger import audit, tables
 from rehearsal.models import Status
-from rehearsal.plans import tables
-from rehearsal.plans.body import Body
-from rehearsal.plans.context import Connected, Context, starts
+from rehearsal.plans.body import PlanBody
+from rehearsal.registry.context import Context, SourceConfig, starts
 
 UNSETTLED = ("applying", "uncertain")
 WRITTEN = (*UNSETTLED, "applied", "undone")
@@ -24,7 +23,7 @@ Drift = list[tuple[int, Row, Row | None]]
 """Changes whose rows differed, in `keep` columns only, when they were applied: position, before and after."""
 
 
-class Entry(NamedTuple):
+class PlanRow(NamedTuple):
     """`summary`, `readiness`, `setup` and the counts repeat the body for lists. Nothing is applied on their word."""
 
     number: int
@@ -65,16 +64,16 @@ class Entry(NamedTuple):
         return {"source": self.source, "plan": self.id, "digest": self.digest}
 
 
-def entries(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
+def entries(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[PlanRow]:
     query = sa.select(tables.plans).where(*conditions).order_by(tables.plans.c.number)
-    return list(map(Entry._make, connection.execute(query)))
+    return list(map(PlanRow._make, connection.execute(query)))
 
 
-def entry(connection: sa.Connection, plan: str) -> Entry:
+def entry(connection: sa.Connection, plan: str) -> PlanRow:
     return only(entries(connection, starts(tables.plans.c.id, plan)), plan)
 
 
-def only(found: list[Entry], typed: str) -> Entry:
+def only(found: list[PlanRow], typed: str) -> PlanRow:
     require_one([match.id for match in found], typed)
     return found[0]
 
@@ -86,31 +85,31 @@ def require_one(ids: list[str], typed: str) -> None:
         raise RehearsalError("ambiguous_plan", f"Several plans begin so: {listed(ids)}. Give more of the id.")
 
 
-def find(context: Context, plan: str) -> Entry:
+def find(context: Context, plan: str) -> PlanRow:
     with context.ledger.read() as connection:
         return entry(connection, plan)
 
 
-def load(context: Context, plan: str) -> tuple[Entry, Body]:
+def load(context: Context, plan: str) -> tuple[PlanRow, PlanBody]:
     """The body is hashed on every read, so an edit in the ledger is never acted on."""
     with context.ledger.read() as connection:
         found = entry(connection, plan)
         return found, body(context, connection, found)
 
 
-def body(context: Context, connection: sa.Connection, found: Entry) -> Body:
+def body(context: Context, connection: sa.Connection, found: PlanRow) -> PlanBody:
     text = connection.scalar(sa.select(tables.bodies.c.body).where(tables.bodies.c.plan == found.id))
     seal = found.seal if found.seal and found.state in WRITTEN else found.digest
     if not isinstance(text, str) or digests.sha256(text) != seal:
         raise _edited(found)
-    parsed: Body = context.parsed.get(seal) or _cache(context, seal, Body.parse(text))
+    parsed: PlanBody = context.parsed.get(seal) or _cache(context, seal, PlanBody.parse(text))
     if (parsed.database, parsed.kind, parsed.reverses) != (found.database, found.kind, found.reverses):
         raise _edited(found)
     drift = connection.scalar(sa.select(tables.drifts.c.rows).where(tables.drifts.c.plan == found.id))
     return drifted(parsed, digests.restore(drift)) if drift and found.state in WRITTEN else parsed
 
 
-def drifted(rehearsed: Body, drift: Drift) -> Body:
+def drifted(rehearsed: PlanBody, drift: Drift) -> PlanBody:
     changes = list(rehearsed.changes)
     for n, before, after in drift:
         changes[n] = changes[n]._replace(before=tuple(before), after=tuple(after) if after else None)
@@ -121,11 +120,11 @@ def add(
     context: Context,
     connection: sa.Connection,
     actor: Actor,
-    source: Connected,
-    made: Body,
+    source: SourceConfig,
+    made: PlanBody,
     token: str | None,
-    parent: Entry | None = None,
-) -> Entry:
+    parent: PlanRow | None = None,
+) -> PlanRow:
     text, id = made.text(), secrets.token_hex(6)
     elder = parent or (entry(connection, made.reverses) if made.reverses else None)
     values = {
@@ -162,20 +161,20 @@ def add(
     return added
 
 
-def update(connection: sa.Connection, found: Entry, **values: object) -> Entry:
+def update(connection: sa.Connection, found: PlanRow, **values: object) -> PlanRow:
     if isinstance(values.get("reasons"), list):
         values["reasons"] = json.dumps(values["reasons"])
     connection.execute(tables.plans.update().where(tables.plans.c.id == found.id).values(values))
     return entry(connection, found.id)
 
 
-def source_of(sources: list[Connected], found: Entry) -> Connected | None:
+def source_of(sources: list[SourceConfig], found: PlanRow) -> SourceConfig | None:
     """A name is never followed to another database."""
     names = [source for source in sources if source.id == found.database]
     return next((source for source in names if source.name == found.source), names[0] if names else None)
 
 
-def source(context: Context, found: Entry) -> Connected:
+def source(context: Context, found: PlanRow) -> SourceConfig:
     if known := source_of(context.sources(), found):
         return known
     raise RehearsalError(
@@ -184,12 +183,12 @@ def source(context: Context, found: Entry) -> Connected:
     )
 
 
-def _cache(context: Context, seal: str, parsed: Body) -> Body:
+def _cache(context: Context, seal: str, parsed: PlanBody) -> PlanBody:
     context.parsed = dict([*list(context.parsed.items())[-1:], (seal, parsed)])
     return parsed
 
 
-def _edited(found: Entry) -> RehearsalError:
+def _edited(found: PlanRow) -> RehearsalError:
     return RehearsalError(
         "plan_edited",
         f"Plan {found.id} does not match its digest, so it was edited or damaged in the ledger. Find out who can "
@@ -197,7 +196,7 @@ def _edited(found: Entry) -> RehearsalError:
     )
 
 
-def _summary(made: Body) -> str:
+def _summary(made: PlanBody) -> str:
     def counted(number: int, noun: str) -> str:
         return f"{number:,} {noun}{'s' * (number != 1)}"
 

@@ -8,8 +8,8 @@ from rehearsal import cells
 from rehearsal.cells import Row
 from rehearsal.models import Revenue, Totals
 from rehearsal.ops.changes import Change
+from rehearsal.shop.shop import Shop
 from rehearsal.sources.session import Tally
-from rehearsal.sources.shop import Shop
 
 
 def totals(shop: Shop, tally: Tally, *, whole_shop: bool = True) -> Totals:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from rehearsal.actor import Actor
+from rehearsal.drafting.undo import Undoing
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.models import Decision, Finding, Key, Plan
-from rehearsal.plans import forwards, rehearse, report, store
-from rehearsal.plans.context import Connected, Context
-from rehearsal.plans.draft.undoing import Undoing
+from rehearsal.plans import rehearse, store, views
 from rehearsal.plans.rehearse import Rehearsed, Request
 from rehearsal.proposal import Merge
+from rehearsal.registry import key_map
+from rehearsal.registry.context import Context, SourceConfig
 
 
 def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | None) -> Plan:
@@ -26,7 +27,7 @@ def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | N
         cause = causes.get(entry.state or "", "was never applied, so there is nothing to undo.")
         raise RehearsalError("not_undoable", f"Plan {entry.id} {cause}")
     with context.ledger.read() as connection:
-        undone = forwards.undone(connection, entry.id)
+        undone = key_map.undone(connection, entry.id)
     if customers is None:
         chosen = [merge for merge in body.merges if merge.keep not in undone]
     else:
@@ -47,22 +48,22 @@ def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | N
     )
     with context.ledger.write() as connection:
         added = store.add(context, connection, actor, source, *made)
-    return report.view(context, added, made.body)
+    return views.view(context, added, made.body)
 
 
 def again(
-    context: Context, source: Connected, plan: str, merges: Sequence[Merge], decisions: list[Decision]
+    context: Context, source: SourceConfig, plan: str, merges: Sequence[Merge], decisions: list[Decision]
 ) -> Rehearsed:
     _, applied = store.load(context, plan)
     with context.ledger.read() as connection:
-        undone = forwards.undone(connection, plan)
-        retired = {forward.old.key for forward in forwards.Forwards(connection, source.id).all}
+        undone = key_map.undone(connection, plan)
+        retired = {forward.old.key for forward in key_map.KeyMap(connection, source.id).all}
     rekeyed = [rekey for id in dict.fromkeys(undone.values()) for rekey in store.load(context, id)[1].rekeyed]
     proposal = [merge for merge in merges if merge.keep not in undone]
     chosen = [applied.merge_of(merge.keep) for merge in rehearse.remaining(proposal, decisions)]
     with rehearse.bench(context, source, decisions) as bench:
         undoing = Undoing(bench.shop, bench.reader, bench.questions, applied, chosen, set(undone), rekeyed)
-        draft = undoing.plan(bench.copy, forwards.marker(bench.shop, source.id), retired)
+        draft = undoing.plan(bench.copy, key_map.marker(bench.shop, source.id), retired)
         if done := [merge.keep for merge in merges if merge.keep in undone]:
             draft.notes.append(
                 Finding(message=f"Left out, because undone already: the merge into {listed(done)}.")

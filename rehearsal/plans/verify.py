@@ -4,16 +4,16 @@ from collections import defaultdict
 from itertools import chain
 
 from rehearsal.ops.changes import Change, reconcile
-from rehearsal.plans import check
-from rehearsal.plans.body import Body
-from rehearsal.plans.reader import Reader
+from rehearsal.plans import checks
+from rehearsal.plans.body import PlanBody
 from rehearsal.plans.references import References
-from rehearsal.sources.schema import Reference, Table
+from rehearsal.shop.schema import Reference, Table
+from rehearsal.shop.shop import Shop
+from rehearsal.sources.reader import Reader
 from rehearsal.sources.session import Difference
-from rehearsal.sources.shop import Shop
 
 
-def faults(shop: Shop, body: Body, changes: list[Change], before: Reader) -> list[str]:
+def faults(shop: Shop, body: PlanBody, changes: list[Change], before: Reader) -> list[str]:
     """`before` has read the plan's watches, and found them unchanged."""
     after, counted = Reader(before.session), before.session.counts_every_write
     by_table = defaultdict(list)
@@ -26,7 +26,7 @@ def faults(shop: Shop, body: Body, changes: list[Change], before: Reader) -> lis
         keyed = counted and _by_key(table, by_table[name], after)
         measured[name] = keyed or _by_watch(table, body, before, after)
     findings = [
-        *check.surprises(shop, reconcile(shop.schema, changes, measured)),
+        *checks.surprises(shop, reconcile(shop.schema, changes, measured)),
         *References(shop, changes).broken(after, body.dangling, before if counted else None),
     ]
     return list(dict.fromkeys(finding.message for finding in findings))
@@ -42,7 +42,7 @@ def _by_key(table: Table, changes: list[Change], after: Reader) -> Difference | 
     return Difference(old, list(dict.fromkeys(chain.from_iterable(found))))
 
 
-def _by_watch(table: Table, body: Body, before: Reader, after: Reader) -> Difference:
+def _by_watch(table: Table, body: PlanBody, before: Reader, after: Reader) -> Difference:
     for watch in body.watches:
         if watch.reference.table == table.name:
             after.rows(watch.reference, watch.values)

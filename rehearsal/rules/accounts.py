@@ -7,10 +7,10 @@ from rehearsal.cells import Row
 from rehearsal.errors import listed
 from rehearsal.models import Key, Side
 from rehearsal.proposal import Merge
+from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.rules.identity import side_label
-from rehearsal.rules.questions import Questions, conflict_id
-from rehearsal.sources import names
-from rehearsal.sources.shop import Shop
+from rehearsal.shop import vocabulary
+from rehearsal.shop.shop import Shop
 
 
 class Accounts:
@@ -18,15 +18,17 @@ class Accounts:
         self._shop = shop
         self._table = table = shop.customers
         others = [name for name in table.names if name != shop.key]
-        self._flags = [name for name in others if names.is_staff_flag(name)]
-        self._roles = [name for name in others if names.is_role(name)]
-        self._ranks = [name for name in others if names.is_rank(name)]
+        self._flags = [name for name in others if vocabulary.is_staff_flag(name)]
+        self._roles = [name for name in others if vocabulary.is_role(name)]
+        self._ranks = [name for name in others if vocabulary.is_rank(name)]
         self.powers = (*self._flags, *self._roles)
         secret = shop.secrets.get(table.name, frozenset())
         self._passwords = [
-            n for n in others if n in secret and names.is_credential(n) and not names.has(n, "token")
+            n
+            for n in others
+            if n in secret and vocabulary.is_credential(n) and not vocabulary.has(n, "token")
         ]
-        usernames = [name for name in table.names if names.is_username(name)]
+        usernames = [name for name in table.names if vocabulary.is_username(name)]
         self._logins = (usernames or (shop.own_columns("email") if self._passwords else []))[:1]
         self._closing = [
             (position, closed)
@@ -35,11 +37,11 @@ class Accounts:
                 ("(is)?(deleted|disabled)(at|on)?", True),
                 ("(is)?(active|enabled)", False),
             )
-            if names.spells(name, pattern)
+            if vocabulary.spells(name, pattern)
         ]
 
     def is_login(self, unit: Sequence[str]) -> bool:
-        return any(name in self._passwords or names.is_username(name) for name in unit)
+        return any(name in self._passwords or vocabulary.is_username(name) for name in unit)
 
     def apart(self, unit: Sequence[str], kept: Row, other: Row) -> str | None:
         """The column that people log in by, if it differs and does not travel with the password in `unit`."""
@@ -52,7 +54,7 @@ class Accounts:
         """Whether the row is soft-deleted or deactivated."""
         return any(row[n] is not None and cells.truthy(row[n]) == closed for n, closed in self._closing)
 
-    def granted(self, merge: Merge, rows: Mapping[Key, Row], questions: Questions) -> dict[str, Key]:
+    def granted(self, merge: Merge, rows: Mapping[Key, Row], questions: ConflictCollector) -> dict[str, Key]:
         """The columns that the kept customer gains by decision, and from whom. No policy can grant one."""
         gains: dict[str, Key] = {}
         shown = (*self.powers, *self._ranks)
@@ -69,7 +71,7 @@ class Accounts:
                 and other[name] != kept[name]
                 and self._shop.mapping.fields.get(name) not in ("keep", "must_match")
             ]
-            offered += [n for n in self._ranks if other[n] != kept[n] and names.is_title(str(other[n]))]
+            offered += [n for n in self._ranks if other[n] != kept[n] and vocabulary.is_title(str(other[n]))]
             staff = [member for member, row in zip(pair, (kept, other), strict=True) if self._is_staff(row)]
             if not offered and not staff:
                 continue
@@ -106,10 +108,12 @@ class Accounts:
     def titles(self, donors: Mapping[str, Key], rows: Mapping[Key, Row]) -> list[str]:
         """The columns in which a take or a policy would bring a title, which only `granted` may."""
         position = self._table.position
-        return [n for n in self._ranks if n in donors and names.is_title(str(rows[donors[n]][position[n]]))]
+        return [
+            n for n in self._ranks if n in donors and vocabulary.is_title(str(rows[donors[n]][position[n]]))
+        ]
 
     def _is_staff(self, row: Mapping[str, cells.Cell]) -> bool:
-        titled = (names.is_title(str(row[name])) for name in (*self._roles, *self._ranks))
+        titled = (vocabulary.is_title(str(row[name])) for name in (*self._roles, *self._ranks))
         return any(cells.truthy(row[name]) for name in self._flags) or any(titled)
 
     def lost_logins(self, rows: Mapping[Key, Row], survivor: Row) -> Iterator[str]:

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from rehearsal import cells
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Side
+from rehearsal.rules.conflicts import ConflictCollector, conflict_id, in_order
 from rehearsal.rules.identity import side_label
-from rehearsal.rules.questions import Questions, conflict_id, in_order
 from rehearsal.rules.rule import Merge, Rule, flags
 
 
-def consult(rules: Iterable[Rule], merge: Merge, table: str, questions: Questions) -> Iterator[Finding]:
+def consult(
+    rules: Iterable[Rule], merge: Merge, table: str, questions: ConflictCollector
+) -> Iterator[Finding]:
     """Raise the conflicts that the rules ask for, and yield whatever blocks the merge."""
     keep = merge.keep.key
     for rule in rules:

@@ -10,11 +10,11 @@ from rehearsal.errors import RehearsalError, listed
 from rehearsal.models import Key, Side
 from rehearsal.proposal import Merge
 from rehearsal.rules.accounts import Accounts
+from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.rules.identity import DETAILS, side_label
-from rehearsal.rules.questions import Questions, conflict_id
-from rehearsal.sources import names
-from rehearsal.sources.mapping import Policy, Role
-from rehearsal.sources.shop import Shop
+from rehearsal.shop import vocabulary
+from rehearsal.shop.mapping import Policy, Role
+from rehearsal.shop.shop import Shop
 
 Unit = tuple[str, ...]
 
@@ -45,9 +45,9 @@ class Fields:
             column.name
             for column in table.columns
             if column.name not in (*linking, *naming, *self._secret, *self._roles)
-            and (column.kind in ("integer", "decimal", "float", "any") or names.is_balance(column.name))
+            and (column.kind in ("integer", "decimal", "float", "any") or vocabulary.is_balance(column.name))
         }
-        self._balances = {name for name in self._addable if names.is_balance(name)}
+        self._balances = {name for name in self._addable if vocabulary.is_balance(name)}
         self._own_links = {
             reference.columns[0]: table.position[reference.targets[0]]
             for reference in shop.referring(table.name)
@@ -98,7 +98,7 @@ class Fields:
                 "travels with them, are a person's decision. Propose the merge without that take.",
             )
 
-    def settle(self, merge: Merge, rows: Mapping[Key, Row], questions: Questions) -> Survivor:
+    def settle(self, merge: Merge, rows: Mapping[Key, Row], questions: ConflictCollector) -> Survivor:
         survivor = Survivor()
         for name in self._matching:
             position = self._table.position[name]
@@ -216,7 +216,7 @@ class Fields:
             numeric = cells.number(theirs) is not None and (
                 cells.blank(ours) or cells.number(ours) is not None
             )
-            if name in self._addable and numeric and (len(unit) == 1 or names.is_additive(name)):
+            if name in self._addable and numeric and (len(unit) == 1 or vocabulary.is_additive(name)):
                 numbers.append(name)
             elif ours != theirs:
                 return []
@@ -224,7 +224,7 @@ class Fields:
 
     def _mixes_currencies(self, unit: Unit, name: str, rows: Sequence[Row]) -> bool:
         """`rows` starts with the one whose currency stays."""
-        currency = self._table.getter(filter(names.is_currency, unit))
+        currency = self._table.getter(filter(vocabulary.is_currency, unit))
         return any(
             currency(row) != currency(rows[0])
             for row in rows
@@ -239,7 +239,7 @@ class Fields:
             survivor.sums[name] = cells.add(values)
 
     def _ask(
-        self, unit: Unit, merge: Merge, key: Key, rows: Mapping[Key, Row], questions: Questions
+        self, unit: Unit, merge: Merge, key: Key, rows: Mapping[Key, Row], questions: ConflictCollector
     ) -> str | None:
         pair = (merge.keep, key)
         kept, other = (self._table.getter(unit)(rows[member]) for member in pair)

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from rehearsal import cells, normalize
 from rehearsal.models import Key, Side
-from rehearsal.rules.questions import Questions, in_order, pair_id
+from rehearsal.rules.conflicts import ConflictCollector, in_order, pair_id
 from rehearsal.rules.rule import Customer, Merge
-from rehearsal.sources.mapping import ROLES, Role
-from rehearsal.sources.shop import Shop
+from rehearsal.shop.mapping import ROLES, Role
+from rehearsal.shop.shop import Shop
 
 
 class Detail(NamedTuple):
@@ -51,7 +51,7 @@ class Identity:
                 found[role] += _values(role, [row[name] for name in names])
         return found
 
-    def check(self, merge: Merge, questions: Questions) -> None:
+    def check(self, merge: Merge, questions: ConflictCollector) -> None:
         details = {customer.key: self.details(customer) for customer in merge.customers}
         for a, b in merge.pairs():
             first, second = details[a.key], details[b.key]

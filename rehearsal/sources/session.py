@@ -13,8 +13,8 @@ import sqlalchemy as sa
 
 from rehearsal.cells import Cell, Row
 from rehearsal.models import Scope
-from rehearsal.sources.schema import Column, Reference, Schema, Table
-from rehearsal.sources.shop import Shop
+from rehearsal.shop.schema import Column, Reference, Schema, Table
+from rehearsal.shop.shop import Shop
 
 Expression = sa.ColumnElement[Any]
 Write = TypeVar("Write", sa.Update, sa.Insert)

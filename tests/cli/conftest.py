@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from rehearsal import Workspace
-from rehearsal.sources import sample
+from rehearsal.shop import sample
 from support.cli import Cli
 
 

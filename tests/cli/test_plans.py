@@ -1,6 +1,6 @@
 import json
 
-from rehearsal.sources import sample
+from rehearsal.shop import sample
 from support.cli import answer, finish
 
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rehearsal import RehearsalError, Workspace, progress
+from rehearsal.files.read import read_proposal
+from rehearsal.finder import cache, find
 from rehearsal.matching import search
-from rehearsal.plans import find, found
-from rehearsal.readers import read_proposal
 from support import shops
 
 PLAIN_GROUPS = [("likely", (1, 2, 5)), ("likely", (6, 7)), ("review", (3, 4))]
@@ -150,7 +150,7 @@ def test_many_customers_may_have_no_name(workspace, connect):
 
 
 def test_groups_read_the_same_across_pages_and_as_data(workspace, plain, monkeypatch):
-    monkeypatch.setattr(found, "PAGE", 2)
+    monkeypatch.setattr(cache, "PAGE", 2)
     results = workspace.find("shop")
     assert [group.evidence[0].values[0] for group in results] == ["Ines Duarte", "Lena Vogt", "Omar Haddad"]
     assert results[::-2] == [results[-1], results[0]]

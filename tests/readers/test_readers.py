@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rehearsal.errors import RehearsalError
-from rehearsal.readers import MAX_PROPOSAL_BYTES, read_mapping, read_proposal
-from rehearsal.sheets import csv_text
+from rehearsal.files.csv_out import csv_text
+from rehearsal.files.read import MAX_PROPOSAL_BYTES, read_mapping, read_proposal
 
 TWO_MERGES = {"merges": [{"keep": 1, "remove": [2, 7]}, {"keep": 12, "remove": ["é3"]}]}
 SHEET = "keep,remove\n1,2\n12,é3\n1,7\n"

@@ -1,7 +1,7 @@
 import pytest
 
-from rehearsal.sources import names
-from rehearsal.sources.schema import Column
+from rehearsal.shop import vocabulary
+from rehearsal.shop.schema import Column
 
 SECRET = """users.password_hash users.PasswordSalt users.one_time_password users.last_password_hash users.id_token
     users.refreshtoken users.two_factor_recovery_codes users.SecurityStamp users.contraseña users.credit_card
@@ -13,7 +13,7 @@ PLAIN = """users.password_changed_at users.has_password users.reset_password_sen
 @pytest.mark.parametrize("place", SECRET.split() + PLAIN.split())
 def test_a_secret_is_told_from_a_column_about_one(place):
     table, name = place.split(".")
-    assert names.is_secret(table, Column(name, "TEXT", "text")) == (place in SECRET.split())
+    assert vocabulary.is_secret(table, Column(name, "TEXT", "text")) == (place in SECRET.split())
 
 
 BALANCES = (
@@ -24,7 +24,7 @@ OTHERS = "credit_limit credit_score wallet_id points_expire_at credit_card rewar
 
 @pytest.mark.parametrize("name", BALANCES.split() + OTHERS.split())
 def test_a_balance_is_told_from_a_column_about_one(name):
-    assert names.is_balance(name) == (name in BALANCES.split())
+    assert vocabulary.is_balance(name) == (name in BALANCES.split())
 
 
 GRANTING = "user_roles auth_user_groups model_has_permissions authorities AspNetUserClaims administrators"
@@ -32,4 +32,4 @@ GRANTING = "user_roles auth_user_groups model_has_permissions authorities AspNet
 
 @pytest.mark.parametrize("table", [*GRANTING.split(), "group_messages", "warranty_claims", "admin_log"])
 def test_a_table_that_gives_access_is_told_from_one_that_mentions_it(table):
-    assert names.is_access_table(table) == (table in GRANTING.split())
+    assert vocabulary.is_access_table(table) == (table in GRANTING.split())

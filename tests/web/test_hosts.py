@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rehearsal import Workspace
-from rehearsal.sources.sample import LAST_PAIR
+from rehearsal.shop.sample import LAST_PAIR
 from support.browser import apply_plan, heading, press
 from support.hermes import PLUGIN, ROOT, TIMEOUT, Hermes
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from rehearsal import Workspace
 from rehearsal.kata import Kata
-from rehearsal.sources.sample import LAST_PAIR, WITH_ORDERS
+from rehearsal.shop.sample import LAST_PAIR, WITH_ORDERS
 from support.browser import apply_plan, give_name, give_reason, heading, press, serious_findings
 
 EVERYTHING = "SELECT * FROM customers JOIN orders ON customer_id = customers.id ORDER BY orders.id"

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
+from rehearsal.shop.schema import Column, Kind, Obstacle, Reference, Schema, Table, Unique
 from rehearsal.sources.mysql.grants import Grants
-from rehearsal.sources.schema import Column, Kind, Obstacle, Reference, Schema, Table, Unique
 
 Query = Callable[[str], list[Any]]
 Name = tuple[str, str]

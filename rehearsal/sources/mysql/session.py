@@ -12,14 +12,14 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.mysql.base import MySQLCompiler
 
 from rehearsal.cells import Cell, Row
+from rehearsal.shop.schema import Column, Reference, Schema, Table
+from rehearsal.shop.shop import Shop
 from rehearsal.sources.mysql import catalogue
 from rehearsal.sources.mysql.catalogue import Place, quote
-from rehearsal.sources.schema import Column, Reference, Schema, Table
 from rehearsal.sources.server import values
 from rehearsal.sources.server.session import Lock, ServerSession
 from rehearsal.sources.server.sql import Sql, bound, cast, untyped
 from rehearsal.sources.session import Expression, Rejected, quoted
-from rehearsal.sources.shop import Shop
 
 # Zero dates and a zero key have to go back in as they came out.
 _LENIENT = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"

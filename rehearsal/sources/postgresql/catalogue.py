@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from rehearsal.digests import digest
-from rehearsal.sources.schema import Column, Event, Kind, Obstacle, Reference, Schema, Table, Unique
+from rehearsal.shop.schema import Column, Event, Kind, Obstacle, Reference, Schema, Table, Unique
 
 _OURS = """
 SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -261,6 +261,6 @@ def _obstacles(
             # An update that moves a row to another partition is also a delete and an insert.
             found.append(Obstacle(kind, name, table.name))
         else:
-            columns = frozenset(() if table.loose.intersection(watched) else watched)
+            columns = frozenset(() if table.server_set.intersection(watched) else watched)
             found.append(Obstacle(kind, name, table.name, events, columns, local=kind == "rule"))
     return found

@@ -12,7 +12,7 @@ from itertools import pairwise
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.digests import sha256
-from rehearsal.sources.schema import Column, Event, Reference, Table
+from rehearsal.shop.schema import Column, Event, Reference, Table
 from rehearsal.sources.session import Edit, Session
 
 # A row's states, in order. The plan's own work happens between the middle two.

@@ -13,15 +13,15 @@ from sqlalchemy.dialects.postgresql import array
 from sqlalchemy.dialects.postgresql.base import PGCompiler
 
 from rehearsal.cells import Cell, Row
+from rehearsal.shop.schema import Column, Reference, Schema, Table
+from rehearsal.shop.shop import Shop
 from rehearsal.sources.postgresql import catalogue
 from rehearsal.sources.postgresql.catalogue import Place
 from rehearsal.sources.postgresql.handover import Handover
-from rehearsal.sources.schema import Column, Reference, Schema, Table
 from rehearsal.sources.server import values
 from rehearsal.sources.server.session import Lock, ServerSession
 from rehearsal.sources.server.sql import Sql, bound, cast, untyped
 from rehearsal.sources.session import E, Expression, Rejected, quoted
-from rehearsal.sources.shop import Shop
 
 _BITS = {"smallint": 16, "integer": 32, "bigint": 64}
 # A ctid repeats across partitions.

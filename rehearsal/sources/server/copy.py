@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 from rehearsal.cells import Row
 from rehearsal.models import Scope
-from rehearsal.sources.schema import Reference, Table
+from rehearsal.shop.schema import Reference, Table
+from rehearsal.shop.shop import Shop
 from rehearsal.sources.server.session import ServerSession
 from rehearsal.sources.session import Copy, Difference, Rejected, Survey
-from rehearsal.sources.shop import Shop
 
 
 class ServerCopy(Copy):

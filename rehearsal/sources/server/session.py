@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
-from rehearsal.sources.refusals import Reach
-from rehearsal.sources.schema import Column, Reference, Table
+from rehearsal.shop.refusals import Reach
+from rehearsal.shop.schema import Column, Reference, Table
+from rehearsal.shop.shop import Shop
 from rehearsal.sources.session import Expression, Rejected, Session
-from rehearsal.sources.shop import Shop
 
 Mode = Literal["read", "scratch", "lock"]
 Lock = Literal["none", "share", "update"]

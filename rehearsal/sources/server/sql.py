@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from rehearsal.sources.schema import Table
+from rehearsal.shop.schema import Table
 from rehearsal.sources.session import Expression, quoted
 
 

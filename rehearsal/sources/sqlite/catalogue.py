@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import cast
 
 from rehearsal.digests import digest
-from rehearsal.sources.schema import Column, Event, Kind, Obstacle, Reference, Schema, Table, Unique
+from rehearsal.shop.schema import Column, Event, Kind, Obstacle, Reference, Schema, Table, Unique
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"]|"")*"|'(?:[^']|'')*'|`(?:[^`]|``)*`|\[[^\]]*\]|[\w$\x80-\U0010ffff]+)""",
@@ -131,7 +131,7 @@ def _trigger(name: str, table: Table | None, sql: str) -> Obstacle:
     watched = tokens[start + 2 : bare.index("ON", start)] if bare[start + 1] == "OF" else []
     columns = _spell(table, [_unquote(token) for token in watched])
     events = frozenset({cast(Event, bare[start].lower())})
-    sure = len(columns) == len(watched) and not table.loose.intersection(columns)
+    sure = len(columns) == len(watched) and not table.server_set.intersection(columns)
     return Obstacle("trigger", name, table.name, events, frozenset(columns if sure else ()))
 
 

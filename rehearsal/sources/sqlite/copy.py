@@ -14,10 +14,10 @@ from typing import TypeVar
 
 from rehearsal.cells import Row
 from rehearsal.models import Scope
-from rehearsal.sources.refusals import Reach
-from rehearsal.sources.schema import Table
+from rehearsal.shop.refusals import Reach
+from rehearsal.shop.schema import Table
+from rehearsal.shop.shop import Shop
 from rehearsal.sources.session import Copy, Difference, Survey, Tally
-from rehearsal.sources.shop import Shop
 from rehearsal.sources.sqlite import measure
 from rehearsal.sources.sqlite.connection import connect, session
 from rehearsal.sources.sqlite.session import SQLiteSession

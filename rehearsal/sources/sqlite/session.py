@@ -11,9 +11,9 @@ import sqlalchemy as sa
 
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
-from rehearsal.sources.schema import Column, Reference, Schema, Table
+from rehearsal.shop.schema import Column, Reference, Schema, Table
+from rehearsal.shop.shop import Shop
 from rehearsal.sources.session import Expression, Rejected, Session, Tally, Write, quoted
-from rehearsal.sources.shop import Shop
 from rehearsal.sources.sqlite import catalogue, measure
 from rehearsal.sources.sqlite.measure import quote
 

@@ -8,7 +8,7 @@ from pydantic import Json
 
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Plan, Status
-from rehearsal.sources import sample
+from rehearsal.shop import sample
 from rehearsal.web.api import outline
 from rehearsal.web.desk import AtDesk, Desk, routes
 from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, Signed, page

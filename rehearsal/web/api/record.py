@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import Response
 
-from rehearsal.plans.export import Format
+from rehearsal.history.export import Format
 from rehearsal.web.desk import AtDesk, routes
 from rehearsal.web.wire import Limit, Offset, open_page
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from rehearsal.integrations.hermes.host import Host
-from rehearsal.sources import sample
+from rehearsal.shop import sample
 from support.cli import interrupt
 from support.newer_hermes import NewerHermes
 

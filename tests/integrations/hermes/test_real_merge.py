@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 import rehearsal
-from rehearsal.sources import sample
+from rehearsal.shop import sample
 from support.hermes import PLUGIN, Hermes, second_step
 from support.scripted_model import calls
 

@@ -7,10 +7,11 @@ import pytest
 from rehearsal.ops.changes import Change
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.sources import detect, open_database
-from rehearsal.sources.mapping import Mapping
+from rehearsal.shop import detect
+from rehearsal.shop.mapping import ShopMapping
+from rehearsal.shop.shop import Shop
+from rehearsal.sources import open_database
 from rehearsal.sources.session import Rejected
-from rehearsal.sources.shop import Shop
 from support.shops import apply, decide, merges, undo
 
 ACTIONS = ["CASCADE", "RESTRICT", "NO ACTION"]
@@ -105,7 +106,7 @@ def test_rows_that_refer_to_each_other_are_restored(workspace, shop):
 
 def test_a_write_that_overlooks_a_child_cannot_take_it_along(shop):
     with open_database(shop.run(notes("CASCADE")).location).lock() as session:
-        mapped = Shop(session.schema, detect.complete(Mapping(), session.schema))
+        mapped = Shop(session.schema, detect.complete(ShopMapping(), session.schema))
         session.guard(mapped)
         ((customer,),) = session.lookup(mapped.by_key, [(5,)])
         with suppress(Rejected):

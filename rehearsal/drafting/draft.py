@@ -1,0 +1,52 @@
+"""Working out which rows a plan means to change. Running and measuring it comes after, and trusts none of this."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from rehearsal.cells import Row
+from rehearsal.digests import sha256
+from rehearsal.models import Finding, Key, Taken
+from rehearsal.ops.changes import Change
+from rehearsal.plans.body import PlannedMerge, Rekey
+from rehearsal.shop.mapping import ReferenceRule
+from rehearsal.shop.schema import Table
+from rehearsal.shop.shop import Shop
+
+
+@dataclass
+class Draft:
+    changes: list[Change] = field(default_factory=list)
+    forbidden: list[Finding] = field(default_factory=list)
+    """What a rule, a policy or a remembered decision does not allow."""
+    impossible: list[Finding] = field(default_factory=list)
+    """Rows that cannot be moved or restored."""
+    # The rest goes into the plan's body as it is.
+    merges: list[PlannedMerge] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+    takes: list[Taken] = field(default_factory=list)
+    links: dict[str, ReferenceRule] = field(default_factory=dict)
+    dangling: list[tuple[str, Row]] = field(default_factory=list)
+    stayed: list[str] = field(default_factory=list)
+    rekeyed: list[Rekey] = field(default_factory=list)
+
+
+def tag(table: Table, row: Row) -> str:
+    """Enough to know a row again, without keeping it."""
+    identity = table.identity(row)
+    if not isinstance(identity, str):
+        return repr(identity)[1:-1]
+    if table.server_set:
+        identity = repr(table.getter(name for name in table.names if name not in table.server_set)(row))
+    return sha256(identity)[:16]
+
+
+def orders_moved(shop: Shop, changes: Iterable[Change]) -> Counter[Key]:
+    """For each merge, the orders that change hands. One that only gets another address is not among them."""
+    owner = shop.orders.getter(shop.owner.columns)
+    return Counter(
+        merge
+        for change in changes
+        if change.table == shop.orders.name and owner(change.row) != owner(change.after or change.row)
+        for merge in change.merges
+    )

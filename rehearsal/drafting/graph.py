@@ -1,0 +1,212 @@
+"""The rows that a plan has read, tied to their parents, so that a change to one reaches all that refer to it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+from rehearsal.cells import Cell, Row, same
+from rehearsal.models import Finding, Key
+from rehearsal.ops.changes import Change
+from rehearsal.shop.schema import Reference, Table
+from rehearsal.shop.shop import Shop
+from rehearsal.sources.reader import Reader
+
+
+class Node:
+    """One row. Most are orders that only move, so the rest of the state starts as shared defaults."""
+
+    dropped = False
+    heir: "Node | None" = None
+    """Where the children of a dropped row go. With none they stay, and the checks object."""
+    pinned = False
+    """It could not be moved, and that has been reported."""
+    own: tuple[Key, ...] = ()
+    """The merges behind its being dropped, or behind `sets` and `demoted`."""
+    causes: tuple[tuple[str, Key], ...] = ()
+    note = ""
+    rank = 0
+    """0 for the kept customer, and then the removed ones in the proposal's order."""
+    sets: dict[str, Cell] | None = None
+    demoted: dict[str, Cell] | None = None
+    donors: "dict[str, Node] | None" = None
+    absorbed: "tuple[Node, ...]" = ()
+    children: "dict[Reference, list[Node]] | None" = None
+
+    def __init__(self, table: Table, row: Row) -> None:
+        self.table = table
+        self.old = self.new = row
+        self.links: dict[Reference, Node] = {}
+
+    @property
+    def final(self) -> "Node":
+        return self.heir.final if self.heir else self
+
+    @property
+    def merges(self) -> tuple[Key, ...]:
+        if self.dropped or not self.causes:
+            return self.own
+        return (
+            (self.causes[0][1],) if len(self.causes) == 1 else tuple(dict.fromkeys(m for _, m in self.causes))
+        )
+
+    def parents(self) -> "dict[Reference, Node]":
+        """A column taken from another customer points where theirs did."""
+        if not self.donors:
+            return self.links
+        kept = {r: parent for r, parent in self.links.items() if self.donors.keys().isdisjoint(r.columns)}
+        return kept | {
+            r: p for name, donor in self.donors.items() for r, p in donor.links.items() if name in r.columns
+        }
+
+    def below(self, reference: Reference) -> "list[Node]":
+        return self.children.get(reference, []) if self.children else []
+
+    def precedence(self, depth: int = 4) -> int:
+        """Lower for a row of the kept customer than for a row of a removed one."""
+        if self.rank or not depth or not self.links:
+            return self.rank
+        return sum(
+            parent.rank or parent.precedence(depth - 1)
+            for parent in self.links.values()
+            if parent is not self
+        )
+
+
+class Graph:
+    def __init__(self, shop: Shop, reader: Reader) -> None:
+        self.shop = shop
+        self.reader = reader
+        self.nodes: dict[str, dict[object, Node]] = defaultdict(dict)
+        self.unsettled: dict[str, None] = {}
+        """The tables whose rows have changed since their collisions were last looked for."""
+        self.impossible: list[Finding] = []
+        self._dirty: dict[Node, None] = {}
+        self._adopt = reader.session.adopt
+        self._owned = cache(self._owner_columns)
+        self.targets: Callable[[Reference], Callable[[Row], Row]] = cache(
+            lambda reference: shop.table(reference.parent).getter(reference.targets)
+        )
+
+    def _owner_columns(self, reference: Reference) -> frozenset[str]:
+        """Only a merge changes whose a row is: the heir of a dropped parent may be a stranger's."""
+        direct = self.shop.referring(self.shop.customers.name)
+        others = [] if reference in direct else [r for r in direct if r.table == reference.table]
+        return frozenset(name for other in others if not other.where for name in other.columns)
+
+    def track(self, table: Table, rows: Iterable[Row]) -> list[Node]:
+        """The nodes of one lookup's rows."""
+        known, nodes = self.nodes[table.name], []
+        copies: dict[object, int] = {}
+        for row in rows:
+            identity: object = table.identity(row)
+            if isinstance(identity, str):
+                copies[identity] = copies.get(identity, -1) + 1
+                identity = f"{identity} {copies[identity]}"
+            if (node := known.get(identity)) is None:
+                node = known[identity] = Node(table, row)
+            nodes.append(node)
+        return nodes
+
+    def attach(self, reference: Reference, parents: Iterable[Node]) -> None:
+        """Read the rows that refer to these."""
+        table, targets = self.shop.table(reference.table), self.targets(reference)
+        new = [parent for parent in dict.fromkeys(parents) if reference not in (parent.children or ())]
+        found = self.reader.rows(reference, (targets(parent.old) for parent in new))
+        for parent in new:
+            if parent.children is None:
+                parent.children = {}
+            parent.children[reference] = children = self.track(table, found[targets(parent.old)])
+            for child in children:
+                child.links.setdefault(reference, parent)
+
+    def drop(self, node: Node, heir: Node | None, merges: Iterable[Key], note: str) -> None:
+        node.dropped, node.heir, node.note = True, heir, note
+        node.own = tuple(dict.fromkeys(merges))
+        if heir:
+            heir.absorbed += (node, *node.absorbed)
+        self._touch(node)
+
+    def set(self, node: Node, values: dict[str, Cell], merges: Iterable[Key], note: str = "") -> None:
+        table = node.table
+        stored = {n: self._adopt(table.column(n), v, node.old[table.position[n]]) for n, v in values.items()}
+        node.sets = {**(node.sets or {}), **stored}
+        node.own = tuple(dict.fromkeys((*node.own, *merges)))
+        node.note = note or node.note
+        self.refresh(node)
+
+    def pin(self, node: Node, message: str) -> None:
+        self.impossible.extend(Finding(message=message, merge=merge) for merge in node.merges)
+        node.pinned = True
+        self.refresh(node)
+
+    def propagate(self) -> None:
+        """Carry each dropped row and each changed key down to whatever refers to it."""
+        while self._dirty:
+            batch, self._dirty = self._dirty, {}
+            by_table: dict[str, list[Node]] = defaultdict(list)
+            for node in batch:
+                by_table[node.table.name] += (node, *node.absorbed)
+            for name, nodes in by_table.items():
+                for reference in self.shop.referring(name):
+                    targets = self.targets(reference)
+                    moved = [
+                        node
+                        for node in dict.fromkeys(nodes)
+                        if node.dropped or targets(node.new) != targets(node.old)
+                    ]
+                    # The heir's own children are read too: they are what the moved ones can collide with.
+                    self.attach(reference, [*moved, *(node.final for node in moved)])
+                    for node in moved:
+                        for child in node.below(reference):
+                            self.refresh(child.final if child.final.donors else child)
+
+    def refresh(self, node: Node) -> None:
+        if node.dropped:
+            return
+        table = node.table
+        row, causes = list(node.old), []
+        for name, donor in node.donors.items() if node.donors else ():
+            row[table.position[name]] = donor.old[table.position[name]]
+            causes += [(name, merge) for merge in node.own]
+        for reference, parent in () if node.pinned else node.parents().items():
+            final, targets = parent.final, self.targets(reference)
+            old, new = targets(parent.old), targets(final.new)
+            if final.dropped or old == new:
+                continue
+            if None in new:
+                node.causes = tuple(("", merge) for merge in parent.merges)
+                described = self.shop.describe(table, node.old), self.shop.describe(final.table, final.old)
+                self.pin(
+                    node, f"{described[0]} cannot move: {described[1]} has no {'+'.join(reference.targets)}."
+                )
+                return
+            for name, was, now in zip(reference.columns, old, new, strict=True):
+                if was != now and name not in self._owned(reference):
+                    position = table.position[name]
+                    row[position] = self._adopt(table.columns[position], now, row[position])
+                    causes += [(name, merge) for merge in parent.merges]
+        for values in (node.sets, node.demoted):
+            for name, value in values.items() if values else ():
+                row[table.position[name]] = value
+                causes += [(name, merge) for merge in node.own]
+        node.causes = tuple(causes)
+        if not same(future := tuple(row), node.new):
+            node.new = future
+            self._touch(node)
+
+    def _touch(self, node: Node) -> None:
+        self.unsettled[node.table.name] = None
+        if self.shop.referring(node.table.name):
+            self._dirty[node] = None
+
+    def changes(self) -> Iterator[Change]:
+        for name, nodes in self.nodes.items():
+            for node in nodes.values():
+                if node.dropped:
+                    heir = node.final.new if node.heir and not node.final.dropped else None
+                    yield Change(name, node.old, None, node.own, node.note, heir=heir)
+                elif node.new is not node.old and not same(node.new, node.old):
+                    merges = node.merges
+                    yield Change(
+                        name, node.old, node.new, merges, node.note, node.causes if len(merges) > 1 else ()
+                    )

@@ -1,0 +1,167 @@
+"""From merges to the row changes that carry them out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from types import MappingProxyType
+
+from rehearsal import cells, rules
+from rehearsal.cells import Row
+from rehearsal.drafting import access, collisions, self_links
+from rehearsal.drafting.draft import Draft, orders_moved, tag
+from rehearsal.drafting.graph import Graph, Node
+from rehearsal.errors import listed
+from rehearsal.models import Finding, Key, Taken
+from rehearsal.plans.body import PlannedMerge
+from rehearsal.proposal import Merge
+from rehearsal.rules import custom
+from rehearsal.rules.conflicts import ConflictCollector
+from rehearsal.rules.fields import Fields, Survivor
+from rehearsal.rules.identity import Identity
+from rehearsal.shop.schema import Reference
+from rehearsal.shop.shop import Shop
+from rehearsal.sources.reader import Reader
+from rehearsal.sources.session import Session
+
+
+class Merging:
+    def __init__(
+        self,
+        shop: Shop,
+        reader: Reader,
+        merges: Sequence[Merge],
+        rows: Mapping[Key, Row],
+        questions: ConflictCollector,
+        doubted: Collection[tuple[Key, Key]] = (),
+    ) -> None:
+        """Reads every row that refers to one of the merges' customers."""
+        self.shop = shop
+        self.merges = merges
+        self.graph = Graph(shop, reader)
+        self.draft = Draft(impossible=self.graph.impossible)
+        self._rows = rows
+        self._questions = questions
+        self._fields = Fields(shop)
+        self._identity = Identity(shop, doubted)
+        keys = [key for merge in merges for key in merge.customers]
+        self.nodes = dict(
+            zip(keys, self.graph.track(shop.customers, map(rows.__getitem__, keys)), strict=True)
+        )
+        self._related: dict[str, list[Reference]] = defaultdict(list)
+        for reference in shop.referring(shop.customers.name):
+            self.graph.attach(reference, self.nodes.values())
+            self._related[reference.table].append(reference)
+
+    def judge(self, merge: Merge, own: Sequence[rules.Rule]) -> Survivor:
+        """Ask every rule about one merge."""
+        keep, *remove = map(self._customer, merge.customers)
+        view = rules.Merge(keep, tuple(remove), MappingProxyType(merge.take), merge.reason)
+        self._identity.check(view, self._questions)
+        self.draft.forbidden += custom.consult(own, view, self.shop.customers.name, self._questions)
+        survivor = self._fields.settle(merge, self._rows, self._questions)
+        self.draft.forbidden += (Finding(message=text, merge=merge.keep) for text in survivor.forbidden)
+        return survivor
+
+    def plan(self, own: Sequence[rules.Rule], scratch: Session) -> Draft:
+        graph = self.graph
+        for merge in self.merges:
+            survivor, kept = self.judge(merge, own), self.nodes[merge.keep]
+            kept.own = (merge.keep,)
+            kept.donors = {name: self.nodes[key] for name, key in survivor.donors.items()}
+            if survivor.donors or survivor.sums:
+                graph.set(kept, survivor.sums, kept.own)
+            for rank, key in enumerate(merge.remove, 1):
+                self.nodes[key].rank = rank
+                note = f"merged into {merge.keep}" if merge.reassign else "deleted, with nothing moved"
+                graph.drop(self.nodes[key], kept if merge.reassign else None, kept.own, note)
+        graph.propagate()
+        self.draft.impossible += self._shared_targets()
+        self_links.settle(graph, [self.nodes[merge.keep] for merge in self.merges], self._questions)
+        access.settle(graph, self.nodes.values(), self._questions)
+        collisions.settle(graph, scratch, self._questions)
+        for merge in self.merges:
+            self._remark(merge)
+        self.draft.changes = list(graph.changes())
+        for reference in reversed(self.shop.followed):
+            if graph.nodes.get(reference.table):
+                self.draft.links[reference.table] = self.shop.link(reference)
+        return self.draft
+
+    def records(self, marks: Mapping[Key, str], mark: Callable[[Row], str]) -> Iterator[PlannedMerge]:
+        shop = self.shop
+        moved = orders_moved(shop, self.draft.changes)
+        for merge in self.merges:
+            kept = self.nodes[merge.keep]
+            yield PlannedMerge(
+                merge.keep, merge.remove, shop.label(kept.new), merge.reassign, merge.reason, moved[merge.keep],
+                tuple([tag(shop.orders, order.new) for order in kept.below(shop.owner)]),
+                marks[merge.keep] if kept.new is kept.old else mark(kept.new),
+            )  # fmt: skip
+
+    def _customer(self, key: Key) -> rules.Customer:
+        table, node = self.shop.customers, self.nodes[key]
+        values = dict(zip(table.names, self.shop.masked(table, node.old), strict=True))
+        related = {name: partial(self._rows_of, node, name) for name in self._related}
+        return rules.Customer(key, values, related, partial(self._rows_of, node, None))
+
+    def _rows_of(self, node: Node, name: str | None) -> list[dict[str, cells.Cell]]:
+        """With no table's name, the orders that are the customer's own."""
+        references = self._related[name] if name else [self.shop.owner]
+        children = dict.fromkeys(child for reference in references for child in node.below(reference))
+        return [dict(zip(c.table.names, self.shop.masked(c.table, c.old), strict=True)) for c in children]
+
+    def _shared_targets(self) -> Iterator[Finding]:
+        """A mapped reference may point to a column that is not unique, and then its rows may be a stranger's."""
+        table = self.shop.customers
+        for reference in self.shop.referring(table.name):
+            if reference.declared or reference.targets == (self.shop.key,):
+                continue
+            target = self.graph.targets(reference)
+            owners = [node for node in self.nodes.values() if node.dropped and node.below(reference)]
+            found = self.graph.reader.rows(
+                Reference.own(table.name, reference.targets), (target(n.old) for n in owners)
+            )
+            for node in owners:
+                holders = self.graph.track(table, found[target(node.old)])
+                if strangers := [
+                    self.shop.key_of(other.old) for other in holders if other.final is not node.final
+                ]:
+                    yield Finding(
+                        message=f"The rows of {reference} cannot be told from those of customer {listed(strangers)}, "
+                        f"who has the same {listed(reference.targets)} as {self.shop.key_of(node.old)}.",
+                        merge=node.own[0],
+                    )
+
+    def _remark(self, merge: Merge) -> None:
+        shop, table, kept = self.shop, self.shop.customers, self.nodes[merge.keep]
+        rows = {key: self._rows[key] for key in merge.customers}
+        notes = list(self._fields.accounts.lost_logins(rows, kept.new))
+        if self._fields.accounts.is_closed(kept.new) and not all(
+            map(self._fields.accounts.is_closed, rows.values())
+        ):
+            notes.append(f"Customer {merge.keep} is kept, yet is marked as deleted or inactive.")
+        if currency := shop.mapping.orders.currency:
+            position = shop.orders.position[currency]
+            used = [
+                {order.old[position] for order in self.nodes[key].below(shop.owner)}
+                for key in merge.customers
+            ]
+            if len(together := set().union(*used)) > max(map(len, used)):
+                shown = sorted(str(cells.show(value)) for value in together)
+                notes.append(f"Customer {merge.keep} will have orders in {listed(shown)}.")
+        self.draft.notes += (Finding(message=note, merge=merge.keep) for note in notes)
+        for other in kept.absorbed if kept.donors else ():
+            for reference, children in (other.children or {}).items():
+                held = shop.table(reference.table).getter(reference.columns)
+                # Another merge may move or drop the row through another reference, and be undone before or after.
+                self.draft.stayed += (
+                    f"{child.table.name} {tag(child.table, row)}"
+                    for child in children
+                    if held(child.new) == held(child.old) and not (child.dropped and merge.keep in child.own)
+                    for row in dict.fromkeys((child.old, child.new))
+                )
+        for column, donor in self._fields.takes(merge).items():
+            before, after = (shop.shown(table, row, [column])[column] for row in (kept.old, kept.new))
+            self.draft.takes.append(
+                Taken(merge=merge.keep, column=column, donor=donor, before=before, after=after)
+            )

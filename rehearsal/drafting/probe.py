@@ -1,0 +1,124 @@
+"""Letting the database judge uniqueness, by trying the moves in a savepoint."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rehearsal import cells, normalize
+from rehearsal.cells import Cell, Row
+from rehearsal.drafting.graph import Node
+from rehearsal.ops.changes import Change, changed
+from rehearsal.ops.execute import execute
+from rehearsal.ops.operations import gather
+from rehearsal.shop import vocabulary
+from rehearsal.shop.schema import Table
+from rehearsal.sources.session import Rejected, Session
+
+_OFF = {"t": "f", "true": "false", "y": "n", "yes": "no", "on": "off", "1": "0"}
+
+
+class Clash(NamedTuple):
+    mover: Node
+    message: str
+    blocker: Node | None = None
+    demotion: dict[str, Cell] | None = None
+    """Flags that the mover can give up, and then collide with nothing."""
+
+
+def lowered(table: Table, flag: str, value: Cell) -> Cell:
+    """A flag's off value, written as its on value is."""
+    if table.column(flag).nullable and any(
+        flag in unique.columns and unique.plain for unique in table.uniques
+    ):
+        return None
+    if isinstance(value, str):
+        off = _OFF.get(value.lower(), "")
+        return off.upper() if value.isupper() else off.title() if value.istitle() else off
+    return bytes(len(value)) if isinstance(value, bytes) else 0
+
+
+def _turn(node: Node) -> int:
+    """A row that only gives up a flag makes room, so it goes before any that moves."""
+    written = changed(node.table.names, node.old, node.new) if node.demoted else ()
+    return -1 if node.demoted and node.demoted.keys() >= set(written) else node.precedence()
+
+
+class Probe:
+    def __init__(self, session: Session, table: Table) -> None:
+        self._session = session
+        self._table = table
+
+    def clashes(self, nodes: Sequence[Node], siblings: Callable[[Node], Sequence[Node]]) -> list[Clash]:
+        movers = [node for node in nodes if not node.dropped and not cells.same(node.new, node.old)]
+        refused: dict[Node, str] = {}
+        try:
+            with self._session.savepoint(keep=False):
+                self._write([self._change(node.old, None) for node in nodes if node.dropped])
+                self._place(sorted(movers, key=_turn), refused)
+                return [
+                    self._diagnose(
+                        mover, message, [other for other in siblings(mover) if other not in refused]
+                    )
+                    for mover, message in refused.items()
+                ]
+        except Rejected:
+            # Some other constraint. Running the plan will meet it too, and name the row.
+            return []
+
+    def _place(self, movers: Sequence[Node], refused: dict[Node, str]) -> None:
+        """Move all that can move, halving around the ones that cannot."""
+        message = self._attempt([self._change(mover.old, mover.new) for mover in movers], keep=True)
+        if message and len(movers) == 1:
+            refused[movers[0]] = message
+        elif message:
+            size = 1 if len(movers) <= 16 else (len(movers) + 1) // 2
+            for start in range(0, len(movers), size):
+                self._place(movers[start : start + size], refused)
+
+    def _diagnose(self, mover: Node, message: str, others: list[Node]) -> Clash:
+        table = self._table
+        flags = {
+            column.name: lowered(table, column.name, value)
+            for column, value in zip(table.columns, mover.new, strict=True)
+            if vocabulary.is_default_flag(column) and cells.truthy(value)
+        }
+        for demotion in [{name: off} for name, off in flags.items()] + [flags] * (len(flags) > 1):
+            row = tuple(demotion.get(name, value) for name, value in zip(table.names, mover.new, strict=True))
+            if not self._attempt([self._change(mover.old, row)]):
+                return Clash(mover, message, demotion=demotion)
+
+        def frees(count: int) -> bool:
+            cleared = [self._change(other.new, None) for other in others[:count]]
+            return not self._attempt([*cleared, self._change(mover.old, mover.new)])
+
+        # The shortest run of likely rows whose removal lets the mover in ends with one that blocks it.
+        others.sort(key=lambda other: -self._likeness(mover.new, other.new))
+        low, high = 0, 1
+        if others and not frees(1):
+            low, high = 1, len(others)
+        if not others or (low and not frees(high)):
+            return Clash(mover, message)
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (low, middle) if frees(middle) else (middle, high)
+        return Clash(mover, message, others[high - 1])
+
+    @staticmethod
+    def _likeness(a: Row, b: Row) -> int:
+        return sum(x == y or normalize.text(x) == normalize.text(y) for x, y in zip(a, b, strict=True))
+
+    def _change(self, before: Row, after: Row | None) -> Change:
+        return Change(self._table.name, before, after)
+
+    def _write(self, changes: list[Change]) -> None:
+        execute(self._session, gather(self._session.schema, changes))
+
+    def _attempt(self, changes: list[Change], *, keep: bool = False) -> str | None:
+        """The database's objection, if the changes break a unique key."""
+        try:
+            with self._session.savepoint(keep=keep):
+                self._write(changes)
+        except Rejected as error:
+            if not error.unique:
+                raise
+            return str(error)
+        return None

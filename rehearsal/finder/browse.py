@@ -1,0 +1,134 @@
+"""Looking at a shop: its structure, its customers, and what merging its duplicates would raise."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from rehearsal import progress
+from rehearsal.cells import Row
+from rehearsal.drafting.merge import Merging
+from rehearsal.errors import RehearsalError
+from rehearsal.finder import find
+from rehearsal.models import Candidate, Customer, Inspection, Key, Page, TableInfo, Tier
+from rehearsal.plans import totals, views
+from rehearsal.proposal import Merge
+from rehearsal.registry.context import Context
+from rehearsal.rules.conflicts import ConflictCollector
+from rehearsal.shop import refusals
+from rehearsal.shop.mapping import ROLES
+from rehearsal.shop.shop import Shop
+from rehearsal.shop.suspects import suspects
+from rehearsal.sources import reader as reading
+from rehearsal.sources.reader import Reader
+from rehearsal.sources.session import Session
+
+_LONGEST_SEARCH = 200
+
+
+def inspect(context: Context, name: str) -> Inspection:
+    source = context.source(name)
+    progress.report("Counting customers and orders")
+    with source.database().read() as session:
+        shop = source.shop(session)
+        tally = session.tally(shop)
+    return Inspection(
+        source=source.view(),
+        totals=totals.totals(shop, tally),
+        tables=tuple(
+            TableInfo(name=t.name, columns=t.names, secret=tuple(sorted(shop.secrets.get(t.name, ()))))
+            for t in shop.schema.tables.values()
+        ),
+        references=tuple(str(r) for r in shop.followed if r.parent == shop.customers.name or not r.declared),
+        suspects=tuple(map(str, suspects(shop, shop.customers))),
+        inert=tuple(map(str, refusals.check(shop, allow_inert=source.allow_inert))),
+    )
+
+
+def customers(
+    context: Context, name: str, search: str | None, keys: Sequence[Key] | None, offset: int, limit: int
+) -> Page[Customer]:
+    views.check_page(offset, limit)
+    source = context.source(name)
+    with source.database().read() as session:
+        shop, reader = source.shop(session), Reader(session)
+        if keys is None:
+            rows, total = _search(shop, session, search or "", offset, limit)
+        else:
+            found = list(dict.fromkeys(reading.customers(shop, reader, keys).values()))
+            rows, total = found[offset : offset + limit], len(found)
+        return Page(items=tuple(_shown(shop, reader, rows)), total=total, offset=offset)
+
+
+def candidates(context: Context, name: str, tier: Tier | None, offset: int, limit: int) -> Page[Candidate]:
+    views.check_page(offset, limit)
+    source, found = context.source(name), find.find(context, name)
+    positions = range(len(found))
+    if tier is not None:
+        positions = positions[: found.likely] if tier == "likely" else positions[found.likely :]
+    groups, rules = [found[n] for n in positions[offset : offset + limit]], context.ruleset(source)
+    with source.database().read() as session:
+        shop, reader, questions = source.shop(session), Reader(session), ConflictCollector((), source.id)
+        rows = reading.customers(shop, reader, (key for group in groups for key in group.customers))
+        # The shop may have lost a customer since the search.
+        groups = [group for group in groups if all(key in rows for key in group.customers)]
+        merges = [
+            Merge.model_construct(
+                keep=group.keep, remove=tuple(key for key in group.customers if key != group.keep)
+            )
+            for group in groups
+        ]
+        merging = Merging(shop, reader, merges, rows, questions)
+        shown = dict(zip(rows, _shown(shop, reader, list(rows.values())), strict=True))
+        items = []
+        for group, merge in zip(groups, merges, strict=True):
+            questions.asked.clear()
+            merging.draft.forbidden.clear()
+            merging.judge(merge, rules.rules)
+            items.append(
+                Candidate(
+                    group=group,
+                    customers=tuple(shown[key] for key in group.customers),
+                    conflicts=tuple(question.conflict for question in questions.asked.values()),
+                    forbidden=(*rules.faults, *(finding.message for finding in merging.draft.forbidden)),
+                )
+            )
+    return Page(items=tuple(items), total=len(positions), offset=offset)
+
+
+def _shown(shop: Shop, reader: Reader, rows: Sequence[Row]) -> list[Customer]:
+    target = shop.customers.getter(shop.owner.targets)
+    orders = reader.rows(shop.owner, map(target, rows))
+    return [
+        Customer(
+            key=shop.key_of(row),
+            label=shop.label(row),
+            values=shop.shown(shop.customers, row),
+            orders=len(orders[target(row)]),
+        )
+        for row in rows
+    ]
+
+
+def _search(shop: Shop, session: Session, text: str, offset: int, limit: int) -> tuple[list[Row], int]:
+    """Each word must be the key, or part of a name, a contact or an address. No secret is searched."""
+    if len(text) > _LONGEST_SEARCH or not " ".join(text.split()).isprintable():
+        raise RehearsalError("invalid_search", f"Search for up to {_LONGEST_SEARCH} printable characters.")
+    table, clause = shop.customers, session.table(shop.customers)
+    key = clause.c[shop.key]
+    columns = [
+        sa.func.lower(sa.cast(clause.c[n], sa.String)) for role in ROLES for n in shop.own_columns(role)
+    ]
+    conditions = [key.is_not(None)]
+    for word in text.split():
+        # SQLite lowers ASCII letters only.
+        spellings = dict.fromkeys(
+            "".join(char.lower() if char.isascii() else char for char in spelling)
+            for spelling in (word, word.lower(), word.upper(), word.title())
+        )
+        matches = [column.contains(spelling, autoescape=True) for column in columns for spelling in spellings]
+        conditions.append(sa.or_(sa.cast(key, sa.String) == word, *matches).self_group())  # type: ignore[arg-type]
+    total = session.connection.scalar(sa.select(sa.func.count()).select_from(clause).where(*conditions))
+    query = (
+        sa.select(*session.cells(table, clause)).where(*conditions).order_by(key).offset(offset).limit(limit)
+    )
+    return [tuple(row) for row in session.connection.execute(query)], total or 0

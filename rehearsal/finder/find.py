@@ -1,0 +1,191 @@
+"""Finding a source's duplicates, once for each state of it."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain, islice, product
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from rehearsal import digests, progress
+from rehearsal.bulk import paused_gc
+from rehearsal.cells import Cell, Row
+from rehearsal.errors import RehearsalError
+from rehearsal.files.csv_out import Verbatim, csv_text
+from rehearsal.finder import cache
+from rehearsal.finder.cache import Entry, Found, Heading
+from rehearsal.finder.shop_rows import Findable
+from rehearsal.matching import Explainer, Matches, search
+from rehearsal.models import Evidence, Group, Key
+from rehearsal.proposal import MAX_MERGES
+from rehearsal.registry import pairs
+from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.shop.schema import readings
+from rehearsal.sources.session import Database, Session
+
+_RESULTS = "groups.jsonl"
+_SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
+
+
+@paused_gc()
+def find(context: Context, name: str) -> Found:
+    source = context.source(name)
+    database, folder = source.database(), _folder(context, source)
+    with _turn(context, source), ExitStack() as reading:
+        # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
+        token = database.token()
+        session = reading.enter_context(database.read())
+        shop = source.shop(session)
+        findable, column = Findable(shop), shop.customers.column(shop.key)
+        marked = sorted(pairs.different(context, source, shop, session), key=repr)
+        data = token or _content(findable, session)
+        state = digests.digest([database.identity, shop.mapping.model_dump(mode="json"), marked, data])
+        explain = partial(_explain, database, findable)
+        if (stored := cache.read(folder / _RESULTS, state, explain)) is not None:
+            return stored
+        different = [pair for a, b in marked for pair in product(readings(column, a), readings(column, b))]
+        try:
+            matches = _search(findable, session, reading.close, different, folder)
+            groups = matches.likely + matches.review
+            heading = Heading(state, len(matches.likely), len(groups), matches.kinds, matches.common_given)
+            pages = _pages(database, findable, groups) if groups else []
+            cache.write(folder / _RESULTS, heading, pages)
+        except OSError as error:
+            raise RehearsalError(
+                "find_failed",
+                f"The search could not finish: {error.strerror or error}. Check that {folder} is yours and "
+                "that its disk has room.",
+            ) from error
+        return Found(heading, pages, explain)
+
+
+def proposal(context: Context, name: str) -> dict[str, Any]:
+    """The likely groups, each with its suggested survivor."""
+    groups = find(context, name)
+    if not groups.likely:
+        doubtful = (
+            f" See `rehearsal find {name}` for the pairs to review ({len(groups):,})." if groups else ""
+        )
+        raise RehearsalError(
+            "nothing_found",
+            f"{name} has no likely duplicates.{doubtful} To merge others, propose them by their keys.",
+        )
+    if groups.likely > MAX_MERGES:
+        raise RehearsalError(
+            "too_large",
+            f"{name} has {groups.likely:,} likely groups, and a proposal holds {MAX_MERGES:,}. Save them with "
+            f"`rehearsal find {name} --csv`, and propose the sheet in parts.",
+        )
+    likely = islice(groups, groups.likely)
+    return {"merges": [{"keep": group.keep, "remove": _others(group)} for group in likely]}
+
+
+def sheet(context: Context, name: str) -> str:
+    """A row for each customer to remove. Those of the likely groups say `yes` under `merge`."""
+    return csv_text(("keep", "remove", "merge", "tier", "why_keep", "evidence"), _rows(find(context, name)))
+
+
+def forget(context: Context, source: SourceConfig) -> None:
+    with _turn(context, source):
+        shutil.rmtree(_folder(context, source), ignore_errors=True)
+
+
+def _folder(context: Context, source: SourceConfig) -> Path:
+    return context.ledger.folder("found") / str(source.id)
+
+
+def _turn(context: Context, source: SourceConfig) -> FileLock:
+    return FileLock(context.ledger.folder("locks") / f"find-{source.id}.lock", mode=0o600)
+
+
+def _content(findable: Findable, session: Session) -> str:
+    """A hash of all that a search reads, for a source that has no cheaper sign of change."""
+    content = hashlib.sha256()
+    counted = (findable.orders(session), findable.standings(session))
+    unordered = (sorted(map(repr, values.items())) for values in counted)
+    for item in chain(findable.customers(session), findable.further(session) or (), unordered):
+        content.update(repr(item).encode())
+    return content.hexdigest()
+
+
+def _search(
+    findable: Findable,
+    session: Session,
+    release: Callable[[], None],
+    different: list[tuple[Cell, Cell]],
+    folder: Path,
+) -> Matches[Cell]:
+    progress.report("Looking for duplicates")
+    # A search that was killed leaves its working files, and they hold customers' details.
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    customers, further = findable.customers(session), findable.further(session)
+    # An open reader can keep the shop from writing, so it is released as soon as the last row is in.
+    if further is None:
+        customers = _then(customers, release)
+    else:
+        further = _then(further, release)
+    return search(findable.columns, customers, further=further, different=different, scratch=folder)
+
+
+def _then(rows: Iterator[Row], action: Callable[[], Any]) -> Iterator[Row]:
+    """The rows, with `action` called after the last."""
+    return chain(rows, iter(action, None))
+
+
+def _pages(database: Database, findable: Findable, groups: list[tuple[Cell, ...]]) -> list[str]:
+    with database.read() as session:
+        choose = findable.chooser(session)
+    return cache.paged((group, *choose(group)) for group in groups)
+
+
+def _explain(
+    database: Database, findable: Findable, heading: Heading, page: Sequence[Entry]
+) -> Callable[[Entry], tuple[Evidence, ...]]:
+    keys = list(dict.fromkeys(key for customers, _, _ in page for key in customers))
+    with database.read() as session:
+        details = dict(zip(keys, findable.details(session, keys), strict=True))
+    explainer = Explainer(findable.columns, heading.kinds, heading.common_given)
+    return lambda entry: explainer.evidence([details[key] for key in entry[0]])
+
+
+def _others(group: Group) -> list[Key]:
+    return [key for key in group.customers if key != group.keep]
+
+
+def _rows(groups: Found) -> Iterator[Sequence[object]]:
+    survivors: dict[Key, Key] = {}
+    for group in islice(groups, groups.likely):
+        survivors |= dict.fromkeys(group.customers, group.keep)
+        for key in _others(group):
+            yield _cell(group.keep), _cell(key), "yes", "likely", group.why, _evidence(group, group.keep, key)
+    listed = set()
+    for group in map(groups.__getitem__, range(groups.likely, len(groups))):
+        # A row that names a likely group's survivor can be switched to yes without using a customer twice.
+        pair = sorted((group.keep, *_others(group)), key=lambda key: key not in survivors)
+        keep, remove = (survivors.get(key, key) for key in pair)
+        if (both := frozenset((keep, remove))) not in listed:
+            listed.add(both)
+            why = group.why if keep == group.keep else "stays in its likely group"
+            about = "" if [keep, remove] == pair else "{} and {}: ".format(*pair)
+            yield _cell(keep), _cell(remove), "no", "review", why, about + _evidence(group, *pair)
+
+
+def _evidence(group: Group, *keys: Key) -> str:
+    sides = list(map(group.customers.index, keys))
+    return " | ".join(filter(None, (_told(field, sides) for field in group.evidence)))
+
+
+def _told(field: Evidence, sides: list[int]) -> str:
+    values = dict.fromkeys(str(value) for side in sides if (value := field.values[side]) is not None)
+    return f"{field.field} {field.verdict}: {' / '.join(values)}" if values else ""
+
+
+def _cell(key: Key) -> object:
+    """A spreadsheet would drop the zeros of 007, and round a long number."""
+    return key if _SAFE_IN_A_SHEET.fullmatch(str(key)) else Verbatim(key)

@@ -1,0 +1,1 @@
+"""The record of what was done: exports, approvals, pruning and erasure."""

@@ -1,0 +1,24 @@
+"""Deleting old plans that were never applied."""
+
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from rehearsal.actor import Actor
+from rehearsal.errors import RehearsalError
+from rehearsal.ledger import audit, tables
+from rehearsal.plans import store
+from rehearsal.registry.context import Context
+
+
+def prune(context: Context, actor: Actor, older_than: timedelta) -> int:
+    if not isinstance(older_than, timedelta) or not 0 <= older_than.days <= 100 * 366:
+        raise RehearsalError("invalid_age", "Give the age as a timedelta of up to 100 years.")
+    plans = tables.plans
+    old = plans.c.created_at <= audit.timestamp(datetime.now(UTC) - older_than)
+    unapplied = sa.func.coalesce(plans.c.state, "").not_in(store.WRITTEN)
+    with context.ledger.write() as connection:
+        if ids := [entry.id for entry in store.entries(connection, old, unapplied)]:
+            connection.execute(plans.delete().where(old, unapplied))
+            audit.record(connection, "pruned", actor, plans=ids)
+    return len(ids)

@@ -1,0 +1,105 @@
+"""The checks. They judge what was measured, so they catch our own mistakes as well as a proposal's."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+
+from rehearsal import cells
+from rehearsal.errors import listed
+from rehearsal.models import Check, Finding, Totals
+from rehearsal.ops.changes import Change, Outcome, changed
+from rehearsal.plans.references import blame
+from rehearsal.shop.shop import Shop
+
+_SHOWN = 20
+
+
+def operations_run(findings: Iterable[Finding]) -> Check:
+    return _check(
+        "operations_run", findings, "The database accepts every operation.", "Some rows cannot be written."
+    )
+
+
+def rules_allow(findings: Iterable[Finding]) -> Check:
+    passed = "No rule, policy or remembered decision forbids a merge."
+    return _check(
+        "rules_allow", findings, passed, "A rule, a policy or a remembered decision stands in the way."
+    )
+
+
+def orders_survive(shop: Shop, measured: Iterable[Change], before: Totals) -> Check:
+    table = shop.orders
+    free = shop.linking_columns(table.name) | table.server_set
+    fixed = [name for name in table.names if name not in free]
+    rest = table.getter(fixed)
+
+    def harmed() -> Iterator[Finding]:
+        for change in measured:
+            if change.table != table.name:
+                continue
+            if not change.before or not change.after:
+                harm = "be deleted" if change.before else "appear"
+            elif not cells.same(old := rest(change.before), new := rest(change.after)):
+                harm = f"change in {listed(changed(fixed, old, new))}"
+            else:
+                continue
+            yield from blame(change, f"{shop.describe(table, change.row)} would {harm}.")
+
+    passed = f"Every order survives ({before.orders:,}), changed in nothing but its references."
+    return _check("orders_survive", harmed(), passed, "An order would be lost or altered.")
+
+
+def totals_equal(before: Totals, after: Totals) -> Check:
+    old, new = ({item.currency: Decimal(item.amount) for item in side.revenue} for side in (before, after))
+    findings = [
+        Finding(message=f"The sum in {name or 'all'} would go from {old.get(name, 0)} to {new.get(name, 0)}.")
+        for name in old | new
+        if old.get(name, 0) != new.get(name, 0)
+    ]
+    passed = (
+        f"The sum of {before.column} is exactly equal."
+        if before.column
+        else "The orders have no total to add."
+    )
+    return _check("totals_equal", findings, passed, "The orders would add up to another sum.")
+
+
+def references_intact(findings: Iterable[Finding], orphans: Mapping[str, int]) -> Check:
+    check = _check(
+        "references_intact", findings, "No new orphan or broken foreign key.", "Rows would be orphaned."
+    )
+    old = tuple(
+        Finding(
+            message=f"{name}: {count:,} row{'s' * (count > 1)} had no parent already, which blocks nothing."
+        )
+        for name, count in orphans.items()
+        if count
+    )
+    return check.model_copy(update={"evidence": check.evidence + old})
+
+
+def changes_explained(shop: Shop, outcome: Outcome) -> Check:
+    passed = f"The operations explain every changed row ({len(outcome.changes):,})."
+    return _check(
+        "changes_explained", surprises(shop, outcome), passed, "The rows did not change as intended."
+    )
+
+
+def surprises(shop: Shop, outcome: Outcome) -> Iterator[Finding]:
+    for changes, what in (
+        (outcome.missing, "did not change as intended"),
+        (outcome.unexplained, "changed unasked"),
+    ):
+        for change in changes:
+            yield from blame(change, f"{shop.describe(shop.table(change.table), change.row)} {what}.")
+
+
+def _check(name: str, findings: Iterable[Finding], passed: str, failed: str) -> Check:
+    found = list(dict.fromkeys(findings))
+    return Check(
+        name=name,
+        passed=not found,
+        summary=failed if found else passed,
+        evidence=tuple(found[:_SHOWN]),
+        omitted=max(0, len(found) - _SHOWN),
+        merges=tuple(dict.fromkeys(finding.merge for finding in found if finding.merge is not None)),
+    )

@@ -1,0 +1,1 @@
+"""What a workspace remembers about its sources: their settings, the marked pairs and the key map."""

@@ -1,0 +1,191 @@
+"""Connecting, configuring and removing sources."""
+
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+import sqlalchemy as sa
+
+from rehearsal import progress
+from rehearsal.actor import Actor
+from rehearsal.arguments import one_of
+from rehearsal.digests import digest
+from rehearsal.errors import RehearsalError
+from rehearsal.files.read import read_mapping
+from rehearsal.ledger import audit, tables
+from rehearsal.models import Scope, Source
+from rehearsal.plans import store
+from rehearsal.registry.context import Context, SourceConfig, connected
+from rehearsal.rules import packs
+from rehearsal.shop import detect
+from rehearsal.shop.mapping import ShopMapping
+from rehearsal.shop.shop import Shop
+from rehearsal.sources import open_database
+from rehearsal.sources.session import Database
+
+Location = str | os.PathLike[str]
+
+
+class Options(NamedTuple):
+    """None leaves a setting as it is."""
+
+    source: Location | None = None
+    mapping: Location | Mapping[str, Any] | None = None
+    scope: str | None = None
+    rules: Location | Iterable[Location] | None = None
+    allow_inert: bool | None = None
+    password_env: str | None = None
+
+
+def connect(context: Context, actor: Actor, name: str, options: Options, *, sample: bool = False) -> Source:
+    if not isinstance(name, str) or not re.fullmatch(r"\w([\w. -]{0,62}[\w.-])?", name):
+        raise RehearsalError(
+            "invalid_name", "Name the database with up to 64 letters, digits, spaces, dots, - and _."
+        )
+    database = _open(context, options.source or "", options.password_env)
+    with context.ledger.read() as connection:
+        _refuse_taken(connection, name, database.identity)
+        known = _known(connection, database.identity)
+    blank = SourceConfig(
+        id=known.id if known else secrets.token_hex(16),
+        name=name,
+        identity=database.identity,
+        location=database.location,
+        dialect=database.dialect,
+        password_env=None,
+        sample=bool(known.sample) if known else sample,
+        given=ShopMapping(),
+        detected=ShopMapping(),
+        saved=ShopMapping.parse(json.loads(known.saved)) if known else ShopMapping(),
+        scope=database.default_scope,
+        rules=(),
+        allow_inert=False,
+        connected_at=audit.now(),
+    )
+    source = _configured(context, blank, database, options)
+    with context.ledger.write() as connection:
+        _refuse_taken(connection, name, source.identity)
+        if known := _known(connection, source.identity):
+            source = replace(source, id=known.id)
+        _record(connection, "connected", actor, source)
+    return source.view()
+
+
+def configure(context: Context, actor: Actor, name: str, options: Options, *, forget_answers: bool) -> Source:
+    source = context.source(name)
+    variable = source.password_env if options.password_env is None else options.password_env or None
+    database = _open(context, options.source or source.location, variable)
+    source = replace(
+        source,
+        identity=database.identity,
+        location=database.location,
+        dialect=database.dialect,
+        sample=source.sample and database.identity == source.identity,
+        saved=ShopMapping() if forget_answers else source.saved,
+    )
+    source = _configured(context, source, database, options)
+    with context.ledger.write() as connection:
+        if (known := _known(connection, source.identity)) and known.id != source.id:
+            raise RehearsalError(
+                "already_connected",
+                f"{source.location} has a history of its own in this workspace, so {name} cannot be re-linked "
+                "to it. Connect it with `rehearsal add` under another name.",
+            )
+        if not known:
+            aliases = tables.sources.update().where(tables.sources.c.database == source.id)
+            connection.execute(aliases.values(location=source.location))
+        _record(connection, "configured", actor, source)
+    return source.view()
+
+
+def remove(context: Context, actor: Actor, name: str) -> None:
+    source, plans = context.source(name), tables.plans
+    with context.ledger.write() as connection:
+        unsettled = plans.c.state.in_(store.UNSETTLED)
+        if plan := connection.scalar(sa.select(plans.c.id).where(plans.c.database == source.id, unsettled)):
+            raise RehearsalError(
+                "recovery_needed", f"Plan {plan} of {name} is not settled. Run `rehearsal recover` first."
+            )
+        connection.execute(tables.sources.delete().where(tables.sources.c.name == name))
+        audit.record(connection, "removed", actor, source=name)
+
+
+def save_answers(connection: sa.Connection, source: SourceConfig) -> None:
+    update = tables.databases.update().where(tables.databases.c.id == source.id)
+    connection.execute(update.values(saved=json.dumps(source.saved.plain())))
+
+
+def _open(context: Context, location: Location, password_env: str | None) -> Database:
+    database = open_database(location, password_env)
+    with suppress(OSError, ValueError):
+        if context.ledger.path.samefile(database.location):
+            raise RehearsalError(
+                "source_is_ledger", "That is this workspace's own ledger. Give your shop's database."
+            )
+    return database
+
+
+def _configured(context: Context, source: SourceConfig, database: Database, options: Options) -> SourceConfig:
+    if options.scope is not None:
+        source = replace(source, scope=cast(Scope, one_of("scope", options.scope, Scope)))
+    if options.mapping is not None:
+        content = options.mapping
+        given = ShopMapping.parse(
+            read_mapping(content) if isinstance(content, str | os.PathLike) else content
+        )
+        source = replace(source, given=given)
+    if options.rules is not None:
+        chosen = [options.rules] if isinstance(options.rules, str | os.PathLike) else options.rules
+        source = replace(source, rules=tuple(dict.fromkeys(map(packs.locate, chosen))))
+        if faults := context.ruleset(source).faults:
+            raise RehearsalError("invalid_rule", " ".join(faults))
+    if options.allow_inert is not None:
+        source = replace(source, allow_inert=bool(options.allow_inert))
+    if options.password_env is not None:
+        source = replace(source, password_env=options.password_env or None)
+    progress.report("Reading the schema")
+    with database.read() as session:
+        schema = session.schema
+        detected = detect.complete(source.given, schema)
+        overruling = source.given if options.mapping is not None else ShopMapping()
+        source = replace(
+            source,
+            detected=detect.with_defaults(Shop(schema, detected), session),
+            saved=detect.still_fitting(source.saved, overruling, detected, schema),
+        )
+        detect.confirm_owner(source.shop(session), session, source.given)
+    return source
+
+
+def _known(connection: sa.Connection, identity: str) -> sa.Row[Any] | None:
+    return connection.execute(
+        sa.select(tables.databases).where(tables.databases.c.identity == identity)
+    ).first()
+
+
+def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:
+    for other in connected(connection):
+        if other.name == name and other.identity != identity:
+            raise RehearsalError(
+                "name_taken",
+                f"The name {name} belongs to {other.location}. Choose another name; or, if that database has "
+                "moved, re-link it with `rehearsal configure`.",
+            )
+
+
+def _record(connection: sa.Connection, event: str, actor: Actor, source: SourceConfig) -> None:
+    stored = vars(source) | {"database": source.id, "rules": json.dumps(source.rules)}
+    stored |= {name: json.dumps(getattr(source, name).plain()) for name in ("given", "detected", "saved")}
+    for table, key in ((tables.databases, "id"), (tables.sources, "name")):
+        values = {column.name: stored[column.name] for column in table.c}
+        if not connection.execute(table.update().where(table.c[key] == values[key]).values(values)).rowcount:
+            connection.execute(table.insert().values(values))
+    audit.record(
+        connection, event, actor, source=source.name, location=source.location, scope=source.scope,
+        rules=source.rules, allow_inert=source.allow_inert, mapping=digest(source.mapping.plain()),
+    )  # fmt: skip

@@ -1,0 +1,151 @@
+"""What every verb works with: the ledger, the connected sources, and who is acting."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from rehearsal.actor import Actor, Face, refuse_model
+from rehearsal.bulk import paused_gc
+from rehearsal.errors import RehearsalError, listed
+from rehearsal.ledger import Ledger, audit, tables
+from rehearsal.models import Scope, Source
+from rehearsal.rules import Rule, packs
+from rehearsal.shop import detect, refusals
+from rehearsal.shop.mapping import ShopMapping
+from rehearsal.shop.shop import Shop
+from rehearsal.sources import copies, open_database
+from rehearsal.sources.session import Database, Session
+
+# These report an outcome, or that the ledger itself cannot be written.
+_NOT_REFUSALS = ("ledger_unavailable", "receipt_not_recorded", "outcome_unknown")
+
+
+@dataclass(frozen=True)
+class SourceConfig:
+    """A database under one of its names."""
+
+    id: str
+    """The database's own, whatever it is called or moved to. It is never shown, and salts hashes."""
+    name: str
+    identity: str
+    location: str
+    dialect: str
+    password_env: str | None
+    sample: bool
+    given: ShopMapping
+    detected: ShopMapping
+    """`given`, completed when it was connected. A later table never changes which ones are the shop's."""
+    saved: ShopMapping
+    """The answers that people chose to remember."""
+    scope: Scope
+    rules: tuple[str, ...]
+    allow_inert: bool
+    connected_at: str
+
+    @property
+    def mapping(self) -> ShopMapping:
+        return self.detected.overlaid_with(self.saved)
+
+    def database(self) -> Database:
+        return open_database(self.location, self.password_env)
+
+    def shop(self, session: Session) -> Shop:
+        shop = Shop(session.schema, detect.complete(self.detected, session.schema, self.saved))
+        refusals.check(shop, allow_inert=self.allow_inert)
+        return shop
+
+    def view(self) -> Source:
+        shown = {name: getattr(self, name) for name in Source.model_fields if hasattr(self, name)}
+        return Source.model_validate(
+            shown | {"mapping": self.mapping.plain(), "mapping_toml": self.mapping.toml()}
+        )
+
+
+class Context:
+    def __init__(self, ledger: Ledger, rules: Iterable[Rule], face: Face) -> None:
+        self.ledger = ledger
+        self.face = face
+        self.parsed: dict[str, Any] = {}
+        """The plan bodies read last, by the hash of their text."""
+        self.rules = tuple(map(packs.instance, rules))
+        copies.sweep(ledger)
+
+    def sources(self) -> list[SourceConfig]:
+        with self.ledger.read() as connection:
+            return connected(connection)
+
+    def source(self, name: str) -> SourceConfig:
+        known = self.sources()
+        for source in known:
+            if source.name == name:
+                return source
+        others = f"These are: {listed((source.name for source in known), 20)}." if known else "None is."
+        raise RehearsalError(
+            "unknown_source",
+            f"No database is connected as {str(name)[:80]!r}. {others} A person connects one with `rehearsal add`.",
+        )
+
+    def ruleset(self, source: SourceConfig) -> packs.RuleSet:
+        return packs.assemble(source.rules, self.rules)
+
+    @contextmanager
+    def acting(
+        self,
+        action: str,
+        by: str | None = None,
+        *,
+        plan: str | None = None,
+        source: str | None = None,
+        person: bool = True,
+        named: bool = False,
+    ) -> Iterator[Actor]:
+        """Establish who acts, and put any refusal on record."""
+        actor = Actor.here(self.face)
+        try:
+            if person:
+                refuse_model(self.face)
+            if named or by is not None:
+                actor = Actor.named(self.face, by)
+            with paused_gc():
+                yield actor
+        except RehearsalError as error:
+            if error.code not in _NOT_REFUSALS:
+                with suppress(RehearsalError), self.ledger.write() as connection:
+                    about = _subject(connection, plan, source)
+                    audit.record(connection, "refused", actor, **about, action=action, code=error.code)
+            raise
+
+
+def connected(connection: sa.Connection) -> list[SourceConfig]:
+    sources, databases = tables.sources, tables.databases
+    query = sa.select(sources, databases).join_from(sources, databases, sources.c.database == databases.c.id)
+    found = []
+    for row in connection.execute(query.order_by(sources.c.name)):
+        stored = {name: value for name, value in row._asdict().items() if name != "database"}
+        stored |= {
+            name: ShopMapping.parse(json.loads(stored[name])) for name in ("given", "detected", "saved")
+        }
+        stored |= {name: bool(stored[name]) for name in ("sample", "allow_inert")}
+        stored["rules"] = tuple(json.loads(row.rules))
+        found.append(SourceConfig(**stored))
+    return found
+
+
+def starts(column: sa.ColumnElement[str], prefix: object) -> sa.ColumnElement[bool]:
+    """Whether a plan's id begins with what a person typed."""
+    typed = prefix.strip().lower() if isinstance(prefix, str) else ""
+    return column.startswith(typed) if typed.isascii() and typed.isalnum() and len(typed) < 65 else sa.false()
+
+
+def _subject(connection: sa.Connection, plan: str | None, source: str | None) -> dict[str, Any]:
+    """Only names that the ledger knows: what a caller typed could be anything, and an event is for ever."""
+    plans = tables.plans
+    query = sa.select(plans.c.id.label("plan"), plans.c.digest, plans.c.source)
+    rows = connection.execute(query.where(starts(plans.c.id, plan)).limit(2)).all()
+    if len(rows) == 1:
+        return rows[0]._asdict()
+    return {"source": source} if source in list(connection.scalars(sa.select(tables.sources.c.name))) else {}

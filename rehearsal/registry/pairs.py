@@ -1,0 +1,163 @@
+"""Pairs of customers that a person has marked as different people."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from rehearsal.actor import Actor
+from rehearsal.errors import RehearsalError
+from rehearsal.ledger import audit, tables
+from rehearsal.models import Key, Pair
+from rehearsal.proposal import Merge, checked_reason
+from rehearsal.registry import key_map
+from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.registry.key_map import KeyMap, Person
+from rehearsal.rules.conflicts import in_order
+from rehearsal.shop.shop import Shop
+from rehearsal.sources import reader
+from rehearsal.sources.session import Session
+
+
+class Remembered(NamedTuple):
+    first: Person
+    second: Person
+    """Both as they are after any later merges."""
+    number: int = 0
+    view: Pair | None = None
+
+    @property
+    def keys(self) -> tuple[Key, Key]:
+        low, high = in_order((self.first.key, self.second.key))
+        return low, high
+
+    def holds(self, marks: Mapping[Key, str]) -> bool:
+        """Whether both keys still belong to the people who were marked."""
+        return all(
+            own.key in marks and _still(own, other, marks[own.key])
+            for own, other in ((self.first, self.second), (self.second, self.first))
+        )
+
+
+def _still(own: Person, other: Person, marks: str) -> bool:
+    """Namesakes share a name, so that only counts while nothing points to the other of the two."""
+    mine, theirs, now = (set(text.split()) for text in (own.marks, other.marks, marks))
+    return own.may_be(marks) and (
+        not mine - theirs or bool(now & (mine - theirs)) or not now & (theirs - mine)
+    )
+
+
+def remembered(connection: sa.Connection, database: str) -> list[Remembered]:
+    table = tables.pairs
+    rows = connection.execute(
+        sa.select(table).where(table.c.database == database).order_by(table.c.number)
+    ).all()
+    if not rows:
+        return []
+    merged, found = KeyMap(connection, database), []
+    for row in rows:
+        a, b = map(Person._make, json.loads(row.customers))
+        pair = Remembered(merged.follow(a, row.since), merged.follow(b, row.since), row.number)
+        view = Pair(customers=pair.keys, marked=(a.key, b.key), by=row.by, reason=row.reason, at=row.at)
+        found.append(pair._replace(view=view))
+    return found
+
+
+def within(
+    known: Sequence[Remembered], merges: Iterable[Merge], marks: Mapping[Key, str]
+) -> list[tuple[Key, Key]]:
+    """The pairs that one of these merges would join."""
+    group = {key: merge.keep for merge in merges for key in merge.customers} if known else {}
+    joined = (
+        pair.keys
+        for pair in known
+        if pair.first.key != pair.second.key
+        and pair.holds(marks)
+        and group[pair.first.key] == group[pair.second.key]
+    )
+    return sorted(set(joined), key=repr)
+
+
+def doubted(known: Iterable[Remembered], marks: Mapping[Key, str]) -> set[tuple[Key, Key]]:
+    """Pairs of which one now looks just like the other: after an edit, or as a newcomer with that key."""
+    return {
+        pair.keys
+        for pair in known
+        if all(one.key in marks and one.may_be(marks[one.key]) for one in (pair.first, pair.second))
+        and not pair.holds(marks)
+    }
+
+
+def different(context: Context, source: SourceConfig, shop: Shop, session: Session) -> list[tuple[Key, Key]]:
+    """The pairs that hold in the source as it is, under the keys that they have now."""
+    with context.ledger.read() as connection:
+        known = remembered(connection, source.id)
+    rows = reader.customers(shop, reader.Reader(session), (key for pair in known for key in pair.keys))
+    mark = key_map.marker(shop, source.id)
+    marks = {key: mark(row) for key, row in rows.items()}
+    return list(dict.fromkeys(pair.keys for pair in known if pair.holds(marks)))
+
+
+def listing(context: Context, name: str) -> list[Pair]:
+    source = context.source(name)
+    with context.ledger.read() as connection:
+        return [pair.view for pair in remembered(connection, source.id) if pair.view]
+
+
+def mark(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reason: str) -> None:
+    source, reason = context.source(name), checked_reason(reason)
+    with source.database().read() as session:
+        shop = source.shop(session)
+        rows = reader.customers(shop, reader.Reader(session), keys)
+    if missing := [key for key in keys if key not in rows]:
+        raise reader.unknown(shop, missing)
+    first, second = (
+        Person(shop.key_of(rows[key]), key_map.marker(shop, source.id)(rows[key])) for key in keys
+    )
+    if first.key == second.key:
+        raise RehearsalError("invalid_pair", "That is one customer, named twice. Give two.")
+    with context.ledger.write() as connection:
+        add(connection, actor, source, [Remembered(first, second)], reason)
+        audit.record(
+            connection,
+            "marked_different",
+            actor,
+            source=name,
+            customers=(first.key, second.key),
+            reason=reason,
+        )
+
+
+def add(
+    connection: sa.Connection, actor: Actor, source: SourceConfig, new: Sequence[Remembered], reason: str
+) -> None:
+    marks = dict(person for pair in new for person in (pair.first, pair.second))
+    known = {pair.keys for pair in remembered(connection, source.id) if pair.holds(marks)}
+    since = key_map.latest(connection)
+    about = {"database": source.id, "by": actor.name, "reason": reason, "at": audit.now(), "since": since}
+    if rows := [{**about, "customers": json.dumps(pair[:2])} for pair in new if pair.keys not in known]:
+        connection.execute(tables.pairs.insert(), rows)
+
+
+def withdraw(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reason: str) -> None:
+    source, reason, wanted = context.source(name), checked_reason(reason), set(map(str, keys))
+    with context.ledger.write() as connection:
+        found = [
+            pair
+            for pair in remembered(connection, source.id)
+            if pair.view and wanted in (set(map(str, pair.keys)), set(map(str, pair.view.marked)))
+        ]
+        if not found:
+            raise RehearsalError(
+                "unknown_pair", "Those two are not marked as different. See `rehearsal pairs`."
+            )
+        forget(connection, found)
+        audit.record(
+            connection, "withdrew_different", actor, source=name, customers=found[0].keys, reason=reason
+        )
+
+
+def forget(connection: sa.Connection, found: Iterable[Remembered]) -> None:
+    for pair in found:
+        connection.execute(tables.pairs.delete().where(tables.pairs.c.number == pair.number))

@@ -1,0 +1,30 @@
+"""Making sample shops, and letting orders arrive in them."""
+
+from itertools import count
+from pathlib import Path
+
+from rehearsal.actor import Actor
+from rehearsal.errors import RehearsalError
+from rehearsal.models import Key, Source
+from rehearsal.registry import connect
+from rehearsal.registry.context import Context
+from rehearsal.shop import sample
+
+
+def create(context: Context, actor: Actor) -> Source:
+    taken = {source.name for source in context.sources()}
+    names = ("sample" if number == 1 else f"sample-{number}" for number in count(1))
+    while True:
+        path = context.ledger.folder("samples") / f"{(name := next(names))}.sqlite"
+        if name not in taken and sample.create(path):
+            return connect.connect(context, actor, name, connect.Options(path), sample=True)
+
+
+def simulate_order(context: Context, name: str, customer: Key) -> None:
+    source = context.source(name)
+    if not source.sample:
+        raise RehearsalError(
+            "not_a_sample", f"{name} is a real database. Orders are simulated in samples only."
+        )
+    if not sample.place_order(Path(source.location), customer):
+        raise RehearsalError("unknown_customer", f"{name} has no such customer. Choose another.")

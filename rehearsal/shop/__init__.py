@@ -1,0 +1,1 @@
+"""What is known about a shop: its schema, its mapping, and how both are detected."""

@@ -1,0 +1,126 @@
+"""The mapping: which tables and columns play which part, and what to do with their values."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import tomli_w
+from pydantic import BeforeValidator, StrictBool, StrictInt, StrictStr, ValidationError
+
+from rehearsal.errors import invalid
+from rehearsal.models import Model
+
+Policy = Literal["keep", "take", "fill", "sum", "min", "max", "must_match"]
+Role = Literal["name", "email", "phone", "birth_date", "address"]
+ROLES: tuple[Role, ...] = ("name", "email", "phone", "birth_date", "address")
+
+
+def _one_or_more(value: object) -> object:
+    return ((value,) if value else ()) if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[StrictStr, ...], BeforeValidator(_one_or_more)]
+
+
+class Customers(Model):
+    """None leaves a part to detection, and an empty value says that there is none."""
+
+    table: str | None = None
+    key: str | None = None
+    name: Names | None = None
+    email: Names | None = None
+    phone: Names | None = None
+    birth_date: Names | None = None
+    address: Names | None = None
+    together: tuple[tuple[str, ...], ...] = ()
+    secret: Names = ()
+
+    def columns(self, role: Role) -> tuple[str, ...]:
+        """A column of a table that refers to the customers is written `table.column`."""
+        return getattr(self, role) or ()
+
+
+class Orders(Model):
+    table: str | None = None
+    customer: str | None = None
+    total: str | None = None
+    currency: str | None = None
+
+
+class ReferenceRule(Model):
+    """One entry of `[[references]]`."""
+
+    table: str
+    column: Names
+    where: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012
+    parent: str | None = None
+    target: Names | None = None
+    action: Literal["follow", "ignore"] = "follow"
+    collision: Literal["keep", "take", "sum"] | None = None
+    exclusive: Names | None = None
+    access: StrictBool | None = None
+
+    @property
+    def subject(self) -> tuple[str, tuple[str, ...], tuple[tuple[str, int | str], ...]]:
+        return self.table, self.column, tuple(sorted(self.where.items()))
+
+
+class ShopMapping(Model):
+    customers: Customers = Customers()
+    orders: Orders = Orders()
+    fields: dict[str, Policy] = {}  # noqa: RUF012
+    references: tuple[ReferenceRule, ...] = ()
+
+    @classmethod
+    def parse(cls, content: Mapping[str, Any]) -> "ShopMapping":
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            advice = "A mapping has the sections [customers], [orders], [fields] and [[references]]."
+            raise invalid("invalid_mapping", "mapping", error, advice) from None
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def toml(self) -> str:
+        content = self.plain()
+        links = content.pop("references", [])
+        sections = [f"[{name}]\n{_entries(section)}" for name, section in content.items() if section]
+        sections += [f"[[references]]\n{_entries(link)}" for link in links]
+        return "\n".join(sections)
+
+    def overlaid_with(self, other: "ShopMapping") -> "ShopMapping":
+        """This mapping, with the groups, fields and references of `other` laid over its own."""
+        links = {(link.subject, link.parent): link for link in self.references}
+        for link in other.references:
+            about, changes = (link.subject, link.parent), link.model_dump(exclude_defaults=True)
+            links[about] = links.get(about, link).model_copy(update=changes)
+        groups = tuple(dict.fromkeys((*self.customers.together, *other.customers.together)))
+        return self.model_copy(
+            update={
+                "customers": self.customers.model_copy(update={"together": groups}),
+                "fields": {**self.fields, **other.fields},
+                "references": tuple(links.values()),
+            }
+        )
+
+
+def _entries(section: dict[str, Any]) -> str:
+    """One line an entry, as a person would write it."""
+    return "".join(f"{_key(key)} = {_inline(value)}\n" for key, value in section.items())
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, list):
+        single = len(value) == 1 and isinstance(value[0], str)
+        return _inline(value[0]) if single else _array(value)
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_key(key)} = {_inline(item)}" for key, item in value.items()) + " }"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").removesuffix("\n")
+
+
+def _array(items: list[Any]) -> str:
+    return "[" + ", ".join(_array(item) if isinstance(item, list) else _inline(item) for item in items) + "]"
+
+
+def _key(key: str) -> str:
+    return tomli_w.dumps({key: 0}).removesuffix(" = 0\n")

@@ -1,0 +1,85 @@
+"""Refusing, by name, whatever could make an application differ from its rehearsal."""
+
+from collections import defaultdict
+
+from rehearsal.errors import RehearsalError, listed
+from rehearsal.shop import vocabulary
+from rehearsal.shop.schema import Obstacle, Reference
+from rehearsal.shop.shop import Shop
+
+
+class Reach:
+    """Everything that some merge, or its undo, could write."""
+
+    def __init__(self, shop: Shop) -> None:
+        self.whole = {shop.customers.name}
+        """Tables whose rows may be deleted, restored, or changed in any column."""
+        self.columns: dict[str, set[str]] = defaultdict(set)
+        self.references: list[Reference] = []
+        size = -1
+        while size != (size := len(self.references) + len(self.whole)):
+            for reference in shop.followed:
+                moves = reference.parent in self.whole or self.columns[reference.parent] & set(
+                    reference.targets
+                )
+                if moves and reference not in self.references:
+                    self._follow(shop, reference)
+
+    def _follow(self, shop: Shop, reference: Reference) -> None:
+        table = shop.table(reference.table)
+        self.references.append(reference)
+        written = self.columns[table.name]
+        written.update(reference.columns, shop.link(reference).exclusive or ())
+        clash = any(not unique.plain or written & set(unique.columns) for unique in table.uniques)
+        login = any(map(vocabulary.is_credential, shop.secrets.get(table.name, ())))
+        if table is not shop.orders and (
+            clash or login or shop.grants_access(reference) or shop.pair_links(table)
+        ):
+            self.whole.add(table.name)
+
+    def sets_off(self, obstacle: Obstacle) -> bool:
+        if obstacle.table is None or obstacle.table in self.whole:
+            return obstacle.table is not None
+        written = self.columns[obstacle.table]
+        return "update" in obstacle.events and bool(
+            written & obstacle.columns if obstacle.columns else written
+        )
+
+
+def check(shop: Shop, *, allow_inert: bool) -> list[Obstacle]:
+    """Raise unless the shop can be merged safely. Returns the objects accepted as inert."""
+    reach = Reach(shop)
+    active = [str(obstacle) for obstacle in shop.schema.obstacles if reach.sets_off(obstacle)]
+    inert = [o for o in shop.schema.obstacles if not reach.sets_off(o) and not o.local]
+    for table in shop.schema.tables.values():
+        active += [
+            f"generated column {table.name}.{column.name}"
+            for column in table.columns
+            if column.generated
+            and (table in (shop.customers, shop.orders) or column.name in reach.columns[table.name])
+        ]
+    for reference in reach.references:
+        uniques = shop.table(reference.parent).uniques
+        if reference.declared and not any(
+            u.plain and set(u.columns) <= set(reference.targets) for u in uniques
+        ):
+            active.append(f"foreign key {reference}, whose target in {reference.parent} is not unique")
+    if active or (inert and not allow_inert):
+        raise RehearsalError("unsupported_schema", _explain(active, [] if allow_inert else inert))
+    return inert
+
+
+def _explain(active: list[str], inert: list[Obstacle]) -> str:
+    parts = []
+    if active:
+        parts.append(
+            f"These could make a merge do more than its plan shows, so the database is refused: "
+            f"{listed(active, 200, '; ')}. Remove them, or merge in a copy without them; --allow-inert does "
+            "not cover them."
+        )
+    if inert:
+        parts.append(
+            f"These take no part in a merge, and are refused until you accept them with --allow-inert: "
+            f"{listed(inert, 200, '; ')}."
+        )
+    return " ".join(parts)

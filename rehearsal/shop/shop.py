@@ -1,0 +1,193 @@
+"""A schema seen through its mapping."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from rehearsal import cells
+from rehearsal.cells import Cell, Row
+from rehearsal.errors import RehearsalError
+from rehearsal.shop import spelling, vocabulary
+from rehearsal.shop.mapping import ROLES, ReferenceRule, Role, ShopMapping
+from rehearsal.shop.schema import Reference, Schema, Table
+
+
+class Shop:
+    def __init__(self, schema: Schema, mapping: ShopMapping) -> None:
+        """`mapping` comes from `detect.complete`."""
+        self.schema = schema
+        self.mapping = mapping
+        self.customers = schema.tables[mapping.customers.table or ""]
+        self.orders = schema.tables[mapping.orders.table or ""]
+        self.key = mapping.customers.key or ""
+        self.by_key = Reference.own(self.customers.name, (self.key,))
+        self.declared = tuple(dict.fromkeys(key for t in schema.tables.values() for key in t.foreign_keys))
+        self.links = {self._reference(link): link for link in mapping.references}
+        ignored = {reference for reference, link in self.links.items() if link.action == "ignore"}
+        self.followed = tuple(r for r in dict.fromkeys([*self.declared, *self.links]) if r not in ignored)
+        self.guarded = tuple(dict.fromkeys([*self.declared, *self.followed]))
+        """A foreign key has to hold even where the mapping ignores it."""
+        self._referring: dict[str, list[Reference]] = defaultdict(list)
+        for reference in self.followed:
+            self._referring[reference.parent].append(reference)
+        self.secrets = self._secrets()
+        self.roles: dict[Role, list[tuple[Table, str]]] = {
+            role: [
+                spelling.qualified(schema, self.customers, name) for name in mapping.customers.columns(role)
+            ]
+            for role in ROLES
+        }
+        self._validate()
+
+    def table(self, name: str) -> Table:
+        return self.schema.tables[name]
+
+    def referring(self, parent: str) -> list[Reference]:
+        return self._referring.get(parent, [])
+
+    @cached_property
+    def owner(self) -> Reference:
+        """From an order to the customer whose it is."""
+        for reference in self.referring(self.customers.name):
+            if reference.table == self.orders.name and self.mapping.orders.customer in reference.columns:
+                return reference
+        raise _invalid(f"{self.orders.name}.{self.mapping.orders.customer} must be followed to the customers")
+
+    def carriers(self, table: str, column: str) -> list[tuple[str, str, tuple[tuple[str, Cell], ...]]]:
+        """Every table and column that holds this column's values, itself first, and under what condition."""
+        found: list[tuple[str, str, tuple[tuple[str, Cell], ...]]] = [(table, column, ())]
+        for parent, target, _ in found:
+            found += {
+                place: None
+                for reference in self.referring(parent)
+                for name, held in zip(reference.columns, reference.targets, strict=True)
+                if held == target and (place := (reference.table, name, reference.where)) not in found
+            }
+        return found
+
+    def link(self, reference: Reference) -> ReferenceRule:
+        return self.links.get(reference) or ReferenceRule(table=reference.table, column=reference.columns)
+
+    def own_columns(self, role: Role) -> list[str]:
+        return [name for table, name in self.roles[role] if table is self.customers]
+
+    def linking_columns(self, table: str) -> set[str]:
+        return {name for reference in self.guarded if reference.table == table for name in reference.columns}
+
+    def surrogate(self, table: Table) -> tuple[str, ...]:
+        """The key's column, if it only names the row."""
+        key = table.primary_key
+        plain = len(key) == 1 and key[0] not in self.linking_columns(table.name)
+        return key if plain and vocabulary.is_surrogate(table.name, table.column(key[0])) else ()
+
+    def grants_access(self, reference: Reference) -> bool:
+        """Whether a row that refers to a customer in this way gives them a role, group or permission."""
+        if reference.parent != self.customers.name or reference.table in (reference.parent, self.orders.name):
+            return False
+        if (said := self.link(reference).access) is not None:
+            return said
+        table = self.table(reference.table)
+        role = any(vocabulary.is_role(name) and not vocabulary.has(name, "group") for name in table.names)
+        # `granted_by` says who gave the access, not who has it.
+        return (vocabulary.is_access_table(table.name) or role) and not vocabulary.has(
+            reference.columns[-1], "by"
+        )
+
+    def pair_links(self, table: Table) -> list[Reference]:
+        """The two references of a table whose rows only tie one customer to another."""
+        pair = [r for r in self.referring(self.customers.name) if r.table == table.name]
+        if len(pair) != 2 or table in (self.customers, self.orders):
+            return []
+        both = {name for reference in pair for name in reference.columns}
+        unique = any(both <= set(unique.columns) for unique in table.uniques)
+        return pair if unique or both == set(table.names) or vocabulary.is_link_table(table.name) else []
+
+    def masked(self, table: Table, row: Row) -> Row:
+        hidden = self.secrets.get(table.name)
+        if not hidden:
+            return row
+        return tuple(
+            cells.MASK if n in hidden and v is not None else v for n, v in zip(table.names, row, strict=True)
+        )
+
+    def shown(
+        self, table: Table, row: Row, columns: Iterable[str] | None = None
+    ) -> dict[str, int | float | str | None]:
+        row = self.masked(table, row)
+        return {name: cells.show(row[table.position[name]]) for name in columns or table.names}
+
+    def describe(self, table: Table, row: Row) -> str:
+        """Names a row in a message: `orders id=20`."""
+        shown = self.shown(table, row, table.key if table.keyed(row) else table.names[:6])
+        return f"{table.name} {cells.label(shown)}"
+
+    def key_of(self, customer: Row) -> int | str:
+        return cells.as_key(customer[self.customers.position[self.key]])
+
+    def label(self, customer: Row) -> str:
+        """What to call a customer: their name, or failing that their email."""
+        row = self.masked(self.customers, customer)
+        for role in ("name", "email"):
+            parts = [row[self.customers.position[name]] for name in self.own_columns(role)]
+            if text := " ".join(str(cells.show(part)) for part in parts if not cells.blank(part)):
+                return text[:120]
+        return ""
+
+    def _reference(self, link: ReferenceRule) -> Reference:
+        where: tuple[tuple[str, Cell], ...] = tuple(sorted(link.where.items()))
+        for key in self.table(link.table).foreign_keys:
+            agrees = link.parent in (None, key.parent) and link.target in (None, key.targets)
+            if link.column and set(link.column) <= set(key.columns) and agrees and not where:
+                return key
+        parent = self.table(link.parent) if link.parent else self.customers
+        targets = link.target or ((self.key,) if parent is self.customers else parent.key)
+        if len(targets) != len(link.column) or not targets:
+            raise _invalid(f"the reference from {link.table} needs one `target` for each `column`")
+        reference = Reference(link.table, link.column, parent.name, targets, where, declared=False)
+        if reference.is_own:
+            raise _invalid(f"{reference} cannot refer to itself")
+        return reference
+
+    def _secrets(self) -> dict[str, frozenset[str]]:
+        found = {
+            (table.name, column.name)
+            for table in self.schema.tables.values()
+            for column in table.columns
+            if table is not self.customers and vocabulary.is_secret(table.name, column)
+        }
+        for name in self.mapping.customers.secret:
+            table, column = spelling.qualified(self.schema, self.customers, name)
+            found.add((table.name, column))
+        # A column that refers to a secret holds that secret.
+        found.update(
+            (reference.table, column)
+            for reference in self.guarded
+            for column, target in zip(reference.columns, reference.targets, strict=True)
+            if (reference.parent, target) in found
+        )
+        return {table: frozenset(c for t, c in found if t == table) for table, _ in found}
+
+    def _validate(self) -> None:
+        self.owner  # noqa: B018
+        if self.key in self.mapping.customers.secret or self.key in self.mapping.fields:
+            raise _invalid(f"the key {self.key} can be neither secret nor given a policy")
+        if any(self.key in group for group in self.mapping.customers.together):
+            raise _invalid(f"the key {self.key} cannot travel with other columns")
+        related = {
+            self.customers.name,
+            *(reference.table for reference in self.referring(self.customers.name)),
+        }
+        for role, places in self.roles.items():
+            for table, name in places:
+                if table.name not in related:
+                    raise _invalid(
+                        f"the {role} column {table.name}.{name} is in no table that refers to customers"
+                    )
+            places[:] = [(t, name) for t, name in places if name not in self.secrets.get(t.name, ())]
+        for shown in (self.mapping.orders.total, self.mapping.orders.currency):
+            if shown in self.secrets.get(self.orders.name, ()):
+                raise _invalid(f"the totals would show the secret column {shown}")
+
+
+def _invalid(cause: str) -> RehearsalError:
+    return RehearsalError("invalid_mapping", f"The mapping cannot work: {cause}. Correct it and try again.")

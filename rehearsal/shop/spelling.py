@@ -1,0 +1,79 @@
+"""Checking a mapping's names against the schema, and respelling them as the database does."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from rehearsal.errors import RehearsalError, listed
+from rehearsal.shop.mapping import ROLES, ReferenceRule, ShopMapping
+from rehearsal.shop.schema import Schema, Table, named
+
+
+def table(schema: Schema, name: str) -> Table:
+    return schema.tables[_spelled(schema.tables, name, "table", "the database")]
+
+
+def column(owner: Table, name: str) -> str:
+    return _spelled(owner.names, name, "column", owner.name)
+
+
+def qualified(schema: Schema, default: Table, name: str) -> tuple[Table, str]:
+    """A column of `default`, or one written as `table.column`."""
+    if named(default.names, name) is None:
+        for position in (index for index, char in enumerate(name) if char == "."):
+            if found := named(schema.tables, name[:position]):
+                return schema.tables[found], column(schema.tables[found], name[position + 1 :])
+    return default, column(default, name)
+
+
+def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Table) -> ShopMapping:
+    def anywhere(names: Iterable[str]) -> tuple[str, ...]:
+        places = [qualified(schema, customers, name) for name in names]
+        return tuple(name if owner is customers else f"{owner.name}.{name}" for owner, name in places)
+
+    given = mapping.customers
+    about_customers: dict[str, object] = {
+        "table": customers.name,
+        "key": given.key and column(customers, given.key),
+        "together": tuple(_columns(customers, group) for group in given.together if group),
+        "secret": anywhere(given.secret),
+        **{str(role): anywhere(given.columns(role)) for role in ROLES if getattr(given, role) is not None},
+    }
+    about_orders = {part: name and column(orders, name) for part, name in mapping.orders if part != "table"}
+    return ShopMapping(
+        customers=given.model_copy(update=about_customers),
+        orders=mapping.orders.model_copy(update={**about_orders, "table": orders.name}),
+        fields={column(customers, name): policy for name, policy in mapping.fields.items()},
+        references=tuple(_link(link, schema, customers) for link in mapping.references),
+    )
+
+
+def _link(link: ReferenceRule, schema: Schema, customers: Table) -> ReferenceRule:
+    child = table(schema, link.table)
+    parent = table(schema, link.parent) if link.parent else customers
+    return link.model_copy(
+        update={
+            "table": child.name,
+            "column": _columns(child, link.column),
+            "where": {column(child, name): value for name, value in link.where.items()},
+            "parent": link.parent and parent.name,
+            "target": link.target and _columns(parent, link.target),
+            "exclusive": link.exclusive and _columns(child, link.exclusive),
+        }
+    )
+
+
+def _columns(owner: Table, names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(column(owner, name) for name in names)
+
+
+def _spelled(names: Iterable[str], wanted: str, what: str, where: str) -> str:
+    names = list(names)
+    if (found := named(names, wanted)) is not None:
+        return found
+    close = get_close_matches(wanted, names, 1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(names, 30)}."
+    raise RehearsalError(
+        "invalid_mapping",
+        f"The mapping names the {what} {wanted!r}, which {where} does not have. {hint} Correct the mapping; "
+        "if the schema has changed, `rehearsal configure NAME` detects it afresh.",
+    )

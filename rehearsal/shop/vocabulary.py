@@ -1,0 +1,291 @@
+"""What the names of tables and columns suggest. A mapping overrules every guess made here."""
+
+import re
+from functools import lru_cache
+
+from anyascii import anyascii
+
+from rehearsal.shop.schema import Column
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_FILLER = {"tbl", "table", "t", "tb", "entity", "header", "head", "master", "dim", "fact"}
+
+_CUSTOMERS = (
+    "customer|cust|client|cliente|clienti|buyer|shopper|patron|kunde|kunden|kund|klant|klanten|klient",
+    "user|account|member|contact|person|people|partner|party|guest|subscriber|donor|patient|usuario",
+)
+_ORDERS = (
+    "(sales?|customer|web|shop)?order|ord|bestellingen|bestellung|bestellungen|auftrag|auftraege|commande|pedido|ordine|ordini|bestelling",
+    "invoice|purchase|sale|booking|reservation|rechnung|rechnungen|facture|factura|vente|venta",
+    "payment|transaction|rental|receipt|bill|donation",
+)
+_ACCESS = (
+    "role|group|permission|perm|privilege|acl|grant|entitlement|capability|ability|authority|right|scope"
+    "|admin|administrator|moderator|superuser|staff"
+)
+_OUTSIDERS = (
+    "external|ext|remote|provider|gateway|erp|crm|sso|oauth|social|stripe|paypal|braintree|adyen|mollie|klarna"
+    "|square|paddle|shopify|mailchimp|hubspot|salesforce|google|apple|facebook|fb|github|telegram|discord"
+)
+
+
+@lru_cache(maxsize=8192)
+def words(name: str) -> str:
+    """Singular lower-case words, one space apart: `CustomerAddresses` is "customer address"."""
+    return " ".join(_singular(word.lower()) for word in _WORD.findall(anyascii(name)))
+
+
+def _singular(word: str) -> str:
+    if len(word) <= 3 or word.endswith(("ss", "us", "is")) or not word.endswith("s"):
+        return word
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-2] if word.endswith(("sses", "xes")) else word[:-1]
+
+
+def has(name: str, pattern: str) -> bool:
+    """Whether some run of the name's words matches."""
+    return re.search(rf"\b(?:{pattern})\b", words(name)) is not None
+
+
+def spells(name: str, pattern: str) -> bool:
+    """Whether the whole name matches, however its words are joined."""
+    return re.fullmatch(pattern, words(name).replace(" ", "")) is not None
+
+
+def noun(table: str) -> str:
+    """What a table's rows are: `tbl_sales_orders` holds the noun "order"."""
+    kept = [word for word in words(table.rpartition(".")[2]).split() if word not in _FILLER]
+    return kept[-1] if kept else ""
+
+
+def customer_rank(table: str) -> int:
+    return _rank(table, _CUSTOMERS)
+
+
+def order_rank(table: str) -> int:
+    return _rank(table, _ORDERS)
+
+
+def _rank(table: str, tiers: tuple[str, ...]) -> int:
+    return next((len(tiers) - n for n, tier in enumerate(tiers) if re.fullmatch(tier, noun(table))), 0)
+
+
+_ABOUT = (
+    "is|ha|has|at|on|id|verified|verification|confirmed|confirmation|opt|optin|consent|hash|token|count|type"
+    "|status|bounce|bounced|ok|allowed|marketing|subscribed|preference|promotion|notification|sent|valid"
+)
+_OWNER = "(customer|cust|client|user|contact|member|person|buyer|account|c)?"
+_GIVEN = f"{_OWNER}(first(name)?|given(name)?|forename|fname|vorname|prenom|nombre|voornaam)"
+_MIDDLE = f"{_OWNER}(middle(name|initial)?|mname)"
+_FAMILY = f"{_OWNER}(last(name)?|surname|family(name)?|lname|nachname|nom|apellido|achternaam|cognome)"
+_WHOLE = (f"{_OWNER}(full)?(name|nm)", "(display|legal|complete)name|nome|naam|navn|namn|kundenname")
+_ADDRESS = (
+    "address|addr|street|city|town|suburb|state|province|region|county|country|zip|zipcode|postcode|postal"
+    "|postalcode|post code|strasse|plz|ort|ville|adresse|direccion|ciudad"
+)
+
+
+def name_columns(columns: list[Column]) -> list[str]:
+    """A person's name, whole or in its parts."""
+    texts = [column.name for column in columns if _textual(column)]
+    parts = [name for part in (_GIVEN, _MIDDLE, _FAMILY) for name in texts if spells(name, part)]
+    whole = [name for pattern in _WHOLE for name in texts if spells(name, pattern)][:1]
+    if len(parts) == 1 and whole and not has(whole[0], "full|fullname|display"):
+        # Beside a given name, a plain `name` is the family name.
+        return parts + whole
+    return parts if len(parts) > 1 else whole or parts
+
+
+def is_email(column: Column) -> bool:
+    found = has(column.name, r"e?mail(addr(ess)?)?|correo|courriel")
+    return found and _textual(column) and not has(column.name, f"{_ABOUT}|city|street|zip|domain")
+
+
+def is_phone(column: Column) -> bool:
+    found = has(column.name, r"(tele|cell|mobile)?phone(no|number)?|tel|telefon[oe]?|mobile?|cell|msisdn")
+    plain = column.kind not in ("boolean", "time", "binary")
+    return found and plain and not has(column.name, f"{_ABOUT}|ext|extension|country|code|prefix")
+
+
+def is_birth_date(column: Column) -> bool:
+    found = has(column.name, "birth(day|date)?|dob|born|dateofbirth|geburtsdatum|naissance|nacimiento")
+    return found and not has(column.name, "place|city|country|name|verified")
+
+
+def is_address(column: Column) -> bool:
+    other = has(column.name, f"{_ABOUT}|e?mail|ip|mac|phone|birth|account|wallet")
+    return has(column.name, _ADDRESS) and not other and column.kind not in ("boolean", "time", "binary")
+
+
+def total_rank(column: Column) -> int:
+    """How much a column looks like what an order came to. 0 is not at all."""
+    name = column.name
+    if column.kind in ("boolean", "time", "binary") or has(
+        name, "id|item|qty|quantity|weight|count|currency"
+    ):
+        return 0
+    part = has(name, "sub|subtotal|discount|shipping|refund|refunded|excl|net|base|tax") and not has(
+        name, "incl"
+    )
+    if has(name, "(grand|order|sub)?total(price|amount)?|totaal|totale"):
+        return 3 if part or has(name, "shipping|discount") else 6 + has(name, "grand|incl|gross")
+    if has(name, "amount|amt|betrag|summe|montant|importe|gross"):
+        return 2 if part else 5
+    return int(has(name, "price|cent|value|sum|cost|revenue") and not part)
+
+
+def is_currency(name: str) -> bool:
+    return spells(name, "(order|billing)?(currency|ccy|curr|waehrung|wahrung|devise|moneda)(code|id|iso)?")
+
+
+def is_secret(table: str, column: Column) -> bool:
+    name = column.name
+    if noun(table) == "session" and spells(name, "(session)?(id|key|data|payload)"):
+        return column.kind != "integer"
+    if has(noun(table), "token|key|credential|secret") and spells(name, "key|value|hash|digest"):
+        return True
+    # `password_changed_at` and `has_password` are about a secret, and `last_password_hash` is one.
+    about = (
+        "at|on|date|time|expires?|expiry|expiration|count|type|changed?|required|enabled|id|gen|set|validity"
+    )
+    if re.search(rf"^(is|ha|has|id(?! token)) |\b({about})$", words(name)) or is_balance(name):
+        return False
+    kinds = (
+        "api|private|access|refresh|session|secure|security|auth|activation|verification|confirmation|reset"
+        "|recovery|backup|license|encryption|signing|mfa|2 fa|factor"
+    )
+    return (
+        is_credential(name)
+        or has(name, r"\w*secret|credential|jwt|ssn|social security|cvv|cvc|iban|credit ?card")
+        or has(name, rf"(credit ?card|card|cc) ?(number|num|no)|({kinds}) ?(key|code|seed|stamp|answer)")
+        or (noun(table).endswith("card") and spells(name, "number|pan"))
+    )
+
+
+def is_credential(name: str) -> bool:
+    """Part of what a person logs in with."""
+    password = (
+        r"\w*password\w*|passwd|pwd?(hash)?|pass(hash|code|phrase)?|salt|t?otp|pin"
+        "|passwort|kennwort|contrasena|senha|mot de passe|wachtwoord"
+    )
+    token = has(name, r"\w*token") and not name.lower().endswith("tokens") and not is_balance(name)
+    return token or has(name, password)
+
+
+def is_username(name: str) -> bool:
+    return spells(name, "user(name|login)|login(name)?")
+
+
+def is_bookkeeping(column: Column) -> bool:
+    """A column that records a row's own history, and so differs between any two rows."""
+    name = column.name
+    stamp = (
+        "created?|creation|updated?|modified|modification|inserted|changed|edited|registered|registration"
+        "|joined|signup|signedup|added|add|upd|synced|imported"
+    )
+    return (
+        column.stamped
+        or spells(
+            name, f"(row|record|account|user|customer)?(date|dt|time|last)?({stamp})(at|on|date|time|ts|utc)*"
+        )
+        or spells(
+            name, "(date)?(last|current|latest)(login|logon|signin|seen|visit|active|activity|access|ip).*"
+        )
+        or spells(name, "timestamp|[cm]time|(row|lock)version|(row)?[ug]uid|(signin|login)count|membersince")
+    )
+
+
+def is_creation(name: str) -> bool:
+    return spells(name, "(date|dt)?(created|creation|inserted|placed|added|add)(at|on|date|time|utc|gmt)*")
+
+
+def is_balance(name: str) -> bool:
+    named = has(
+        name,
+        r"\w*balance|bal|(store)?credit|(loyalty|reward|bonus)?(point|pts)|reward|bonus|wallet|coin|mile|cashback"
+        "|deposit|debt|fund|prepaid|owed|outstanding|amount due|gift ?card (amount|value)"
+        "|saldo|solde|guthaben|punkte|punto|punti|ponto|credito",
+    )
+    about = "id|limit|score|rating|number|rate|at|date|type|is|ha|has|status|code|level|tier|currency|token"
+    return named and not has(name, about) and not spells(name, ".*creditcard")
+
+
+def is_amount(table: str, name: str) -> bool:
+    """Whether two equal numbers here are together twice as much."""
+    counted = has(name, "^num|count|total|counter|visit|hit|spent|qty|quantity|remaining|left$")
+    counted = counted or re.search("(units|tokens|stamps|views)$", name.lower()) is not None
+    held = is_balance(name) or is_balance(noun(table)) or has(table, "voucher$|gift ?(card|certificate)$")
+    # Two equal prices say the same thing.
+    sized = has(name, "amount|amt") and not has(table, "price|pricing|rate|discount|limit|tax|fee")
+    return (counted or held or sized) and is_additive(name) and not has(name, "per")
+
+
+def is_additive(name: str) -> bool:
+    """Whether adding two of this number could mean anything."""
+    return is_balance(name) or not has(
+        name,
+        "id|is|ha|has|at|on|date|time|year|month|day|score|rating|star|status|state|type|kind|price|rate|level"
+        "|rank|position|priority|sort|lat|latitude|lon|lng|longitude|version|percent|pct|avg|average|max|min"
+        "|limit|zip|postcode|code|phone|default|primary|active|enabled|flag|last|first|created|updated",
+    )
+
+
+def is_default_flag(column: Column) -> bool:
+    word = "default|primary|preferred|main"
+    flag = column.kind == "boolean" or has(column.name, "is|flag")
+    named = (flag and has(column.name, word)) or spells(column.name, f"(is)?({word})(billing|shipping)?")
+    return named and column.kind in ("boolean", "integer", "any")
+
+
+def is_staff_flag(name: str) -> bool:
+    return spells(name, "(is)?(site|super)?(staff|superuser|admin|administrator|moderator|employee)")
+
+
+def is_role(name: str) -> bool:
+    role = "role|group|permission|privilege|accesslevel"
+    return spells(name, f"(id)?(user|customer|account|default)?({role})(id|name|code|mask)?")
+
+
+def is_rank(name: str) -> bool:
+    """A column that is a role only when it holds a title such as "admin"."""
+    return spells(name, "(user|customer|account|member)?(type|kind|level|rank|class)")
+
+
+def is_title(text: str) -> bool:
+    return has(text, "(super|sys)?admin|administrator|staff|superuser|manager|moderator|root")
+
+
+def is_access_table(table: str) -> bool:
+    """`user_roles`, `roles_users` and `group_members` are; `group_messages` is not."""
+    joins = f"{_CUSTOMERS[0]}|{_CUSTOMERS[1]}|membership|assignment|link|map|mapping|xref"
+    return bool(
+        re.fullmatch(_ACCESS, noun(table))
+        or has(table, "user claim")
+        or (has(table, _ACCESS) and re.fullmatch(joins, noun(table)))
+    )
+
+
+def is_link_table(table: str) -> bool:
+    return has(table, "link|friend|friendship|relation|relationship|follow|follower|referral|connection")
+
+
+def is_surrogate(table: str, key: Column) -> bool:
+    """`id` and `addr_id` only name a row of `addresses`. `member_no` and `stripe_id` say something."""
+    ids = "id|uuid|guid|pk|oid|rowid"
+    stem = re.sub(rf"\b({ids})\b", "", words(key.name)).split()
+    if has(key.name, f"no|number|code|{_OUTSIDERS}"):
+        return False
+    if key.kind == "integer":
+        return has(key.name, f"{ids}|key|seq") or len(key.name) < 3
+    own = not stem or noun(table).startswith(stem[-1]) or is_generic(stem[-1])
+    return has(key.name, ids) and own and (key.type == "uuid" or not has(table, f"card|{_OUTSIDERS}"))
+
+
+def is_generic(word: str) -> bool:
+    """A noun that many tables' rows go by."""
+    return word in ("entity", "row", "record", "entry", "item", "line", "link", "value", "detail", "data")
+
+
+def _textual(column: Column) -> bool:
+    return column.kind in ("text", "any", "other")
