@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 
 from rehearsal.cells import Row
-from rehearsal.drafting.draft import Draft, orders_moved, tag
+from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, tag
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key
 from rehearsal.ops.changes import Change
-from rehearsal.plans.body import PlanBody, PlannedMerge
+from rehearsal.plans.body import PlanBody
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
 

@@ -1,21 +1,52 @@
-"""Working out which rows a plan means to change. Running and measuring it comes after, and trusts none of this."""
+"""What drafting returns: the intended changes, and the merges as a plan records them."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from rehearsal.cells import Row
+from rehearsal.cells import Cell, Row
 from rehearsal.digests import sha256
 from rehearsal.models import Finding, Key, Taken
 from rehearsal.ops.changes import Change
-from rehearsal.plans.body import PlannedMerge, Rekey
 from rehearsal.shop.mapping import ReferenceRule
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 
 
+class PlannedMerge(NamedTuple):
+    """A merge that is still in the plan."""
+
+    keep: Key
+    remove: tuple[Key, ...]
+    label: str
+    reassign: bool
+    reason: str | None
+    orders_moved: int
+    orders: tuple[str, ...] = ()
+    """Tags of the orders that the kept customer had already, so that an undo can tell later ones."""
+    marks: str = ""
+    """The kept customer's detail hashes after the merge."""
+    erased: bool = False
+
+    @property
+    def customers(self) -> tuple[Key, ...]:
+        return (self.keep, *self.remove)
+
+
+class Rekey(NamedTuple):
+    """A row that an undo restores under a new key."""
+
+    table: str
+    column: str
+    old: Cell
+    new: Cell
+
+
 @dataclass
 class Draft:
+    """The intended row changes, and all else that drafting found for the plan."""
+
     changes: list[Change] = field(default_factory=list)
     forbidden: list[Finding] = field(default_factory=list)
     """What a rule, a policy or a remembered decision does not allow."""

@@ -4,24 +4,73 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
+from typing import NamedTuple
 
 from rehearsal import cells, rules
 from rehearsal.cells import Row
-from rehearsal.drafting import access, collisions, self_links
-from rehearsal.drafting.draft import Draft, orders_moved, tag
+from rehearsal.drafting import access, collisions, self_links, undeclared
+from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, tag
 from rehearsal.drafting.graph import Graph, Node
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
-from rehearsal.plans.body import PlannedMerge
 from rehearsal.proposal import Merge
 from rehearsal.rules import custom
 from rehearsal.rules.conflicts import ConflictCollector
 from rehearsal.rules.fields import Fields, Survivor
 from rehearsal.rules.identity import Identity
+from rehearsal.rules.packs import RuleSet
 from rehearsal.shop.schema import Reference
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
 from rehearsal.sources.session import Session
+
+
+class MergeRequest(NamedTuple):
+    """The merges to draft, and what the workspace knows about their customers."""
+
+    merges: Sequence[Merge]
+    rows: Mapping[Key, Row]
+    rules: RuleSet
+    detail_hashes: Mapping[Key, str]
+    hash_details: Callable[[Row], str]
+    apart: Sequence[tuple[Key, Key]]
+    """Pairs that are marked as different people."""
+    doubted: Collection[tuple[Key, Key]]
+    """Pairs that were marked, of which one customer has since changed or been replaced."""
+    notes: Sequence[Finding]
+    """What the reviewer should read first."""
+
+
+def draft_merges(
+    shop: Shop, reader: Reader, scratch: Session, request: MergeRequest, conflicts: ConflictCollector
+) -> Draft:
+    """The finished draft of these merges. The conflicts that they raise go to `conflicts`."""
+    merging = Merging(shop, reader, request.merges, request.rows, conflicts, request.doubted)
+    made = merging.plan(request.rules.rules, scratch)
+    made.merges = list(merging.records(request.detail_hashes, request.hash_details))
+    # The kept customer is among them, since a `take` can replace the email that rows know them by.
+    removed = [
+        (key, request.rows[key], merging.nodes[merge.keep].new)
+        for merge in request.merges
+        for key in merge.customers
+    ]
+    made.links.update(undeclared.ask(merging.graph, removed, conflicts))
+    made.notes[:0] = request.notes
+    made.forbidden += (Finding(message=fault) for fault in request.rules.faults)
+    made.forbidden += _marked_pairs(request)
+    return made
+
+
+def _marked_pairs(request: MergeRequest) -> Iterator[Finding]:
+    """A finding for each pair of different people that is still in a merge."""
+    keeps = {key: merge.keep for merge in request.merges for key in merge.customers}
+    for first, second in request.apart:
+        if first in keeps and second in keeps:
+            yield Finding(
+                message=f"Customers {first} and {second} are marked as different people. Leave one out; if "
+                "the mark is wrong, a person can withdraw it.",
+                merge=keeps[first],
+            )
 
 
 class Merging:
@@ -100,7 +149,7 @@ class Merging:
 
     def _customer(self, key: Key) -> rules.Customer:
         table, node = self.shop.customers, self.nodes[key]
-        values = dict(zip(table.names, self.shop.masked(table, node.old), strict=True))
+        values = self.shop.masker(table).masked(node.old)
         related = {name: partial(self._rows_of, node, name) for name in self._related}
         return rules.Customer(key, values, related, partial(self._rows_of, node, None))
 
@@ -108,7 +157,7 @@ class Merging:
         """With no table's name, the orders that are the customer's own."""
         references = self._related[name] if name else [self.shop.owner]
         children = dict.fromkeys(child for reference in references for child in node.below(reference))
-        return [dict(zip(c.table.names, self.shop.masked(c.table, c.old), strict=True)) for c in children]
+        return [self.shop.masker(c.table).masked(c.old) for c in children]
 
     def _shared_targets(self) -> Iterator[Finding]:
         """A mapped reference may point to a column that is not unique, and then its rows may be a stranger's."""

@@ -9,7 +9,7 @@ from itertools import chain
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.drafting import arrivals, rekeying
-from rehearsal.drafting.draft import Draft
+from rehearsal.drafting.draft import Draft, PlannedMerge, Rekey
 from rehearsal.drafting.rekeying import Holders
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Side
@@ -17,9 +17,9 @@ from rehearsal.ops.changes import Change, changed
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
 from rehearsal.plans import stale
-from rehearsal.plans.body import PlanBody, PlannedMerge, Rekey
-from rehearsal.registry.key_map import Person
+from rehearsal.plans.body import PlanBody
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
+from rehearsal.rules.details import Person
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.vocabulary import is_additive, is_creation

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from rehearsal import digests
 from rehearsal.bulk import paused_gc
-from rehearsal.cells import Cell, Row
+from rehearsal.cells import Row
+from rehearsal.drafting.draft import PlannedMerge, Rekey
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Check, Conflict, Decision, Finding, Key, Status, TableChanges, Taken, Totals
 from rehearsal.ops.changes import Change
@@ -20,26 +21,6 @@ from rehearsal.shop.schema import Reference
 from rehearsal.sources.reader import Watch
 
 FORMAT = 1
-
-
-class PlannedMerge(NamedTuple):
-    """A merge that is still in the plan."""
-
-    keep: Key
-    remove: tuple[Key, ...]
-    label: str
-    reassign: bool
-    reason: str | None
-    orders_moved: int
-    orders: tuple[str, ...] = ()
-    """Tags of the orders that the kept customer had already, so that an undo can tell later ones."""
-    marks: str = ""
-    """The kept customer's, after the merge."""
-    erased: bool = False
-
-    @property
-    def customers(self) -> tuple[Key, ...]:
-        return (self.keep, *self.remove)
 
 
 class StoredTable(NamedTuple):
@@ -55,15 +36,6 @@ class StoredTable(NamedTuple):
     """The columns that hold a customer's key."""
     telling: tuple[str, ...] = ()
     """The key, if it is one column that says something, such as a card's number."""
-
-
-class Rekey(NamedTuple):
-    """A row that an undo restores under a new key."""
-
-    table: str
-    column: str
-    old: Cell
-    new: Cell
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from typing import Any
 from rehearsal import progress
 from rehearsal.actor import Actor
 from rehearsal.cells import Row
-from rehearsal.drafting import undeclared
-from rehearsal.drafting.merge import Merging
+from rehearsal.drafting.merge import MergeRequest, draft_merges
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.models import Decision, Finding, Key, Plan
 from rehearsal.plans import rehearse, store, views
 from rehearsal.plans.rehearse import RehearsalRun, Rehearsed, Request
 from rehearsal.proposal import Merge, Proposal, parse
-from rehearsal.registry import key_map, pairs
+from rehearsal.registry import pairs
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import in_order
+from rehearsal.rules.details import detail_hasher
 from rehearsal.rules.fields import Fields
 from rehearsal.shop.schema import named
 from rehearsal.shop.shop import Shop
@@ -76,7 +76,7 @@ def _rehearse(
     shop, rules, mark = (
         bench.shop,
         context.ruleset(bench.source),
-        key_map.marker(bench.shop, bench.source.id),
+        detail_hasher(bench.shop, bench.source.id),
     )
     marks = {key: mark(rows[key]) for merge in proposal for key in merge.customers}
     with context.ledger.read() as connection:
@@ -93,25 +93,9 @@ def _rehearse(
         if all(key in marks for key in decision.customers)
     ]
     merges = rehearse.remaining(proposal, decisions)
-    merging = Merging(shop, bench.reader, merges, rows, bench.questions, pairs.doubted(known, marks))
     progress.report("Asking the rules and looking for collisions")
-    draft = merging.plan(rules.rules, bench.copy.scratch)
-    draft.merges = list(merging.records(marks, mark))
-    # The kept customer is among them, since a `take` can replace the email that rows know them by.
-    removed = [(key, rows[key], merging.nodes[merge.keep].new) for merge in merges for key in merge.customers]
-    draft.links.update(undeclared.ask(merging.graph, removed, bench.questions))
-    draft.notes[:0] = notes
-    draft.forbidden += (Finding(message=fault) for fault in rules.faults)
-    group = {key: merge.keep for merge in merges for key in merge.customers} if apart else {}
-    draft.forbidden += (
-        Finding(
-            message=f"Customers {a} and {b} are marked as different people. Leave one out; if the mark is "
-            "wrong, a person can withdraw it with `rehearsal pairs`.",
-            merge=group[a],
-        )
-        for a, b in apart
-        if a in group and b in group
-    )
+    request = MergeRequest(merges, rows, rules, marks, mark, apart, pairs.doubted(known, marks), notes)
+    draft = draft_merges(shop, bench.reader, bench.copy.scratch, request, bench.questions)
     return bench.measure(Request(proposal, decisions, marks, apart, rules.stamps), draft)
 
 

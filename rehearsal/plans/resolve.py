@@ -14,8 +14,8 @@ from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import checked_reason
 from rehearsal.registry import connect, pairs
 from rehearsal.registry.context import Context, SourceConfig, connected
-from rehearsal.registry.key_map import Person
 from rehearsal.rules.conflicts import Question, conflict_id, in_order, pair_id
+from rehearsal.rules.details import Person
 from rehearsal.shop import vocabulary
 from rehearsal.shop.mapping import Customers, ShopMapping
 

@@ -11,6 +11,7 @@ from rehearsal.plans.rehearse import Rehearsed, Request
 from rehearsal.proposal import Merge
 from rehearsal.registry import key_map
 from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.rules.details import detail_hasher
 
 
 def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | None) -> Plan:
@@ -63,7 +64,7 @@ def again(
     chosen = [applied.merge_of(merge.keep) for merge in rehearse.remaining(proposal, decisions)]
     with rehearse.bench(context, source, decisions) as bench:
         undoing = Undoing(bench.shop, bench.reader, bench.questions, applied, chosen, set(undone), rekeyed)
-        draft = undoing.plan(bench.copy, key_map.marker(bench.shop, source.id), retired)
+        draft = undoing.plan(bench.copy, detail_hasher(bench.shop, source.id), retired)
         if done := [merge.keep for merge in merges if merge.keep in undone]:
             draft.notes.append(
                 Finding(message=f"Left out, because undone already: the merge into {listed(done)}.")

@@ -1,30 +1,16 @@
 """Where merged customers went, and how a customer is known again when a key alone cannot be trusted."""
 
-import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rehearsal import cells, normalize
-from rehearsal.cells import Row
+from rehearsal import cells
 from rehearsal.ledger import tables
 from rehearsal.models import Key
 from rehearsal.plans.body import PlanBody
-from rehearsal.rules.identity import DETAILS
-from rehearsal.shop.shop import Shop
-
-
-class Person(NamedTuple):
-    key: Key
-    marks: str
-    """Salted hashes of their name, emails, phones and birth date, a space apart."""
-
-    def may_be(self, marks: str) -> bool:
-        """People change one detail at a time, and a stranger who gets their key has none of them."""
-        return not self.marks or not marks or not set(self.marks.split()).isdisjoint(marks.split())
+from rehearsal.rules.details import Person
 
 
 class Forward(NamedTuple):
@@ -35,28 +21,6 @@ class Forward(NamedTuple):
     """With the same key, it records that the kept customer's details changed."""
     undone_by: str | None
     restored_as: Key | None
-
-
-def marker(shop: Shop, salt: str) -> Callable[[Row], str]:
-    parts = [
-        (DETAILS[role].normalise, shop.customers.getter(group))
-        for role in DETAILS
-        if (names := shop.own_columns(role))
-        for group in ([names] if DETAILS[role].joiner else [[name] for name in names])
-    ]
-
-    def marks(row: Row) -> str:
-        found = []
-        for normalise, values in parts:
-            own = values(row)
-            text = normalise(own[0] if len(own) == 1 else " ".join(map(normalize.plain, own)))
-            if text and not normalize.is_placeholder(text):
-                found.append(
-                    hashlib.blake2b(f"{salt}{text}".encode(errors="replace"), digest_size=5).hexdigest()
-                )
-        return " ".join(found)
-
-    return marks
 
 
 class KeyMap:
@@ -83,7 +47,7 @@ class KeyMap:
     def follow(self, person: Person, since: int) -> Person:
         """Who this person is now, given the merges after the forward numbered `since`."""
         for forward in self._from.get(person.key, ()):
-            if forward.number > since and person.may_be(forward.old.marks):
+            if forward.number > since and person.may_be(forward.old.detail_hashes):
                 if not forward.undone_by:
                     return self.follow(forward.new, forward.number)
                 if forward.restored_as is not None:

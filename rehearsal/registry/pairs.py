@@ -13,8 +13,9 @@ from rehearsal.models import Key, Pair
 from rehearsal.proposal import Merge, checked_reason
 from rehearsal.registry import key_map
 from rehearsal.registry.context import Context, SourceConfig
-from rehearsal.registry.key_map import KeyMap, Person
+from rehearsal.registry.key_map import KeyMap
 from rehearsal.rules.conflicts import in_order
+from rehearsal.rules.details import Person, detail_hasher
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader
 from rehearsal.sources.session import Session
@@ -42,7 +43,7 @@ class Remembered(NamedTuple):
 
 def _still(own: Person, other: Person, marks: str) -> bool:
     """Namesakes share a name, so that only counts while nothing points to the other of the two."""
-    mine, theirs, now = (set(text.split()) for text in (own.marks, other.marks, marks))
+    mine, theirs, now = (set(text.split()) for text in (own.detail_hashes, other.detail_hashes, marks))
     return own.may_be(marks) and (
         not mine - theirs or bool(now & (mine - theirs)) or not now & (theirs - mine)
     )
@@ -94,7 +95,7 @@ def different(context: Context, source: SourceConfig, shop: Shop, session: Sessi
     with context.ledger.read() as connection:
         known = remembered(connection, source.id)
     rows = reader.customers(shop, reader.Reader(session), (key for pair in known for key in pair.keys))
-    mark = key_map.marker(shop, source.id)
+    mark = detail_hasher(shop, source.id)
     marks = {key: mark(row) for key, row in rows.items()}
     return list(dict.fromkeys(pair.keys for pair in known if pair.holds(marks)))
 
@@ -113,7 +114,7 @@ def mark(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reaso
     if missing := [key for key in keys if key not in rows]:
         raise reader.unknown(shop, missing)
     first, second = (
-        Person(shop.key_of(rows[key]), key_map.marker(shop, source.id)(rows[key])) for key in keys
+        Person(shop.key_of(rows[key]), detail_hasher(shop, source.id)(rows[key])) for key in keys
     )
     if first.key == second.key:
         raise RehearsalError("invalid_pair", "That is one customer, named twice. Give two.")

@@ -11,7 +11,8 @@ from rehearsal.models import Key, Side
 from rehearsal.proposal import Merge
 from rehearsal.rules.accounts import Accounts
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
-from rehearsal.rules.identity import DETAILS, side_label
+from rehearsal.rules.details import DETAILS
+from rehearsal.rules.identity import side_label
 from rehearsal.shop import vocabulary
 from rehearsal.shop.mapping import Policy, Role
 from rehearsal.shop.shop import Shop

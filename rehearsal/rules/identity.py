@@ -1,30 +1,15 @@
 """The built-in rule that asks whether two customers are one person."""
 
-from collections.abc import Callable, Collection, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Any
 
 from rehearsal import cells, normalize
 from rehearsal.models import Key, Side
 from rehearsal.rules.conflicts import ConflictCollector, in_order, pair_id
+from rehearsal.rules.details import DETAILS
 from rehearsal.rules.rule import Customer, Merge
 from rehearsal.shop.mapping import ROLES, Role
 from rehearsal.shop.shop import Shop
-
-
-class Detail(NamedTuple):
-    plural: str
-    same: Callable[[object, object], bool]
-    normalise: Callable[[object], str]
-    joiner: str | None
-    """How several columns make one value. With none they are alternatives, like two phones."""
-
-
-DETAILS: dict[Role, Detail] = {
-    "name": Detail("names", normalize.same_name, normalize.name, " "),
-    "email": Detail("emails", lambda a, b: normalize.email(a) == normalize.email(b), normalize.email, None),
-    "phone": Detail("phones", normalize.same_phone, normalize.phone, None),
-    "birth_date": Detail("birth dates", normalize.same_date, normalize.date, "-"),
-}
 
 Details = dict[Role, list[Any]]
 

@@ -7,6 +7,8 @@ from functools import cached_property
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
+from rehearsal.masking import Masker
+from rehearsal.models import Value
 from rehearsal.shop import spelling, vocabulary
 from rehearsal.shop.mapping import ROLES, ReferenceRule, Role, ShopMapping
 from rehearsal.shop.schema import Reference, Schema, Table
@@ -102,33 +104,24 @@ class Shop:
         unique = any(both <= set(unique.columns) for unique in table.uniques)
         return pair if unique or both == set(table.names) or vocabulary.is_link_table(table.name) else []
 
-    def masked(self, table: Table, row: Row) -> Row:
-        hidden = self.secrets.get(table.name)
-        if not hidden:
-            return row
-        return tuple(
-            cells.MASK if n in hidden and v is not None else v for n, v in zip(table.names, row, strict=True)
-        )
+    def masker(self, table: Table) -> Masker:
+        return Masker(table.names, table.key, self.secrets.get(table.name, ()))
 
-    def shown(
-        self, table: Table, row: Row, columns: Iterable[str] | None = None
-    ) -> dict[str, int | float | str | None]:
-        row = self.masked(table, row)
-        return {name: cells.show(row[table.position[name]]) for name in columns or table.names}
+    def shown(self, table: Table, row: Row, columns: Iterable[str] | None = None) -> dict[str, Value]:
+        """The row, or these columns of it, masked and ready to show."""
+        return self.masker(table).shown(row, columns)
 
     def describe(self, table: Table, row: Row) -> str:
-        """Names a row in a message: `orders id=20`."""
-        shown = self.shown(table, row, table.key if table.keyed(row) else table.names[:6])
-        return f"{table.name} {cells.label(shown)}"
+        """Text that names a row in a message: `orders id=20`."""
+        return f"{table.name} {self.masker(table).label(row)}"
 
     def key_of(self, customer: Row) -> int | str:
         return cells.as_key(customer[self.customers.position[self.key]])
 
     def label(self, customer: Row) -> str:
         """What to call a customer: their name, or failing that their email."""
-        row = self.masked(self.customers, customer)
         for role in ("name", "email"):
-            parts = [row[self.customers.position[name]] for name in self.own_columns(role)]
+            parts = [customer[self.customers.position[name]] for name in self.own_columns(role)]
             if text := " ".join(str(cells.show(part)) for part in parts if not cells.blank(part)):
                 return text[:120]
         return ""
