@@ -70,7 +70,9 @@ def _follow(shop: Shop, reader: Reader, stayed: set[str], draft: Draft) -> None:
                     cells = list(earlier.after or row)
                     for name, cell in zip(reference.columns, new, strict=True):
                         position = table.position[name]
-                        cells[position] = reader.session.adopt(table.column(name), cell, row[position])
+                        cells[position] = reader.session.values.coerce(
+                            table.column(name), cell, row[position]
+                        )
                     note = "arrived since, and stays with the kept customer"
                     causes = tuple(dict.fromkeys(earlier.merges + merges))
                     later[table.name, *copy] = Change(table.name, row, tuple(cells), causes, note)

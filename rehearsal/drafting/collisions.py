@@ -14,7 +14,7 @@ from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop import vocabulary
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Session
+from rehearsal.sources.base import Session
 
 DEMOTED = "no longer the default: another row is"
 

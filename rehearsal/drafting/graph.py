@@ -81,7 +81,7 @@ class Graph:
         """The tables whose rows have changed since their collisions were last looked for."""
         self.impossible: list[Finding] = []
         self._dirty: dict[Node, None] = {}
-        self._adopt = reader.session.adopt
+        self._coerce = reader.session.values.coerce
         self._owned = cache(self._owner_columns)
         self.targets: Callable[[Reference], Callable[[Row], Row]] = cache(
             lambda reference: shop.table(reference.parent).getter(reference.targets)
@@ -128,7 +128,7 @@ class Graph:
 
     def set(self, node: Node, values: dict[str, Cell], merges: Iterable[Key], note: str = "") -> None:
         table = node.table
-        stored = {n: self._adopt(table.column(n), v, node.old[table.position[n]]) for n, v in values.items()}
+        stored = {n: self._coerce(table.column(n), v, node.old[table.position[n]]) for n, v in values.items()}
         node.sets = {**(node.sets or {}), **stored}
         node.own = tuple(dict.fromkeys((*node.own, *merges)))
         node.note = note or node.note
@@ -183,7 +183,7 @@ class Graph:
             for name, was, now in zip(reference.columns, old, new, strict=True):
                 if was != now and name not in self._owned(reference):
                     position = table.position[name]
-                    row[position] = self._adopt(table.columns[position], now, row[position])
+                    row[position] = self._coerce(table.columns[position], now, row[position])
                     causes += [(name, merge) for merge in parent.merges]
         for values in (node.sets, node.demoted):
             for name, value in values.items() if values else ():

@@ -21,8 +21,8 @@ from rehearsal.rules.identity import Identity
 from rehearsal.rules.packs import RuleSet
 from rehearsal.shop.schema import Reference
 from rehearsal.shop.shop import Shop
+from rehearsal.sources.base import Session
 from rehearsal.sources.reader import Reader
-from rehearsal.sources.session import Session
 
 
 class MergeRequest(NamedTuple):

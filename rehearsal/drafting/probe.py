@@ -11,7 +11,7 @@ from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
 from rehearsal.shop import vocabulary
 from rehearsal.shop.schema import Table
-from rehearsal.sources.session import Rejected, Session
+from rehearsal.sources.base import Rejected, Session
 
 _OFF = {"t": "f", "true": "false", "y": "n", "yes": "no", "on": "off", "1": "0"}
 

@@ -74,7 +74,7 @@ def new_keys(
 ) -> list[Cell]:
     """The same each time for the same source, so that what a person was shown is what a revision does."""
     if all(isinstance(key, int) for key in old):
-        spare = reader.session.spare_keys(table, column, len(old) + len(retired))
+        spare = reader.session.reads.spare_keys(table, column, len(old) + len(retired))
         keys: list[Cell] = list(islice((key for key in spare if key not in retired), len(old)))
         reader.rows(Reference.own(table.name, (column,)), ((key,) for key in keys))
         return keys

@@ -24,8 +24,8 @@ from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.vocabulary import is_additive, is_creation
 from rehearsal.sources import reader as reading
+from rehearsal.sources.base import Copy, Rejected
 from rehearsal.sources.reader import Reader
-from rehearsal.sources.session import Copy, Rejected
 
 
 class Blocked(Exception):
@@ -153,7 +153,7 @@ class Undoing:
 
     def _retyped(self, table: Table, row: Row) -> Row:
         """The row in the types that its columns have now."""
-        now = tuple(map(self._reader.session.adopt, table.columns, row, row))
+        now = tuple(map(self._reader.session.values.coerce, table.columns, row, row))
         if converted := changed(table.names, row, now):
             message = f"{table.name} has a new type for {listed(converted)}. Check the converted values."
             self._draft.notes.append(Finding(message=message))
@@ -325,7 +325,9 @@ class Undoing:
             cells[table.position[name]] = original[table.position[name]]
         for name, key in self._new_keys.found(table, original, columns):
             position = table.position[name]
-            cells[position] = self._reader.session.adopt(table.columns[position], key, original[position])
+            cells[position] = self._reader.session.values.coerce(
+                table.columns[position], key, original[position]
+            )
         return tuple(cells)
 
     def _fill_defaults(self, copy: Copy, known: dict[str, tuple[str, ...]]) -> None:

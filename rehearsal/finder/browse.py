@@ -19,8 +19,8 @@ from rehearsal.shop.mapping import ROLES
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects
 from rehearsal.sources import reader as reading
+from rehearsal.sources.base import Session
 from rehearsal.sources.reader import Reader
-from rehearsal.sources.session import Session
 
 _LONGEST_SEARCH = 200
 
@@ -30,7 +30,7 @@ def inspect(context: Context, name: str) -> Inspection:
     progress.report("Counting customers and orders")
     with source.database().read() as session:
         shop = source.shop(session)
-        tally = session.tally(shop)
+        tally = session.reads.tally(shop)
     return Inspection(
         source=source.view(),
         totals=totals.totals(shop, tally),
@@ -129,6 +129,10 @@ def _search(shop: Shop, session: Session, text: str, offset: int, limit: int) ->
         conditions.append(sa.or_(sa.cast(key, sa.String) == word, *matches).self_group())  # type: ignore[arg-type]
     total = session.connection.scalar(sa.select(sa.func.count()).select_from(clause).where(*conditions))
     query = (
-        sa.select(*session.cells(table, clause)).where(*conditions).order_by(key).offset(offset).limit(limit)
+        sa.select(*session.values.cells(table, clause))
+        .where(*conditions)
+        .order_by(key)
+        .offset(offset)
+        .limit(limit)
     )
     return [tuple(row) for row in session.connection.execute(query)], total or 0

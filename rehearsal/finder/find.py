@@ -26,7 +26,7 @@ from rehearsal.proposal import MAX_MERGES
 from rehearsal.registry import pairs
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.shop.schema import readings
-from rehearsal.sources.session import Database, Session
+from rehearsal.sources.base import Database, Session
 
 _RESULTS = "groups.jsonl"
 _SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
@@ -38,7 +38,7 @@ def find(context: Context, name: str) -> Found:
     database, folder = source.database(), _folder(context, source)
     with _turn(context, source), ExitStack() as reading:
         # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
-        token = database.token()
+        token = database.change_token()
         session = reading.enter_context(database.read())
         shop = source.shop(session)
         findable, column = Findable(shop), shop.customers.column(shop.key)

@@ -12,7 +12,7 @@ from rehearsal.matching import MOST_FURTHER, Column, Kind, kind_by_name
 from rehearsal.shop import vocabulary
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Session
+from rehearsal.sources.base import Session
 
 _CONTACTS = (Kind.EMAIL, Kind.PHONE, Kind.STREET, Kind.POSTCODE, Kind.CITY, Kind.REGION)
 _CONTACT_TABLES = ("address", "addressbook", "adresse", "adressen", "phone", "phonenumber", "email")
@@ -68,7 +68,7 @@ class Findable:
     def customers(self, session: Session) -> Iterator[Row]:
         """Each customer's key and details, in key order."""
         key, padding = self._shop.key, (None,) * (len(self.columns) - len(self._own))
-        batches = session.scan(self._shop.customers, [key, *self._own], order=[key])
+        batches = session.reads.scan(self._shop.customers, [key, *self._own], order=[key])
         rows = chain.from_iterable(batches)
         return filter(_keyed, map(add, rows, repeat(padding)) if padding else rows)
 
@@ -87,12 +87,13 @@ class Findable:
         table, width = self._shop.customers, len(self.columns)
         absent = (None,) * len(table.names)
         rows = [
-            found[0] if found else absent for found in session.lookup(self._shop.by_key, [(k,) for k in keys])
+            found[0] if found else absent
+            for found in session.reads.lookup(self._shop.by_key, [(k,) for k in keys])
         ]
         details = [[(table.getter(self._own)(row) + (None,) * width)[:width]] for row in rows]
         for child in self._children:
             targets = list(map(table.getter(child.reference.targets), rows))
-            for own, found in zip(details, session.lookup(child.reference, targets), strict=True):
+            for own, found in zip(details, session.reads.lookup(child.reference, targets), strict=True):
                 own += [
                     self._widened(child, child.table.getter(child.columns)(row))
                     for row in found[:MOST_FURTHER]
@@ -111,7 +112,7 @@ class Findable:
         if not signs:
             return {}
         standings = {}
-        for key, *values in chain.from_iterable(session.scan(table, [self._shop.key, *signs])):
+        for key, *values in chain.from_iterable(session.reads.scan(table, [self._shop.key, *signs])):
             said = list(map(call, signs.values(), values))
             standings[key] = CLOSED if CLOSED in said else max(said)
         return standings
@@ -167,7 +168,7 @@ class Findable:
     def _referring(self, session: Session, reference: Reference, columns: list[str]) -> Iterator[Row]:
         """The rows that a reference covers: its own columns first, and `columns` last."""
         table, filters = self._shop.table(reference.table), [name for name, _ in reference.where]
-        batches = session.scan(
+        batches = session.reads.scan(
             table, [*reference.columns, *filters, *columns], order=table.key if columns else ()
         )
         rows = chain.from_iterable(batches)
@@ -187,7 +188,7 @@ class Findable:
         stored = self._shop.table(reference.table).column(reference.columns[0])
         if reference.targets == (key,) and stored.kind == customers.column(key).kind != "any":
             return itemgetter(0)
-        rows = chain.from_iterable(session.scan(customers, [key, *reference.targets]))
+        rows = chain.from_iterable(session.reads.scan(customers, [key, *reference.targets]))
         keys = {tuple(map(str, row[1:])): row[0] for row in rows}
         return lambda row: keys.get(tuple(map(str, row[:width])))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rehearsal.cells import Row, exact, same
 from rehearsal.models import Key
 from rehearsal.shop.schema import Schema, Table
-from rehearsal.sources.session import Difference
+from rehearsal.sources.base import Difference
 
 [_NO_ROW] = exact([None])
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from rehearsal.cells import Row
 from rehearsal.ops.operations import Operation
 from rehearsal.shop.schema import Column
-from rehearsal.sources.session import Expression, Rejected, Session
+from rehearsal.sources.base import Expression, Rejected, Session
 
 
 def execute(session: Session, operations: Sequence[Operation]) -> None:

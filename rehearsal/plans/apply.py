@@ -20,8 +20,8 @@ from rehearsal.proposal import checked_reason
 from rehearsal.registry.context import Context
 from rehearsal.shop import refusals
 from rehearsal.shop.shop import Shop
+from rehearsal.sources.base import Rejected
 from rehearsal.sources.reader import Reader
-from rehearsal.sources.session import Rejected
 
 _WAIT_SECONDS = 120
 
@@ -79,7 +79,7 @@ class _Application:
                 changes = store.drifted(body, drift).changes
                 progress.report("Writing and verifying")
                 try:
-                    for part in session.rounds(changes):
+                    for part in session.writes.split_into_rounds(changes):
                         execute(session, gather(shop.schema, part))
                 except Rejected as error:
                     raise _differs(entry, f"the database refused it ({error})") from None

@@ -20,8 +20,8 @@ from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import ConflictCollector, answers
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import copies
+from rehearsal.sources.base import Copy, Rejected, Session, Tally
 from rehearsal.sources.reader import Reader
-from rehearsal.sources.session import Copy, Rejected, Session, Tally
 
 
 class Request(NamedTuple):
@@ -128,13 +128,18 @@ class RehearsalRun:
 def bench(context: Context, source: SourceConfig, decisions: Sequence[Decision]) -> Iterator[RehearsalRun]:
     progress.report("Copying the source")
     database = source.database()
-    token = database.token()
+    token = database.change_token()
     with copies.folder(context.ledger) as folder, database.copy(folder) as copy:
         shop = source.shop(copy.source)
-        copy.begin(shop, source.scope)
+        copy.start_survey(shop, source.scope)
         progress.report("Reading the customers and what refers to them")
         yield RehearsalRun(
-            source, shop, copy, Reader(copy.source, copy.hold), ConflictCollector(decisions, source.id), token
+            source,
+            shop,
+            copy,
+            Reader(copy.source, copy.include),
+            ConflictCollector(decisions, source.id),
+            token,
         )
 
 
@@ -161,7 +166,7 @@ def _run(shop: Shop, scratch: Session, changes: list[Change]) -> tuple[list[Chan
     def refusal(some: Sequence[Change], *, keep: bool) -> str | None:
         try:
             with scratch.savepoint(keep=keep):
-                for part in scratch.rounds(some):
+                for part in scratch.writes.split_into_rounds(some):
                     execute(scratch, gather(shop.schema, part))
         except Rejected as error:
             return str(error)

@@ -71,12 +71,12 @@ def in_source(body: PlanBody, reader: Reader) -> list[str]:
         names = [name for name in body.definitions | now if body.definitions.get(name) != now.get(name)]
         return ["The schema has changed" + (f" in {listed(names)}." if names else ".")]
     shop = Shop(schema, body.mapping)
-    reader.session.guard(shop)
+    reader.session.start_locking(shop)
     reasons = list(dict.fromkeys(text for watch in body.watches for text in _changed(shop, reader, watch)))
     if len(reasons) > _SHOWN:
         reasons[_SHOWN:] = [f"And {len(reasons) - _SHOWN:,} more changes."]
     if not reasons and body.setup["scope"] == "database":
-        now = reader.session.fingerprints()
+        now = reader.session.reads.fingerprints()
         if names := [name for name in now if now[name] != body.fingerprints.get(name)]:
             reasons.append(
                 f"Rows of {listed(names)} have changed. None is one that the plan relies on, but in the "

@@ -9,7 +9,7 @@ from rehearsal.cells import Row
 from rehearsal.models import Revenue, Totals
 from rehearsal.ops.changes import Change
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Tally
+from rehearsal.sources.base import Tally
 
 
 def totals(shop: Shop, tally: Tally, *, whole_shop: bool = True) -> Totals:

@@ -9,13 +9,13 @@ from rehearsal.plans.body import PlanBody
 from rehearsal.plans.references import References
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
+from rehearsal.sources.base import Difference
 from rehearsal.sources.reader import Reader
-from rehearsal.sources.session import Difference
 
 
 def faults(shop: Shop, body: PlanBody, changes: list[Change], before: Reader) -> list[str]:
     """`before` has read the plan's watches, and found them unchanged."""
-    after, counted = Reader(before.session), before.session.counts_every_write
+    after, counted = Reader(before.session), before.session.writes.counts_every_write
     by_table = defaultdict(list)
     for change in changes:
         by_table[change.table].append(change)
@@ -37,7 +37,7 @@ def _by_key(table: Table, changes: list[Change], after: Reader) -> Difference | 
     keys = dict.fromkeys(map(table.key_of, chain(old, new)))
     if not table.key or any(None in key for key in keys):
         return None
-    found = after.session.lookup(Reference.own(table.name, table.key), list(keys))
+    found = after.session.reads.lookup(Reference.own(table.name, table.key), list(keys))
     # Two keys can find one row, if the collation takes them for equal.
     return Difference(old, list(dict.fromkeys(chain.from_iterable(found))))
 

@@ -177,7 +177,7 @@ def _status(entry: PlanRow, otherwise: Status) -> Status:
 def _compare(context: Context, entry: PlanRow, body: PlanBody) -> None:
     source = store.source(context, entry)
     database = source.database()
-    token = database.token()
+    token = database.change_token()
     if source.identity != body.setup["identity"] or (token is not None and token == entry.token):
         return
     with database.read() as session:

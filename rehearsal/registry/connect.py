@@ -26,7 +26,7 @@ from rehearsal.shop import detect
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import open_database
-from rehearsal.sources.session import Database
+from rehearsal.sources.base import Database
 
 Location = str | os.PathLike[str]
 

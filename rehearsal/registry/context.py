@@ -18,7 +18,7 @@ from rehearsal.shop import detect, refusals
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import copies, open_database
-from rehearsal.sources.session import Database, Session
+from rehearsal.sources.base import Database, Session
 
 # These report an outcome, or that the ledger itself cannot be written.
 _NOT_REFUSALS = ("ledger_unavailable", "receipt_not_recorded", "outcome_unknown")

@@ -18,7 +18,7 @@ from rehearsal.rules.conflicts import in_order
 from rehearsal.rules.details import Person, detail_hasher
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader
-from rehearsal.sources.session import Session
+from rehearsal.sources.base import Session
 
 
 class Remembered(NamedTuple):

@@ -8,7 +8,7 @@ from rehearsal.shop import spelling, vocabulary
 from rehearsal.shop.mapping import Customers, Orders, Policy, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Reference, Schema, Table, named
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Session
+from rehearsal.sources.base import Session
 
 
 def complete(given: ShopMapping, schema: Schema, saved: ShopMapping | None = None) -> ShopMapping:
@@ -50,8 +50,10 @@ def confirm_owner(shop: Shop, session: Session, given: ShopMapping) -> None:
     if owner.declared or any(named([owner.table], link.table) for link in given.references):
         return
     # A guest's order often has 0 for its customer.
-    values = [value for value in session.some(shop.orders, owner.columns) if cells.truthy(value[0])]
-    matched = sum(map(bool, session.lookup(Reference.own(owner.parent, owner.targets), values)))
+    values = [
+        value for value in session.reads.sample_values(shop.orders, owner.columns) if cells.truthy(value[0])
+    ]
+    matched = sum(map(bool, session.reads.lookup(Reference.own(owner.parent, owner.targets), values)))
     if 2 * matched < len(values):
         start = ReferenceRule(table=owner.table, column=owner.columns, target=owner.targets)
         raise _undetected(
@@ -74,7 +76,9 @@ def with_defaults(shop: Shop, session: Session) -> ShopMapping:
         if table in (shop.customers, shop.orders) or judged or vocabulary.has(reference.columns[-1], "by"):
             continue
         flags = [column.name for column in table.columns if vocabulary.is_default_flag(column)]
-        if link.exclusive is None and (sole := [f for f in flags if not session.has_repeats(reference, f)]):
+        if link.exclusive is None and (
+            sole := [f for f in flags if not session.reads.has_repeats(reference, f)]
+        ):
             links.append(link.model_copy(update={"exclusive": tuple(sole)}))
     return shop.mapping.overlaid_with(ShopMapping(references=tuple(links)))
 

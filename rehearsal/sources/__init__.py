@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rehearsal.errors import RehearsalError
 
 if TYPE_CHECKING:
-    from rehearsal.sources.session import Database
+    from rehearsal.sources.base import Database
 
 # A mistyped URL or a driver's own connection string must not be taken for a path, which an error would repeat.
 _ADDRESS = re.compile(r"[\w+]{2,}://|^[^/\\]{2,}:.*@|:[^/\\]*@|\b(password|pwd)\s*=", re.IGNORECASE)

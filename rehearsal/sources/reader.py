@@ -12,7 +12,7 @@ from rehearsal.errors import RehearsalError, listed
 from rehearsal.models import Key
 from rehearsal.shop.schema import Reference, Table, readings
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Session
+from rehearsal.sources.base import Session
 
 
 class Watch(NamedTuple):
@@ -38,7 +38,7 @@ class Reader:
     ) -> dict[Row, list[Row]]:
         known, wanted = self._found[reference], dict.fromkeys(values)
         if new := [value for value in wanted if value not in known]:
-            results = self.session.lookup(reference, new)
+            results = self.session.reads.lookup(reference, new)
             known.update(zip(new, results, strict=True))
             if self._hold and any(results):
                 self._hold(

@@ -14,12 +14,12 @@ from sqlalchemy.dialects.mysql.base import MySQLCompiler
 from rehearsal.cells import Cell, Row
 from rehearsal.shop.schema import Column, Reference, Schema, Table
 from rehearsal.shop.shop import Shop
+from rehearsal.sources.base import Expression, Rejected, quoted
 from rehearsal.sources.mysql import catalogue
 from rehearsal.sources.mysql.catalogue import Place, quote
 from rehearsal.sources.server import values
 from rehearsal.sources.server.session import Lock, ServerSession
 from rehearsal.sources.server.sql import Sql, bound, cast, untyped
-from rehearsal.sources.session import Expression, Rejected, quoted
 
 # Zero dates and a zero key have to go back in as they came out.
 _LENIENT = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
@@ -243,7 +243,7 @@ class MySQLSession(ServerSession):
         """For a key on prefixes, the rows that are equal in full. The application meets any other clash."""
         for unique in table.uniques:
             if not unique.plain and unique.name in self.places[table.name].indexes:
-                keys = list({key for batch in scratch.scan(table, unique.columns) for key in batch})
+                keys = list({key for batch in scratch.reads.scan(table, unique.columns) for key in batch})
                 for rows in self.lookup(Reference.own(table.name, unique.columns), keys):
                     yield unique.name, rows
 

@@ -13,7 +13,7 @@ from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.digests import sha256
 from rehearsal.shop.schema import Column, Event, Reference, Table
-from rehearsal.sources.session import Edit, Session
+from rehearsal.sources.base import Edit, Session
 
 # A row's states, in order. The plan's own work happens between the middle two.
 _START, _BEFORE, _AFTER, _END = range(4)
@@ -107,7 +107,9 @@ class Handover:
     def _follow(self, key: Reference, state: int, renamed: dict[Row, Row]) -> None:
         table, paths = self._session.schema.tables[key.table], self._paths[key.table]
         held, known = table.getter(key.columns), Counter(path.states[_START] or () for path in paths)
-        for new, rows in zip(list(renamed.values()), self._session.lookup(key, list(renamed)), strict=True):
+        for new, rows in zip(
+            list(renamed.values()), self._session.reads.lookup(key, list(renamed)), strict=True
+        ):
             paths += (_Path([row] * 4) for row in (Counter(rows) - known).elements())
             # A child can spell the value in another way.
             renamed.update(dict.fromkeys(map(held, rows), new))

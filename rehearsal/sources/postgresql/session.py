@@ -15,13 +15,13 @@ from sqlalchemy.dialects.postgresql.base import PGCompiler
 from rehearsal.cells import Cell, Row
 from rehearsal.shop.schema import Column, Reference, Schema, Table
 from rehearsal.shop.shop import Shop
+from rehearsal.sources.base import E, Expression, Rejected, quoted
 from rehearsal.sources.postgresql import catalogue
 from rehearsal.sources.postgresql.catalogue import Place
 from rehearsal.sources.postgresql.handover import Handover
 from rehearsal.sources.server import values
 from rehearsal.sources.server.session import Lock, ServerSession
 from rehearsal.sources.server.sql import Sql, bound, cast, untyped
-from rehearsal.sources.session import E, Expression, Rejected, quoted
 
 _BITS = {"smallint": 16, "integer": 32, "bigint": 64}
 # A ctid repeats across partitions.
@@ -187,7 +187,7 @@ class PostgreSQLSession(ServerSession):
 
     # Writing
 
-    def rounds(self, edits: Sequence[E]) -> Sequence[Sequence[E]]:
+    def split_into_rounds(self, edits: Sequence[E]) -> Sequence[Sequence[E]]:
         keys = {key: events for place in self.places.values() for key, events in place.acting.items()}
         if self._shop:
             keys = {key: keys[key] for key in self._shop.followed if key in keys}

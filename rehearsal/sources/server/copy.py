@@ -11,8 +11,8 @@ from rehearsal.cells import Row
 from rehearsal.models import Scope
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
+from rehearsal.sources.base import Copy, Difference, Rejected, Survey
 from rehearsal.sources.server.session import ServerSession
-from rehearsal.sources.session import Copy, Difference, Rejected, Survey
 
 
 class ServerCopy(Copy):
@@ -25,11 +25,11 @@ class ServerCopy(Copy):
         self._survey = Survey({}, None, {})
         scratch.after_run = self._check_rivals
 
-    def begin(self, shop: Shop, scope: Scope) -> None:
+    def start_survey(self, shop: Shop, scope: Scope) -> None:
         if scope == "database":
             self._survey = Survey(self.source.fingerprints(), self.source.tally(shop), {})
 
-    def hold(self, table: Table, rows: Sequence[Row]) -> None:
+    def include(self, table: Table, rows: Sequence[Row]) -> None:
         held = self._held[table.name]
         new = Counter(row for row in rows if row not in held)
         # A repeat is either a second copy of a row, or one row that two values of the lookup found.
@@ -42,7 +42,7 @@ class ServerCopy(Copy):
     def differences(self) -> dict[str, Difference]:
         found = {}
         for name, table in list(self.scratch.mirrored.items()):
-            now = Counter(row for batch in self.scratch.scan(table, table.names) for row in batch)
+            now = Counter(row for batch in self.scratch.reads.scan(table, table.names) for row in batch)
             held = self._held[name]
             found[name] = Difference(list((held - now).elements()), list((now - held).elements()))
         return found

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from rehearsal.errors import RehearsalError
+from rehearsal.sources.base import Copy, Database, Session
 from rehearsal.sources.server.address import Address
 from rehearsal.sources.server.copy import ServerCopy
 from rehearsal.sources.server.session import Mode, ServerSession
-from rehearsal.sources.session import Copy, Database, Session
 
 CONNECT_SECONDS = 10
 LOCK_SECONDS = 3

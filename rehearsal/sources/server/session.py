@@ -14,7 +14,7 @@ from rehearsal.errors import RehearsalError
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Expression, Rejected, Session
+from rehearsal.sources.base import Expression, Rejected, Session
 
 Mode = Literal["read", "scratch", "lock"]
 Lock = Literal["none", "share", "update"]
@@ -64,7 +64,7 @@ class ServerSession(Session):
     def accepts(self, column: Column, value: Cell) -> bool:
         return value is None or self.fit(column, value) is not None
 
-    def adopt(self, column: Column, value: Cell, replaced: Cell) -> Cell:
+    def coerce(self, column: Column, value: Cell, replaced: Cell) -> Cell:
         fitted = None if value is None else self.fit(column, value)
         return value if fitted is None else fitted
 
@@ -114,7 +114,7 @@ class ServerSession(Session):
 
     # Reading
 
-    def guard(self, shop: Shop) -> None:
+    def start_locking(self, shop: Shop) -> None:
         if self.mode != "lock":
             return
         reach = Reach(shop)

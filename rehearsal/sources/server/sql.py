@@ -7,7 +7,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from rehearsal.shop.schema import Table
-from rehearsal.sources.session import Expression, quoted
+from rehearsal.sources.base import Expression, quoted
 
 
 class Sql(sa.ColumnElement[Any]):

@@ -17,7 +17,7 @@ from rehearsal.models import Scope
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Copy, Difference, Survey, Tally
+from rehearsal.sources.base import Copy, Difference, Survey, Tally
 from rehearsal.sources.sqlite import measure
 from rehearsal.sources.sqlite.connection import connect, session
 from rehearsal.sources.sqlite.session import SQLiteSession
@@ -47,7 +47,7 @@ class SQLiteCopy(Copy):
             raw.execute("BEGIN")
             yield cls(path, cleanup.enter_context(session(raw)), cleanup)
 
-    def begin(self, shop: Shop, scope: Scope) -> None:
+    def start_survey(self, shop: Shop, scope: Scope) -> None:
         raw = self._cleanup.enter_context(closing(connect(self._path, _PRISTINE)))
         pool = ThreadPoolExecutor(1, "rehearsal-survey")
         self._cleanup.callback(pool.shutdown)
@@ -70,7 +70,7 @@ class SQLiteCopy(Copy):
             ):
                 self._orphans[str(reference)] = later(measure.orphans, reference)
 
-    def hold(self, table: Table, rows: Sequence[Row]) -> None:
+    def include(self, table: Table, rows: Sequence[Row]) -> None:
         """The copy has every row."""
 
     def differences(self) -> dict[str, Difference]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rehearsal.errors import RehearsalError
-from rehearsal.sources.session import Copy, Database, Session
+from rehearsal.sources.base import Copy, Database, Session
 from rehearsal.sources.sqlite.connection import connect, session
 from rehearsal.sources.sqlite.copy import SQLiteCopy
 
@@ -41,7 +41,7 @@ class SQLite(Database):
             )
         return cls(url.database or "")
 
-    def token(self) -> str | None:
+    def change_token(self) -> str | None:
         found = []
         for path in (self.path, Path(f"{self.path}-wal")):
             try:

@@ -7,7 +7,7 @@ import sqlite3
 from rehearsal.cells import Cell
 from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Difference, Tally
+from rehearsal.sources.base import Difference, Tally
 
 _CHUNK_BYTES = 4 * 2**20
 _WIDEST_RANGE = 16 * 2**20

@@ -13,7 +13,7 @@ from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
 from rehearsal.shop.schema import Column, Reference, Schema, Table
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.session import Expression, Rejected, Session, Tally, Write, quoted
+from rehearsal.sources.base import Expression, Rejected, Session, Tally, Write, quoted
 from rehearsal.sources.sqlite import catalogue, measure
 from rehearsal.sources.sqlite.measure import quote
 
@@ -52,7 +52,7 @@ class SQLiteSession(Session):
     def accepts(self, column: Column, value: Cell) -> bool:
         return not isinstance(value, int) or value in _INT64
 
-    def adopt(self, column: Column, value: Cell, replaced: Cell) -> Cell:
+    def coerce(self, column: Column, value: Cell, replaced: Cell) -> Cell:
         if column.type == "TEXT" or (column.type == "BLOB" and isinstance(replaced, str)):
             return str(value) if isinstance(value, int | float) else value
         if column.type == "BLOB":

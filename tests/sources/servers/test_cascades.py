@@ -11,7 +11,7 @@ from rehearsal.shop import detect
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import open_database
-from rehearsal.sources.session import Rejected
+from rehearsal.sources.base import Rejected
 from support.shops import apply, decide, merges, undo
 
 ACTIONS = ["CASCADE", "RESTRICT", "NO ACTION"]
@@ -107,8 +107,8 @@ def test_rows_that_refer_to_each_other_are_restored(workspace, shop):
 def test_a_write_that_overlooks_a_child_cannot_take_it_along(shop):
     with open_database(shop.run(notes("CASCADE")).location).lock() as session:
         mapped = Shop(session.schema, detect.complete(ShopMapping(), session.schema))
-        session.guard(mapped)
-        ((customer,),) = session.lookup(mapped.by_key, [(5,)])
+        session.start_locking(mapped)
+        ((customer,),) = session.reads.lookup(mapped.by_key, [(5,)])
         with suppress(Rejected):
             execute(session, gather(session.schema, [Change("customers", customer, None)]))
         session.commit()

@@ -76,11 +76,11 @@ def test_a_user_without_temporary_tables_is_told_what_to_grant(workspace, shop, 
 def test_a_copy_reads_one_snapshot(shop, tmp_path):
     with open_database(shop.location).copy(tmp_path) as copy:
         orders = copy.source.schema.tables["orders"]
-        (first,) = copy.source.lookup(orders.foreign_keys[0], [(2,)])
-        copy.hold(orders, first)
+        (first,) = copy.source.reads.lookup(orders.foreign_keys[0], [(2,)])
+        copy.include(orders, first)
         shop.run("INSERT INTO orders VALUES (22, 2, 5)")
-        assert copy.source.lookup(orders.foreign_keys[0], [(2,)]) == [first]
-        assert copy.scratch.count(orders) == 2
+        assert copy.source.reads.lookup(orders.foreign_keys[0], [(2,)]) == [first]
+        assert copy.scratch.reads.count(orders) == 2
 
 
 def test_only_the_database_scope_minds_another_customers_order(workspace, shop):

@@ -67,6 +67,18 @@ class Session(ABC):
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
 
+    @property
+    def reads(self) -> Self:
+        return self
+
+    @property
+    def values(self) -> Self:
+        return self
+
+    @property
+    def writes(self) -> Self:
+        return self
+
     @cached_property
     def schema(self) -> Schema:
         return self.reflect()
@@ -74,7 +86,7 @@ class Session(ABC):
     @abstractmethod
     def reflect(self) -> Schema: ...
 
-    def guard(self, shop: Shop) -> None:  # noqa: B027
+    def start_locking(self, shop: Shop) -> None:  # noqa: B027
         """Called before the lookups that a write relies on. A session that locks rows learns here which to lock."""
 
     # Expressions
@@ -100,7 +112,7 @@ class Session(ABC):
         return True
 
     @abstractmethod
-    def adopt(self, column: Column, value: Cell, replaced: Cell) -> Cell:
+    def coerce(self, column: Column, value: Cell, replaced: Cell) -> Cell:
         """The cell that `column` holds once `value` is written over `replaced`."""
 
     @abstractmethod
@@ -162,7 +174,7 @@ class Session(ABC):
             for batch in result.partitions(20_000):
                 yield [tuple(row) for row in batch]
 
-    def some(self, table: Table, columns: Sequence[str]) -> list[Row]:
+    def sample_values(self, table: Table, columns: Sequence[str]) -> list[Row]:
         """The distinct values in a few of the rows."""
         clause = self.table(table)
         query = sa.select(*self.cells(table, clause, columns)).where(clause.c[columns[0]].is_not(None))
@@ -207,7 +219,7 @@ class Session(ABC):
 
     # Writing
 
-    def rounds(self, edits: Sequence[E]) -> Sequence[Sequence[E]]:
+    def split_into_rounds(self, edits: Sequence[E]) -> Sequence[Sequence[E]]:
         """Edits with the same result, in parts to be run one after another, for a dialect that needs that."""
         return [edits]
 
@@ -275,11 +287,11 @@ class Copy(ABC):
     scratch: Session
 
     @abstractmethod
-    def begin(self, shop: Shop, scope: Scope) -> None:
+    def start_survey(self, shop: Shop, scope: Scope) -> None:
         """Called once, before any lookup. Slow measuring can start here."""
 
     @abstractmethod
-    def hold(self, table: Table, rows: Sequence[Row]) -> None:
+    def include(self, table: Table, rows: Sequence[Row]) -> None:
         """Make sure that `scratch` has these rows of one lookup. Some may be there already."""
 
     @abstractmethod
@@ -312,7 +324,7 @@ class Database(ABC):
     def lock(self) -> AbstractContextManager[Session]:
         """A writing session. Nobody else can change what it has looked up, or add to it, until it ends."""
 
-    def token(self) -> str | None:
+    def change_token(self) -> str | None:
         """A cheap value that changes with the data, or None. It saves work, and no guarantee rests on it."""
         return None
 
