@@ -3,14 +3,7 @@ import secrets
 import pytest
 import sqlalchemy as sa
 
-from rehearsal import Workspace
 from support import servers, shops
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    with Workspace(tmp_path / "home") as opened:
-        yield opened
 
 
 def _database(dialect):
