@@ -10,7 +10,7 @@ from support.cli import COMMAND
 
 
 def test_help_imports_nothing_heavy_and_makes_no_workspace(cli):
-    done = cli.run("--help", PYTHONPROFILEIMPORTTIME="1")
+    done = cli.process("--help", PYTHONPROFILEIMPORTTIME="1")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"sqlalchemy", "pydantic", "rich", "fastapi", "structlog"}
@@ -73,7 +73,8 @@ def test_a_refusal_goes_to_standard_error_with_its_text_made_safe(cli):
 
 
 def test_an_argument_that_is_not_utf8_is_refused(cli, workspace):
-    assert cli.json("review", os.fsdecode(b"\xff"), status=1)["error"]["code"] != "internal_error"
+    done = cli.process("review", os.fsdecode(b"\xff"), "--json", status=1)
+    assert json.loads(done.stdout)["error"]["code"] != "internal_error"
 
 
 @pytest.mark.parametrize("arguments", [["list"], ["audit"]])

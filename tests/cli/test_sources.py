@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from rehearsal.sources import default_name
@@ -46,5 +48,5 @@ def test_inspect_shows_totals_and_a_page_of_candidates(cli, workspace):
 def test_the_found_sheet_can_be_proposed(cli, workspace):
     assert "likely  1, 2" in cli.run("find", "shop").stdout
     sheet = cli.run("find", "shop", "--csv").stdout
-    assert cli.json("propose", "shop", "-", input=sheet)["merges"] == 3
+    assert json.loads(cli.process("propose", "shop", "-", "--json", input=sheet).stdout)["merges"] == 3
     assert cli.json("propose", "shop", "--found")["merges"] == 3

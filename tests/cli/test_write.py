@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -16,8 +17,8 @@ def test_apply_writes_after_the_typed_confirmation(cli, workspace, ready, sql):
 
 
 def test_piped_text_is_no_confirmation(cli, ready, sql):
-    refused = cli.json("apply", ready.id, input=f"apply {ready.digest[:8]}\n", status=1)
-    assert refused["error"]["code"] == "terminal_required"
+    refused = cli.process("apply", ready.id, "--json", input=f"apply {ready.digest[:8]}\n", status=1)
+    assert json.loads(refused.stdout)["error"]["code"] == "terminal_required"
     assert len(sql(CUSTOMERS)) == 10
 
 

@@ -14,6 +14,7 @@ _PATIENCE_SECONDS = 120
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
     ["pytest", "unittest.mock", "structlog", "sqlalchemy.dialects.sqlite", "rehearsal.workspace"]
+    + ["pexpect", "rich.console", "rich.table", "rehearsal.cli", "rehearsal.kata"]
     + [
         f"{package}.{name}"
         for package in ("sqlalchemy.dialects", "rehearsal.sources")
