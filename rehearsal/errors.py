@@ -1,29 +1,52 @@
 """The one exception that users see."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
+
+from rehearsal import next_steps
+from rehearsal.next_steps import NextStep
+from rehearsal.wording import listed
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
 
-class RehearsalError(Exception):
-    """A refusal. `code` is stable; the message names the cause and the next step."""
+__all__ = ["NextStep", "RehearsalError", "invalid", "listed"]
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message)
+
+class RehearsalError(Exception):
+    """A refusal, with a stable `code` and a `message` that names the cause and the next step.
+
+    A step that needs a command, a flag or a page is given as `next_step`, and the text passed in is then only
+    the `cause`. `message` words that step for a terminal; the methods word it for the other faces.
+    """
+
+    def __init__(self, code: str, message: str, next_step: NextStep | None = None) -> None:
         self.code = code
-        self.message = message
+        self.cause = message
+        self.next_step = next_step
+        self.message = self.for_commands(next_steps.TERMINAL)
+        super().__init__(code, self.message)
 
     def __str__(self) -> str:
         return self.message
 
+    def for_commands(self, prefix: str) -> str:
+        """Return the message for a face whose commands start with `prefix`."""
+        if self.next_step is None:
+            return self.cause
+        return next_steps.for_commands(self.cause, self.next_step, prefix)
 
-def listed(items: Iterable[object], limit: int = 10, separator: str = ", ") -> str:
-    """The first few items for a message, saying how many more there are."""
-    texts = [str(item) for item in items]
-    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
-    return separator.join(texts[:limit]) + more
+    def for_app(self) -> str:
+        """Return the message for the review app."""
+        if self.next_step is None:
+            return self.cause
+        return next_steps.for_app(self.cause, self.next_step)
+
+    def for_any_face(self) -> str:
+        """Return the message without a command or a page, for text that is stored."""
+        if self.next_step is None:
+            return self.cause
+        return next_steps.for_any_face(self.cause, self.next_step)
 
 
 def invalid(code: str, subject: str, error: "ValidationError", advice: str) -> RehearsalError:

@@ -13,7 +13,7 @@ import typer
 from rehearsal.cli import shell
 from rehearsal.cli.app import build
 from rehearsal.errors import RehearsalError
-from rehearsal.render.text import readdressed, safe_lines
+from rehearsal.render.text import safe_lines
 
 
 def main(
@@ -47,27 +47,26 @@ def _run(arguments: list[str]) -> int:
     except typer.Exit as done:
         return done.exit_code
     except RehearsalError as error:
-        return _fail(error.code, error.message, 1)
+        return _fail(error.code, error.for_commands(shell.prefix()), 1)
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", shell.settings.program)
         message = error.format_message().removeprefix("Invalid value: ")
         return _fail("usage", f"{message}\nSee: {where} --help", 2)
     except (KeyboardInterrupt, typer.Abort):
         shell.note("")
-        return _fail("interrupted", "Interrupted. `rehearsal plans` shows what was recorded.", 130)
+        return _fail("interrupted", f"Interrupted. `{shell.prefix()} plans` shows what was recorded.", 130)
     except UnicodeError:
         return _fail("invalid_text", "Something given is not valid UTF-8 text. Type it again.", 1)
     except Exception as error:
         if isinstance(error, OSError) or os.environ.get("REHEARSAL_TRACEBACK"):
             raise
         # Only its type: the text of an error that nobody foresaw may hold customers' data or a password.
-        advice = "`rehearsal plans` shows what was recorded. Set REHEARSAL_TRACEBACK=1 for details to report."
+        advice = f"`{shell.prefix()} plans` shows what was recorded. Set REHEARSAL_TRACEBACK=1 for details to report."
         return _fail("internal_error", f"Rehearsal met an unexpected {type(error).__name__}. {advice}", 1)
     return 0
 
 
 def _fail(code: str, message: str, status: int) -> int:
-    message = readdressed(message, shell.prefix())
     if shell.settings.json:
         print(shell.as_json({"error": {"code": code, "message": message}}))
     else:

@@ -11,7 +11,7 @@ from rehearsal.models import Plan, Receipt
 from rehearsal.render import conflicts, sections
 from rehearsal.render import plan as render
 from rehearsal.render.report import Report
-from rehearsal.render.text import cell, readdressed
+from rehearsal.render.text import cell
 from rehearsal.shop import sample
 from rehearsal.workspace import Workspace
 
@@ -124,7 +124,7 @@ class Walkthrough:
         try:
             self._workspace.apply(plan.id, digest=plan.digest, by="demo")
         except RehearsalError as error:
-            refusal = Report().line(("Refused: ", "bold red"), readdressed(error.message, shell.prefix()))
+            refusal = Report().line(("Refused: ", "bold red"), error.for_commands(shell.prefix()))
         else:
             raise RehearsalError("demo_failed", "A stale plan was applied to the sample. Please report this.")
         self._tell(refusal, "What is applied is always what was approved, or nothing.")

@@ -56,7 +56,7 @@ def draft_merges(
     ]
     made.links.update(undeclared.ask(merging.graph, removed, conflicts))
     made.notes[:0] = request.notes
-    made.forbidden += (Finding(message=fault) for fault in request.rules.faults)
+    made.forbidden += (Finding(message=fault.for_any_face()) for fault in request.rules.faults)
     made.forbidden += _marked_pairs(request)
     return made
 

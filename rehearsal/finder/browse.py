@@ -89,7 +89,10 @@ def candidates(context: Context, name: str, tier: Tier | None, offset: int, limi
                     group=group,
                     customers=tuple(shown[key] for key in group.customers),
                     conflicts=tuple(question.conflict for question in questions.asked.values()),
-                    forbidden=(*rules.faults, *(finding.message for finding in merging.draft.forbidden)),
+                    forbidden=(
+                        *(fault.for_any_face() for fault in rules.faults),
+                        *(finding.message for finding in merging.draft.forbidden),
+                    ),
                 )
             )
     return Page(items=tuple(items), total=len(positions), offset=offset)

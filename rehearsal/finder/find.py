@@ -15,7 +15,7 @@ from filelock import FileLock
 from rehearsal import digests, progress
 from rehearsal.bulk import paused_gc
 from rehearsal.cells import Cell, Row
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.csv_out import Verbatim, csv_text
 from rehearsal.finder import cache
 from rehearsal.finder.cache import Entry, Found, Heading
@@ -69,17 +69,18 @@ def proposal(context: Context, name: str) -> dict[str, Any]:
     groups = find(context, name)
     if not groups.likely:
         doubtful = (
-            f" See `rehearsal find {name}` for the pairs to review ({len(groups):,})." if groups else ""
+            NextStep("review_doubtful_pairs", source=name, detail=f"{len(groups):,}") if groups else None
         )
         raise RehearsalError(
             "nothing_found",
-            f"{name} has no likely duplicates.{doubtful} To merge others, propose them by their keys.",
+            f"{name} has no likely duplicates.To merge others, propose them by their keys.",
+            doubtful,
         )
     if groups.likely > MAX_MERGES:
         raise RehearsalError(
             "too_large",
-            f"{name} has {groups.likely:,} likely groups, and a proposal holds {MAX_MERGES:,}. Save them with "
-            f"`rehearsal find {name} --csv`, and propose the sheet in parts.",
+            f"{name} has {groups.likely:,} likely groups, and a proposal holds {MAX_MERGES:,}.",
+            NextStep("propose_in_parts", source=name),
         )
     likely = islice(groups, groups.likely)
     return {"merges": [{"keep": group.keep, "remove": _others(group)} for group in likely]}

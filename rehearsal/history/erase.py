@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from rehearsal import cells, digests, normalize, progress
 from rehearsal.actor import Actor
 from rehearsal.cells import Cell
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.finder import find
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Erasure, Key
@@ -79,7 +79,7 @@ def erase(context: Context, actor: Actor, name: str, customer: Key) -> Erasure:
                 continue
             if entry.state in store.UNSETTLED:
                 raise RehearsalError(
-                    "recovery_needed", f"Plan {entry.id} is not settled. Run `rehearsal recover` first."
+                    "recovery_needed", f"Plan {entry.id} is not settled.", NextStep("recover_first")
                 )
             if entry.state not in store.WRITTEN:
                 deleted += connection.execute(

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from rehearsal.actor import Actor
 from rehearsal.digests import canonical, sha256
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger.engine import PENDING_EVENTS, table
 from rehearsal.models import Event, Verdict
 
@@ -102,7 +102,7 @@ def events(
             yield Event(**json.loads(row.body), hash=row.hash, reason=row.reason)
         except (ValueError, TypeError) as error:
             raise RehearsalError(
-                "audit_damaged", f"Audit event {row.seq} cannot be read. Run `rehearsal audit --verify`."
+                "audit_damaged", f"Audit event {row.seq} cannot be read.", NextStep("verify_audit")
             ) from error
 
 

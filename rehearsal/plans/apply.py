@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from rehearsal import digests, progress
 from rehearsal.actor import Actor
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Receipt
 from rehearsal.ops.execute import execute
@@ -111,8 +111,8 @@ class _Application:
         if status in store.UNSETTLED:
             raise RehearsalError(
                 "outcome_unknown",
-                f"The commit of plan {entry.id} was interrupted, and it may or may not have happened. Run "
-                "`rehearsal recover` once the source can be reached.",
+                f"The commit of plan {entry.id} was interrupted, and it may or may not have happened.",
+                NextStep("recover_when_reachable"),
             ) from error
         if isinstance(error, RehearsalError) and error.code == "outcome_unknown":
             raise RehearsalError(
@@ -140,7 +140,8 @@ def _admit(context: Context, connection: sa.Connection, entry: PlanRow, body: Pl
     if entry.receipt or entry.state in ("applied", "undone"):
         raise RehearsalError(
             "already_applied",
-            f"Plan {entry.id} has been applied, and a plan applies once. See `rehearsal review`.",
+            f"Plan {entry.id} has been applied, and a plan applies once.",
+            NextStep("review"),
         )
     if digest != entry.digest:
         raise RehearsalError(
@@ -153,8 +154,8 @@ def _admit(context: Context, connection: sa.Connection, entry: PlanRow, body: Pl
     ):
         raise RehearsalError(
             "recovery_needed",
-            f"The application of plan {other.id} to {other.source} was interrupted and is not settled. Run "
-            "`rehearsal recover` first.",
+            f"The application of plan {other.id} to {other.source} was interrupted and is not settled.",
+            NextStep("recover_first"),
         )
     if entry.successor:
         raise RehearsalError(
@@ -163,8 +164,8 @@ def _admit(context: Context, connection: sa.Connection, entry: PlanRow, body: Pl
     if body.readiness != "ready":
         raise RehearsalError(
             "not_ready",
-            f"Plan {entry.id} is {body.readiness}, and only a ready plan can be applied. "
-            f"See `rehearsal review {entry.id}`.",
+            f"Plan {entry.id} is {body.readiness}, and only a ready plan can be applied.",
+            NextStep("review", plan=entry.id),
         )
     reasons = (
         json.loads(entry.reasons or "[]")
@@ -198,15 +199,16 @@ def _drift(shop: Shop, body: PlanBody, reader: Reader) -> Drift:
 def _differs(entry: PlanRow, cause: str) -> RehearsalError:
     return RehearsalError(
         "verification_failed",
-        f"Plan {entry.id} did not do what its rehearsal did, so it was rolled back and nothing was written: {cause}. "
-        f"Rehearse it again with `rehearsal refresh {entry.id}`.",
+        f"Plan {entry.id} did not do what its rehearsal did, so it was rolled back and nothing was written: {cause}.",
+        NextStep("refresh", plan=entry.id),
     )
 
 
 def _no_receipt(entry: PlanRow, error: Exception) -> RehearsalError:
-    cause = error.message if isinstance(error, RehearsalError) else type(error).__name__
+    cause = error.for_any_face() if isinstance(error, RehearsalError) else type(error).__name__
     return RehearsalError(
         "receipt_not_recorded",
         f"Plan {entry.id} was applied and committed to {entry.source}. Only its receipt could not be recorded "
-        f"({cause.removesuffix('.')}). Run `rehearsal recover` to record it.",
+        f"({cause.removesuffix('.')}).",
+        NextStep("recover_receipt"),
     )

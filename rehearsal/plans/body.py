@@ -11,7 +11,7 @@ from rehearsal import digests
 from rehearsal.bulk import paused_gc
 from rehearsal.cells import Row
 from rehearsal.drafting.draft import PlannedMerge, Rekey
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.models import Check, Conflict, Decision, Finding, Key, Status, TableChanges, Taken, Totals
 from rehearsal.ops.changes import Change
 from rehearsal.proposal import Merge
@@ -103,7 +103,8 @@ class PlanBody:
         if (found := self._by_customer.get(str(customer))) is None:
             raise RehearsalError(
                 "unknown_customer",
-                f"Customer {str(customer)[:80]!r} is in no merge of this plan. See `rehearsal review`.",
+                f"Customer {str(customer)[:80]!r} is in no merge of this plan.",
+                NextStep("review"),
             )
         return found
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from rehearsal import cells, progress
 from rehearsal.actor import Actor
 from rehearsal.cells import Cell, Row
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Plan, PlanSummary, Recovery
 from rehearsal.ops.changes import Change
@@ -59,7 +59,7 @@ def recover(context: Context, actor: Actor) -> list[Recovery]:
                 recoveries.append(from_evidence(context, actor, entry))
             except RehearsalError as error:
                 recoveries.append(
-                    Recovery(plan=entry.id, source=entry.source, status=state, message=error.message)
+                    Recovery(plan=entry.id, source=entry.source, status=state, message=error.for_any_face())
                 )
     return recoveries
 
@@ -103,7 +103,8 @@ def settle(
         if not mine or store.entry(connection, entry.id).state != "uncertain":
             raise RehearsalError(
                 "not_uncertain",
-                f"Plan {entry.id} is not waiting for a person's finding. Run `rehearsal recover`.",
+                f"Plan {entry.id} is not waiting for a person's finding.",
+                NextStep("recover"),
             )
         audit.record(
             connection,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from rehearsal.actor import Actor
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit
 from rehearsal.models import Conflict, Decision, Finding, Key, Plan
 from rehearsal.plans import propose, store, undo, views
@@ -62,15 +62,13 @@ def matching(
     bulk = [conflict for conflict in found if conflict.in_bulk]
     if answers := {conflict.id: choice for conflict in bulk if choice in conflict.choices}:
         return answers
+    cause = "No matching open conflict takes that answer in bulk."
     if bulk:
-        advice = (
-            f"Their choices are {listed(dict.fromkeys(c for conflict in bulk for c in conflict.choices))}."
-        )
-    else:
-        advice = (
-            "Answer each `access` conflict by its id." if found else f"See `rehearsal review {entry.id}`."
-        )
-    raise RehearsalError("invalid_answer", f"No matching open conflict takes that answer in bulk. {advice}")
+        choices = dict.fromkeys(choice for conflict in bulk for choice in conflict.choices)
+        raise RehearsalError("invalid_answer", f"{cause} Their choices are {listed(choices)}.")
+    if found:
+        raise RehearsalError("invalid_answer", f"{cause} Answer each `access` conflict by its id.")
+    raise RehearsalError("invalid_answer", cause, NextStep("review", plan=entry.id))
 
 
 def unsettled(context: Context, plan: str) -> list[Key]:
@@ -150,8 +148,8 @@ def _lost_rules(context: Context, source: SourceConfig, body: PlanBody, *, decid
     if deciding:
         raise RehearsalError(
             "rules_missing",
-            f"The plan was rehearsed with {listed(lost)}, not enabled here. Decide it where that rule is enabled, "
-            "or go on without the rule by `rehearsal refresh`.",
+            f"The plan was rehearsed with {listed(lost)}, not enabled here.",
+            NextStep("refresh_without_rule"),
         )
     return [Finding(message=f"Rehearsed without {listed(lost)}, which the earlier plan had.")]
 
@@ -164,12 +162,10 @@ def _revisable(context: Context, plan: str) -> tuple[PlanRow, PlanBody]:
 
 def _refuse_closed(entry: PlanRow) -> None:
     if entry.state in store.WRITTEN:
-        step = (
-            "Run `rehearsal recover`." if entry.state in store.UNSETTLED else "Undo it, or propose a new one."
-        )
-        raise RehearsalError(
-            "plan_closed", f"Plan {entry.id} is {entry.state}, so it cannot be revised. {step}"
-        )
+        cause = f"Plan {entry.id} is {entry.state}, so it cannot be revised."
+        if entry.state in store.UNSETTLED:
+            raise RehearsalError("plan_closed", cause, NextStep("recover"))
+        raise RehearsalError("plan_closed", f"{cause} Undo it, or propose a new one.")
     if entry.successor:
         raise RehearsalError(
             "superseded", f"Plan {entry.id} is superseded. Go on with plan {entry.successor}."

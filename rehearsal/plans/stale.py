@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from rehearsal import cells
 from rehearsal.actor import Actor
 from rehearsal.digests import sha256
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit
 from rehearsal.plans import store
 from rehearsal.plans.body import PlanBody
@@ -96,8 +96,8 @@ def mark(context: Context, actor: Actor, entry: PlanRow, reasons: list[str]) -> 
 def refusal(entry: PlanRow, reasons: Sequence[str]) -> RehearsalError:
     return RehearsalError(
         "stale_plan",
-        f"Plan {entry.id} is stale, and nothing was written. {' '.join(reasons)} Rehearse it again with "
-        f"`rehearsal refresh {entry.id}`, which keeps the decisions that still hold.",
+        f"Plan {entry.id} is stale, and nothing was written. {' '.join(reasons)}",
+        NextStep("refresh_stale", plan=entry.id),
     )
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from rehearsal import digests
 from rehearsal.actor import Actor
 from rehearsal.cells import Row
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Status
 from rehearsal.plans.body import PlanBody
@@ -80,7 +80,7 @@ def only(found: list[PlanRow], typed: str) -> PlanRow:
 
 def require_one(ids: list[str], typed: str) -> None:
     if not ids:
-        raise RehearsalError("unknown_plan", f"There is no plan {str(typed)[:80]!r}. See `rehearsal plans`.")
+        raise RehearsalError("unknown_plan", f"There is no plan {str(typed)[:80]!r}.", NextStep("list_plans"))
     if len(ids) > 1:
         raise RehearsalError("ambiguous_plan", f"Several plans begin so: {listed(ids)}. Give more of the id.")
 
@@ -179,7 +179,8 @@ def source(context: Context, found: PlanRow) -> SourceConfig:
         return known
     raise RehearsalError(
         "unknown_source",
-        f"The database of plan {found.id} is no longer connected. Connect it again with `rehearsal add`.",
+        f"The database of plan {found.id} is no longer connected.",
+        NextStep("reconnect"),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rehearsal.actor import Actor
 from rehearsal.drafting.undo import Undoing
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.models import Decision, Finding, Key, Plan
 from rehearsal.plans import rehearse, store, views
 from rehearsal.plans.rehearse import Rehearsed, Request
@@ -21,12 +21,15 @@ def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | N
             "not_undoable", f"Plan {entry.id} is itself an undo. Propose the merges again instead."
         )
     if entry.state != "applied":
-        causes = {
-            "undone": "has been undone already.",
-            **dict.fromkeys(store.UNSETTLED, "is not settled. Run `rehearsal recover` first."),
-        }
-        cause = causes.get(entry.state or "", "was never applied, so there is nothing to undo.")
-        raise RehearsalError("not_undoable", f"Plan {entry.id} {cause}")
+        if entry.state in store.UNSETTLED:
+            raise RehearsalError(
+                "not_undoable", f"Plan {entry.id} is not settled.", NextStep("recover_first")
+            )
+        if entry.state == "undone":
+            raise RehearsalError("not_undoable", f"Plan {entry.id} has been undone already.")
+        raise RehearsalError(
+            "not_undoable", f"Plan {entry.id} was never applied, so there is nothing to undo."
+        )
     with context.ledger.read() as connection:
         undone = key_map.undone(connection, entry.id)
     if customers is None:
@@ -41,7 +44,8 @@ def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | N
         raise RehearsalError(
             "erased",
             f"A customer of the merge into {listed(erased)} was erased from the workspace, so that merge cannot "
-            "be undone. Any other merge of the plan can: choose it with --merge.",
+            "be undone.",
+            NextStep("undo_other_merges"),
         )
     source = store.source(context, entry)
     made = again(

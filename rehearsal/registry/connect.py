@@ -15,7 +15,7 @@ from rehearsal import progress
 from rehearsal.actor import Actor
 from rehearsal.arguments import one_of
 from rehearsal.digests import digest
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.read import read_mapping
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Scope, Source
@@ -94,7 +94,8 @@ def configure(context: Context, actor: Actor, name: str, options: Options, *, fo
             raise RehearsalError(
                 "already_connected",
                 f"{source.location} has a history of its own in this workspace, so {name} cannot be re-linked "
-                "to it. Connect it with `rehearsal add` under another name.",
+                "to it.",
+                NextStep("connect_under_new_name"),
             )
         if not known:
             aliases = tables.sources.update().where(tables.sources.c.database == source.id)
@@ -109,7 +110,7 @@ def remove(context: Context, actor: Actor, name: str) -> None:
         unsettled = plans.c.state.in_(store.UNSETTLED)
         if plan := connection.scalar(sa.select(plans.c.id).where(plans.c.database == source.id, unsettled)):
             raise RehearsalError(
-                "recovery_needed", f"Plan {plan} of {name} is not settled. Run `rehearsal recover` first."
+                "recovery_needed", f"Plan {plan} of {name} is not settled.", NextStep("recover_first")
             )
         connection.execute(tables.sources.delete().where(tables.sources.c.name == name))
         audit.record(connection, "removed", actor, source=name)
@@ -143,7 +144,9 @@ def _configured(context: Context, source: SourceConfig, database: Database, opti
         chosen = [options.rules] if isinstance(options.rules, str | os.PathLike) else options.rules
         source = replace(source, rules=tuple(dict.fromkeys(map(packs.locate, chosen))))
         if faults := context.ruleset(source).faults:
-            raise RehearsalError("invalid_rule", " ".join(faults))
+            *earlier, last = faults
+            causes = [*(fault.for_any_face() for fault in earlier), last.cause]
+            raise RehearsalError("invalid_rule", " ".join(causes), last.next_step)
     if options.allow_inert is not None:
         source = replace(source, allow_inert=bool(options.allow_inert))
     if options.password_env is not None:
@@ -173,8 +176,8 @@ def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:
         if other.name == name and other.identity != identity:
             raise RehearsalError(
                 "name_taken",
-                f"The name {name} belongs to {other.location}. Choose another name; or, if that database has "
-                "moved, re-link it with `rehearsal configure`.",
+                f"The name {name} belongs to {other.location}.",
+                NextStep("rename_or_relink"),
             )
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from rehearsal.actor import Actor, Face, refuse_model
 from rehearsal.bulk import paused_gc
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import Ledger, audit, tables
 from rehearsal.models import Scope, Source
 from rehearsal.rules import Rule, packs
@@ -86,7 +86,8 @@ class Context:
         others = f"These are: {listed((source.name for source in known), 20)}." if known else "None is."
         raise RehearsalError(
             "unknown_source",
-            f"No database is connected as {str(name)[:80]!r}. {others} A person connects one with `rehearsal add`.",
+            f"No database is connected as {str(name)[:80]!r}. {others}",
+            NextStep("connect"),
         )
 
     def ruleset(self, source: SourceConfig) -> packs.RuleSet:

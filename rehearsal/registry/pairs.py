@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from rehearsal.actor import Actor
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Key, Pair
 from rehearsal.proposal import Merge, checked_reason
@@ -151,7 +151,7 @@ def withdraw(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], r
         ]
         if not found:
             raise RehearsalError(
-                "unknown_pair", "Those two are not marked as different. See `rehearsal pairs`."
+                "unknown_pair", "Those two are not marked as different.", NextStep("list_pairs")
             )
         forget(connection, found)
         audit.record(

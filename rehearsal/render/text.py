@@ -13,8 +13,6 @@ IN_HERMES = "hermes rehearsal"
 
 # Letters and marks by category, yet drawn as nothing.
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0]")
-_NAMED_COMMAND = re.compile(r"`rehearsal ([a-z][^`]*)`")
-_SLASH_VERBS = ("list", "add", "review", "resolve", "refresh", "apply", "undo", "recover")
 
 
 def safe(value: object) -> str:
@@ -57,25 +55,9 @@ def command(prefix: str, *words: object) -> str:
     return " ".join([prefix, *(_quoted(str(word)) for word in words)])
 
 
-def readdressed(message: str, prefix: str) -> str:
-    """The library's message, with the commands that it names starting as the reader's do."""
-    if not prefix.startswith("/"):
-        return message.replace("`rehearsal ", f"`{prefix} ")
-    return _NAMED_COMMAND.sub(lambda found: f"`{_in_hermes(found[1])}`", message)
-
-
 def operand(word: object) -> tuple[object, ...]:
     """A command's last word, set apart if it would be taken for an option."""
     return ("--", word) if str(word).startswith("-") else (word,)
-
-
-def _in_hermes(words: str) -> str:
-    verb = words.split()[0]
-    if verb == "kata":
-        return f"/{words}"
-    if verb == "plans":
-        return "/rehearsal list"
-    return f"/rehearsal {words}" if verb in _SLASH_VERBS else f"{IN_HERMES} {words}"
 
 
 def _quoted(word: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.rules.rule import Rule
 
 GROUP = "rehearsal.rules"
@@ -23,7 +23,7 @@ class RuleSet:
     rules: tuple[Rule, ...]
     stamps: tuple[str, ...]
     """Each rule's name and version, and for a pack's rule a hash of the pack's text."""
-    faults: tuple[str, ...]
+    faults: tuple[RehearsalError, ...]
     """Why a pack could not be used. Any of these blocks a plan."""
 
 
@@ -55,15 +55,17 @@ def assemble(packs: Sequence[str], own: Iterable[Rule]) -> RuleSet:
         try:
             rules, text = _load(pack)
         except RehearsalError as error:
-            faults.append(error.message)
+            faults.append(error)
         # A pack is the user's code, and may fail in any way.
         except (Exception, SystemExit) as error:
-            faults.append(f"The rule pack {pack} failed to load ({type(error).__name__}: {error}). Mend it.")
+            cause = f"The rule pack {pack} failed to load ({type(error).__name__}: {error}). Mend it."
+            faults.append(RehearsalError("invalid_rule", cause))
         else:
             stamped += [(rule, f"{rule.name}@{rule.version} ({text})") for rule in rules]
     names = [rule.name for rule, _ in stamped]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
-        faults.append(f"Two rules are named {listed(repeated)}. Rename one, or enable only one.")
+        cause = f"Two rules are named {listed(repeated)}. Rename one, or enable only one."
+        faults.append(RehearsalError("invalid_rule", cause))
     stamped.sort(key=lambda entry: entry[1])
     return RuleSet(tuple(rule for rule, _ in stamped), tuple(stamp for _, stamp in stamped), tuple(faults))
 
@@ -118,5 +120,6 @@ def _from_entry_point(pack: str) -> tuple[object, bytes]:
 def _missing(pack: str, cause: str) -> RehearsalError:
     return RehearsalError(
         "invalid_rule",
-        f"The rule pack {pack} is missing: {cause}. Restore it, or change the rules with `rehearsal configure`.",
+        f"The rule pack {pack} is missing: {cause}.",
+        NextStep("restore_rule_pack"),
     )

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from rehearsal import cells
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.shop import spelling, vocabulary
 from rehearsal.shop.mapping import Customers, Orders, Policy, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Reference, Schema, Table, named
@@ -290,7 +290,4 @@ def _orders(given: Orders, table: Table, owner: str) -> Orders:
 
 
 def _undetected(cause: str, start: ShopMapping, code: str = "not_a_shop") -> RehearsalError:
-    return RehearsalError(
-        code,
-        f"{cause} Correct this mapping, save it as a TOML file and pass it with --mapping:\n\n{start.toml()}",
-    )
+    return RehearsalError(code, cause, NextStep("give_mapping", detail=start.toml()))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.shop import vocabulary
 from rehearsal.shop.schema import Obstacle, Reference
 from rehearsal.shop.shop import Shop
@@ -65,21 +65,18 @@ def check(shop: Shop, *, allow_inert: bool) -> list[Obstacle]:
         ):
             active.append(f"foreign key {reference}, whose target in {reference.parent} is not unique")
     if active or (inert and not allow_inert):
-        raise RehearsalError("unsupported_schema", _explain(active, [] if allow_inert else inert))
+        raise _refusal(active, [] if allow_inert else inert)
     return inert
 
 
-def _explain(active: list[str], inert: list[Obstacle]) -> str:
-    parts = []
-    if active:
-        parts.append(
-            f"These could make a merge do more than its plan shows, so the database is refused: "
-            f"{listed(active, 200, '; ')}. Remove them, or merge in a copy without them; --allow-inert does "
-            "not cover them."
-        )
-    if inert:
-        parts.append(
-            f"These take no part in a merge, and are refused until you accept them with --allow-inert: "
-            f"{listed(inert, 200, '; ')}."
-        )
-    return " ".join(parts)
+def _refusal(active: list[str], inert: list[Obstacle]) -> RehearsalError:
+    inert_names = listed(inert, 200, "; ")
+    if not active:
+        cause = f"These take no part in a merge, and have not been accepted: {inert_names}."
+        return RehearsalError("unsupported_schema", cause, NextStep("accept_inert", detail=inert_names))
+    cause = (
+        "These could make a merge do more than its plan shows, so the database is refused: "
+        f"{listed(active, 200, '; ')}."
+    )
+    step = NextStep("remove_active_and_accept_inert" if inert else "remove_active", detail=inert_names)
+    return RehearsalError("unsupported_schema", cause, step)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.shop.mapping import ROLES, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Schema, Table, named
 
@@ -74,6 +74,6 @@ def _spelled(names: Iterable[str], wanted: str, what: str, where: str) -> str:
     hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(names, 30)}."
     raise RehearsalError(
         "invalid_mapping",
-        f"The mapping names the {what} {wanted!r}, which {where} does not have. {hint} Correct the mapping; "
-        "if the schema has changed, `rehearsal configure NAME` detects it afresh.",
+        f"The mapping names the {what} {wanted!r}, which {where} does not have. {hint}",
+        NextStep("correct_mapping"),
     )

@@ -9,7 +9,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, StrictSt
 from pydantic_core import to_jsonable_python
 
 from rehearsal.errors import RehearsalError
-from rehearsal.web.advice import reworded
 
 _TAG = "$int"
 _LARGEST_EXACT = 2**53 - 1
@@ -54,7 +53,7 @@ def refusal(status: int, code: str, message: str) -> Response:
 
 
 def refused(error: RehearsalError) -> Response:
-    return refusal(409, error.code, reworded(error.message))
+    return refusal(409, error.code, error.for_app())
 
 
 def page(items: Sequence[object], offset: int, limit: int) -> dict[str, object]:

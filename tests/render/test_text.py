@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rehearsal.render.report import Report, paged
-from rehearsal.render.text import cell, command, readdressed, safe
+from rehearsal.render.text import cell, command, safe
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
@@ -57,17 +57,6 @@ def test_a_row_wraps_between_its_values_and_a_long_line_hangs():
         "* one two three four",
         "  five",
     ]
-
-
-@pytest.mark.parametrize(
-    ("prefix", "expected"),
-    [
-        ("rehearsal --home x", "`rehearsal --home x refresh 1` or `rehearsal --home x pairs`"),
-        ("/rehearsal", "`/rehearsal refresh 1` or `hermes rehearsal pairs`"),
-    ],
-)
-def test_the_commands_in_a_message_are_ones_that_its_reader_has(prefix, expected):
-    assert readdressed("`rehearsal refresh 1` or `rehearsal pairs`", prefix) == expected
 
 
 def test_a_cut_list_says_how_to_see_more_and_a_whole_one_says_nothing():

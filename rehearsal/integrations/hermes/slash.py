@@ -12,7 +12,7 @@ from rehearsal.digests import digest as digest_of
 from rehearsal.errors import RehearsalError
 from rehearsal.integrations.hermes.host import Host, workspace_home
 from rehearsal.render.report import Report
-from rehearsal.render.text import cut, readdressed, safe, safe_lines
+from rehearsal.render.text import cut, safe, safe_lines
 
 T = TypeVar("T")
 
@@ -113,7 +113,7 @@ def run(
         digest = confirmation[1].lower() if confirmation else None
         return act(command, Line(host, f"{prefix} {typed}", words, subject, options, digest)).plain()
     except RehearsalError as error:
-        return safe_lines(readdressed(error.message, prefix))
+        return safe_lines(error.for_commands(prefix))
     except _Stop as stop:
         return str(stop)
 

@@ -8,9 +8,9 @@ from typing import Any
 from rehearsal.errors import RehearsalError
 from rehearsal.integrations.hermes import arguments, results
 from rehearsal.models import Model, Page, Plan, Source, Status
+from rehearsal.next_steps import SLASH
 from rehearsal.render import sections
 from rehearsal.render.report import paged
-from rehearsal.render.text import readdressed
 from rehearsal.workspace import Workspace
 
 _Answer = tuple[dict[str, Any], str]
@@ -41,8 +41,8 @@ def call(home: Path, name: str, given: object) -> str:
             conceal = _concealer(home, sources)
             return results.result(*_HANDLERS[type(request)](workspace, request), conceal)
     except RehearsalError as error:
-        message = _LOCATION.sub("[location]", _concealer(home, sources)(error.message))
-        return results.error(error.code, readdressed(message, "/rehearsal"))
+        message = _LOCATION.sub("[location]", _concealer(home, sources)(error.for_commands(SLASH)))
+        return results.error(error.code, message)
     except Exception as error:
         # Only its type: Hermes would pass on its text, which may hold a statement and its values.
         advice = "No shop was changed. Tell the user, who can try the same with `hermes rehearsal`."

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 
 _typed: dict[str, str] = {}
 """Passwords that came inside a URL, by location. They last as long as this process."""
@@ -24,7 +24,11 @@ class Address:
         if url.query.keys() - given.keys() - {"password"} or given.keys() - set(options):
             raise _invalid(f"This URL takes only these options, each once: {', '.join(sorted(options))}.")
         if password_env is not None and not re.fullmatch(r"[A-Za-z_]\w*", password_env, re.ASCII):
-            raise _invalid("--password-env takes the name of an environment variable, not the password.")
+            raise RehearsalError(
+                "invalid_source",
+                "That is not the name of an environment variable.",
+                NextStep("name_password_variable"),
+            )
         self.user, self.host, self.port, self.database = url.username, url.host, url.port, url.database
         self.options = given
         self.location = sa.URL.create(

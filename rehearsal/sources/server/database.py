@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.sources.base import Copy, Database, Session
 from rehearsal.sources.server.address import Address
 from rehearsal.sources.server.copy import ServerCopy
@@ -24,11 +24,6 @@ IDLE_SECONDS = 120
 Trouble = Literal["password", "missing", "locked", "deadlock", "privilege", "read_only", "full", "other"]
 
 _ADVICE: dict[Trouble, tuple[str, str]] = {
-    "password": (
-        "password_missing",
-        "Check the user and the password. Rehearsal stores no password, not even one given in the URL: put it "
-        "in {places}, or in a variable that you name with --password-env, in `rehearsal add` or `configure`.",
-    ),
     "missing": ("source_missing", "Check the database's name."),
     "locked": ("source_locked", "Nothing was written. Try again when the other transaction has finished."),
     "deadlock": ("source_locked", "Nothing was written. Try again."),
@@ -96,9 +91,12 @@ class Server(Database):
                     raw.close()
         except (sa.exc.DBAPIError, self.error) as error:
             trouble, cause = self.diagnose(getattr(error, "orig", error))
+            cause = f"Cannot use {self.location}: {cause.rstrip('.')}."
+            if trouble == "password":
+                step = NextStep("give_password", detail=self.password_places)
+                raise RehearsalError("password_missing", cause, step) from None
             code, advice = _ADVICE[trouble]
-            advice = advice.format(places=self.password_places)
-            raise RehearsalError(code, f"Cannot use {self.location}: {cause.rstrip('.')}. {advice}") from None
+            raise RehearsalError(code, f"{cause} {advice}") from None
 
     @contextmanager
     def _adopt(self, raw: Any) -> Iterator[sa.Connection]:

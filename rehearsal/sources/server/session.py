@@ -10,7 +10,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from rehearsal.cells import Cell, Row
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.shop.shop import Shop
@@ -271,8 +271,8 @@ class ServerSession(Session):
         except sa.exc.DBAPIError:
             raise RehearsalError(
                 "outcome_unknown",
-                "The server did not confirm the commit, so the plan may or may not have been applied. "
-                "Run `rehearsal recover`, which finds out from the rows.",
+                "The server did not confirm the commit, so the plan may or may not have been applied.",
+                NextStep("recover_commit"),
             ) from None
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.sources.base import Copy, Database, Session
 from rehearsal.sources.sqlite.connection import connect, session
 from rehearsal.sources.sqlite.copy import SQLiteCopy
@@ -101,8 +101,8 @@ class SQLite(Database):
         except (FileNotFoundError, NotADirectoryError):
             raise RehearsalError(
                 "source_missing",
-                f"There is no file at {self.path}. Check the path; if a connected database has moved, "
-                "re-link it with `rehearsal configure`.",
+                f"There is no file at {self.path}.",
+                NextStep("check_path_or_relink"),
             ) from None
         if not stat.S_ISREG(status.st_mode):
             raise RehearsalError("not_a_database", f"{self.path} is not a file. Give the database's file.")
@@ -121,6 +121,12 @@ class SQLite(Database):
             error = getattr(wrapped, "orig", wrapped)
             name = getattr(error, "sqlite_errorname", "")
             cause = getattr(error, "strerror", None) or error
+            if name == "SQLITE_READONLY_ROLLBACK":
+                raise RehearsalError(
+                    "source_interrupted",
+                    f"Cannot use {self.path}: {cause}. A write to it was interrupted.",
+                    NextStep("recover_journal"),
+                ) from None
             code, advice = _ADVICE.get(name) or _ADVICE.get("_".join(name.split("_")[:2]), _OTHERWISE)
             if "no such" in str(error) or "unknown function" in str(error):
                 code, advice = (
@@ -138,10 +144,6 @@ _ADVICE = {
     "SQLITE_CORRUPT": ("source_corrupt", "It is damaged. Restore it from a backup."),
     "SQLITE_FULL": ("disk_full", "Free some space and try again."),
     "SQLITE_READONLY": ("source_read_only", "You need to be able to write the file and its folder."),
-    "SQLITE_READONLY_ROLLBACK": (
-        "source_interrupted",
-        "A write to it was interrupted. Run `rehearsal recover`, or open it once with its own application.",
-    ),
 }
 _OTHERWISE = (
     "source_unavailable",
