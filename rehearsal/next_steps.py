@@ -86,9 +86,10 @@ _WORDS: dict[Action, _Words] = {
     "list_pairs": _Words("See {command}.", "pairs", app=""),
     "review": _Words("See {command}.", "review {plan}", app=""),
     "review_doubtful_pairs": _Words(
-        "See {command} for the pairs to review ({detail}).",
+        "See {command} for the pairs to review ({detail}). To merge others, propose them by their keys.",
         "find {source}",
-        app="Look under “Needs a look” for the pairs to review ({detail}).",
+        app="Look under “Needs a look” for the pairs to review ({detail}). "
+        "To merge others, propose them by their keys.",
     ),
     "propose_in_parts": _Words(
         "Save them with {command}, and propose the sheet in parts.",
@@ -207,7 +208,7 @@ _SLASH_VERBS = {
 
 def spell(prefix: str, command: str) -> str:
     """Return a command as it is typed after `prefix`. One that a chat lacks is run at Hermes's terminal."""
-    if prefix != SLASH:
+    if not prefix.startswith("/"):
         return f"{prefix} {command}"
     verb, space, rest = command.partition(" ")
     if verb in _SLASH_VERBS:

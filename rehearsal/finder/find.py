@@ -68,14 +68,11 @@ def proposal(context: Context, name: str) -> dict[str, Any]:
     """The likely groups, each with its suggested survivor."""
     groups = find(context, name)
     if not groups.likely:
-        doubtful = (
-            NextStep("review_doubtful_pairs", source=name, detail=f"{len(groups):,}") if groups else None
-        )
-        raise RehearsalError(
-            "nothing_found",
-            f"{name} has no likely duplicates.To merge others, propose them by their keys.",
-            doubtful,
-        )
+        cause = f"{name} has no likely duplicates."
+        if groups:
+            step = NextStep("review_doubtful_pairs", source=name, detail=f"{len(groups):,}")
+            raise RehearsalError("nothing_found", cause, step)
+        raise RehearsalError("nothing_found", f"{cause} To merge others, propose them by their keys.")
     if groups.likely > MAX_MERGES:
         raise RehearsalError(
             "too_large",
