@@ -1,9 +1,40 @@
+"""Fixtures for every folder, and what keeps the suite quick."""
+
+import gc
 import os
 
 import pytest
 
 from rehearsal import Workspace
-from support import servers, shops
+from support import ledgers, servers, shops
+from support.effort import FULL
+
+# PyMySQL and httpx would load every trusted certificate for each connection. The tests reach only this machine.
+os.environ["SSL_CERT_FILE"] = os.devnull
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    if not FULL:
+        items[:] = [
+            item for item in items if not (item.get_closest_marker("sqlite_is_enough") and _server(item))
+        ]
+    # One worker runs all of a server's tests. It starts once, and no two tests use it at the same time.
+    for item in items:
+        if server := _server(item):
+            item.add_marker(pytest.mark.xdist_group(server))
+
+
+def _server(item):
+    """The database server that a test's file, name, parameters or fixtures name, if any."""
+    words = " ".join([item.nodeid, *item.fixturenames])
+    return next((dialect for dialect in servers.DIALECTS if dialect in words), None)
+
+
+def pytest_collection_finish():
+    """Keep the cycle collector from walking every imported module, time and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -22,6 +53,12 @@ def _never_skipped_in_ci(report):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_ledgers():
+    with ledgers.replayed_migrations():
+        yield
+
+
 @pytest.fixture
 def workspace(tmp_path):
     with Workspace(tmp_path / "home") as opened:
@@ -30,7 +67,7 @@ def workspace(tmp_path):
 
 @pytest.fixture(params=shops.DIALECTS)
 def empty(request, tmp_path):
-    """An empty database, on each dialect in turn."""
+    """An empty database, on each dialect in turn. See also the marker `sqlite_is_enough`."""
     if request.param == "sqlite":
         yield shops.Shop("sqlite", tmp_path / "shop.sqlite")
     else:

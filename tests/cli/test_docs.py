@@ -11,6 +11,7 @@ import pytest
 from rehearsal import Workspace
 from rehearsal.cli.app import build
 from support.cli import COMMAND, CONFIRMATION
+from support.effort import FULL
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -60,7 +61,11 @@ def test_the_quickstart_merges_and_restores_a_customer(cli, tmp_path):
     newest = ""
     with Workspace(cli.home) as workspace:
         for step in steps:
-            child = cli.spawn(["sh", "-c", setup + step.replace("PLAN", newest)])
+            line = step.replace("PLAN", newest)
+            if line.startswith("rehearsal ") and not FULL:
+                child = cli.terminal(*shlex.split(line, comments=True)[1:])
+            else:
+                child = cli.spawn(["sh", "-c", setup + line])
             while (asked := child.expect([pexpect.EOF, CONFIRMATION, r"Press Enter|\[different\]"])) > 0:
                 child.sendline(child.match[1] if asked == 1 else "")
             child.close()

@@ -9,13 +9,14 @@ from hypothesis import assume, given, note
 from hypothesis import strategies as st
 
 from support import faults, oracle, shops, trials
+from support.effort import FULL
 from support.faults import Fault
 from support.schemas import Design
 
 
 def statements(shop, *, writes=False):
     """Each fault after the commit costs a new plan, so the ledger's are left to SQLite unless there is time."""
-    places = ["source"] + ["ledger"] * (shop.dialect == "sqlite" or trials.EFFORT > 1)
+    places = ["source"] + ["ledger"] * (shop.dialect == "sqlite" or FULL)
     return lambda statement: statement.place in places and (statement.writes or not writes)
 
 
@@ -41,7 +42,7 @@ def test_every_kind_of_fault_at_each_write_and_commit(trial):
 
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_a_fault_at_each_statement_on_generated_shops(dialect):
-    only_writes = dialect != "sqlite" and trials.EFFORT == 1
+    only_writes = dialect != "sqlite" and not FULL
 
     @trials.examples(1, shrink=False)
     @given(st.randoms(use_true_random=True))

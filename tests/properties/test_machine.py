@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from support import faults, oracle, shops, trials
+from support.effort import FULL
 from support.trials import MAP
 
 TABLES = ["customers", "addresses", "orders", "notes"]
-WHOLE = shops.DIALECTS if trials.EFFORT > 1 else ["sqlite"]
+WHOLE = shops.DIALECTS if FULL else ["sqlite"]
 
 
 @pytest.mark.parametrize(

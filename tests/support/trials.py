@@ -1,6 +1,5 @@
 """What the generative tests share: their settings, a fresh shop for each example, and a random reviewer."""
 
-import os
 import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,10 +8,8 @@ from hypothesis import HealthCheck, Phase, settings
 
 from rehearsal import Workspace
 from support import servers, shops
+from support.effort import EFFORT, FULL
 from support.oracle import Link, Map
-
-EFFORT = int(os.environ.get("REHEARSAL_TEST_EFFORT", "1"))
-"""Above 1, the tests run that many times the examples, and new ones each time."""
 
 # Any merge here moves, drops and changes rows: with keys, without, and underneath a dropped one.
 SHOP = """
@@ -50,12 +47,12 @@ def examples(count, *, shrink=True, **more):
     """Shrinking takes minutes, so a quick run does none. An example from one seed has nothing to shrink."""
     return settings(
         max_examples=count * EFFORT,
-        derandomize=EFFORT == 1,
+        derandomize=not FULL,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
-        phases=[Phase.generate] + [Phase.shrink] * (shrink and EFFORT > 1),
+        phases=[Phase.generate, Phase.shrink] if shrink and FULL else [Phase.generate],
         **more,
     )
 
