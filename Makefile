@@ -2,14 +2,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 RUN := $(VENV)/bin/python -m
+PYTEST := $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo serve test lint bench
+.PHONY: demo serve test test-full lint bench
 
 demo serve: $(VENV)/.run
 	@$(RUN) rehearsal $@
 
 test: $(VENV)/.dev
-	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
+
+test-full: $(VENV)/.dev
+	REHEARSAL_TEST_EFFORT=10 $(PYTEST)
 
 lint: $(VENV)/.dev
 	$(RUN) ruff check .

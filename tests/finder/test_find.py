@@ -110,6 +110,7 @@ def test_erasing_a_customer_deletes_the_stored_results(workspace, plain):
     assert not list(workspace.home.glob("found/*"))
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_pair_marked_different_is_gone_until_it_is_withdrawn(workspace, shop):
     workspace.connect("shop", shop.location)
     workspace.find("shop")
@@ -120,6 +121,7 @@ def test_a_pair_marked_different_is_gone_until_it_is_withdrawn(workspace, shop):
     assert groups(workspace) == PLAIN_GROUPS[:2]
 
 
+@pytest.mark.sqlite_is_enough
 def test_the_likely_groups_can_be_rehearsed_and_applied(workspace, shop):
     workspace.connect("shop", shop.location)
     shops.apply(workspace, workspace.propose_found("shop"))

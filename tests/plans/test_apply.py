@@ -20,6 +20,7 @@ def in_ledger(workspace, script):
         ledger.executescript(script)
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_plan_applies_once_and_only_by_its_whole_digest(workspace, shop):
     workspace.connect("shop", shop.location)
     plan = workspace.propose("shop", merges((1, 2)))

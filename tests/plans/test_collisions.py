@@ -25,6 +25,7 @@ def test_rows_that_say_the_same_are_kept_once_and_shown(workspace, shop):
 @pytest.mark.parametrize(
     ("choice", "row", "lost"), [("keep", (1, 3), [4]), ("take", (2, 4), [3]), ("sum", (1, 7), [])]
 )
+@pytest.mark.sqlite_is_enough
 def test_rows_that_differ_need_a_decision_and_the_loss_is_listed(workspace, shop, choice, row, lost):
     discounts(shop, "(1, 1, 'acme', 3), (2, 2, 'acme', 4)")
     with round_trip(workspace, shop, merges((1, 2)), collision=choice) as plan:
@@ -104,6 +105,7 @@ def test_a_partial_index_on_a_default_demotes_with_no_mapping(workspace, lite):
         assert lite.rows("SELECT id, is_default FROM places") == [(1, 1), (2, 0), (3, 1)]
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_saved_answer_is_not_asked_again(workspace, shop):
     discounts(shop, "(1, 1, 'acme', 3), (2, 2, 'acme', 4), (3, 6, 'acme', 1), (4, 7, 'acme', 9)")
     workspace.connect("shop", shop.location)

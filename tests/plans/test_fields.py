@@ -25,12 +25,14 @@ def with_column(shop, column, first, second):
         ("max", 3, 10, 10),
     ],
 )
+@pytest.mark.sqlite_is_enough
 def test_a_policy_settles_a_difference_without_asking(workspace, shop, policy, first, second, result):
     with_column(shop, "level INTEGER", first, second)
     with round_trip(workspace, shop, merges((1, 2)), {"fields": {"level": policy}}):
         assert shop.column("SELECT level FROM customers WHERE id = 1") == [result]
 
 
+@pytest.mark.sqlite_is_enough
 def test_customers_that_must_match_and_do_not_never_merge(workspace, shop):
     workspace.connect(
         "shop", with_column(shop, "store INTEGER", 1, 2).location, mapping={"fields": {"store": "must_match"}}
@@ -40,6 +42,7 @@ def test_customers_that_must_match_and_do_not_never_merge(workspace, shop):
     assert "must match" in evidence(plan)
 
 
+@pytest.mark.sqlite_is_enough
 def test_columns_that_travel_together_are_never_mixed(workspace, shop):
     with_column(with_column(shop, "town VARCHAR(9)", "'Porto'", "'Faro'"), "zip VARCHAR(9)", "NULL", "'8000'")
     mapping = {"customers": {"together": [["town", "zip"]]}, "fields": {"town": "fill", "zip": "fill"}}
@@ -66,6 +69,7 @@ def test_equal_balances_are_asked_about_and_add_exactly(workspace, shop):
         assert str(*shop.column("SELECT wallet FROM customers WHERE id = 1")) in ("0.2", "0.20")
 
 
+@pytest.mark.sqlite_is_enough
 def test_bookkeeping_columns_raise_no_noise(workspace, shop):
     with_column(
         with_column(shop, "created_at VARCHAR(20)", "'2020'", "'2024'"),
@@ -111,6 +115,7 @@ def accounts(shop):
     return with_column(shop, "password_hash VARCHAR(20)", "'hash-of-one'", "'hash-of-two'")
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_login_is_one_decision_and_the_plan_says_which_one_stops(workspace, shop):
     with round_trip(workspace, accounts(shop), merges((1, 2)), value="take") as plan:
         assert shop.rows("SELECT username, password_hash FROM customers WHERE id = 1") == [
@@ -156,6 +161,7 @@ def test_a_model_cannot_take_a_secret_a_balance_or_what_must_match(workspace, li
 
 
 @pytest.mark.parametrize(("choice", "roles"), [("grant", ["admin", "buyer"]), ("drop", ["buyer"])])
+@pytest.mark.sqlite_is_enough
 def test_nobody_gains_a_role_without_a_decision(workspace, shop, choice, roles):
     shop.run(
         "CREATE TABLE customer_roles (customer_id INTEGER REFERENCES customers (id), role VARCHAR(9),"

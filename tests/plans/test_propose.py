@@ -32,6 +32,7 @@ def test_deleting_alone_is_blocked_and_names_the_orders(workspace, shop):
         workspace.apply(plan.id, digest=plan.digest, by="reviewer")
 
 
+@pytest.mark.sqlite_is_enough
 def test_deleting_a_customer_that_nothing_refers_to_is_allowed(workspace, shop):
     workspace.connect("shop", shop.location)
     apply(workspace, workspace.propose("shop", merges((1, 5), reassign=False)))

@@ -54,6 +54,7 @@ def test_a_newcomer_with_the_removed_key_does_not_confuse_it(workspace, shop, in
 
 
 @pytest.mark.parametrize(("outcome", "status"), [("applied", "applied"), ("not_applied", "stale")])
+@pytest.mark.sqlite_is_enough
 def test_a_mixed_state_is_uncertain_until_a_person_settles_it(workspace, shop, interrupted, outcome, status):
     shop.run("UPDATE orders SET customer_id = 3 WHERE id = 21")
     [found] = workspace.recover()

@@ -68,6 +68,7 @@ def test_a_row_that_arrives_under_a_taken_value_stays_with_the_kept_customer(wor
     assert shop.rows("SELECT * FROM quotes WHERE id < 3") == [(1, "C1"), (2, "C2")]
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_row_cannot_move_to_a_customer_who_lacks_its_target(workspace, shop):
     coded(shop).run("DELETE FROM quotes WHERE id = 1; UPDATE customers SET code = NULL WHERE id = 1")
     workspace.connect("shop", shop.location, mapping={"fields": {"code": "keep"}})
@@ -99,6 +100,7 @@ def test_a_customer_becomes_their_own_referrer_only_by_decision(workspace, shop,
         assert shop.rows("SELECT id, referred_by FROM customers WHERE id < 4") == [(1, referrer), (3, 1)]
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_cycle_of_referrers_is_asked_about(workspace, shop):
     shop.run(f"ALTER TABLE customers ADD referred_by {OWNER}")
     shop.run(
@@ -164,6 +166,7 @@ def addresses(shop):
 
 
 @pytest.mark.parametrize(("choice", "held"), [("follow", [10, 30]), ("ignore", [20, 30])])
+@pytest.mark.sqlite_is_enough
 def test_a_column_that_looks_like_a_reference_to_a_dropped_row_is_asked_about(workspace, shop, choice, held):
     addresses(shop).run("CREATE TABLE parcels (id INTEGER PRIMARY KEY, shipping_address_id INTEGER)")
     shop.run("INSERT INTO parcels VALUES (1, 20), (2, 30)")
@@ -174,6 +177,7 @@ def test_a_column_that_looks_like_a_reference_to_a_dropped_row_is_asked_about(wo
         assert shop.column("SELECT shipping_address_id FROM parcels") == held
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_polymorphic_reference_to_a_dropped_row_moves_only_its_own_type(workspace, shop):
     addresses(shop).run("CREATE TABLE pins (id INTEGER PRIMARY KEY, item_type VARCHAR(9), item_id INTEGER)")
     shop.run("INSERT INTO pins VALUES (1, 'Address', 20), (2, 'Depot', 20)")
@@ -181,6 +185,7 @@ def test_a_polymorphic_reference_to_a_dropped_row_moves_only_its_own_type(worksp
         assert shop.rows("SELECT * FROM pins") == [(1, "Address", 10), (2, "Depot", 20)]
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_column_that_looks_like_a_reference_to_a_rekeyed_row_is_asked_about(workspace, shop):
     shop.run("CREATE TABLE profiles (who INTEGER PRIMARY KEY REFERENCES customers (id))")
     shop.run("CREATE TABLE photos (id INTEGER PRIMARY KEY, profile_id INTEGER)")

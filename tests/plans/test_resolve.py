@@ -12,6 +12,7 @@ def connected(workspace, lite):
     return lite
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_decision_makes_a_new_plan_and_keeps_the_old(workspace, shop):
     workspace.connect("shop", shop.location)
     first = workspace.propose("shop", merges((1, 2), (4, 3)))

@@ -13,6 +13,7 @@ def merged(workspace, shop, proposal):
     return plan
 
 
+@pytest.mark.sqlite_is_enough
 def test_merges_are_undone_one_by_one_and_then_the_plan_is_undone(workspace, shop):
     shop.run(f"CREATE TABLE gifts (giver {OWNER}, taker {OWNER}); INSERT INTO gifts VALUES (2, 7)")
     before, plan = shop.dump(), merged(workspace, shop, merges((1, 2), (6, 7)))
@@ -61,6 +62,7 @@ def test_later_orders_and_edits_survive_and_are_pointed_out(workspace, shop):
         ("UPDATE customers SET name = 'Ines Silva' WHERE id = 1", "customers id=1"),
     ],
 )
+@pytest.mark.sqlite_is_enough
 def test_a_change_to_what_must_be_restored_blocks_and_names_the_row(workspace, shop, change, row):
     plan = merged(
         workspace,
@@ -123,6 +125,7 @@ def test_a_kept_key_that_is_now_a_strangers_is_asked_about(workspace, lite):
     assert kinds(workspace.undo(plan.id)) == ["identity"]
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_chain_of_merges_is_undone_last_first(workspace, shop):
     before, first, second = (
         shop.dump(),
@@ -135,6 +138,7 @@ def test_a_chain_of_merges_is_undone_last_first(workspace, shop):
     assert shop.dump() == before
 
 
+@pytest.mark.sqlite_is_enough
 def test_merges_that_depend_on_each_other_are_undone_together(workspace, shop):
     shop.run(
         f"ALTER TABLE customers ADD referred_by {OWNER}; UPDATE customers SET referred_by = 7 WHERE id = 2"
@@ -181,6 +185,7 @@ def test_a_moved_row_that_may_have_been_replaced_is_asked_about(workspace, lite,
     assert lite.column("SELECT customer_id FROM orders WHERE id = 70") == [owner]
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_balance_that_was_spent_back_to_its_old_value_is_not_paid_again(workspace, shop):
     shop.run(
         "ALTER TABLE customers ADD credit INTEGER DEFAULT 0; UPDATE customers SET credit = 50 WHERE id = 2"

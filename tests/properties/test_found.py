@@ -23,6 +23,7 @@ def propose(trial, script, proposal, **options):
     return workspace.propose("shop", proposal)
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_unique_number_is_not_offered_for_adding_up(trial):
     (conflict,) = propose(trial, NUMBERED, merges((1, 2))).conflicts
     assert conflict.choices == ("keep", "take")

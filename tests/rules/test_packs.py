@@ -37,6 +37,7 @@ def rule(check, **attributes):
     return type("Made", (Rule,), {"name": "made", "check": check, **attributes})()
 
 
+@pytest.mark.sqlite_is_enough
 def test_the_example_pack_forbids_and_asks(workspace, shop):
     workspace.connect("shop", shop.run("INSERT INTO orders VALUES (22, 2, 100000)").location, rules=EXAMPLE)
     plan = workspace.propose("shop", merges((1, 2), (6, 7)))
@@ -57,6 +58,7 @@ def test_a_rule_is_tested_without_a_database():
     assert testing.check(large, big, small) == []
 
 
+@pytest.mark.sqlite_is_enough
 def test_rejecting_takes_only_the_flagged_customer_out(workspace, shop, tmp_path):
     (tmp_path / "pack.py").write_text(ASKS)
     workspace.connect("shop", shop.location, rules=[tmp_path / "pack.py"])
@@ -66,6 +68,7 @@ def test_rejecting_takes_only_the_flagged_customer_out(workspace, shop, tmp_path
     assert [merge.remove for merge in workspace.merges(revised.id).items] == [(5,)]
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_pack_is_found_by_its_entry_point(workspace, shop, tmp_path, monkeypatch):
     (info := tmp_path / "site" / "acme-1.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Name: acme\nVersion: 1\n")
@@ -79,6 +82,7 @@ def test_a_pack_is_found_by_its_entry_point(workspace, shop, tmp_path, monkeypat
 @pytest.mark.parametrize(
     "spoil", [Path.unlink, lambda path: path.write_text("def broken("), lambda path: path.write_text("")]
 )
+@pytest.mark.sqlite_is_enough
 def test_a_pack_that_is_missing_or_broken_blocks(workspace, shop, tmp_path, spoil):
     (pack := tmp_path / "pack.py").write_text(ASKS)
     workspace.connect("shop", shop.location, rules=pack)
@@ -99,12 +103,14 @@ def test_a_pack_that_is_missing_or_broken_blocks(workspace, shop, tmp_path, spoi
         lambda self, merge: merge.keep.__setitem__("email", ""),
     ],
 )
+@pytest.mark.sqlite_is_enough
 def test_a_rule_that_fails_blocks(workspace, shop, check):
     workspace.connect("shop", shop.location)
     with Workspace(workspace.home, rules=[rule(check)]) as program:
         assert "The rule made failed" in evidence(program.propose("shop", merges((1, 2))))
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_rule_never_sees_a_secret(workspace, shop):
     workspace.connect("shop", shop.location)
     tells = rule(lambda self, merge: [self.review(merge.remove[0].related("cards")[0]["number"])])
@@ -112,6 +118,7 @@ def test_a_rule_never_sees_a_secret(workspace, shop):
         assert program.propose("shop", merges((6, 7))).conflicts[0].message.endswith("(secret)")
 
 
+@pytest.mark.sqlite_is_enough
 def test_a_plan_needs_the_rules_that_it_was_rehearsed_with(workspace, shop):
     workspace.connect("shop", shop.location)
     first, second = (Workspace(workspace.home, rules=[rule(lambda *_: None, version=n)]) for n in (1, 2))
