@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from rehearsal.kata import shell
 from rehearsal.kata.facade import Kata
 from rehearsal.kata.models import Routine, Run, Savings
-from rehearsal.kata.program import Frozen
+from rehearsal.kata.routine import shell
+from rehearsal.kata.routine.program import Frozen
 
 _FILES = {
     "src/billing.py": "def total(order):\n    # TODO(ana): round once\n    return sum(order.lines)\n",

@@ -2,12 +2,17 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from rehearsal.actor import Actor, Face, refuse_model
 from rehearsal.arguments import one_of, several
-from rehearsal.kata import approval, backtest, catalog, history, observations, proposals, runs, settings
+from rehearsal.kata.history import importing
+from rehearsal.kata.history.masking import Masker
+from rehearsal.kata.history.recorder import Recorder
+from rehearsal.kata.lifecycle import approval, candidates, catalog, recording, runs, settings
+from rehearsal.kata.mining import backtest
 from rehearsal.kata.models import (
     ADOPTED,
     Backtest,
@@ -20,7 +25,6 @@ from rehearsal.kata.models import (
     Savings,
     Status,
 )
-from rehearsal.kata.recorder import Recorder
 from rehearsal.ledger import Ledger
 
 _CURRENT: tuple[RoutineStatus, ...] = ("candidate", *ADOPTED)
@@ -36,7 +40,7 @@ class Kata:
     def __init__(self, home: str | os.PathLike[str], *, face: Face = "api") -> None:
         self._face = one_of("face", face, Face)
         self._ledger = Ledger(home)
-        self._recorder = Recorder(self._ledger)
+        self._recorder = Recorder(partial(recording.write_entries, self._ledger, Masker()))
 
     def __enter__(self) -> Self:
         return self
@@ -57,7 +61,7 @@ class Kata:
     def status(self) -> Status:
         """Whether Kata records, and how much it holds."""
         self.flush()
-        return observations.status(self._ledger)
+        return recording.status(self._ledger)
 
     def enable(self) -> None:
         """Start recording, in every process that uses this workspace."""
@@ -70,7 +74,7 @@ class Kata:
 
     def exclude(self, tool: str) -> None:
         """Never store this tool's arguments or results, and erase those stored. `*` is a wildcard."""
-        observations.exclude(self._ledger, self._person(), tool)
+        recording.exclude(self._ledger, self._person(), tool)
 
     def include(self, tool: str) -> None:
         """Withdraw an exclusion."""
@@ -82,7 +86,7 @@ class Kata:
         """Erase recorded calls, run traces and undecided candidates; return how many calls went."""
         actor = self._person()
         self.flush()
-        return observations.forget(self._ledger, actor, conversation)
+        return recording.forget(self._ledger, actor, conversation)
 
     def record_call(
         self,
@@ -118,7 +122,7 @@ class Kata:
         """Read OpenAI-format JSON Lines (also gzipped) or a Hermes `state.db`. Nothing is imported twice."""
         actor = self._person()
         self.flush()
-        imported = observations.import_history(self._ledger, actor, history.History(Path(path)))
+        imported = recording.import_history(self._ledger, actor, importing.History(Path(path)))
         if imported.calls:
             approval.expire_by_history(self._ledger, actor)
         return imported
@@ -142,7 +146,7 @@ class Kata:
     def discover(self) -> list[Routine]:
         """Search the history, and return the validated candidates that await a decision, best first."""
         self.flush()
-        return proposals.refresh(self._ledger, Actor.here(self._face))
+        return candidates.refresh(self._ledger, Actor.here(self._face))
 
     def mention(self) -> Routine | None:
         """The best candidate that was never mentioned, once; None if there is none or Kata is off.
@@ -150,7 +154,7 @@ class Kata:
         It discovers first if there are new calls, less often as that gets slower. Call it between turns.
         """
         self.flush()
-        return proposals.mention(self._ledger, Actor.here(self._face))
+        return candidates.mention(self._ledger, Actor.here(self._face))
 
     def routines(self, *statuses: RoutineStatus) -> list[Routine]:
         """Stored routines, without discovering. By default: candidate, approved, suspended and stale."""
@@ -223,4 +227,4 @@ class Kata:
         """
         with self._ledger.read() as connection:
             declared = settings.load(connection).declared
-        return backtest.backtest(history.History(Path(path)), declared, tuple(several(reads)), routines)
+        return backtest.backtest(importing.History(Path(path)), declared, tuple(several(reads)), routines)

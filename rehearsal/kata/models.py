@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import computed_field
 
-from rehearsal.kata.program import Effect, Frozen, Program
+from rehearsal.kata.routine.program import Effect, Frozen, Program
 
 RoutineStatus = Literal["candidate", "approved", "rejected", "retired", "stale", "suspended", "superseded"]
 """Only `approved` runs. A `candidate` or a `suspended` routine can be approved."""

@@ -1,0 +1,1 @@
+"""The recorded tool calls: importing, buffering, masking and storing them."""

@@ -1,0 +1,213 @@
+"""Reading past conversations: OpenAI-format JSON Lines, gzipped or not, or a Hermes `state.db`."""
+
+import codecs
+import gzip
+import io
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rehearsal.digests import digest
+from rehearsal.errors import RehearsalError
+from rehearsal.kata.models import BadLine
+from rehearsal.kata.routine import results
+
+_MAX_LINE = 64_000_000
+_FORMAT_HINT = 'Give JSON Lines with one {"id": ..., "messages": [...]} a line, or a Hermes state.db.'
+
+
+class RawCall(NamedTuple):
+    """A call as it was made: not yet masked."""
+
+    tool: str
+    arguments: dict[str, Any] | None
+    result: str
+    ok: bool
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    task: str
+    turns: list[list[list[RawCall]]]
+    """Turns of requests of calls."""
+    requests: int
+    """Every assistant message, whether it called a tool or not."""
+    aliases: tuple[str, ...] = ()
+
+
+class History:
+    """Iterate once. What could not be read is then in `bad_lines`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises for an unknown user)
+        self.bad_lines: list[BadLine] = []
+
+    def __iter__(self) -> Iterator[Conversation]:
+        found = False
+        try:
+            with self.path.open("rb") as file:
+                is_database = file.peek(16).startswith(b"SQLite format 3\0")
+                if not is_database:
+                    for conversation in self._lines(file):
+                        found = True
+                        yield conversation
+            if is_database:
+                yield from self._sessions()
+        except (OSError, EOFError, zlib.error, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise RehearsalError(
+                "history_unreadable", f"Cannot read {self.path}: {cause}. {_FORMAT_HINT}"
+            ) from error
+        if self.bad_lines and not found and not is_database:
+            first = self.bad_lines[0]
+            raise RehearsalError(
+                "history_unreadable",
+                f"{self.path} holds no conversation: line {first.line} {first.problem}. {_FORMAT_HINT}",
+            )
+
+    def _lines(self, file: io.BufferedReader) -> Iterator[Conversation]:
+        stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        errors = "replace" if wide else "surrogateescape"
+        with io.TextIOWrapper(stream, "utf-16" if wide else "utf-8", errors) as text:
+            for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE), ""), 1):
+                if len(line) == _MAX_LINE:
+                    raise OSError(f"line {number} is longer than {_MAX_LINE:,} characters")
+                # Files that were joined keep each one's byte order mark.
+                if line := line.strip().lstrip("\ufeff"):
+                    try:
+                        yield _from_line(line)
+                    except _Malformed as problem:
+                        self.bad_lines.append(BadLine(line=number, problem=str(problem)))
+
+    def _sessions(self) -> Iterator[Conversation]:
+        with closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            database.text_factory = lambda data: data.decode(errors="replace")
+            parents = {
+                row[0]: row[1] for row in database.execute("SELECT id, parent_session_id FROM sessions")
+            }
+            for session in parents:
+                # A compressed, branched or delegated session is no separate evidence.
+                line = [session]
+                while (parent := parents.get(line[-1])) and parent not in line:
+                    line.append(parent)
+                rows = database.execute(
+                    "SELECT id, role, content, tool_calls, tool_call_id FROM messages"
+                    " WHERE session_id = ? ORDER BY id",
+                    [session],
+                )
+                turns, requests = _turns([self._message(row) for row in rows])
+                yield Conversation(str(line[-1]), str(line[-1]), turns, requests, (str(session),))
+
+    def _message(self, row: sqlite3.Row) -> dict[str, Any]:
+        try:
+            message = {**dict(row), "tool_calls": json.loads(row["tool_calls"] or "null")}
+            _requested(message)
+        except (ValueError, TypeError, RecursionError, _Malformed):
+            self.bad_lines.append(BadLine(line=row["id"], problem="has tool calls that cannot be read"))
+            return {"role": "assistant"}
+        return message
+
+
+class _Malformed(Exception):
+    pass
+
+
+def _from_line(line: str) -> Conversation:
+    try:
+        line.encode()
+        record = json.loads(line, strict=False)
+    except UnicodeError as error:
+        raise _Malformed("is not UTF-8") from error
+    except (ValueError, RecursionError) as error:
+        problem = "opens one JSON value that spans several lines" if line in ("[", "{") else "is not JSON"
+        raise _Malformed(problem) from error
+    messages = record.get("messages") if isinstance(record, dict) else None
+    if not isinstance(messages, list):
+        raise _Malformed('has no list of "messages"')
+    if not all(isinstance(message, dict) and isinstance(message.get("role"), str) for message in messages):
+        raise _Malformed('has a message with no "role"')
+    for message in messages:
+        # Such a call would otherwise be lost without a word.
+        if (message.get("tool_calls") and message["role"] != "assistant") or (
+            message.get("tool_call_id") and message["role"] not in ("tool", "function")
+        ):
+            raise _Malformed(f"has a tool call or result under the role {message['role'][:30]!r}")
+    name = digest(messages)[:16] if record.get("id") in (None, "") else _storable(record["id"])
+    task = name if record.get("task") in (None, "") else _storable(record["task"])
+    return Conversation(name, task, *_turns(messages))
+
+
+def _storable(name: object) -> str:
+    return str(name).encode(errors="replace").decode()
+
+
+def _turns(messages: list[dict[str, Any]]) -> tuple[list[list[list[RawCall]]], int]:
+    turns: list[list[list[RawCall]]] = [[]]
+    # Some histories reuse ids, so a result can only answer the request just before it.
+    waiting: list[tuple[object, int]] = []
+    requests = 0
+    for message in messages:
+        role = message["role"]
+        if role in ("tool", "function"):
+            named = message.get("tool_call_id")
+            if answered := next((entry for entry in waiting if named in (None, entry[0])), None):
+                waiting.remove(answered)
+                calls, text = turns[-1][-1], _content(message.get("content"))
+                calls[answered[1]] = calls[answered[1]]._replace(
+                    result=text, ok=results.failure(text) is None
+                )
+        elif role in ("user", "assistant"):
+            requests += role == "assistant"
+            requested = _requested(message) if role == "assistant" else []
+            waiting = [(name, position) for position, (name, _) in enumerate(requested)]
+            if requested:
+                turns[-1].append([call for _, call in requested])
+            elif turns[-1]:
+                turns.append([])
+    return [turn for turn in turns if turn], requests
+
+
+def _requested(message: dict[str, Any]) -> list[tuple[object, RawCall]]:
+    legacy = message.get("function_call")
+    entries = message.get("tool_calls") or ([{"function": legacy}] if legacy else [])
+    if not isinstance(entries, list):
+        raise _Malformed('has "tool_calls" that are not a list')
+    calls = []
+    for entry in entries:
+        function = entry.get("function", entry) if isinstance(entry, dict) else None
+        if not isinstance(function, dict) or not isinstance(function.get("name"), str):
+            raise _Malformed("has a tool call with no name")
+        tool, arguments = function["name"], _arguments(function.get("arguments"))
+        if tool == "tool_call" and arguments and isinstance(arguments.get("name"), str):
+            tool, arguments = arguments["name"], _arguments(arguments.get("arguments"))
+        calls.append((entry.get("id"), RawCall(_storable(tool), arguments, "", ok=False)))
+    return calls
+
+
+def _arguments(value: object) -> dict[str, Any] | None:
+    if value in (None, ""):
+        return {}
+    try:
+        value = json.loads(value, strict=False) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _content(content: object) -> str:
+    if (
+        isinstance(content, list)
+        and content
+        and all(isinstance(p, dict) and p.get("type") == "text" for p in content)
+    ):
+        return "".join(str(part.get("text", "")) for part in content)
+    return "" if content is None else results.to_text(content)

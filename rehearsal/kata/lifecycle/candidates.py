@@ -1,0 +1,169 @@
+"""Keeping the stored candidates in step with the history, and mentioning each once."""
+
+import gc
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from rehearsal.actor import Actor
+from rehearsal.kata.history import store
+from rehearsal.kata.lifecycle import approval, catalog, settings
+from rehearsal.kata.mining import discover
+from rehearsal.kata.mining.discover import Candidate
+from rehearsal.kata.mining.walks import Triggers
+from rehearsal.kata.models import ADOPTED, Routine
+from rehearsal.kata.routine import toolbox
+from rehearsal.kata.routine.program import Program
+from rehearsal.ledger import Ledger, audit
+
+_WORTH_MENTIONING = 0.5
+"""The least confidence for which Kata speaks up unasked."""
+_SMALL_HISTORY = 500
+_KEPT_SUPERSEDED = 50
+_FILLER = ("get", "list", "by", "all", "mcp", "tool")
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """A history is millions of objects with no cycle, and scanning them again and again doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_cycle_collection()
+def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
+    began = time.monotonic()
+    with ledger.read() as connection:
+        turns, last = store.turns(connection), store.last_call(connection)
+        tools, stored = approval.toolbox_of(connection, turns), catalog.load(connection)
+    starts = Triggers.of(turns)
+    settled = [
+        routine.program
+        for routine in stored
+        if routine.status == "rejected"
+        or (routine.status in ("approved", "suspended", "retired") and not tools.staleness(routine))
+    ]
+    found = discover.discover(starts, tools, settled)
+    took = time.monotonic() - began
+
+    with ledger.write() as connection:
+        approval.expire(connection, actor, tools)
+        kept = _store(connection, found, starts)
+        # Searching unasked may take a hundredth of the time once it is large enough to be felt.
+        large = sum(len(turn.requests) for turn in turns) > _SMALL_HISTORY
+        pause = timedelta(seconds=100 * took if large else 0)
+        settings.save(connection, searched_to=last, search_after=audit.timestamp(datetime.now(UTC) + pause))
+    return kept
+
+
+def _store(connection: sa.Connection, found: list[Candidate], starts: Triggers) -> list[Routine]:
+    stored = catalog.load(connection)
+    programs = [candidate.trial.program for candidate in found]
+    kept = []
+    for candidate in found:
+        program = candidate.trial.program
+        same = [routine for routine in stored if routine.program == program]
+        # Those found again in this search are its siblings, not its past.
+        earlier = [
+            routine
+            for routine in stored
+            if routine.program.outline == program.outline
+            and (routine.program == program or routine.program not in programs)
+        ]
+        forebears = [routine for routine in earlier if _descends(candidate, routine, starts)]
+        if any(r.status == "rejected" for r in forebears) or any(r.status == "approved" for r in same):
+            continue
+        open_ = (r for r in same if r.decided_by is None and r.status in ("candidate", "superseded"))
+        routine = next(open_, None) or _new(connection, candidate, earlier, forebears)
+        trial = candidate.trial
+        proof = {
+            "evidence": discover.evidence(trial),
+            "checks": candidate.checks,
+            "schemas": dict(trial.pinned),
+        }
+        kept.append(catalog.save(connection, routine, status="candidate", note=None, **proof))
+    numbers = {routine.number for routine in kept}
+    for routine in stored:
+        if routine.status == "candidate" and routine.number not in numbers:
+            catalog.save(
+                connection, routine, status="superseded", note="The history no longer supports it as it is."
+            )
+    superseded = [r for r in catalog.load(connection) if r.status == "superseded" and r.decided_by is None]
+    catalog.drop_undecided(connection, superseded[:-_KEPT_SUPERSEDED])
+    return kept
+
+
+def _descends(candidate: Candidate, routine: Routine, starts: Triggers) -> bool:
+    """Whether a candidate does the job of a routine with the same outline, rather than a similar one."""
+    theirs, ours = (
+        {walk.first for walk in starts.sampled.occurrences(program)[0]}
+        for program in (routine.program, candidate.trial.program)
+    )
+    return 2 * len(theirs & ours) >= len(theirs)
+
+
+def _new(
+    connection: sa.Connection, candidate: Candidate, earlier: list[Routine], forebears: list[Routine]
+) -> Routine:
+    program = candidate.trial.program
+    version = 1 + max((routine.version for routine in earlier), default=0)
+    digest = catalog.digest_of(program, version)
+    used = [r for r in forebears if r.decided_by and r.status in ADOPTED]
+    taken = {routine.name for routine in catalog.load(connection) if routine not in forebears}
+    return Routine(
+        number=catalog.next_number(connection),
+        id=f"r-{digest[:12]}",
+        digest=digest,
+        name=used[-1].name if used else _suggest_name(program, taken | set(candidate.trial.tools.shown)),
+        version=version,
+        replaces=used[-1].id if used else None,
+        found_at=audit.now(),
+        mentioned=not used and any(routine.mentioned for routine in forebears),
+        evidence=discover.evidence(candidate.trial),
+        checks=candidate.checks,
+        program=program,
+        schemas=dict(candidate.trial.pinned),
+    )
+
+
+def _suggest_name(program: Program, taken: set[str]) -> str:
+    """A word for each step: `search_read_wc`."""
+    words: list[str] = []
+    for step in program.steps:
+        source = step.command.text[0] if step.command else step.tool
+        fresh = [w for w in re.findall(r"[a-z][a-z0-9]*", source.lower()) if w not in (*_FILLER, *words)]
+        words += fresh[:1]
+    stem = "_".join(words)[:56]
+    if len(words) < 2 or toolbox.matches(stem, toolbox.OWN_TOOLS):
+        stem = f"run_{stem or 'steps'}"
+    return next(
+        name for n in range(1, len(taken) + 2) if (name := stem if n == 1 else f"{stem}_{n}") not in taken
+    )
+
+
+def mention(ledger: Ledger, actor: Actor) -> Routine | None:
+    with ledger.read() as connection:
+        chosen, last = settings.load(connection), store.last_call(connection)
+    if chosen.enabled_at is None:
+        return None
+    if last != chosen.searched_to and audit.now() >= chosen.search_after:
+        refresh(ledger, actor)
+    with ledger.write() as connection:
+        waiting = [
+            routine
+            for routine in catalog.load(connection)
+            if routine.status == "candidate"
+            and not routine.mentioned
+            and routine.evidence.confidence >= _WORTH_MENTIONING
+        ]
+        best = max(waiting, key=lambda routine: routine.evidence.requests_saved, default=None)
+        return best and catalog.save(connection, best, mentioned=True)

@@ -1,0 +1,187 @@
+"""Running an approved routine, keeping its trace, and adding up what runs saved."""
+
+import json
+import logging
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from rehearsal.actor import Actor
+from rehearsal.errors import RehearsalError
+from rehearsal.kata.history import store
+from rehearsal.kata.history.masking import Masker, shorten
+from rehearsal.kata.lifecycle import approval, catalog, recording
+from rehearsal.kata.mining import validate
+from rehearsal.kata.models import Confirm, Dispatch, Routine, RoutineSavings, Run, Saved, Savings
+from rehearsal.kata.routine import executor, toolbox
+from rehearsal.kata.routine.executor import Outcome
+from rehearsal.kata.tables import RUNS
+from rehearsal.ledger import Ledger, audit
+
+MAX_FAILURES = 5
+_FAILURES = ("failed", "unknown")
+_TRACED_CHARACTERS = 2000
+
+_logger = logging.getLogger("rehearsal.kata")
+
+
+@dataclass(frozen=True)
+class Caller:
+    actor: Actor
+    dispatch: Dispatch
+    confirm: Confirm | None
+    available: Collection[str] | None
+    conversation: str | None
+    timeout: float | None
+
+
+def run(ledger: Ledger, reference: int | str, inputs: Mapping[str, Any], caller: Caller) -> Run:
+    with ledger.read() as connection:
+        routine, tools = catalog.find(connection, reference), approval.toolbox_of(connection)
+    if routine.status == "approved" and tools.staleness(routine):
+        with ledger.write() as connection:
+            approval.expire(connection, caller.actor, tools)
+            routine = catalog.find(connection, routine.number)
+    approval.require(routine, "approved")
+    approval.require_intact(routine)
+    given = _checked(routine, inputs)
+
+    at, began = audit.now(), time.perf_counter()
+    if missing := [
+        tool for tool in routine.tools if caller.available is not None and tool not in caller.available
+    ]:
+        outcome = Outcome("refused", 1, f"This conversation lacks {', '.join(missing)}. No step ran.")
+    else:
+        host = executor.Host(caller.dispatch, caller.confirm, caller.timeout)
+        outcome = executor.execute(routine.program, given, host, routine.name)
+    result = Run(
+        id=0,
+        routine=routine.id,
+        name=routine.name,
+        at=at,
+        inputs=given,
+        status=outcome.status,
+        stopped_at=outcome.stopped_at,
+        message=outcome.message,
+        steps=tuple(outcome.traces),
+        seconds=time.perf_counter() - began,
+        saved=_saved(routine, outcome),
+    )
+    try:
+        with ledger.write() as connection:
+            return _record(connection, routine.number, result, caller)
+    except RehearsalError as error:
+        # The steps have run. Without their results the agent would only run them again.
+        _logger.warning("A run of %s was not recorded: %s", routine.id, error)
+        return result.model_copy(update={"message": f"{result.message} The run could not be recorded."})
+
+
+def _checked(routine: Routine, inputs: object) -> dict[str, Any]:
+    try:
+        given = json.loads(
+            json.dumps(dict(inputs) if isinstance(inputs, Mapping) else inputs, allow_nan=False)
+        )
+        problem = validate.schema_problem(routine.input_schema, given)
+    except (TypeError, ValueError, RecursionError):
+        problem = "they are not JSON"
+    if problem:
+        wanted = ", ".join(f"{name} ({' or '.join(types)})" for name, types in routine.program.inputs.items())
+        raise RehearsalError(
+            "invalid_inputs", f"The inputs do not fit: {problem}. {routine.name} takes {wanted}."
+        )
+    return dict(given)
+
+
+def _saved(routine: Routine, outcome: Outcome) -> Saved:
+    if outcome.status != "completed":
+        return Saved()
+    evidence, calls = routine.evidence, len(outcome.traces) - 1
+    # By hand, the model made some calls in parallel, and those shared a request.
+    requests = min(calls, evidence.requests_per_run)
+    return Saved(
+        calls=calls,
+        requests=requests,
+        tokens=None if evidence.tokens_per_request is None else requests * evidence.tokens_per_request,
+        seconds=None if evidence.seconds_per_request is None else requests * evidence.seconds_per_request,
+    )
+
+
+def _record(connection: sa.Connection, number: int, result: Run, caller: Caller) -> Run:
+    routine, withheld = catalog.find(connection, number), recording.withheld(connection)
+    private = any(toolbox.matches(tool, withheld) for tool in routine.tools)
+    body = json.dumps(_storable(result, private=private).model_dump())
+    values = {
+        "at": result.at,
+        "routine": result.routine,
+        "status": result.status,
+        **result.saved.model_dump(),
+    }
+    inserted = connection.execute(RUNS.insert().values(conversation=caller.conversation, body=body, **values))
+    store.prune(connection)
+
+    approval.note(connection, "kata.ran", caller.actor, routine, run=inserted.lastrowid, status=result.status)
+    failures = 0 if result.status == "completed" else routine.failures + (result.status in _FAILURES)
+    routine = catalog.save(connection, routine, failures=failures)
+    if failures >= MAX_FAILURES and routine.status == "approved":
+        catalog.save(connection, routine, status="suspended", note=f"It failed {failures} times in a row.")
+        approval.note(connection, "kata.suspended", caller.actor, routine)
+    return result.model_copy(update={"id": inserted.lastrowid})
+
+
+def _storable(result: Run, *, private: bool) -> Run:
+    """Data flows between steps, so a routine with one excluded tool keeps no payload at all."""
+    masker = Masker()
+
+    def kept(values: dict[str, Any]) -> Any:
+        return {} if private else masker.value(shorten(values, _TRACED_CHARACTERS))
+
+    # Arguments first: they tell the masker which secrets to look for in the rest.
+    arguments = [kept(step.arguments) for step in result.steps]
+    steps = tuple(
+        step.model_copy(
+            update={
+                "arguments": shown,
+                "result": "" if private else masker.result(step.result, _TRACED_CHARACTERS),
+            }
+        )
+        for step, shown in zip(result.steps, arguments, strict=True)
+    )
+    message = (
+        "Its details are not kept: it uses an excluded tool." if private else masker.text(result.message)
+    )
+    return result.model_copy(update={"inputs": kept(result.inputs), "steps": steps, "message": message})
+
+
+def recent(ledger: Ledger, reference: int | str | None, offset: int, limit: int) -> list[Run]:
+    query = sa.select(RUNS.c.id, RUNS.c.body).where(RUNS.c.body.is_not(None)).order_by(RUNS.c.id.desc())
+    with ledger.read() as connection:
+        if reference is not None:
+            query = query.where(RUNS.c.routine == catalog.find(connection, reference).id)
+        rows = connection.execute(query.offset(_count(offset)).limit(_count(limit)))
+        return [Run.model_validate({**json.loads(body), "id": number}) for number, body in rows]
+
+
+def _count(number: int) -> int:
+    return min(max(number, 0), store.MAX_TRACES)
+
+
+def savings(ledger: Ledger) -> Savings:
+    sums = [sa.func.sum(RUNS.c[name]).label(name) for name in Saved.model_fields]
+    completed = sa.func.count().filter(RUNS.c.status == "completed").label("completed")
+    query = sa.select(sa.func.count().label("runs"), completed, *sums)
+
+    def figures(row: Any) -> dict[str, Any]:
+        saved = Saved(
+            calls=row.calls or 0, requests=row.requests or 0, tokens=row.tokens, seconds=row.seconds
+        )
+        return {"runs": row.runs, "completed": row.completed, "saved": saved}
+
+    with ledger.read() as connection:
+        names = {routine.id: routine.name for routine in catalog.load(connection)}
+        each = connection.execute(query.add_columns(RUNS.c.routine).group_by(RUNS.c.routine)).all()
+        overall = connection.execute(query).one()
+    routines = [RoutineSavings(routine=row.routine, name=names[row.routine], **figures(row)) for row in each]
+    return Savings(routines=tuple(sorted(routines, key=lambda r: -r.saved.requests)), **figures(overall))

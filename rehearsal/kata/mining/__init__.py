@@ -1,0 +1,1 @@
+"""Finds the routines in a history, validates them and measures them. It stores nothing."""

@@ -1,0 +1,163 @@
+"""Running a program: one call after another, with no model between them, until one does not succeed."""
+
+import contextvars
+import copy
+import json
+import re
+import secrets
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from rehearsal.kata.models import Confirm, Dispatch, Question, RunStatus, StepBlocked, StepTrace
+from rehearsal.kata.routine import results, toolbox
+from rehearsal.kata.routine.bindings import Scope
+from rehearsal.kata.routine.program import MAX_ITEMS, Program, Step, Unsettled
+from rehearsal.kata.routine.shapes import fields_of
+
+_TIMED_OUT = re.compile(r"(?i)timed out|^exit code 124$")
+_PASSING = re.compile(
+    r"(?i)temporar|transient|try again|unavailable|connection|\bbusy\b|\blocked\b|\b50[23]\b"
+)
+
+
+@dataclass(frozen=True)
+class Host:
+    dispatch: Dispatch
+    confirm: Confirm | None = None
+    timeout: float | None = None
+    retry: bool = True
+
+
+@dataclass
+class Outcome:
+    status: RunStatus = "completed"
+    stopped_at: int | None = None
+    message: str = "Every step ran."
+    traces: list[StepTrace] = field(default_factory=list)
+
+
+class _Halt(Exception):
+    def __init__(self, status: RunStatus, reason: str) -> None:
+        self.status, self.reason = status, reason
+
+
+def execute(program: Program, inputs: Mapping[str, Any], host: Host, name: str = "A routine") -> Outcome:
+    traces: list[StepTrace] = []
+    decoded: list[Any] = []
+    for number, step in enumerate(program.steps, 1):
+        try:
+            calls = _plan(step, Scope(inputs, decoded))
+            answers = []
+            for arguments in calls[:MAX_ITEMS]:
+                if step.asks:
+                    _ask(host.confirm, f"{name}, step {number}", step, arguments)
+                trace, problem = _call(host, number, step, arguments)
+                traces.append(trace)
+                if problem is not None:
+                    raise _Halt(trace.status, problem)
+                answers.append(results.decode(trace.result))
+            if len(calls) > MAX_ITEMS:
+                raise _Halt("stopped", f"only the first {MAX_ITEMS} items were done, and there are more")
+        except _Halt as halt:
+            message = f"Step {number} ({step.tool}): {halt.reason[:500].rstrip('.')}. No later step ran."
+            return Outcome(halt.status, number, message, traces)
+        decoded.append(answers if step.each else answers[0])
+    return Outcome(traces=traces)
+
+
+def _plan(step: Step, scope: Scope) -> list[dict[str, Any]]:
+    """All of a step's calls, checked before the first is made."""
+    try:
+        calls = step.calls(scope)
+    except Unsettled as cause:
+        raise _Halt("stopped", str(cause)) from cause
+    if len(calls) > MAX_ITEMS and toolbox.is_risky(step):
+        raise _Halt("stopped", f"there are more than {MAX_ITEMS} items, so none was done")
+    for arguments in calls:
+        if reason := toolbox.forbidden(step, arguments):
+            raise _Halt("refused", reason)
+        if fields_of(step.tool, arguments)[0].script != step.shape.script:
+            raise _Halt("stopped", "with these values the command would not be the approved one")
+    return calls
+
+
+def _ask(confirm: Confirm | None, where: str, step: Step, arguments: dict[str, Any]) -> None:
+    if confirm is None:
+        raise _Halt("refused", f"it needs a person's consent ({step.reason}), and nobody can be asked here")
+    # ASCII JSON: values from results must not be able to redraw the question.
+    question = Question(
+        f"{where}: call {step.tool} with {json.dumps(arguments)}? Asked because {step.reason}."
+    )
+    question.key = f"kata:{secrets.token_hex(16)}"
+    question.tool, question.arguments = step.tool, copy.deepcopy(arguments)
+    try:
+        agreed = confirm(question) is True
+    except Exception as error:
+        raise _Halt("refused", f"the person could not be asked: {error}") from error
+    if not agreed:
+        raise _Halt("refused", "the person did not agree")
+
+
+def _call(host: Host, number: int, step: Step, arguments: dict[str, Any]) -> tuple[StepTrace, str | None]:
+    began = time.perf_counter()
+    attempts = 1
+    status, text, problem, passing = _attempt(host, step.tool, arguments)
+    if passing and host.retry and step.effect == "read":
+        attempts = 2
+        status, text, problem, _ = _attempt(host, step.tool, arguments)
+    trace = StepTrace(
+        step=number,
+        tool=step.tool,
+        arguments=arguments,
+        status=status,
+        result=text,
+        attempts=attempts,
+        seconds=time.perf_counter() - began,
+    )
+    return trace, problem
+
+
+def _attempt(host: Host, tool: str, arguments: dict[str, Any]) -> tuple[RunStatus, str, str | None, bool]:
+    """The status, the result, what went wrong, and whether trying again might help."""
+    unknown = "it timed out, so its outcome is unknown. It may still take effect: check before repeating it"
+    try:
+        text = results.to_text(_dispatch(host, tool, copy.deepcopy(arguments)))
+    except TimeoutError:
+        return "unknown", "", unknown, False
+    except StepBlocked as block:
+        return "refused", "", str(block) or "the host blocked it", False
+    except Exception as error:
+        # Few libraries' time-outs derive from TimeoutError.
+        if "timeout" in type(error).__name__.lower() or _TIMED_OUT.search(str(error)):
+            return "unknown", "", unknown, False
+        return "failed", "", f"{type(error).__name__}: {error}", True
+    problem = results.failure(text)
+    if problem is None:
+        return "completed", text, None, False
+    if _TIMED_OUT.search(problem):
+        return "unknown", text, unknown, False
+    if isinstance(answer := results.parse(text), dict) and answer.get("status") == "blocked":
+        return "refused", text, problem, False
+    return "failed", text, problem, bool(_PASSING.search(problem))
+
+
+def _dispatch(host: Host, tool: str, arguments: dict[str, Any]) -> object:
+    if host.timeout is None:
+        return host.dispatch(tool, arguments)
+    answer: Future[object] = Future()
+
+    def work() -> None:
+        try:
+            answer.set_result(host.dispatch(tool, arguments))
+        except BaseException as error:
+            answer.set_exception(error)
+
+    # A daemon, unlike a pool's worker, does not keep the process alive for a call that never returns.
+    threading.Thread(
+        target=contextvars.copy_context().run, args=(work,), name="kata-step", daemon=True
+    ).start()
+    return answer.result(host.timeout)

@@ -1,0 +1,123 @@
+"""What Kata knows of the tools: their schemas, their effects, and those that no routine may call."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+from rehearsal.kata.models import Routine, ToolSchema
+from rehearsal.kata.routine import shell
+from rehearsal.kata.routine.bindings import Const
+from rehearsal.kata.routine.program import EFFECTS, Effect, Program, Step
+
+OWN_TOOLS = ("rehearsal_*", "kata_*")
+# A bridge calls whichever tool its arguments name.
+_BRIDGES = ("tool_call",)
+_SHELLS = ("terminal", "bash", "shell", "run_command", "run_shell", "execute_bash", "execute_command")
+_KNOWN: dict[str, tuple[Effect, str]] = {
+    "read_file": ("read", "it reads a file"),
+    "search_files": ("read", "it searches files"),
+    "skill_view": ("read", "it reads a skill"),
+    "skills_list": ("read", "it lists skills"),
+    "write_file": ("write", "it writes a file"),
+    "patch": ("write", "it edits files"),
+    "web_search": ("external", "it sends a query to a search service"),
+    "web_extract": ("external", "it fetches web pages"),
+    "send_message": ("external", "it sends a message"),
+}
+_OWN_COMMAND = re.compile(r"(?i)\b(rehearsal|kata)\b")
+_DECISION = re.compile(r"(?i)\b(approve|apply|resolve|undo|recover|reject|retire|declare)\b")
+_SOUNDS_LIKE_READ = re.compile(
+    r"(^|[_.-])(?i:get|list|find|search|read|lookup|fetch|show|view|describe|retrieve|inspect|count)([_A-Z-]|$)"
+)
+
+
+def matches(tool: str, patterns: Iterable[str]) -> bool:
+    return any(tool == pattern or fnmatchcase(tool, pattern) for pattern in patterns)
+
+
+def forbidden(step: Step, arguments: Mapping[str, Any]) -> str | None:
+    """Why a routine may never make this call. Deciding is a person's work."""
+    if matches(step.tool, OWN_TOOLS + _BRIDGES):
+        return f"a routine may not call {step.tool}"
+    if step.command or step.asks or "code" in arguments:
+        text = " ".join(map(str, arguments.values()))
+        if (
+            not (step.command and step.effect == "read")
+            and _OWN_COMMAND.search(text)
+            and _DECISION.search(text)
+        ):
+            return "a routine may not approve, apply or decide anything"
+    return None
+
+
+def is_risky(step: Step) -> bool:
+    """Whether a wrong call could do harm. A name only ever decides what is proposed, never what is asked."""
+    return step.effect != "read" and not (step.effect == "unknown" and _SOUNDS_LIKE_READ.search(step.tool))
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    declared: Mapping[str, Effect] = field(default_factory=dict)
+    host: Mapping[str, dict[str, Any]] | None = None
+    """Each tool's parameters; None where no host has listed its tools."""
+    shown: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    """The parameters that the history shows."""
+    routines: Collection[str] = ()
+
+    def schema(self, tool: str) -> ToolSchema | None:
+        known = self.shown if self.host is None else self.host
+        if tool not in known or tool in self.routines:
+            return None
+        return ToolSchema(origin="history" if self.host is None else "host", parameters=known[tool])
+
+    def schemas(self, program: Program) -> dict[str, ToolSchema]:
+        return {tool: schema for tool in program.tools if (schema := self.schema(tool))}
+
+    def changed(self, tool: str, pinned: ToolSchema) -> bool:
+        now = self.schema(tool)
+        if now is None:
+            return False
+        if pinned.origin == "host":
+            return now != pinned
+        # A history shows only part of a schema, so only a contradiction is a change.
+        before, after = pinned.parameters, now.parameters
+        lost = "properties" in after and set(before["required"]) - set(after["properties"])
+        return bool(lost or set(after.get("required", ())) - set(before["properties"]))
+
+    def classify(self, step: Step) -> tuple[Effect, str]:
+        declared = self.declared.get(step.tool)
+        if step.tool not in _SHELLS or step.command is None:
+            if declared:
+                return declared, "a person declared it so"
+            return _KNOWN.get(step.tool, ("unknown", "nobody has declared what this tool does"))
+        effect, reason = _classify_command(step)
+        # A person's word on a shell cannot vouch for every command, so it can only raise the effect.
+        if declared and EFFECTS.index(declared) > EFFECTS.index(effect):
+            return declared, "a person declared it so"
+        return effect, reason
+
+    def classified(self, steps: Iterable[Step]) -> tuple[Step, ...]:
+        verdicts = ((step, self.classify(step)) for step in steps)
+        return tuple(step.model_copy(update={"effect": e, "reason": r}) for step, (e, r) in verdicts)
+
+    def staleness(self, routine: Routine) -> str | None:
+        for tool, pinned in routine.schemas.items():
+            if self.changed(tool, pinned):
+                return f"The schema of {tool} changed."
+        for step in routine.program.steps:
+            if (effect := self.classify(step)[0]) != step.effect:
+                return f"The effect of {step.tool} changed from {step.effect} to {effect}."
+        return None
+
+
+def _classify_command(step: Step) -> tuple[Effect, str]:
+    assert step.command is not None
+    for argument in step.arguments:
+        if argument.name in ("background", "pty", "env") and argument.bindings != (Const.of(False),):
+            return "unknown", f"it may run with `{argument.name}`"
+        if argument.field[0] not in (step.command.argument, "background", "pty", "timeout", "workdir", "cwd"):
+            return "unknown", f"it is not known what `{argument.name}` does to the command"
+    script = shell.parse(shell.join(step.command.text, ["word"] * len(step.command.quotes)))
+    return script.effect, script.reason
