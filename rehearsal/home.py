@@ -1,12 +1,49 @@
-"""Where the workspace is when nobody says."""
+"""The workspace's folder on this machine, and where it is by default."""
 
 import os
 import re
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rehearsal.errors import RehearsalError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+class Home:
+    """The folder for what a workspace keeps on this machine. Only its owner can read it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().resolve()
+
+    def create(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise RehearsalError(
+                "ledger_unavailable", f"The workspace {self.path} is not a folder. Choose another."
+            )
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def folder(self, name: str) -> Path:
+        """Return a private subfolder, making it if need be."""
+        path = self.path / name
+        try:
+            path.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise RehearsalError(
+                "ledger_unavailable",
+                f"Cannot make the folder {path}: {error.strerror}. Check that the disk has room and that you "
+                "own the workspace.",
+            ) from None
+        return path
+
+    def lock(self, name: str) -> "BaseFileLock":
+        """Return a lock between this machine's processes. The OS frees it when its holder dies."""
+        from filelock import FileLock
+
+        return FileLock(self.folder("locks") / f"{name}.lock", mode=0o600)
 
 
 def default_home() -> Path:

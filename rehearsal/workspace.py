@@ -11,7 +11,8 @@ from rehearsal.arguments import one_of, several
 from rehearsal.finder import browse, find
 from rehearsal.history import erase, export, prune, trail
 from rehearsal.history.export import Format
-from rehearsal.ledger import Ledger, audit
+from rehearsal.home import Home
+from rehearsal.ledger import audit
 from rehearsal.models import Event, Key, Page, Plan, Source, Verdict
 from rehearsal.plans import apply, propose, recover, resolve, undo, views
 from rehearsal.proposal import Proposal
@@ -31,7 +32,7 @@ class Workspace:
 
     def __init__(self, home: Location, *, rules: Iterable[Rule] = (), face: Face = "api") -> None:
         one_of("face", face, Face)
-        self._context = Context(Ledger(home), rules, face)
+        self._context = Context(Home(home), rules, face)
 
     def __enter__(self) -> Self:
         return self
@@ -44,7 +45,7 @@ class Workspace:
 
     @property
     def home(self) -> Path:
-        return self._context.ledger.home
+        return self._context.home.path
 
     # Sources
 

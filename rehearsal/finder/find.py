@@ -10,7 +10,7 @@ from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock
 
 from rehearsal import digests, progress
 from rehearsal.bulk import paused_gc
@@ -94,11 +94,11 @@ def forget(context: Context, source: SourceConfig) -> None:
 
 
 def _folder(context: Context, source: SourceConfig) -> Path:
-    return context.ledger.folder("found") / str(source.id)
+    return context.home.folder("found") / str(source.id)
 
 
-def _turn(context: Context, source: SourceConfig) -> FileLock:
-    return FileLock(context.ledger.folder("locks") / f"find-{source.id}.lock", mode=0o600)
+def _turn(context: Context, source: SourceConfig) -> BaseFileLock:
+    return context.home.lock(f"find-{source.id}")
 
 
 def _content(findable: Findable, session: Session) -> str:

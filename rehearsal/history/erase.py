@@ -77,11 +77,11 @@ def erase(context: Context, actor: Actor, name: str, customer: Key) -> Erasure:
         for entry, body in _bodies(context, connection, entries):
             if (cleaned := _redacted(subject, body)) == body and not subject.among(body.marks):
                 continue
-            if entry.state in store.UNSETTLED:
+            if entry.state in tables.UNSETTLED:
                 raise RehearsalError(
                     "recovery_needed", f"Plan {entry.id} is not settled.", NextStep("recover_first")
                 )
-            if entry.state not in store.WRITTEN:
+            if entry.state not in tables.WRITTEN:
                 deleted += connection.execute(
                     tables.plans.delete().where(tables.plans.c.id == entry.id)
                 ).rowcount
@@ -117,7 +117,7 @@ def erase(context: Context, actor: Actor, name: str, customer: Key) -> Erasure:
         )
     context.parsed = {}
     find.forget(context, source)
-    copies.sweep(context.ledger)
+    copies.sweep(context.home)
     progress.report("Compacting the ledger")
     context.ledger.scrub()
     return result
@@ -205,11 +205,13 @@ def _forget_pairs(connection: sa.Connection, source: SourceConfig, subject: Subj
 
 
 def _forget_marks(connection: sa.Connection, source: SourceConfig, subject: Subject) -> None:
-    table = tables.forwards
+    table = tables.key_map
     own = [
         f.number for f in key_map.KeyMap(connection, source.id).all if subject.among((f.old.key, f.new.key))
     ]
-    connection.execute(table.update().where(table.c.number.in_(own)).values(old_marks="", new_marks=""))
+    connection.execute(
+        table.update().where(table.c.number.in_(own)).values(old_detail_hashes="", new_detail_hashes="")
+    )
 
 
 def _squeezed(value: object) -> str:

@@ -16,7 +16,7 @@ def prune(context: Context, actor: Actor, older_than: timedelta) -> int:
         raise RehearsalError("invalid_age", "Give the age as a timedelta of up to 100 years.")
     plans = tables.plans
     old = plans.c.created_at <= audit.timestamp(datetime.now(UTC) - older_than)
-    unapplied = sa.func.coalesce(plans.c.state, "").not_in(store.WRITTEN)
+    unapplied = sa.func.coalesce(plans.c.state, "").not_in(tables.WRITTEN)
     with context.ledger.write() as connection:
         if ids := [entry.id for entry in store.entries(connection, old, unapplied)]:
             connection.execute(plans.delete().where(old, unapplied))

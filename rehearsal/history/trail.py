@@ -21,10 +21,10 @@ _COLUMNS = (
 def lineage(context: Context, plan: str) -> list[str]:
     """A plan with its revisions and undos. Read from the trail, which outlives a pruned plan."""
     with context.ledger.read() as connection:
-        families = audit.families(connection)
-    typed = str(plan).strip().lower()
-    store.require_one(found := [id for id in families if typed and id.startswith(typed)], plan)
-    return [id for id, family in families.items() if family == families[found[0]]]
+        families = audit.families(connection, plan)
+        store.require_one(list(families), plan)
+        [family] = families.values()
+        return audit.family_members(connection, family)
 
 
 def require_source(context: Context, name: str | None) -> None:

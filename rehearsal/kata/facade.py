@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from rehearsal.actor import Actor, Face, refuse_model
 from rehearsal.arguments import one_of, several
+from rehearsal.home import Home
 from rehearsal.kata.history import importing
 from rehearsal.kata.history.masking import Masker
 from rehearsal.kata.history.recorder import Recorder
@@ -25,7 +26,7 @@ from rehearsal.kata.models import (
     Savings,
     Status,
 )
-from rehearsal.ledger import Ledger
+from rehearsal.ledger import open_ledger
 
 _CURRENT: tuple[RoutineStatus, ...] = ("candidate", *ADOPTED)
 
@@ -39,7 +40,7 @@ class Kata:
 
     def __init__(self, home: str | os.PathLike[str], *, face: Face = "api") -> None:
         self._face = one_of("face", face, Face)
-        self._ledger = Ledger(home)
+        self._ledger = open_ledger(Home(home))
         self._recorder = Recorder(partial(recording.write_entries, self._ledger, Masker()))
 
     def __enter__(self) -> Self:

@@ -1,11 +1,69 @@
-"""Kata's tables in the ledger, as queries see them. Their schema comes from the migrations."""
+"""Kata's tables in the ledger, as the newest migration leaves them."""
 
-from rehearsal.ledger import table
+import sqlalchemy as sa
 
-SETTINGS = table("kata_settings", "name value")
-CALLS = table(
-    "kata_calls", "id at conversation turn request tool ok imported size duration_ms arguments result"
+from rehearsal.ledger.sql import Flag
+from rehearsal.ledger.tables import metadata
+
+SETTINGS = sa.Table(
+    "kata_settings",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
 )
-REQUESTS = table("kata_requests", "at conversation request seconds tokens")
-ROUTINES = table("kata_routines", "number body")
-RUNS = table("kata_runs", "id at routine status calls requests tokens seconds conversation body")
+
+CALLS = sa.Table(
+    "kata_calls",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("at", sa.Text, nullable=False),
+    sa.Column("conversation", sa.Text, nullable=False),
+    sa.Column("turn", sa.Text, nullable=False),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("tool", sa.Text, nullable=False),
+    sa.Column("ok", Flag, nullable=False),
+    sa.Column("imported", Flag, nullable=False),
+    sa.Column("size", sa.Integer, nullable=False),
+    sa.Column("duration_ms", sa.Float),
+    sa.Column("arguments", sa.Text),
+    sa.Column("result", sa.Text),
+    sa.Index("kata_calls_at", "at", "size"),
+    sa.Index("kata_calls_turn", "conversation", "turn", "imported"),
+    sqlite_autoincrement=True,
+)
+
+REQUESTS = sa.Table(
+    "kata_requests",
+    metadata,
+    sa.Column("at", sa.Text, nullable=False),
+    sa.Column("conversation", sa.Text, nullable=False),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("seconds", sa.Float),
+    sa.Column("tokens", sa.Integer),
+    sa.Index("kata_requests_at", "at"),
+)
+
+ROUTINES = sa.Table(
+    "kata_routines",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+RUNS = sa.Table(
+    "kata_runs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("at", sa.Text, nullable=False),
+    sa.Column("routine", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("calls", sa.Integer, nullable=False),
+    sa.Column("requests", sa.Integer, nullable=False),
+    sa.Column("tokens", sa.Integer),
+    sa.Column("seconds", sa.Float),
+    sa.Column("conversation", sa.Text),
+    sa.Column("body", sa.Text),
+    sa.Index("kata_runs_routine", "routine", "id"),
+    sqlite_autoincrement=True,
+)

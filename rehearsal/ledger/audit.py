@@ -11,13 +11,14 @@ import sqlalchemy as sa
 from rehearsal.actor import Actor
 from rehearsal.digests import canonical, sha256
 from rehearsal.errors import NextStep, RehearsalError
-from rehearsal.ledger.engine import PENDING_EVENTS, table
+from rehearsal.ledger import sql, tables
+from rehearsal.ledger.base import PENDING_EVENTS
 from rehearsal.models import Event, Verdict
 
 FORMAT = 1
 _GENESIS = "0" * 64
 
-_events = table("audit_events", "seq body hash reason salt")
+_events = tables.audit_events
 
 
 def now() -> str:
@@ -25,7 +26,7 @@ def now() -> str:
 
 
 def timestamp(moment: datetime) -> str:
-    """UTC text that sorts as time does. A naive moment is local time."""
+    """Format a moment as UTC text that sorts as time does. A naive moment is local time."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
@@ -91,8 +92,7 @@ def events(
     if source is not None:
         query = query.where(_field("source") == source)
     if customer is not None:
-        keys = sa.func.json_each(_events.c.body, "$.customers").table_valued("value")
-        query = query.where(sa.exists().where(sa.cast(keys.c.value, sa.Text) == str(customer)))
+        query = query.where(sql.JsonListHas(_events.c.body, "customers", str(customer)))
     if since is not None:
         query = query.where(_field("at") >= timestamp(since))
     if until is not None:
@@ -106,19 +106,27 @@ def events(
             ) from error
 
 
-def families(connection: sa.Connection) -> dict[str, str]:
-    """For each plan ever made, pruned ones too, the first plan of its line."""
-    query = sa.select(_field("plan"), _field("details.family")).where(_field("details.family").is_not(None))
-    return {row[0]: row[1] for row in connection.execute(query)}
+def families(connection: sa.Connection, prefix: str) -> dict[str, str]:
+    """Map each plan whose id begins with `prefix`, pruned or not, to the first plan of its line."""
+    plan, family = _field("plan"), _field("details.family")
+    query = sa.select(plan.label("plan"), family.label("family"))
+    query = query.where(tables.plan_id_starts_with(prefix, plan), family.is_not(None))
+    return {row.plan: row.family for row in connection.execute(query)}
+
+
+def family_members(connection: sa.Connection, family: str) -> list[str]:
+    """List a plan with all its revisions and undos, pruned or not."""
+    return list(connection.scalars(sa.select(_field("plan")).where(_field("details.family") == family)))
 
 
 def erase_reasons(connection: sa.Connection, seqs: Collection[int]) -> None:
-    """The caller must record an event with `erased=seqs`, or `verify` reports the gap."""
+    """Delete these events' free text. The caller must record an event with `erased=seqs`, or `verify` objects."""
     for seq in seqs:
         connection.execute(_events.update().where(_events.c.seq == seq).values(reason=None, salt=None))
 
 
 def verify(connection: sa.Connection) -> Verdict:
+    """Check the whole chain, and list each event that was edited, removed or moved."""
     problems: list[str] = []
     blank: set[int] = set()
     head, last, count = _GENESIS, 0, 0
@@ -158,10 +166,10 @@ def _removed(first: int, last: int) -> str:
     return f"Event {first} was removed." if first >= last else f"Events {first} to {last} were removed."
 
 
-def _field(name: str) -> sa.ColumnElement[Any]:
-    return sa.func.json_extract(_events.c.body, f"$.{name}")
+def _field(name: str) -> sa.ColumnElement[str]:
+    return sql.JsonField(_events.c.body, name)
 
 
 def _highest_seq(connection: sa.Connection) -> int:
-    """SQLite's own counter, which outlives a deleted last event."""
-    return connection.scalar(sa.text("SELECT seq FROM sqlite_sequence WHERE name = 'audit_events'")) or 0
+    """Return the number of the last event ever recorded, even if it has been deleted."""
+    return connection.scalar(sa.select(sql.HighestKeyEver(_events.name))) or 0

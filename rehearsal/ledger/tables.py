@@ -1,17 +1,130 @@
-"""The ledger tables that merging owns. Their definitions are in the migrations."""
+"""The ledger's tables as the newest migration leaves them. Kata adds its own to `metadata`.
 
-from rehearsal.ledger import table
+Times are UTC text that sorts as time does. A column's `key` is its name in code, where the stored name differs.
+"""
 
-databases = table("databases", "id identity dialect saved sample")
-sources = table(
-    "sources", "name database location given detected scope rules connected_at allow_inert password_env"
+import sqlalchemy as sa
+
+from rehearsal.ledger.sql import Flag, JsonText
+
+metadata = sa.MetaData()
+
+UNSETTLED = ("applying", "uncertain")
+"""The values of `plans.state` under which a plan may or may not have changed its source."""
+WRITTEN = (*UNSETTLED, "applied", "undone")
+"""The values of `plans.state` under which a plan has changed its source, or may have."""
+
+audit_events = sa.Table(
+    "audit_events",
+    metadata,
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text),
+    sa.Column("salt", sa.Text),
+    sqlite_autoincrement=True,
 )
-plans = table(
+
+databases = sa.Table(
+    "databases",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("identity", sa.Text, nullable=False, unique=True),
+    sa.Column("dialect", sa.Text, nullable=False),
+    sa.Column("saved", JsonText, nullable=False),
+    sa.Column("sample", Flag, nullable=False),
+)
+
+sources = sa.Table(
+    "sources",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("database", sa.Text, sa.ForeignKey("databases.id"), nullable=False, index=True),
+    sa.Column("location", sa.Text, nullable=False),
+    sa.Column("given", JsonText, nullable=False),
+    sa.Column("detected", JsonText, nullable=False),
+    sa.Column("scope", sa.Text, nullable=False),
+    sa.Column("rules", JsonText, nullable=False),
+    sa.Column("connected_at", sa.Text, nullable=False),
+    sa.Column("allow_inert", Flag, nullable=False),
+    sa.Column("password_env", sa.Text),
+)
+
+plans = sa.Table(
     "plans",
-    "number id database source kind digest family created_at proposed_by face summary readiness setup merges "
-    "open_conflicts parent successor reverses token reasons approved_by receipt seal state",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("database", sa.Text, sa.ForeignKey("databases.id"), nullable=False, index=True),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("family", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Text, nullable=False),
+    sa.Column("proposed_by", sa.Text, nullable=False),
+    sa.Column("face", sa.Text, nullable=False),
+    sa.Column("summary", sa.Text, nullable=False),
+    sa.Column("readiness", sa.Text, nullable=False),
+    sa.Column("setup", sa.Text, nullable=False),
+    sa.Column("merges", sa.Integer, nullable=False),
+    sa.Column("open_conflicts", sa.Integer, nullable=False),
+    sa.Column("parent", sa.Text),
+    sa.Column("successor", sa.Text),
+    sa.Column("reverses", sa.Text),
+    sa.Column("token", sa.Text),
+    sa.Column("reasons", sa.Text),
+    sa.Column("approved_by", sa.Text),
+    sa.Column("receipt", sa.Text),
+    sa.Column("seal", sa.Text),
+    sa.Column("state", sa.Text, index=True),
 )
-bodies = table("plan_bodies", "plan body")
-drifts = table("plan_drifts", "plan rows")
-forwards = table("forwards", "number database plan old new old_marks new_marks undone_by restored_as")
-pairs = table("pairs", "number database customers by reason at since")
+
+bodies = sa.Table(
+    "plan_bodies",
+    metadata,
+    sa.Column("plan", sa.Text, sa.ForeignKey("plans.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+drifts = sa.Table(
+    "plan_drifts",
+    metadata,
+    sa.Column("plan", sa.Text, sa.ForeignKey("plans.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("rows", sa.Text, nullable=False),
+)
+
+key_map = sa.Table(
+    "forwards",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("database", sa.Text, sa.ForeignKey("databases.id"), nullable=False, index=True),
+    sa.Column("plan", sa.Text, sa.ForeignKey("plans.id"), nullable=False, index=True),
+    sa.Column("old", JsonText, nullable=False),
+    sa.Column("new", JsonText, nullable=False),
+    sa.Column("old_marks", sa.Text, key="old_detail_hashes", nullable=False),
+    sa.Column("new_marks", sa.Text, key="new_detail_hashes", nullable=False),
+    sa.Column("undone_by", sa.Text),
+    sa.Column("restored_as", JsonText),
+    sqlite_autoincrement=True,
+)
+
+pairs = sa.Table(
+    "pairs",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("database", sa.Text, sa.ForeignKey("databases.id"), nullable=False, index=True),
+    sa.Column("customers", JsonText, nullable=False),
+    sa.Column("by", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("at", sa.Text, nullable=False),
+    sa.Column("since", sa.Integer, nullable=False),
+)
+
+
+def plan_id_starts_with(typed: object, column: sa.ColumnElement[str] = plans.c.id) -> sa.ColumnElement[bool]:
+    """Build the condition that a plan's id begins with what a person typed."""
+    prefix = typed.strip().lower() if isinstance(typed, str) else ""
+    if not (prefix.isascii() and prefix.isalnum() and len(prefix) <= 64):
+        return sa.false()
+    # A range can use the index, which LIKE cannot. Ids are hexadecimal, so "g" sorts after any ending.
+    return sa.and_(column >= prefix, column < f"{prefix}g")

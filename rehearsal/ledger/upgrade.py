@@ -18,19 +18,20 @@ REVISIONS = ("0001",)
 _one_at_a_time = threading.Lock()
 
 
-def is_current(connection: sa.Connection, path: Path) -> bool:
-    tables = set(connection.scalars(sa.text("SELECT name FROM sqlite_master WHERE type = 'table'")))
+def is_current(connection: sa.Connection, location: str) -> bool:
+    """Return whether the ledger needs no upgrade. Refuses another program's database, and a newer ledger."""
+    tables = sa.inspect(connection).get_table_names()
     if not tables:
         return False
     if "alembic_version" not in tables:
         raise RehearsalError(
-            "not_a_ledger", f"{path} is some other database. Move it away, or choose another workspace."
+            "not_a_ledger", f"{location} is some other database. Move it away, or choose another workspace."
         )
     revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
     if revision not in REVISIONS:
         raise RehearsalError(
             "ledger_too_new",
-            f"The ledger {path} was written by a newer Rehearsal (revision {revision}) and was left "
+            f"The ledger {location} was written by a newer Rehearsal (revision {revision}) and was left "
             "untouched. Upgrade Rehearsal, or choose another workspace.",
         )
     return bool(revision == REVISIONS[-1])

@@ -108,7 +108,7 @@ class _Application:
             raise error
         if status == "applied":
             return Receipt.model_validate_json(store.find(context, entry.id).receipt or "")
-        if status in store.UNSETTLED:
+        if status in tables.UNSETTLED:
             raise RehearsalError(
                 "outcome_unknown",
                 f"The commit of plan {entry.id} was interrupted, and it may or may not have happened.",
@@ -150,7 +150,7 @@ def _admit(context: Context, connection: sa.Connection, entry: PlanRow, body: Pl
         )
     plans = tables.plans
     for other in store.entries(
-        connection, plans.c.database == entry.database, plans.c.state.in_(store.UNSETTLED)
+        connection, plans.c.database == entry.database, plans.c.state.in_(tables.UNSETTLED)
     ):
         raise RehearsalError(
             "recovery_needed",

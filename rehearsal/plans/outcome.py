@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 
+from rehearsal import cells
 from rehearsal.actor import Actor
-from rehearsal.errors import RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Receipt
 from rehearsal.plans import store
@@ -15,6 +14,7 @@ from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
 from rehearsal.registry import key_map
 from rehearsal.registry.context import Context
+from rehearsal.rules.details import Person
 
 
 @contextmanager
@@ -23,20 +23,8 @@ def turn(context: Context, entry: PlanRow, seconds: float) -> Iterator[bool]:
 
     The source's own lock cannot say that an application is running: it ends before the receipt is written.
     """
-    lock = FileLock(context.ledger.folder("locks") / f"{entry.database}.lock", mode=0o600)
-    try:
-        lock.acquire(timeout=seconds)
-    except Timeout:
-        pass
-    except OSError as error:
-        raise RehearsalError(
-            "ledger_unavailable",
-            f"Cannot take a lock in {context.ledger.home}: {error.strerror}. Check the folder.",
-        ) from None
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()
+    with context.ledger.lock(entry.database, seconds) as taken:
+        yield taken
 
 
 def applied(
@@ -59,7 +47,7 @@ def applied(
         recovered=lock_seconds is None,
     )
     store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
-    key_map.record(connection, entry.id, body)
+    _record_keys(connection, entry.id, body)
     audit.record(
         connection, "applied", actor, **entry.about, customers=body.customers, kind=body.kind,
         reverses=body.reverses, merges=receipt.merges, tables=[table.model_dump() for table in body.tables],
@@ -77,3 +65,22 @@ def not_applied(connection: sa.Connection, actor: Actor, entry: PlanRow) -> None
     store.update(connection, entry, state=None, reasons=None, approved_by=None, token=None)
     connection.execute(tables.drifts.delete().where(tables.drifts.c.plan == entry.id))
     audit.record(connection, "rolled_back", actor, **entry.about)
+
+
+def _record_keys(connection: sa.Connection, plan: str, body: PlanBody) -> None:
+    """Note in the key map what an applied plan did to customers' keys."""
+    if body.reverses is None:
+        moves = [
+            (Person(key, body.marks[key]), Person(merge.keep, merge.marks))
+            for merge in body.merges
+            for key in merge.customers
+        ]
+        key_map.record_merges(connection, body.database, plan, moves)
+        return
+    customers = body.mapping.customers
+    new_keys = {
+        cells.as_key(rekey.old): cells.as_key(rekey.new)
+        for rekey in body.rekeyed
+        if (rekey.table, rekey.column) == (customers.table, customers.key)
+    }
+    key_map.record_undo(connection, plan, body.reverses, body.customers, new_keys)

@@ -40,7 +40,7 @@ def interrupted(context: Context) -> list[PlanSummary]:
     waiting = []
     for entry in _unsettled(context):
         with outcome.turn(context, entry, 0) as mine:
-            if mine and (now := store.find(context, entry.id)).state in store.UNSETTLED:
+            if mine and (now := store.find(context, entry.id)).state in tables.UNSETTLED:
                 waiting.append(views.summary(now, now.state or "applying"))
     return waiting
 
@@ -51,7 +51,7 @@ def recover(context: Context, actor: Actor) -> list[Recovery]:
         progress.report(f"Reading {entry.source}")
         with outcome.turn(context, entry, _PATIENCE_SECONDS) as mine:
             state = store.find(context, entry.id).state
-            if state is None or state not in store.UNSETTLED:
+            if state is None or state not in tables.UNSETTLED:
                 continue
             try:
                 if not mine:
@@ -124,7 +124,7 @@ def settle(
 
 def _unsettled(context: Context) -> list[PlanRow]:
     with context.ledger.read() as connection:
-        return store.entries(connection, tables.plans.c.state.in_(store.UNSETTLED))
+        return store.entries(connection, tables.plans.c.state.in_(tables.UNSETTLED))
 
 
 def _witnesses(body: PlanBody, reader: Reader) -> Iterator[Witness]:

@@ -129,7 +129,7 @@ def bench(context: Context, source: SourceConfig, decisions: Sequence[Decision])
     progress.report("Copying the source")
     database = source.database()
     token = database.change_token()
-    with copies.folder(context.ledger) as folder, database.copy(folder) as copy:
+    with copies.folder(context.home) as folder, database.copy(folder) as copy:
         shop = source.shop(copy.source)
         copy.start_survey(shop, source.scope)
         progress.report("Reading the customers and what refers to them")

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.ledger import audit
+from rehearsal.ledger import audit, tables
 from rehearsal.models import Conflict, Decision, Finding, Key, Plan
 from rehearsal.plans import propose, store, undo, views
 from rehearsal.plans.body import PlanBody
@@ -161,9 +161,9 @@ def _revisable(context: Context, plan: str) -> tuple[PlanRow, PlanBody]:
 
 
 def _refuse_closed(entry: PlanRow) -> None:
-    if entry.state in store.WRITTEN:
+    if entry.state in tables.WRITTEN:
         cause = f"Plan {entry.id} is {entry.state}, so it cannot be revised."
-        if entry.state in store.UNSETTLED:
+        if entry.state in tables.UNSETTLED:
             raise RehearsalError("plan_closed", cause, NextStep("recover"))
         raise RehearsalError("plan_closed", f"{cause} Undo it, or propose a new one.")
     if entry.successor:

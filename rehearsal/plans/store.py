@@ -14,10 +14,7 @@ from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Status
 from rehearsal.plans.body import PlanBody
-from rehearsal.registry.context import Context, SourceConfig, starts
-
-UNSETTLED = ("applying", "uncertain")
-WRITTEN = (*UNSETTLED, "applied", "undone")
+from rehearsal.registry.context import Context, SourceConfig
 
 Drift = list[tuple[int, Row, Row | None]]
 """Changes whose rows differed, in `keep` columns only, when they were applied: position, before and after."""
@@ -66,11 +63,11 @@ class PlanRow(NamedTuple):
 
 def entries(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[PlanRow]:
     query = sa.select(tables.plans).where(*conditions).order_by(tables.plans.c.number)
-    return list(map(PlanRow._make, connection.execute(query)))
+    return [PlanRow(**row) for row in connection.execute(query).mappings()]
 
 
 def entry(connection: sa.Connection, plan: str) -> PlanRow:
-    return only(entries(connection, starts(tables.plans.c.id, plan)), plan)
+    return only(entries(connection, tables.plan_id_starts_with(plan)), plan)
 
 
 def only(found: list[PlanRow], typed: str) -> PlanRow:
@@ -99,14 +96,14 @@ def load(context: Context, plan: str) -> tuple[PlanRow, PlanBody]:
 
 def body(context: Context, connection: sa.Connection, found: PlanRow) -> PlanBody:
     text = connection.scalar(sa.select(tables.bodies.c.body).where(tables.bodies.c.plan == found.id))
-    seal = found.seal if found.seal and found.state in WRITTEN else found.digest
+    seal = found.seal if found.seal and found.state in tables.WRITTEN else found.digest
     if not isinstance(text, str) or digests.sha256(text) != seal:
         raise _edited(found)
     parsed: PlanBody = context.parsed.get(seal) or _cache(context, seal, PlanBody.parse(text))
     if (parsed.database, parsed.kind, parsed.reverses) != (found.database, found.kind, found.reverses):
         raise _edited(found)
     drift = connection.scalar(sa.select(tables.drifts.c.rows).where(tables.drifts.c.plan == found.id))
-    return drifted(parsed, digests.restore(drift)) if drift and found.state in WRITTEN else parsed
+    return drifted(parsed, digests.restore(drift)) if drift and found.state in tables.WRITTEN else parsed
 
 
 def drifted(rehearsed: PlanBody, drift: Drift) -> PlanBody:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rehearsal.actor import Actor
 from rehearsal.drafting.undo import Undoing
 from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.ledger import tables
 from rehearsal.models import Decision, Finding, Key, Plan
 from rehearsal.plans import rehearse, store, views
 from rehearsal.plans.rehearse import Rehearsed, Request
@@ -21,7 +22,7 @@ def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | N
             "not_undoable", f"Plan {entry.id} is itself an undo. Propose the merges again instead."
         )
     if entry.state != "applied":
-        if entry.state in store.UNSETTLED:
+        if entry.state in tables.UNSETTLED:
             raise RehearsalError(
                 "not_undoable", f"Plan {entry.id} is not settled.", NextStep("recover_first")
             )

@@ -169,9 +169,9 @@ def discarded(
 
 
 def _status(entry: PlanRow, otherwise: Status) -> Status:
-    if entry.successor and entry.state not in store.WRITTEN:
+    if entry.successor and entry.state not in tables.WRITTEN:
         return "superseded"
-    return entry.state if entry.state in (*store.WRITTEN, "stale") and entry.state else otherwise
+    return entry.state if entry.state in (*tables.WRITTEN, "stale") and entry.state else otherwise
 
 
 def _compare(context: Context, entry: PlanRow, body: PlanBody) -> None:

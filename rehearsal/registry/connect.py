@@ -1,12 +1,12 @@
 """Connecting, configuring and removing sources."""
 
-import json
 import os
 import re
 import secrets
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
@@ -19,7 +19,6 @@ from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.read import read_mapping
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Scope, Source
-from rehearsal.plans import store
 from rehearsal.registry.context import Context, SourceConfig, connected
 from rehearsal.rules import packs
 from rehearsal.shop import detect
@@ -58,10 +57,10 @@ def connect(context: Context, actor: Actor, name: str, options: Options, *, samp
         location=database.location,
         dialect=database.dialect,
         password_env=None,
-        sample=bool(known.sample) if known else sample,
+        sample=known.sample if known else sample,
         given=ShopMapping(),
         detected=ShopMapping(),
-        saved=ShopMapping.parse(json.loads(known.saved)) if known else ShopMapping(),
+        saved=ShopMapping.parse(known.saved) if known else ShopMapping(),
         scope=database.default_scope,
         rules=(),
         allow_inert=False,
@@ -107,7 +106,7 @@ def configure(context: Context, actor: Actor, name: str, options: Options, *, fo
 def remove(context: Context, actor: Actor, name: str) -> None:
     source, plans = context.source(name), tables.plans
     with context.ledger.write() as connection:
-        unsettled = plans.c.state.in_(store.UNSETTLED)
+        unsettled = plans.c.state.in_(tables.UNSETTLED)
         if plan := connection.scalar(sa.select(plans.c.id).where(plans.c.database == source.id, unsettled)):
             raise RehearsalError(
                 "recovery_needed", f"Plan {plan} of {name} is not settled.", NextStep("recover_first")
@@ -118,13 +117,13 @@ def remove(context: Context, actor: Actor, name: str) -> None:
 
 def save_answers(connection: sa.Connection, source: SourceConfig) -> None:
     update = tables.databases.update().where(tables.databases.c.id == source.id)
-    connection.execute(update.values(saved=json.dumps(source.saved.plain())))
+    connection.execute(update.values(saved=source.saved.plain()))
 
 
 def _open(context: Context, location: Location, password_env: str | None) -> Database:
     database = open_database(location, password_env)
     with suppress(OSError, ValueError):
-        if context.ledger.path.samefile(database.location):
+        if Path(context.ledger.location).samefile(database.location):
             raise RehearsalError(
                 "source_is_ledger", "That is this workspace's own ledger. Give your shop's database."
             )
@@ -182,8 +181,8 @@ def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:
 
 
 def _record(connection: sa.Connection, event: str, actor: Actor, source: SourceConfig) -> None:
-    stored = vars(source) | {"database": source.id, "rules": json.dumps(source.rules)}
-    stored |= {name: json.dumps(getattr(source, name).plain()) for name in ("given", "detected", "saved")}
+    stored = vars(source) | {"database": source.id, "rules": source.rules}
+    stored |= {name: getattr(source, name).plain() for name in ("given", "detected", "saved")}
     for table, key in ((tables.databases, "id"), (tables.sources, "name")):
         values = {column.name: stored[column.name] for column in table.c}
         if not connection.execute(table.update().where(table.c[key] == values[key]).values(values)).rowcount:

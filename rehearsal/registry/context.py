@@ -1,6 +1,5 @@
 """What every verb works with: the ledger, the connected sources, and who is acting."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ import sqlalchemy as sa
 from rehearsal.actor import Actor, Face, refuse_model
 from rehearsal.bulk import paused_gc
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.ledger import Ledger, audit, tables
+from rehearsal.home import Home
+from rehearsal.ledger import audit, open_ledger, tables
 from rehearsal.models import Scope, Source
 from rehearsal.rules import Rule, packs
 from rehearsal.shop import detect, refusals
@@ -66,13 +66,14 @@ class SourceConfig:
 
 
 class Context:
-    def __init__(self, ledger: Ledger, rules: Iterable[Rule], face: Face) -> None:
-        self.ledger = ledger
+    def __init__(self, home: Home, rules: Iterable[Rule], face: Face) -> None:
+        self.home = home
+        self.ledger = open_ledger(home)
         self.face = face
         self.parsed: dict[str, Any] = {}
         """The plan bodies read last, by the hash of their text."""
         self.rules = tuple(map(packs.instance, rules))
-        copies.sweep(ledger)
+        copies.sweep(home)
 
     def sources(self) -> list[SourceConfig]:
         with self.ledger.read() as connection:
@@ -124,29 +125,32 @@ class Context:
 def connected(connection: sa.Connection) -> list[SourceConfig]:
     sources, databases = tables.sources, tables.databases
     query = sa.select(sources, databases).join_from(sources, databases, sources.c.database == databases.c.id)
-    found = []
-    for row in connection.execute(query.order_by(sources.c.name)):
-        stored = {name: value for name, value in row._asdict().items() if name != "database"}
-        stored |= {
-            name: ShopMapping.parse(json.loads(stored[name])) for name in ("given", "detected", "saved")
-        }
-        stored |= {name: bool(stored[name]) for name in ("sample", "allow_inert")}
-        stored["rules"] = tuple(json.loads(row.rules))
-        found.append(SourceConfig(**stored))
-    return found
-
-
-def starts(column: sa.ColumnElement[str], prefix: object) -> sa.ColumnElement[bool]:
-    """Whether a plan's id begins with what a person typed."""
-    typed = prefix.strip().lower() if isinstance(prefix, str) else ""
-    return column.startswith(typed) if typed.isascii() and typed.isalnum() and len(typed) < 65 else sa.false()
+    return [
+        SourceConfig(
+            id=row.id,
+            name=row.name,
+            identity=row.identity,
+            location=row.location,
+            dialect=row.dialect,
+            password_env=row.password_env,
+            sample=row.sample,
+            given=ShopMapping.parse(row.given),
+            detected=ShopMapping.parse(row.detected),
+            saved=ShopMapping.parse(row.saved),
+            scope=row.scope,
+            rules=tuple(row.rules),
+            allow_inert=row.allow_inert,
+            connected_at=row.connected_at,
+        )
+        for row in connection.execute(query.order_by(sources.c.name))
+    ]
 
 
 def _subject(connection: sa.Connection, plan: str | None, source: str | None) -> dict[str, Any]:
     """Only names that the ledger knows: what a caller typed could be anything, and an event is for ever."""
     plans = tables.plans
     query = sa.select(plans.c.id.label("plan"), plans.c.digest, plans.c.source)
-    rows = connection.execute(query.where(starts(plans.c.id, plan)).limit(2)).all()
+    rows = connection.execute(query.where(tables.plan_id_starts_with(plan)).limit(2)).all()
     if len(rows) == 1:
         return rows[0]._asdict()
     return {"source": source} if source in list(connection.scalars(sa.select(tables.sources.c.name))) else {}

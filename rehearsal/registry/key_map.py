@@ -1,15 +1,13 @@
 """Where merged customers went, and how a customer is known again when a key alone cannot be trusted."""
 
-import json
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rehearsal import cells
 from rehearsal.ledger import tables
 from rehearsal.models import Key
-from rehearsal.plans.body import PlanBody
 from rehearsal.rules.details import Person
 
 
@@ -25,7 +23,7 @@ class Forward(NamedTuple):
 
 class KeyMap:
     def __init__(self, connection: sa.Connection, database: str) -> None:
-        table = tables.forwards
+        table = tables.key_map
         rows = connection.execute(
             sa.select(table).where(table.c.database == database).order_by(table.c.number)
         )
@@ -33,10 +31,10 @@ class KeyMap:
             Forward(
                 row.number,
                 row.plan,
-                Person(json.loads(row.old), row.old_marks),
-                Person(json.loads(row.new), row.new_marks),
+                Person(row.old, row.old_detail_hashes),
+                Person(row.new, row.new_detail_hashes),
                 row.undone_by,
-                row.restored_as and json.loads(row.restored_as),
+                row.restored_as,
             )
             for row in rows
         ]
@@ -56,41 +54,48 @@ class KeyMap:
 
 
 def latest(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.max(tables.forwards.c.number))) or 0
+    return connection.scalar(sa.select(sa.func.max(tables.key_map.c.number))) or 0
 
 
 def undone(connection: sa.Connection, plan: str) -> dict[Key, str]:
     """The undone merges of a plan, each by its kept customer, with the plan that undid it."""
-    table = tables.forwards
+    table = tables.key_map
     query = sa.select(table.c.new, table.c.undone_by).where(
         table.c.plan == plan, table.c.undone_by.is_not(None)
     )
-    return {json.loads(new): by for new, by in connection.execute(query.order_by(table.c.number))}
+    return {row.new: row.undone_by for row in connection.execute(query.order_by(table.c.number))}
 
 
-def record(connection: sa.Connection, plan: str, body: PlanBody) -> None:
-    """Note what an applied plan did to keys."""
-    table = tables.forwards
-    if body.reverses is None:
-        rows = [
-            (body.database, plan, json.dumps(key), json.dumps(merge.keep), body.marks[key], merge.marks)
-            for merge in body.merges
-            for key in merge.customers
-            if key != merge.keep or body.marks[key] != merge.marks
-        ]
-        connection.exec_driver_sql(
-            "INSERT INTO forwards (database, plan, old, new, old_marks, new_marks) VALUES (?, ?, ?, ?, ?, ?)",
-            rows,
-        )
-        return
-    about = body.mapping.customers
-    keys = {
-        cells.as_key(rekey.old): json.dumps(cells.as_key(rekey.new))
-        for rekey in body.rekeyed
-        if (rekey.table, rekey.column) == (about.table, about.key)
-    }
-    members = set(body.customers)
-    found = connection.execute(sa.select(table.c.number, table.c.old).where(table.c.plan == body.reverses))
-    marked = [{"n": n, "key": keys.get(json.loads(old))} for n, old in found if json.loads(old) in members]
-    update = table.update().where(table.c.number == sa.bindparam("n"))
-    connection.execute(update.values(undone_by=plan, restored_as=sa.bindparam("key")), marked)
+def record_merges(
+    connection: sa.Connection, database: str, plan: str, moves: Iterable[tuple[Person, Person]]
+) -> None:
+    """Store who each customer of an applied plan was, and who they became."""
+    rows = [
+        {
+            "database": database,
+            "plan": plan,
+            "old": old.key,
+            "new": new.key,
+            "old_detail_hashes": old.detail_hashes,
+            "new_detail_hashes": new.detail_hashes,
+        }
+        for old, new in moves
+        if old != new
+    ]
+    if rows:
+        connection.execute(tables.key_map.insert(), rows)
+
+
+def record_undo(
+    connection: sa.Connection, undo: str, plan: str, customers: Iterable[Key], new_keys: Mapping[Key, Key]
+) -> None:
+    """Mark these customers' merges in `plan` as undone. `new_keys` has those who came back under another key."""
+    table, restored = tables.key_map, set(customers)
+    rows = connection.execute(sa.select(table.c.number, table.c.old).where(table.c.plan == plan))
+    updates = [
+        {"target": row.number, "undone_by": undo, "restored_as": new_keys.get(row.old)}
+        for row in rows
+        if row.old in restored
+    ]
+    if updates:
+        connection.execute(table.update().where(table.c.number == sa.bindparam("target")), updates)

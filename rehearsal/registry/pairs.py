@@ -1,6 +1,5 @@
 """Pairs of customers that a person has marked as different people."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -58,7 +57,7 @@ def remembered(connection: sa.Connection, database: str) -> list[Remembered]:
         return []
     merged, found = KeyMap(connection, database), []
     for row in rows:
-        a, b = map(Person._make, json.loads(row.customers))
+        a, b = map(Person._make, row.customers)
         pair = Remembered(merged.follow(a, row.since), merged.follow(b, row.since), row.number)
         view = Pair(customers=pair.keys, marked=(a.key, b.key), by=row.by, reason=row.reason, at=row.at)
         found.append(pair._replace(view=view))
@@ -137,7 +136,7 @@ def add(
     known = {pair.keys for pair in remembered(connection, source.id) if pair.holds(marks)}
     since = key_map.latest(connection)
     about = {"database": source.id, "by": actor.name, "reason": reason, "at": audit.now(), "since": since}
-    if rows := [{**about, "customers": json.dumps(pair[:2])} for pair in new if pair.keys not in known]:
+    if rows := [{**about, "customers": (pair.first, pair.second)} for pair in new if pair.keys not in known]:
         connection.execute(tables.pairs.insert(), rows)
 
 

@@ -15,7 +15,7 @@ def create(context: Context, actor: Actor) -> Source:
     taken = {source.name for source in context.sources()}
     names = ("sample" if number == 1 else f"sample-{number}" for number in count(1))
     while True:
-        path = context.ledger.folder("samples") / f"{(name := next(names))}.sqlite"
+        path = context.home.folder("samples") / f"{(name := next(names))}.sqlite"
         if name not in taken and sample.create(path):
             return connect.connect(context, actor, name, connect.Options(path), sample=True)
 

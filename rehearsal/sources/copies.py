@@ -6,24 +6,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from rehearsal.errors import RehearsalError
-from rehearsal.ledger import Ledger
+from rehearsal.home import Home
 
 
 @contextmanager
-def folder(ledger: Ledger) -> Iterator[Path]:
-    sweep(ledger)
+def folder(home: Home) -> Iterator[Path]:
+    """Make a private folder for one rehearsal, and delete it afterwards."""
+    sweep(home)
     try:
-        with _turn(ledger):
-            path = Path(tempfile.mkdtemp(dir=ledger.folder("copies")))
-            lock = _owner(path)
+        with _sweep_lock(home):
+            path = Path(tempfile.mkdtemp(dir=home.folder("copies")))
+            lock = _owner_lock(path)
             lock.acquire()
     except OSError as error:
         raise RehearsalError(
             "disk_full",
-            f"Cannot make a copy in {ledger.home}: {error.strerror}. Check that the disk has room.",
+            f"Cannot make a copy in {home.path}: {error.strerror}. Check that the disk has room.",
         ) from None
     try:
         yield path
@@ -32,22 +33,23 @@ def folder(ledger: Ledger) -> Iterator[Path]:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def sweep(ledger: Ledger) -> None:
+def sweep(home: Home) -> None:
+    """Delete the folders that crashed rehearsals left behind."""
     with suppress(OSError):
-        if any((ledger.home / "copies").iterdir()):
-            with _turn(ledger):
-                for path in (ledger.home / "copies").iterdir():
+        if any((home.path / "copies").iterdir()):
+            with _sweep_lock(home):
+                for path in (home.path / "copies").iterdir():
                     # A time-out is an OSError too: that copy is in use.
                     with suppress(OSError):
-                        with _owner(path).acquire(timeout=0):
+                        with _owner_lock(path).acquire(timeout=0):
                             pass
                         shutil.rmtree(path)
 
 
-def _turn(ledger: Ledger) -> FileLock:
-    """Keeps a sweep from seeing a new folder before its owner has locked it."""
-    return FileLock(ledger.folder("locks") / "copies.lock", mode=0o600)
+def _sweep_lock(home: Home) -> BaseFileLock:
+    """Return the lock that keeps a sweep from seeing a new folder before its owner has locked it."""
+    return home.lock("copies")
 
 
-def _owner(path: Path) -> FileLock:
+def _owner_lock(path: Path) -> BaseFileLock:
     return FileLock(path / "owner.lock", mode=0o600)

@@ -6,11 +6,15 @@ import sys
 from contextlib import closing
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from structlog.testing import capture_logs
 
 from rehearsal import RehearsalError, Workspace
-from rehearsal.ledger import upgrade
+from rehearsal.home import Home
+from rehearsal.kata import Kata
+from rehearsal.ledger import open_ledger, tables, upgrade
 
 
 def edit(home, script):
@@ -27,6 +31,20 @@ def python(script, *arguments):
 def test_the_listed_revisions_are_the_migrations():
     found = ScriptDirectory.from_config(upgrade.config()).walk_revisions()
     assert tuple(reversed([script.revision for script in found])) == upgrade.REVISIONS
+
+
+def test_the_declared_tables_are_those_that_the_migrations_make(tmp_path):
+    Kata(tmp_path).close()
+    with closing(open_ledger(Home(tmp_path))) as ledger, ledger.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_a_named_lock_has_one_holder_at_a_time(tmp_path):
+    with closing(open_ledger(Home(tmp_path))) as one, closing(open_ledger(Home(tmp_path))) as other:
+        with one.lock("a", 0) as first, other.lock("a", 0) as second, other.lock("b", 0) as unrelated:
+            assert (first, second, unrelated) == (True, False, True)
+        with other.lock("a", 0) as later:
+            assert later
 
 
 def test_only_the_owner_can_read_the_workspace(tmp_path):

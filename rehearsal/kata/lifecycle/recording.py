@@ -68,7 +68,7 @@ def status(ledger: Ledger) -> Status:
         calls=calls,
         conversations=conversations or 0,
         bytes=int(size),
-        path=str(ledger.path),
+        path=ledger.location,
         max_calls=store.MAX_CALLS,
         max_bytes=store.MAX_BYTES,
         max_days=store.MAX_DAYS,

@@ -3,8 +3,9 @@ from contextlib import closing
 
 import pytest
 
+from rehearsal.home import Home
 from rehearsal.kata import Kata
-from rehearsal.ledger import Ledger, audit
+from rehearsal.ledger import audit, open_ledger
 from support.traces import OWNERS, Tools, triage, trips, write
 
 MORE = ("dev", "eli", "fay")
@@ -25,7 +26,7 @@ def test_a_candidate_does_not_run(kata, candidate, refused):
 
 
 def test_approval_is_audited_with_its_digest(home, approved):
-    ledger = Ledger(home)
+    ledger = open_ledger(Home(home))
     with closing(ledger), ledger.read() as connection:
         [event] = [event for event in audit.events(connection) if event.event == "kata.approved"]
     assert (event.by, event.digest, event.details["effect"]) == ("reviewer", approved.digest, "read")

@@ -1,36 +1,37 @@
-"""Opening the ledger, and its transactions."""
+"""A ledger in one SQLite file in the workspace's folder."""
 
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock
+from filelock import Timeout
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
-from rehearsal import log
 from rehearsal.errors import RehearsalError
-from rehearsal.ledger import upgrade
+from rehearsal.home import Home
+from rehearsal.ledger import sql, upgrade
+from rehearsal.ledger.base import Ledger
 
 FILE_NAME = "ledger.sqlite"
-PENDING_EVENTS = "rehearsal.events"
 
 
-class Ledger:
-    """Safe for several threads and processes at once. The folder and file are made on first use."""
-
-    def __init__(self, home: str | os.PathLike[str]) -> None:
-        self.home = Path(home).expanduser().resolve()
-        self.path = self.home / FILE_NAME
+class SQLiteLedger(Ledger):
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._path = home.path / FILE_NAME
+        self.location = str(self._path)
         self._engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
         )
         # Closing is not enough: SQLite keeps the transaction, and its lock, until the last cursor is collected.
         sa.event.listen(self._engine, "invalidate", lambda raw, *_: raw.rollback())
         try:
-            with self._explained():
-                self._prepare()
+            with self._explain_errors():
+                self._create_or_upgrade()
         except BaseException:
             self.close()
             raise
@@ -40,16 +41,13 @@ class Ledger:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        """One consistent view."""
-        with self._explained(), self._engine.connect() as connection:
+        with self._explain_errors(), self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        """One transaction under the write lock. Its audit events are logged once it has committed."""
-        with self._explained(), self._engine.connect() as connection:
-            events = connection.info[PENDING_EVENTS] = []
+    def _write_transaction(self) -> Iterator[sa.Connection]:
+        with self._explain_errors(), self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             try:
@@ -58,30 +56,37 @@ class Ledger:
                 # SQLite may keep the transaction open, and the pool would then hold on to the write lock.
                 connection.invalidate()
                 raise
-        for event, fields in events:
-            log.emit(event, fields)
+
+    @contextmanager
+    def lock(self, name: str, seconds: float) -> Iterator[bool]:
+        lock = self._home.lock(name)
+        try:
+            lock.acquire(timeout=seconds)
+        except Timeout:
+            pass
+        except OSError as error:
+            raise RehearsalError(
+                "ledger_unavailable",
+                f"Cannot take a lock in {self._home.path}: {error.strerror}. Check the folder.",
+            ) from None
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()
 
     def scrub(self) -> None:
-        """Leave no trace of deleted rows in the file or its write-ahead log."""
-        with self._explained(), self._engine.connect() as connection:
+        with self._explain_errors(), self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
                 raise RehearsalError(
                     "ledger_busy",
                     "The rows are deleted, but another program is reading the ledger, so its log may still "
                     "hold them. Close that program and run the command again.",
                 )
 
-    def folder(self, name: str) -> Path:
-        """A private folder beside the ledger."""
-        path = self.home / name
-        with self._explained():
-            path.mkdir(mode=0o700, exist_ok=True)
-        return path
-
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode=rw",
+            f"{self._path.as_uri()}?mode=rw",
             uri=True,
             timeout=30,
             isolation_level=None,
@@ -91,38 +96,46 @@ class Ledger:
         connection.execute("PRAGMA secure_delete = ON")
         return connection
 
-    def _prepare(self) -> None:
-        if self.home.exists() and not self.home.is_dir():
-            raise RehearsalError(
-                "ledger_unavailable", f"The workspace {self.home} is not a folder. Choose another."
-            )
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def _create_or_upgrade(self) -> None:
+        self._home.create()
         # Only ever opened here when new: closing a descriptor would drop this process's SQLite locks.
         with suppress(FileExistsError):
-            os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         with self.read() as connection:
-            if upgrade.is_current(connection, self.path):
+            if upgrade.is_current(connection, self.location):
                 return
         # Switching to WAL does not wait for other connections, so first uses take turns.
-        with FileLock(self.folder("locks") / "upgrade.lock", mode=0o600):
+        with self._home.lock("upgrade"):
             with self._engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             with self.write() as connection:
                 upgrade.to_head(connection)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explain_errors(self) -> Iterator[None]:
         try:
             yield
         except (sa.exc.DBAPIError, sqlite3.Error, OSError) as error:
             cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
             raise RehearsalError(
                 "ledger_unavailable",
-                f"Cannot use the ledger {self.path}: {cause}. Check that the disk has room, that you own "
+                f"Cannot use the ledger {self._path}: {cause}. Check that the disk has room, that you own "
                 "the folder and that no other program holds the file; restore it from a backup if it is damaged.",
             ) from error
 
 
-def table(name: str, columns: str) -> sa.TableClause:
-    """One of the ledger's tables, as queries see it."""
-    return sa.table(name, *map(sa.column, columns.split()))
+@compiles(sql.JsonField, "sqlite")
+def _json_field(element: sql.JsonField, compiler: SQLCompiler, **options: Any) -> str:
+    document, path = (compiler.process(argument, **options) for argument in element.clauses)
+    return f"json_extract({document}, '$.' || {path})"
+
+
+@compiles(sql.JsonListHas, "sqlite")
+def _json_list_has(element: sql.JsonListHas, compiler: SQLCompiler, **options: Any) -> str:
+    document, path, text = (compiler.process(argument, **options) for argument in element.clauses)
+    return f"EXISTS (SELECT 1 FROM json_each({document}, '$.' || {path}) WHERE CAST(value AS TEXT) = {text})"
+
+
+@compiles(sql.HighestKeyEver, "sqlite")
+def _highest_key_ever(element: sql.HighestKeyEver, compiler: SQLCompiler, **options: Any) -> str:
+    return f"(SELECT seq FROM sqlite_sequence WHERE name = {compiler.process(element.clauses, **options)})"
