@@ -1,4 +1,4 @@
-// Generated from rehearsal/web by `python -m rehearsal.web.bundle`. Do not edit.
+// Generated from rehearsal/web by `python scripts/bundle.py`. Do not edit.
 (() => {
 "use strict";
 const $ui_lib_api_js = (() => {

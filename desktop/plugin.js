@@ -1,4 +1,4 @@
-// Generated from rehearsal/web by `python -m rehearsal.web.bundle`. Do not edit.
+// Generated from rehearsal/web by `python scripts/bundle.py`. Do not edit.
 import { ROUTES_AREA, SIDEBAR_NAV_AREA } from "@hermes/plugin-sdk";
 import { createElement, useEffect, useRef } from "react";
 

@@ -14,6 +14,7 @@ from rehearsal.history.export import Format
 from rehearsal.home import Home
 from rehearsal.ledger import audit
 from rehearsal.models import Event, Key, Page, Plan, Source, Verdict
+from rehearsal.paging import check_page
 from rehearsal.plans import apply, propose, recover, resolve, undo, views
 from rehearsal.proposal import Proposal
 from rehearsal.registry import connect, pairs, samples
@@ -282,7 +283,7 @@ class Workspace:
         """Audit events. Those of a plan include its earlier revisions and its undos."""
         plans = None if plan is None else trail.lineage(self._context, plan)
         trail.require_source(self._context, source)
-        views.check_page(offset, limit or 0)
+        check_page(offset, limit or 0)
 
         def events() -> Iterator[Event]:
             with self._context.ledger.read() as connection:

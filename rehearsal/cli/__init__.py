@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import typer
 
-from rehearsal.cli import shell
+from rehearsal.cli import context
 from rehearsal.cli.app import build
 from rehearsal.errors import RehearsalError
 from rehearsal.render.text import safe_lines
@@ -25,7 +25,7 @@ def main(
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Known before parsing, so that wrong usage is reported as JSON too.
-    shell.settings = shell.Settings(program, home, json="--json" in arguments)
+    context.settings = context.Settings(program, home, json="--json" in arguments)
     try:
         status = _run(arguments)
         sys.stdout.flush()
@@ -34,7 +34,7 @@ def main(
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             with suppress(OSError):
-                shell.note(f"Error: {error.strerror}. The output is incomplete; any work done is recorded.")
+                context.note(f"Error: {error.strerror}. The output is incomplete; any work done is recorded.")
         status = 1
     sys.exit(status)
 
@@ -42,33 +42,33 @@ def main(
 def _run(arguments: list[str]) -> int:
     try:
         root = build()
-        with root.make_context(shell.settings.program, arguments or ["--help"]) as context:
-            root.invoke(context)
+        with root.make_context(context.settings.program, arguments or ["--help"]) as parsed:
+            root.invoke(parsed)
     except typer.Exit as done:
         return done.exit_code
     except RehearsalError as error:
-        return _fail(error.code, error.for_commands(shell.prefix()), 1)
+        return _fail(error.code, error.for_commands(context.prefix()), 1)
     except typer.TyperException as error:
-        where = getattr(getattr(error, "ctx", None), "command_path", shell.settings.program)
+        where = getattr(getattr(error, "ctx", None), "command_path", context.settings.program)
         message = error.format_message().removeprefix("Invalid value: ")
         return _fail("usage", f"{message}\nSee: {where} --help", 2)
     except (KeyboardInterrupt, typer.Abort):
-        shell.note("")
-        return _fail("interrupted", f"Interrupted. `{shell.prefix()} plans` shows what was recorded.", 130)
+        context.note("")
+        return _fail("interrupted", f"Interrupted. `{context.prefix()} plans` shows what was recorded.", 130)
     except UnicodeError:
         return _fail("invalid_text", "Something given is not valid UTF-8 text. Type it again.", 1)
     except Exception as error:
         if isinstance(error, OSError) or os.environ.get("REHEARSAL_TRACEBACK"):
             raise
         # Only its type: the text of an error that nobody foresaw may hold customers' data or a password.
-        advice = f"`{shell.prefix()} plans` shows what was recorded. Set REHEARSAL_TRACEBACK=1 for details to report."
+        advice = f"`{context.prefix()} plans` shows what was recorded. Set REHEARSAL_TRACEBACK=1 for details to report."
         return _fail("internal_error", f"Rehearsal met an unexpected {type(error).__name__}. {advice}", 1)
     return 0
 
 
 def _fail(code: str, message: str, status: int) -> int:
-    if shell.settings.json:
-        print(shell.as_json({"error": {"code": code, "message": message}}))
+    if context.settings.json:
+        print(context.as_json({"error": {"code": code, "message": message}}))
     else:
         sys.stdout.flush()
         print(f"Error: {safe_lines(message)}", file=sys.stderr)

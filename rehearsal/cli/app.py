@@ -10,13 +10,13 @@ from typer.core import TyperGroup
 from typer.main import get_command, get_group
 
 from rehearsal import __version__
-from rehearsal.cli import decide, demo, kata, plans, record, shell, sources, write
+from rehearsal.cli import apply, context, decide, demo, kata, plans, record, sources
 
 _COMMANDS = (
     demo.demo, demo.serve,
     sources.add, sources.configure, sources.list_, sources.remove, sources.inspect, sources.find,
     plans.propose, plans.plans, plans.review, decide.resolve, plans.refresh, decide.pairs,
-    write.apply, write.undo, write.recover,
+    apply.apply, apply.undo, apply.recover,
     record.audit, record.export, record.prune, record.erase,
 )  # fmt: skip
 
@@ -33,7 +33,7 @@ def build() -> TyperGroup:
     options = get_command(shared).params
     for command in walk(root):
         command.params.extend(options)
-    shell.settings.log = Path(log) if (log := os.environ.get("REHEARSAL_LOG")) else None
+    context.settings.log = Path(log) if (log := os.environ.get("REHEARSAL_LOG")) else None
     return root
 
 
@@ -73,7 +73,7 @@ def _remember(parameter: typer.CallbackParam, value: object) -> None:
         raise typer.BadParameter("it is empty.")
     if value:
         name = str(parameter.name)
-        setattr(shell.settings, name, Path(str(value)) if name in ("home", "log") else value)
+        setattr(context.settings, name, Path(str(value)) if name in ("home", "log") else value)
 
 
 def _option(name: str, help: str, metavar: str | None = None) -> Any:

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rehearsal.cli import shell
+from rehearsal.cli import context
 from rehearsal.cli.plans import Column, Kind, Table, recorded
 from rehearsal.errors import RehearsalError, listed
-from rehearsal.render.text import count
+from rehearsal.wording import counted
 
 if TYPE_CHECKING:
     from rehearsal.models import Conflict, Key, Plan
 
 
 def resolve(
-    plan: shell.PlanId,
+    plan: context.PlanId,
     conflict: Annotated[
         str | None, typer.Argument(metavar="CONFLICT", help="A conflict's id, such as 3:4.")
     ] = None,
@@ -37,8 +37,8 @@ def resolve(
     set_aside: Annotated[
         bool, typer.Option("--set-aside", help="Take out every merge that is undecided or blocked.")
     ] = False,
-    reason: shell.Reason = None,
-    by: shell.By = None,
+    reason: context.Reason = None,
+    by: context.By = None,
 ) -> None:
     """Decide conflicts, which makes one new plan.
 
@@ -55,18 +55,18 @@ def resolve(
         raise typer.BadParameter("give a CONFLICT or filters, not both.")
     if (drop or set_aside) and (conflict or only.words()):
         raise typer.BadParameter("--drop and --set-aside take no CONFLICT and no filters.")
-    shell.at_most_one(drop=drop, set_aside=set_aside, choice=choice)
-    shell.at_most_one(drop=drop, set_aside=set_aside, save=save)
+    context.at_most_one(drop=drop, set_aside=set_aside, choice=choice)
+    context.at_most_one(drop=drop, set_aside=set_aside, save=save)
     if choice and not conflict and not only.words():
         raise typer.BadParameter("say what the choice answers: a CONFLICT, or --kind, --table or --column.")
-    who = shell.person(by)
-    with shell.workspace() as workspace:
+    who = context.person(by)
+    with context.workspace() as workspace:
         answers = {conflict: choice} if conflict and choice else {}
         if not (choice or drop or set_aside):
             current = workspace.plan(plan)
             answers = _walk(_open(current, conflict, [c for c in current.conflicts if only.admits(c)]))
-        why = shell.because(reason)
-        with shell.working("Rehearsing with your decisions"):
+        why = context.because(reason)
+        with context.working("Rehearsing with your decisions"):
             if answers:
                 revised = workspace.resolve(plan, answers, by=who, reason=why, save=save)
             elif choice:
@@ -91,29 +91,29 @@ def pairs(
     withdraw: Annotated[
         tuple[str, str] | None, typer.Option(metavar="KEY KEY", help="Withdraw such a mark.")
     ] = None,
-    reason: shell.Reason = None,
-    by: shell.By = None,
+    reason: context.Reason = None,
+    by: context.By = None,
 ) -> None:
     """List, mark and withdraw pairs of different people."""
     from rehearsal.render import lists
 
-    shell.at_most_one(mark=mark, withdraw=withdraw)
-    with shell.workspace() as workspace:
+    context.at_most_one(mark=mark, withdraw=withdraw)
+    with context.workspace() as workspace:
         if keys := mark or withdraw:
             if name is None:
                 raise typer.BadParameter("give the database's NAME.")
             change = workspace.mark_different if mark else workspace.withdraw_different
-            change(name, *keys, by=shell.person(by), reason=shell.because(reason))
-            shell.note(f"{'Marked' if mark else 'Withdrew the mark on'} {keys[0]} and {keys[1]}.")
+            change(name, *keys, by=context.person(by), reason=context.because(reason))
+            context.note(f"{'Marked' if mark else 'Withdrew the mark on'} {keys[0]} and {keys[1]}.")
         names = [source.name for source in workspace.sources()] if name is None else [name]
         found = [(each, pair) for each in names for pair in workspace.pairs(each)]
-    shell.show([{"source": each, **dict(pair)} for each, pair in found], lambda: lists.pairs(found))
+    context.show([{"source": each, **dict(pair)} for each, pair in found], lambda: lists.pairs(found))
 
 
 def _open(plan: "Plan", wanted: str | None, matching: Sequence["Conflict"]) -> list["Conflict"]:
     """The conflicts to ask about."""
     if plan.status not in ("needs_review", "blocked") or not plan.conflicts:
-        review = f"{shell.prefix()} review {plan.id}"
+        review = f"{context.prefix()} review {plan.id}"
         raise RehearsalError(
             "nothing_to_decide",
             f"Plan {plan.id} is {plan.status}, with nothing to decide. Run: {review}",
@@ -122,7 +122,7 @@ def _open(plan: "Plan", wanted: str | None, matching: Sequence["Conflict"]) -> l
     if not found:
         open_ids = listed(item.id for item in plan.conflicts)
         raise RehearsalError("unknown_conflict", f"Plan {plan.id} has no such conflict. Open: {open_ids}.")
-    if not shell.at_terminal():
+    if not context.at_terminal():
         example = f"{found[0].id} --choice {'|'.join(found[0].choices)} --reason TEXT"
         raise typer.BadParameter(f"there is no terminal to ask at, so give the answer: {example}")
     return found
@@ -135,10 +135,10 @@ def _walk(conflicts: Sequence["Conflict"]) -> dict[str, str]:
 
     answers: dict[str, str] = {}
     if len(conflicts) > 1:
-        shell.tell(
-            Report().line((count(len(conflicts), "open conflict"), "bold")).add(render.grouped(conflicts))
+        context.tell(
+            Report().line((counted(len(conflicts), "open conflict"), "bold")).add(render.grouped(conflicts))
         )
-        shell.note('Type a choice, "skip" to leave one open, or "done" to stop and record your answers.')
+        context.note('Type a choice, "skip" to leave one open, or "done" to stop and record your answers.')
     # Who is who comes first: the questions about a customer who leaves a merge go with them.
     conflicts = sorted(conflicts, key=lambda item: item.kind != "identity")
     gone: set[Key] = set()
@@ -153,15 +153,15 @@ def _walk(conflicts: Sequence["Conflict"]) -> dict[str, str]:
             other for other in conflicts[at:] if waiting(other) and render.sort(other) == render.sort(item)
         ]
         bulk = len(alike) > 1 and item.in_bulk
-        shell.tell(
+        context.tell(
             Report().line().line((f"{at + 1:,} of {len(conflicts):,}", "dim")).add(render.conflict(item))
         )
         if bulk:
-            shell.note(f'Add "all" to answer the {len(alike):,} like this, as in "{item.choices[0]} all".')
+            context.note(f'Add "all" to answer the {len(alike):,} like this, as in "{item.choices[0]} all".')
         offered = [*item.choices, *(f"{name} all" for name in item.choices if bulk), "skip", "done"]
         question = f"{', '.join(item.choices)}, skip or done?"
-        while (typed := " ".join(shell.ask(question).lower().split())) not in offered:
-            shell.note("That is not one of the choices.")
+        while (typed := " ".join(context.ask(question).lower().split())) not in offered:
+            context.note("That is not one of the choices.")
         if typed == "done":
             break
         if typed == "skip":

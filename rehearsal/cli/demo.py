@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rehearsal.cli import shell
+from rehearsal.cli import context
 
 
 def demo() -> None:
@@ -14,10 +14,10 @@ def demo() -> None:
     """
     from rehearsal.cli.walkthrough import Walkthrough
 
-    with shell.workspace() as workspace:
+    with context.workspace() as workspace:
         result = Walkthrough(workspace).run()
-    if shell.settings.json:
-        print(shell.as_json(result))
+    if context.settings.json:
+        print(context.as_json(result))
 
 
 def serve(
@@ -29,4 +29,4 @@ def serve(
     """Run the review app on this machine."""
     from rehearsal import web
 
-    web.serve(shell.home(), port=port, open_browser=not no_browser)
+    web.serve(context.home(), port=port, open_browser=not no_browser)

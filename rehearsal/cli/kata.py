@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rehearsal.cli import shell
-from rehearsal.render.text import count
+from rehearsal.cli import context
+from rehearsal.wording import counted
 
 if TYPE_CHECKING:
     from rehearsal.kata.facade import Kata
@@ -24,34 +24,34 @@ File = Annotated[str, typer.Argument(metavar="FILE", help="OpenAI-format JSON Li
 def _open() -> Iterator["Kata"]:
     from rehearsal.kata.facade import Kata
 
-    with Kata(shell.home(), face="cli") as kata:
+    with Kata(context.home(), face="cli") as kata:
         yield kata
 
 
 def _prefix() -> str:
-    return f"{shell.prefix()} kata"
+    return f"{context.prefix()} kata"
 
 
 def _show_status(kata: "Kata") -> None:
     from rehearsal.render import kata as render
 
     state = kata.status()
-    shell.show(state, lambda: render.status(state, prefix=_prefix()))
+    context.show(state, lambda: render.status(state, prefix=_prefix()))
 
 
 def _show_decision(routine: "Routine") -> None:
     from rehearsal.render import kata as render
 
-    shell.show(routine, lambda: render.decided(routine))
+    context.show(routine, lambda: render.decided(routine))
 
 
 @app.callback(invoke_without_command=True)
-def _root(context: typer.Context) -> None:
+def _root(parsed: typer.Context) -> None:
     """Turn an agent's repeated tool calls into approved tools.
 
     With no command, list the routines. New here? Run `rehearsal kata demo`.
     """
-    if context.invoked_subcommand is None:
+    if parsed.invoked_subcommand is None:
         list_()
 
 
@@ -62,7 +62,7 @@ def demo() -> None:
     from rehearsal.render import kata as render
 
     shown = play()
-    shell.show(shown, lambda: render.demo(shown))
+    context.show(shown, lambda: render.demo(shown))
 
 
 @app.command()
@@ -111,7 +111,7 @@ def forget(
     """Erase recorded calls, run traces and undecided candidates."""
     with _open() as kata:
         calls = kata.forget(conversation)
-    shell.show({"forgotten": calls}, lambda: f"Forgot {count(calls, 'call')}. Approved routines stay.")
+    context.show({"forgotten": calls}, lambda: f"Forgot {counted(calls, 'call')}. Approved routines stay.")
 
 
 @app.command("import")
@@ -119,9 +119,9 @@ def import_(file: File) -> None:
     """Learn from past conversations. Nothing is imported twice."""
     from rehearsal.render import kata as render
 
-    with _open() as kata, shell.working("Importing"):
+    with _open() as kata, context.working("Importing"):
         result = kata.import_history(file)
-    shell.show(result, lambda: render.imported(result, prefix=_prefix()))
+    context.show(result, lambda: render.imported(result, prefix=_prefix()))
 
 
 @app.command()
@@ -137,7 +137,7 @@ def declare(
     with _open() as kata:
         kata.declare(tool, effect=effect)
         state = kata.status()
-    shell.show(state, lambda: render.declared(state, prefix=_prefix()))
+    context.show(state, lambda: render.declared(state, prefix=_prefix()))
 
 
 @app.command("list")
@@ -150,12 +150,12 @@ def list_(
     from rehearsal.kata.models import ADOPTED
     from rehearsal.render import kata as render
 
-    with _open() as kata, shell.working("Looking for routines"):
+    with _open() as kata, context.working("Looking for routines"):
         found = kata.discover() + kata.routines(*ADOPTED)
         found += kata.routines("rejected", "retired", "superseded") if everything else []
         state = kata.status()
     report = render.routines(found, prefix=_prefix())
-    shell.show(found, lambda: report if found else report.gap().add(render.status(state, prefix=_prefix())))
+    context.show(found, lambda: report if found else report.gap().add(render.status(state, prefix=_prefix())))
 
 
 @app.command()
@@ -165,7 +165,7 @@ def review(routine: Reference) -> None:
 
     with _open() as kata:
         found = kata.routine(routine)
-    shell.show(found, lambda: render.card(found, prefix=_prefix()))
+    context.show(found, lambda: render.card(found, prefix=_prefix()))
 
 
 @app.command()
@@ -174,7 +174,7 @@ def approve(
     naming: Annotated[
         list[str] | None, typer.Argument(metavar="[as NAME]", help="The new tool's name.")
     ] = None,
-    by: shell.By = None,
+    by: context.By = None,
 ) -> None:
     """Approve a routine, after a typed confirmation.
 
@@ -186,40 +186,40 @@ def approve(
         raise typer.BadParameter("name it like this: approve 1 as triage")
     with _open() as kata:
         found = kata.approvable(routine, name=naming[1] if naming else None)
-        shell.require_terminal("Approving a routine")
-        shell.tell(render.card(found, hints=False))
-        shell.confirm(f"approve {found.digest[:8]}", "Approving a routine")
-        with shell.working("Validating again"):
-            approved = kata.approve(found.number, digest=found.digest, by=shell.person(by), name=found.name)
+        context.require_terminal("Approving a routine")
+        context.tell(render.card(found, hints=False))
+        context.confirm(f"approve {found.digest[:8]}", "Approving a routine")
+        with context.working("Validating again"):
+            approved = kata.approve(found.number, digest=found.digest, by=context.person(by), name=found.name)
     _show_decision(approved)
 
 
 @app.command()
-def reject(routine: Reference, reason: shell.Reason = None, by: shell.By = None) -> None:
+def reject(routine: Reference, reason: context.Reason = None, by: context.By = None) -> None:
     """Refuse a candidate for good."""
     with _open() as kata:
-        _show_decision(kata.reject(routine, by=shell.person(by), reason=reason))
+        _show_decision(kata.reject(routine, by=context.person(by), reason=reason))
 
 
 @app.command()
-def retire(routine: Reference, reason: shell.Reason = None, by: shell.By = None) -> None:
+def retire(routine: Reference, reason: context.Reason = None, by: context.By = None) -> None:
     """Take a routine out of use."""
     with _open() as kata:
-        _show_decision(kata.retire(routine, by=shell.person(by), reason=reason))
+        _show_decision(kata.retire(routine, by=context.person(by), reason=reason))
 
 
 @app.command()
 def runs(
     routine: Annotated[str | None, typer.Argument(metavar="[ROUTINE]", help="Only this routine's.")] = None,
-    offset: shell.Offset = 0,
-    limit: shell.Limit = None,
+    offset: context.Offset = 0,
+    limit: context.Limit = None,
 ) -> None:
     """Show the traces of the latest runs."""
     from rehearsal.render import kata as render
 
     with _open() as kata:
         found = kata.runs(routine, offset=offset, limit=limit or 10)
-    shell.show(found, lambda: render.runs(found))
+    context.show(found, lambda: render.runs(found))
 
 
 @app.command()
@@ -229,7 +229,7 @@ def savings() -> None:
 
     with _open() as kata:
         total = kata.savings()
-    shell.show(total, lambda: render.savings(total))
+    context.show(total, lambda: render.savings(total))
 
 
 @app.command()
@@ -244,6 +244,6 @@ def backtest(
     """Mine half of a history, and count what that saves on the other half."""
     from rehearsal.render import kata as render
 
-    with _open() as kata, shell.working("Backtesting"):
+    with _open() as kata, context.working("Backtesting"):
         result = kata.backtest(file, routines=routines, reads=read or ())
-    shell.show(result, lambda: render.backtest(result))
+    context.show(result, lambda: render.backtest(result))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rehearsal.cli import shell
+from rehearsal.cli import context
 from rehearsal.errors import RehearsalError
 from rehearsal.render.text import safe_lines
 
@@ -23,7 +23,7 @@ def deliver(text: str, output: str | None) -> None:
     if output not in (None, "-"):
         path = Path(str(output)).expanduser()
         _create(path, data)
-        shell.show({"written": str(path), "bytes": len(data)}, lambda: f"Wrote {path}")
+        context.show({"written": str(path), "bytes": len(data)}, lambda: f"Wrote {path}")
     elif sys.stdout.isatty():
         sys.stdout.write(safe_lines(text))
     else:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from rehearsal.cli import shell
+from rehearsal.cli import context
 from rehearsal.errors import RehearsalError
 from rehearsal.render.text import Section
 
@@ -21,30 +21,30 @@ Column = Annotated[
 
 
 def propose(
-    name: shell.Name,
+    name: context.Name,
     file: Annotated[
         str | None,
         typer.Argument(metavar="FILE", help="A proposal as JSON or CSV; - reads standard input."),
     ] = None,
     found: Annotated[bool, typer.Option("--found", help="Propose the likely groups of `find`.")] = False,
-    by: shell.By = None,
+    by: context.By = None,
 ) -> None:
     """Rehearse merges on a copy, and record the plan."""
     if found == (file is not None):
         raise typer.BadParameter("give either a proposal's FILE or --found.")
     proposal = None if file is None else _read(file)
-    with shell.workspace() as workspace, shell.working("Rehearsing"):
+    with context.workspace() as workspace, context.working("Rehearsing"):
         if proposal is None:
-            plan = workspace.propose_found(name, by=shell.person(by))
+            plan = workspace.propose_found(name, by=context.person(by))
         else:
-            plan = workspace.propose(name, proposal, by=shell.person(by))
+            plan = workspace.propose(name, proposal, by=context.person(by))
     recorded(plan)
 
 
-def refresh(plan: shell.PlanId, by: shell.By = None) -> None:
+def refresh(plan: context.PlanId, by: context.By = None) -> None:
     """Rehearse again, keeping the decisions that still hold."""
-    with shell.workspace() as workspace, shell.working("Rehearsing"):
-        fresh = workspace.refresh(plan, by=shell.person(by))
+    with context.workspace() as workspace, context.working("Rehearsing"):
+        fresh = workspace.refresh(plan, by=context.person(by))
     recorded(fresh)
 
 
@@ -53,8 +53,8 @@ def plans(
     status: Annotated[
         list[str] | None, typer.Option("--status", metavar="STATUS", help="Only this status. Repeatable.")
     ] = None,
-    offset: shell.Offset = 0,
-    limit: shell.Limit = None,
+    offset: context.Offset = 0,
+    limit: context.Limit = None,
 ) -> None:
     """List plans, newest first."""
     from rehearsal.models import Status
@@ -64,14 +64,14 @@ def plans(
     wanted = [word for word in known if word in (status or ())]
     if len(wanted) < len(set(status or ())):
         raise typer.BadParameter(f"--status is one of {', '.join(known)}.")
-    with shell.workspace() as workspace:
+    with context.workspace() as workspace:
         page = workspace.plans(name, status=wanted or None, offset=offset, limit=limit or 30)
     words = ([name] if name else []) + [word for each in wanted for word in ("--status", each)]
-    shell.show(page, lambda: lists.plans(page, *words, prefix=shell.prefix()))
+    context.show(page, lambda: lists.plans(page, *words, prefix=context.prefix()))
 
 
 def review(
-    plan: shell.PlanId,
+    plan: context.PlanId,
     show: Annotated[Section | None, typer.Option(help="Page through one of the plan's lists.")] = None,
     kind: Kind = None,
     table: Table = None,
@@ -79,8 +79,8 @@ def review(
     customer: Annotated[
         str | None, typer.Option(metavar="KEY", help="Only what concerns this customer.")
     ] = None,
-    offset: shell.Offset = 0,
-    limit: shell.Limit = None,
+    offset: context.Offset = 0,
+    limit: context.Limit = None,
 ) -> None:
     """Read a plan: checks, conflicts and every row change.
 
@@ -99,32 +99,32 @@ def review(
     if offset and not show:
         raise typer.BadParameter("--offset pages through one list: add --show.")
     names = [show] if show else narrowed
-    with shell.workspace() as workspace:
-        with shell.working("Comparing the plan with its source"):
+    with context.workspace() as workspace:
+        with context.working("Comparing the plan with its source"):
             current = workspace.plan(plan)
         if names:
             pages = {
                 name: sections.fetch(workspace, current, name, only, offset, limit or 50) for name in names
             }
             data = pages[show] if show else pages
-            shell.show(data, lambda: render.excerpt(current, pages, only, prefix=shell.prefix()))
-        elif shell.settings.json:
+            context.show(data, lambda: render.excerpt(current, pages, only, prefix=context.prefix()))
+        elif context.settings.json:
             lists = {
                 "changes": workspace.changes(current.id, limit=limit or 50),
                 "discarded": workspace.discarded(current.id, limit=limit or 50),
             }
-            print(shell.as_json({**dict(current), **lists}))
+            print(context.as_json({**dict(current), **lists}))
         else:
-            shell.say(render.review(workspace, current, prefix=shell.prefix(), limit=limit))
+            context.say(render.review(workspace, current, prefix=context.prefix(), limit=limit))
 
 
 def recorded(plan: "Plan") -> None:
     """Show a new plan, and exit with the status that says whether it is ready."""
     from rehearsal.render import plan as render
 
-    shell.show(plan, lambda: render.outcome(plan, prefix=shell.prefix()))
+    context.show(plan, lambda: render.outcome(plan, prefix=context.prefix()))
     if plan.status != "ready":
-        raise typer.Exit(shell.NOT_READY)
+        raise typer.Exit(context.NOT_READY)
 
 
 def _read(file: str) -> dict[str, Any]:

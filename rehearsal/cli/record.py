@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rehearsal.cli import shell
+from rehearsal.cli import context
 from rehearsal.cli.output import Output, deliver
-from rehearsal.render.text import count
+from rehearsal.wording import counted
 
 if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
@@ -32,13 +32,13 @@ def audit(
     output: Output = None,
 ) -> None:
     """Print the audit trail as JSON Lines, or verify it."""
-    shell.at_most_one(verify=verify, approvals=approvals, last=last)
+    context.at_most_one(verify=verify, approvals=approvals, last=last)
     if verify and any((plan, source, customer, since, until)):
         raise typer.BadParameter("--verify checks the whole chain, so it takes no filters.")
     if (csv or output) and not approvals:
         raise typer.BadParameter("--csv and --output go with --approvals.")
     start, end, form = _moment(since, time.min), _moment(until, time.max), _format(csv, output)
-    with shell.workspace() as workspace:
+    with context.workspace() as workspace:
         if verify:
             _verify(workspace)
         elif approvals:
@@ -52,11 +52,11 @@ def audit(
                 limit=last, newest_first=bool(last),
             )  # fmt: skip
             events = reversed(list(events)) if last else events
-            if shell.settings.json:
-                print(shell.as_json(list(events)))
+            if context.settings.json:
+                print(context.as_json(list(events)))
                 return
             for event in events:
-                print(shell.as_json(event, indent=None))
+                print(context.as_json(event, indent=None))
 
 
 def export(
@@ -73,7 +73,7 @@ def export(
     WHAT is report, diff or key-map. A FILE whose name ends in .csv implies --csv.
     """
     form = _format(csv, output)
-    with shell.workspace() as workspace, shell.working("Exporting"):
+    with context.workspace() as workspace, context.working("Exporting"):
         if what == "key-map":
             text = workspace.key_map(subject, format=form)
         else:
@@ -87,34 +87,34 @@ def prune(
     ] = 30,
 ) -> None:
     """Delete old plans that were never applied."""
-    with shell.workspace() as workspace, shell.working("Pruning"):
+    with context.workspace() as workspace, context.working("Pruning"):
         pruned = workspace.prune(timedelta(days=older_than))
-    message = f"Deleted {count(pruned, 'unapplied plan')} older than {count(older_than, 'day')}."
-    shell.show({"pruned": pruned}, lambda: message)
+    message = f"Deleted {counted(pruned, 'unapplied plan')} older than {counted(older_than, 'day')}."
+    context.show({"pruned": pruned}, lambda: message)
 
 
 def erase(
-    name: shell.Name,
+    name: context.Name,
     customer: Annotated[str, typer.Argument(metavar="CUSTOMER", help="The customer's key.")],
-    by: shell.By = None,
+    by: context.By = None,
 ) -> None:
     """Erase a customer from the workspace, for good.
 
     Asks for a typed confirmation. The database itself is not changed.
     """
-    shell.require_terminal("Erasing a customer")
-    with shell.workspace() as workspace:
-        shell.note(f"This erases all that the workspace stores about customer {customer} of {name}.")
-        shell.note("Their merges can never be undone afterwards. The database itself is not changed.")
-        shell.confirm(f"erase {customer}", "Erasing a customer")
-        with shell.working("Erasing"):
-            done = workspace.erase(name, customer, by=shell.person(by))
+    context.require_terminal("Erasing a customer")
+    with context.workspace() as workspace:
+        context.note(f"This erases all that the workspace stores about customer {customer} of {name}.")
+        context.note("Their merges can never be undone afterwards. The database itself is not changed.")
+        context.confirm(f"erase {customer}", "Erasing a customer")
+        with context.working("Erasing"):
+            done = workspace.erase(name, customer, by=context.person(by))
     message = (
-        f"Erased customer {customer}: {count(done.plans_deleted, 'plan')} deleted, "
-        f"{done.plans_redacted:,} redacted, {count(done.reasons_erased, 'reason')} erased, "
-        f"{count(done.pairs_forgotten, 'pair')} forgotten."
+        f"Erased customer {customer}: {counted(done.plans_deleted, 'plan')} deleted, "
+        f"{done.plans_redacted:,} redacted, {counted(done.reasons_erased, 'reason')} erased, "
+        f"{counted(done.pairs_forgotten, 'pair')} forgotten."
     )
-    shell.show(done, lambda: message)
+    context.show(done, lambda: message)
 
 
 def _verify(workspace: "Workspace") -> None:
@@ -123,17 +123,17 @@ def _verify(workspace: "Workspace") -> None:
         lines = ["The audit trail has been tampered with or damaged:", *(f"  {p}" for p in verdict.problems)]
     else:
         lines = [
-            f"The audit trail is intact: {count(verdict.events, 'event')}.",
+            f"The audit trail is intact: {counted(verdict.events, 'event')}.",
             f"Head: {verdict.head}",
             "Keep the head somewhere else: only that reveals a rewrite of the whole chain.",
         ]
-    shell.show({"intact": not verdict.problems, **vars(verdict)}, lambda: "\n".join(lines))
+    context.show({"intact": not verdict.problems, **vars(verdict)}, lambda: "\n".join(lines))
     if verdict.problems:
         raise typer.Exit(1)
 
 
 def _format(csv: bool, output: str | None) -> Literal["json", "csv"]:
-    shell.at_most_one(csv=csv and output in (None, "-"), json=shell.settings.json)
+    context.at_most_one(csv=csv and output in (None, "-"), json=context.settings.json)
     return "csv" if csv or (output or "").lower().endswith(".csv") else "json"
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from rehearsal.cli import shell
+from rehearsal.cli import context
 from rehearsal.cli.output import Output, deliver
 from rehearsal.sources import default_name
 
@@ -37,7 +37,7 @@ def add(
     """Connect a database and show what was detected."""
     from rehearsal.render import shop
 
-    with shell.workspace() as workspace, shell.working("Reading the schema"):
+    with context.workspace() as workspace, context.working("Reading the schema"):
         added = workspace.connect(
             default_name(source) if name is None else name,
             source,
@@ -47,11 +47,11 @@ def add(
             allow_inert=allow_inert,
             password_env=password_env,
         )
-    shell.show(added, lambda: shop.source(added, "Connected", prefix=shell.prefix()))
+    context.show(added, lambda: shop.source(added, "Connected", prefix=context.prefix()))
 
 
 def configure(
-    name: shell.Name,
+    name: context.Name,
     source: Annotated[
         str | None, typer.Option("--source", metavar="SOURCE", help="Where the database has moved to.")
     ] = None,
@@ -71,8 +71,8 @@ def configure(
     """
     from rehearsal.render import shop
 
-    shell.at_most_one(rules=rules, no_rules=no_rules)
-    with shell.workspace() as workspace, shell.working("Reading the schema"):
+    context.at_most_one(rules=rules, no_rules=no_rules)
+    with context.workspace() as workspace, context.working("Reading the schema"):
         changed = workspace.configure(
             name,
             source=source,
@@ -83,61 +83,63 @@ def configure(
             password_env=password_env,
             forget_answers=forget_answers,
         )
-    shell.show(changed, lambda: shop.source(changed, "Configured", prefix=shell.prefix()))
+    context.show(changed, lambda: shop.source(changed, "Configured", prefix=context.prefix()))
 
 
 def list_() -> None:
     """List the connected databases."""
     from rehearsal.render import shop
 
-    with shell.workspace() as workspace:
+    with context.workspace() as workspace:
         sources = workspace.sources()
-    shell.show(sources, lambda: shop.sources(sources, prefix=shell.prefix()))
+    context.show(sources, lambda: shop.sources(sources, prefix=context.prefix()))
 
 
-def remove(name: shell.Name) -> None:
+def remove(name: context.Name) -> None:
     """Disconnect a database, keeping its history."""
-    with shell.workspace() as workspace:
+    with context.workspace() as workspace:
         workspace.remove(name)
-    shell.show({"removed": name}, lambda: f"Disconnected {name}. The database and its history are untouched.")
+    context.show(
+        {"removed": name}, lambda: f"Disconnected {name}. The database and its history are untouched."
+    )
 
 
-def inspect(name: shell.Name, offset: shell.Offset = 0, limit: shell.Limit = None) -> None:
+def inspect(name: context.Name, offset: context.Offset = 0, limit: context.Limit = None) -> None:
     """Show totals, the mapping and candidate duplicates."""
     from rehearsal.render import shop
 
-    with shell.workspace() as workspace, shell.working("Reading the shop"):
+    with context.workspace() as workspace, context.working("Reading the shop"):
         found = workspace.inspect(name)
         page = workspace.candidates(name, offset=offset, limit=limit or 10)
-    shell.show(
-        {**dict(found), "candidates": page}, lambda: shop.inspection(found, page, prefix=shell.prefix())
+    context.show(
+        {**dict(found), "candidates": page}, lambda: shop.inspection(found, page, prefix=context.prefix())
     )
 
 
 def find(
-    name: shell.Name,
+    name: context.Name,
     csv: Annotated[bool, typer.Option("--csv", help="Print a sheet to edit and hand to `propose`.")] = False,
     output: Output = None,
     tier: Annotated[Literal["likely", "review"] | None, typer.Option(help="Only this tier.")] = None,
-    offset: shell.Offset = 0,
-    limit: shell.Limit = None,
+    offset: context.Offset = 0,
+    limit: context.Limit = None,
 ) -> None:
     """Find likely duplicates, with the evidence."""
+    from rehearsal.paging import paged
     from rehearsal.render import shop
-    from rehearsal.render.report import paged
 
     if output and not csv:
         raise typer.BadParameter("--output writes the sheet: add --csv.")
     for option, value in {"tier": tier, "offset": offset, "limit": limit}.items():
-        shell.at_most_one(csv=csv, **{option: value})
-    shell.at_most_one(csv=csv and not output, json=shell.settings.json)
-    with shell.workspace() as workspace, shell.working("Looking for duplicates"):
+        context.at_most_one(csv=csv, **{option: value})
+    context.at_most_one(csv=csv and not output, json=context.settings.json)
+    with context.workspace() as workspace, context.working("Looking for duplicates"):
         found = workspace.found_sheet(name) if csv else workspace.find(name)
     if isinstance(found, str):
         deliver(found, output)
         return
     groups = [group for group in found if tier in (None, group.tier)]
-    page = paged(groups, offset, limit or (len(groups) if shell.settings.json else 20))
+    page = paged(groups, offset, limit or (len(groups) if context.settings.json else 20))
     likely = sum(group.tier == "likely" for group in groups)
     words = ("--tier", tier) if tier else ()
-    shell.show(page, lambda: shop.groups(name, page, likely, *words, prefix=shell.prefix()))
+    context.show(page, lambda: shop.groups(name, page, likely, *words, prefix=context.prefix()))

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from rehearsal.cli import shell
-from rehearsal.cli.write import phrase
+from rehearsal.cli import context
+from rehearsal.cli.apply import phrase
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Plan, Receipt
 from rehearsal.render import conflicts, sections
@@ -23,8 +23,8 @@ class Walkthrough:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._attended = shell.at_terminal() and sys.stdout.isatty() and not shell.settings.json
-        self._by = shell.person(None) if self._attended else "demo"
+        self._attended = context.at_terminal() and sys.stdout.isatty() and not context.settings.json
+        self._by = context.person(None) if self._attended else "demo"
         self._shop = workspace.sample()
         self._step = 0
 
@@ -55,7 +55,7 @@ class Walkthrough:
         if not self._attended:
             unattended = "There is no terminal, so the demo answers for itself, on this sample only."
             report.gap().line((unattended, "yellow"))
-        shell.say(report)
+        context.say(report)
 
     def _delete_only(self) -> Plan:
         self._begin("The agent proposes to delete the duplicates", "Rehearsal tries that on a private copy.")
@@ -78,12 +78,14 @@ class Walkthrough:
         question = 'Are 3 and 4 the "same" person or "different" people?'
         choice = "different"
         if self._attended:
-            while (choice := shell.ask(f"{question} [different]").lower() or "different") not in (
+            while (choice := context.ask(f"{question} [different]").lower() or "different") not in (
                 plan.conflicts[0].choices
             ):
-                shell.note("That is not one of the choices.")
+                context.note("That is not one of the choices.")
         else:
-            shell.say(Report().line(f"{question} ", (choice, "bold"), (" (answered by the demo)", "yellow")))
+            context.say(
+                Report().line(f"{question} ", (choice, "bold"), (" (answered by the demo)", "yellow"))
+            )
         revised = self._workspace.resolve(
             plan.id, {"3:4": choice}, by=self._by, reason="Answered in the demo"
         )
@@ -96,12 +98,12 @@ class Walkthrough:
 
     def _apply(self, plan: Plan) -> Receipt:
         self._begin("A person approves exactly that", "The digest covers every row above.", pause=False)
-        shell.say(Report().verbatim("Digest: ", (plan.digest, "bold")))
+        context.say(Report().verbatim("Digest: ", (plan.digest, "bold")))
         if self._attended:
-            while shell.ask(f'Type "{phrase(plan)}" to go ahead (Ctrl-C stops):') != phrase(plan):
-                shell.note("Anything else writes nothing.")
+            while context.ask(f'Type "{phrase(plan)}" to go ahead (Ctrl-C stops):') != phrase(plan):
+                context.note("Anything else writes nothing.")
         else:
-            shell.say(Report().line((phrase(plan), "bold"), (" (confirmed by the demo)", "yellow")))
+            context.say(Report().line((phrase(plan), "bold"), (" (confirmed by the demo)", "yellow")))
         before = self._workspace.inspect(self._shop.name).totals
         receipt = self._workspace.apply(plan.id, digest=plan.digest, by=self._by)
         after = self._workspace.inspect(self._shop.name).totals
@@ -120,34 +122,34 @@ class Walkthrough:
         plan = self._propose(sample.LAST_PAIR)
         self._workspace.simulate_order(self._shop.name, 8)
         late = "While it waits for approval, customer 8 places an order. The demo then tries to apply it."
-        shell.say(render.heading(plan).gap().line(late).line())
+        context.say(render.heading(plan).gap().line(late).line())
         try:
             self._workspace.apply(plan.id, digest=plan.digest, by="demo")
         except RehearsalError as error:
-            refusal = Report().line(("Refused: ", "bold red"), error.for_commands(shell.prefix()))
+            refusal = Report().line(("Refused: ", "bold red"), error.for_commands(context.prefix()))
         else:
             raise RehearsalError("demo_failed", "A stale plan was applied to the sample. Please report this.")
         self._tell(refusal, "What is applied is always what was approved, or nothing.")
         return self._workspace.plan(plan.id)
 
     def _conclude(self, applied: Plan, stale: Plan) -> None:
-        report = Report(shell.prefix()).line().line(("Your turn", "bold"))
+        report = Report(context.prefix()).line().line(("Your turn", "bold"))
         report.hint("Rehearse the stale plan again", "refresh", stale.id, indent=2)
         report.hint("Undo the merges", "undo", applied.id, indent=2)
         report.hint("See who did what", "audit", "--source", self._shop.name, indent=2)
-        shell.say(report.hint("Connect your own database", "add", "shop.sqlite", indent=2))
+        context.say(report.hint("Connect your own database", "add", "shop.sqlite", indent=2))
 
     def _begin(self, title: str, lead: str, *, pause: bool = True) -> None:
         self._step += 1
         if self._attended and pause:
-            shell.note("")
-            shell.ask("Press Enter to go on.")
+            context.note("")
+            context.ask("Press Enter to go on.")
         banner = (f" {self._step}/{_STEPS} ", "bold reverse")
-        shell.say(Report().line().line(banner, (f" {title}", "bold")).line((lead, "dim")).line())
+        context.say(Report().line().line(banner, (f" {title}", "bold")).line((lead, "dim")).line())
 
     def _propose(self, proposal: Mapping[str, Any]) -> Plan:
-        with shell.working("Rehearsing"):
+        with context.working("Rehearsing"):
             return self._workspace.propose(self._shop.name, proposal, by="demo agent")
 
     def _tell(self, report: Report, moral: str) -> None:
-        shell.say(report.gap().line((f"=> {moral}", "bold cyan")))
+        context.say(report.gap().line((f"=> {moral}", "bold cyan")))

@@ -10,7 +10,8 @@ from rehearsal.drafting.merge import Merging
 from rehearsal.errors import RehearsalError
 from rehearsal.finder import find
 from rehearsal.models import Candidate, Customer, Inspection, Key, Page, TableInfo, Tier
-from rehearsal.plans import totals, views
+from rehearsal.paging import check_page
+from rehearsal.plans import totals
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context
 from rehearsal.rules.conflicts import ConflictCollector
@@ -47,7 +48,7 @@ def inspect(context: Context, name: str) -> Inspection:
 def customers(
     context: Context, name: str, search: str | None, keys: Sequence[Key] | None, offset: int, limit: int
 ) -> Page[Customer]:
-    views.check_page(offset, limit)
+    check_page(offset, limit)
     source = context.source(name)
     with source.database().read() as session:
         shop, reader = source.shop(session), Reader(session)
@@ -60,7 +61,7 @@ def customers(
 
 
 def candidates(context: Context, name: str, tier: Tier | None, offset: int, limit: int) -> Page[Candidate]:
-    views.check_page(offset, limit)
+    check_page(offset, limit)
     source, found = context.source(name), find.find(context, name)
     positions = range(len(found))
     if tier is not None:

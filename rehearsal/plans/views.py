@@ -2,10 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 from rehearsal import cells, digests
 from rehearsal.actor import Actor
@@ -23,27 +22,13 @@ from rehearsal.models import (
     RowChange,
     Status,
 )
+from rehearsal.paging import paged
 from rehearsal.plans import rows, stale, store
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
 from rehearsal.registry import key_map
 from rehearsal.registry.context import Context, connected
 from rehearsal.sources.reader import Reader
-
-A = TypeVar("A")
-B = TypeVar("B")
-
-
-def page(items: Sequence[A], offset: int, limit: int, show: Callable[[A], B]) -> Page[B]:
-    check_page(offset, limit)
-    return Page(items=tuple(map(show, items[offset : offset + limit])), total=len(items), offset=offset)
-
-
-def check_page(offset: int, limit: int) -> None:
-    if not all(isinstance(number, int) and 0 <= number < 2**62 for number in (offset, limit)):
-        raise RehearsalError(
-            "invalid_page", "An offset and a limit are whole numbers, from 0 up. Correct them."
-        )
 
 
 def summary(entry: PlanRow, status: Status) -> PlanSummary:
@@ -106,7 +91,7 @@ def plans(
         status = _status(entry, entry.readiness if fresh else "stale")
         if wanted is None or status in wanted:
             found.append((entry, status))
-    return page(found, offset, limit, lambda item: summary(*item))
+    return paged(found, offset, limit, lambda item: summary(*item))
 
 
 def merges(context: Context, plan: str, offset: int, limit: int) -> Page[MergeInfo]:
@@ -123,7 +108,7 @@ def merges(context: Context, plan: str, offset: int, limit: int) -> Page[MergeIn
             else [conflict.merge]
         )
     )
-    return page(
+    return paged(
         body.merges,
         offset,
         limit,
@@ -153,7 +138,7 @@ def changes(
     if merge is not None:
         keep = body.merge_of(merge).keep
         found = [change for change in found if keep in change.merges]
-    return page(
+    return paged(
         found, offset, limit, lambda change: rows.view(body.shapes[change.table], change, whole=whole)
     )
 
@@ -163,7 +148,7 @@ def discarded(
 ) -> Page[Discarded]:
     body = _masked(context, *store.load(context, plan))
     found = list(rows.losses(body.shapes, body.changes)) if body.kind == "merge" else []
-    return page(
+    return paged(
         found, offset, limit, lambda loss: rows.discarded(body.shapes[loss[0].table], loss, whole=whole)
     )
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from rehearsal.errors import listed
 from rehearsal.models import Conflict, Side
 from rehearsal.render.report import Cell, Report
-from rehearsal.render.text import cell, count, cut
+from rehearsal.render.text import cell, cut
+from rehearsal.wording import counted
 
 _SIDES = 3
 _CONTEXT = 10
@@ -61,5 +62,5 @@ def grouped(conflicts: Sequence[Conflict]) -> Report:
     ]
     report = Report().table(rows, ["open", "kind", "table", "columns", "choices"])
     if len(groups) > _GROUPS:
-        report.line((f"And {count(len(groups) - _GROUPS, 'smaller group')}.", "yellow"), indent=2)
+        report.line((f"And {counted(len(groups) - _GROUPS, 'smaller group')}.", "yellow"), indent=2)
     return report

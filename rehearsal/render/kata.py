@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from rehearsal.kata.models import ADOPTED
 from rehearsal.render.report import Part, Report
-from rehearsal.render.text import count, cut, moment
+from rehearsal.render.text import cut, moment
+from rehearsal.wording import counted
 
 if TYPE_CHECKING:
     from rehearsal.kata.demo import Demo
@@ -24,7 +25,7 @@ def _effect(effect: str) -> Part:
 
 def status(state: "Status", *, prefix: str = PREFIX) -> Report:
     report = Report(prefix)
-    held = f"{count(state.calls, 'call')} from {count(state.conversations, 'conversation')}"
+    held = f"{counted(state.calls, 'call')} from {counted(state.conversations, 'conversation')}"
     report.line(
         ("Kata is recording." if state.enabled else "Kata is not recording.", "bold"), f" It holds {held}."
     )
@@ -78,10 +79,10 @@ def card(routine: "Routine", *, prefix: str = PREFIX, hints: bool = True) -> Rep
 
     report.heading("Why it was proposed").table(
         [
-            ["Seen", f"{count(seen.examples, 'time')} in {count(seen.conversations, 'conversation')}"],
+            ["Seen", f"{counted(seen.examples, 'time')} in {counted(seen.conversations, 'conversation')}"],
             ["Held-out fit", f"{seen.held_out_reproduced} of {seen.held_out_tried}"],
-            ["Confidence", f"{seen.confidence:.0%}, of {count(seen.began, 'run')} that began this way"],
-            ["Done by hand", f"{count(seen.requests_saved, 'model request')} between its steps"],
+            ["Confidence", f"{seen.confidence:.0%}, of {counted(seen.began, 'run')} that began this way"],
+            ["Done by hand", f"{counted(seen.requests_saved, 'model request')} between its steps"],
         ]
     )
     report.heading("Steps and data flow")
@@ -130,7 +131,7 @@ def decided(routine: "Routine") -> Report:
 
 
 def mention(routine: "Routine", *, prefix: str = PREFIX) -> Report:
-    seen = count(routine.evidence.conversations, "conversation")
+    seen = counted(routine.evidence.conversations, "conversation")
     report = Report(prefix).line(f"Kata saw the same routine in {seen}: {routine.summary}.")
     return report.hint("It could be one tool call", "review", routine.number)
 
@@ -184,17 +185,19 @@ def _bad_lines(report: Report, lines: Sequence["BadLine"]) -> Report:
 
 def imported(result: "Imported", *, prefix: str = PREFIX) -> Report:
     report = Report(prefix)
-    report.line(f"Imported {count(result.calls, 'call')} from {count(result.conversations, 'conversation')}.")
+    report.line(
+        f"Imported {counted(result.calls, 'call')} from {counted(result.conversations, 'conversation')}."
+    )
     if result.already_known:
-        report.line(f"Already known: {count(result.already_known, 'conversation')}.")
+        report.line(f"Already known: {counted(result.already_known, 'conversation')}.")
     if result.dropped:
-        report.line((f"The history is full, so its oldest {count(result.dropped, 'call')} went.", "yellow"))
+        report.line((f"The history is full, so its oldest {counted(result.dropped, 'call')} went.", "yellow"))
     _bad_lines(report, result.bad_lines)
     return report.hint("Look for routines", "list") if result.calls else report
 
 
 def backtest(result: "Backtest") -> Report:
-    size = f"{count(result.conversations, 'conversation')}, {count(result.requests, 'model request')}"
+    size = f"{counted(result.conversations, 'conversation')}, {counted(result.requests, 'model request')}"
     report = (
         Report()
         .heading("Backtest", size)
@@ -208,7 +211,7 @@ def backtest(result: "Backtest") -> Report:
                 [
                     "Always fired",
                     f"{result.always_fired_percent:.2f}%: {result.fired_saved:,} saved, less "
-                    f"{result.diverged:,} of {count(result.fired, 'run')} that diverged",
+                    f"{result.diverged:,} of {counted(result.fired, 'run')} that diverged",
                 ],
                 ["Not known to read", f"{result.diverged_not_read:,} of the calls that diverged"],
             ]
@@ -222,7 +225,7 @@ def demo(shown: "Demo") -> Report:
         "A scripted agent triages a made-up project. No model is called, and nothing is kept."
     )
     for number, calls in enumerate(shown.by_hand, 1):
-        cost = f"{count(len(calls), 'tool call')}, {count(len(calls) + 1, 'model request')}"
+        cost = f"{counted(len(calls), 'tool call')}, {counted(len(calls) + 1, 'model request')}"
         report.heading(f"Conversation {number}, by hand", cost)
         for call in calls:
             report.line(call, indent=2)
@@ -231,7 +234,7 @@ def demo(shown: "Demo") -> Report:
         decided(shown.approved)
     )
     requests = len(shown.run.steps) + 1 - shown.savings.saved.requests
-    report.heading("The same task again", f"1 tool call, {count(requests, 'model request')}")
+    report.heading("The same task again", f"1 tool call, {counted(requests, 'model request')}")
     report.line(f"{shown.approved.name}({json.dumps(shown.run.inputs)})", indent=2)
     return report.add(trace(shown.run))
 

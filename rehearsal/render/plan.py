@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from rehearsal.errors import listed
 from rehearsal.models import Page, Plan, Receipt, Revenue, Status, Totals
+from rehearsal.paging import paged
 from rehearsal.render import conflicts, sections
-from rehearsal.render.report import Cell, Report, paged
-from rehearsal.render.text import Section, count, cut, moment, operand
+from rehearsal.render.report import Cell, Report
+from rehearsal.render.text import Section, cut, moment, operand
+from rehearsal.wording import counted
 
 if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
@@ -81,11 +83,11 @@ def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -
     report.add(_lists(plan, ("takes", "notes", "decisions"), prefix))
     report.heading("Row changes").add(sections.table_counts(plan.tables))
     if discarded := workspace.discarded(plan.id, limit=1).total:
-        report.line(f"{count(discarded, 'value')} will be discarded.", indent=2)
+        report.line(f"{counted(discarded, 'value')} will be discarded.", indent=2)
     report.hint("Every row", "review", plan.id, indent=2)
     if unattended := [decision for decision in plan.decisions if not decision.terminal]:
         which = listed((f"{one.conflict} = {one.choice} (by {one.by}, {one.face})" for one in unattended), 3)
-        warning = f"Warning: {count(len(unattended), 'decision')} made with no terminal attached: {which}."
+        warning = f"Warning: {counted(len(unattended), 'decision')} made with no terminal attached: {which}."
         report.gap().line((warning, "bold yellow"), " A script or an agent can do that under any name.")
     return report.gap().verbatim("Digest: ", (plan.digest, "bold"))
 
@@ -227,7 +229,7 @@ def _closing(plan: Plan) -> Report:
         f"{sum(getattr(table, past) for table in plan.tables):,} {past if plan.receipt else future}"
         for past, future in verbs.items()
     )
-    waiting = f", with {count(len(plan.conflicts), 'open conflict')}" if plan.conflicts else ""
+    waiting = f", with {counted(len(plan.conflicts), 'open conflict')}" if plan.conflicts else ""
     report.gap().line((f"Plan {plan.id}: ", "bold"), status(plan.status), waiting)
     return report.line(f"Rows: {', '.join(numbers)}.")
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -13,18 +13,13 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rehearsal.models import Page
-from rehearsal.render.text import IN_HERMES, command, safe
+from rehearsal.next_steps import HERMES_TERMINAL
+from rehearsal.render.text import command, safe
 
 Part = str | tuple[str, str]
 """Text, or text and its Rich style. It is never read as markup."""
 
 Cell = Part | list[Part]
-
-T = TypeVar("T")
-
-
-def paged(items: Sequence[T], offset: int, limit: int) -> Page[T]:
-    return Page.model_construct(items=tuple(items[offset : offset + limit]), total=len(items), offset=offset)
 
 
 class Report:
@@ -77,7 +72,7 @@ class Report:
         """A hint that only the command line can follow, wherever the report is read."""
         if not self.prefix.startswith("/"):
             return self.hint(purpose, *words, indent=indent)
-        return self.add(Report(IN_HERMES).hint(f"{purpose} (in a terminal)", *words, indent=indent))
+        return self.add(Report(HERMES_TERMINAL).hint(f"{purpose} (in a terminal)", *words, indent=indent))
 
     def cut(self, page: Page[Any], *words: object) -> Self:
         """If `page` is not the whole list, say so, and that the command `words` shows more."""

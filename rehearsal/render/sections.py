@@ -17,9 +17,11 @@ from rehearsal.models import (
     TableChanges,
     Taken,
 )
+from rehearsal.paging import paged
 from rehearsal.render import conflicts
-from rehearsal.render.report import Cell, Part, Report, paged
-from rehearsal.render.text import Section, cell, command, count, cut
+from rehearsal.render.report import Cell, Part, Report
+from rehearsal.render.text import Section, cell, command, cut
+from rehearsal.wording import counted
 
 if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
@@ -132,7 +134,7 @@ def decision_counts(decisions: Sequence[Decision]) -> Report:
     ]
     report = Report().table(rows, ["made", "kind", "choice", "by", "reason"])
     if (more := len(alike) - _DECISION_GROUPS) > 0:
-        report.line((f"And {count(more, 'smaller group')}.", "yellow"), indent=2)
+        report.line((f"And {counted(more, 'smaller group')}.", "yellow"), indent=2)
     return report
 
 

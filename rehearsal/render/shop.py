@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from rehearsal.models import Candidate, Group, Inspection, Page, Source
 from rehearsal.render.plan import amount, revenue_label
 from rehearsal.render.report import Cell, Report
-from rehearsal.render.text import cell, count, cut
+from rehearsal.render.text import cell, cut
+from rehearsal.wording import counted
 
 _SCOPES = {
     "database": "any change to the database makes a plan stale",
@@ -64,7 +65,9 @@ def groups(name: str, page: Page[Group], likely: int, *words: object, prefix: st
     """`likely` counts that tier in the whole list, and `words` repeat the list's filters."""
     if not page.total:
         return Report().line(f"No duplicates were found in {name}.")
-    summary = f"{count(page.total, 'group')} in {name}: {likely:,} likely, {page.total - likely:,} to review."
+    summary = (
+        f"{counted(page.total, 'group')} in {name}: {likely:,} likely, {page.total - likely:,} to review."
+    )
     report = Report(prefix).line((summary, "bold"))
     for group in page.items:
         report.add(_group(group))

@@ -8,9 +8,6 @@ from typing import Literal
 Section = Literal["merges", "takes", "notes", "conflicts", "decisions", "changes", "discarded"]
 """The lists of a plan's review."""
 
-IN_HERMES = "hermes rehearsal"
-"""The command line as the plugin offers it. An install from git brings no `rehearsal` program."""
-
 # Letters and marks by category, yet drawn as nothing.
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0]")
 
@@ -40,10 +37,6 @@ def cell(value: int | float | str | None, limit: int = 200) -> str:
         return "NULL"
     text = cut(value, limit)
     return f'"{text}"' if value in ("", "NULL") or text != text.strip() else text
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def moment(timestamp: str) -> str:

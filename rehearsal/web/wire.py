@@ -56,10 +56,6 @@ def refused(error: RehearsalError) -> Response:
     return refusal(409, error.code, error.for_app())
 
 
-def page(items: Sequence[object], offset: int, limit: int) -> dict[str, object]:
-    return {"items": items[offset : offset + limit], "total": len(items), "offset": offset}
-
-
 def open_page(items: Sequence[object], offset: int, limit: int) -> dict[str, object]:
     """A page of a list that nobody counted. `items` were read with one to spare, to tell if more follow."""
     return {"items": items[:limit], "more": len(items) > limit, "offset": offset}

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from rehearsal.cli import main, shell
+from rehearsal.cli import context, main
 from support.cli import COMMAND
 
 
@@ -93,7 +93,7 @@ def test_an_unforeseen_error_shows_its_type_and_not_its_text(monkeypatch, capsys
         raise KeyError("a password")
 
     monkeypatch.delenv("REHEARSAL_TRACEBACK", raising=False)
-    monkeypatch.setattr(shell, "home", broken)
+    monkeypatch.setattr(context, "home", broken)
     monkeypatch.setattr(sys, "stdin", None)
     with pytest.raises(SystemExit, match="1"):
         main(["list"])

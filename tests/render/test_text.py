@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rehearsal.render.report import Report, paged
+from rehearsal.paging import paged
+from rehearsal.render.report import Report
 from rehearsal.render.text import cell, command, safe
 
 

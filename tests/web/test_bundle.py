@@ -1,20 +1,21 @@
 import json
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
 import rehearsal
 from rehearsal import RehearsalError
-from rehearsal.web.bundle import bundles
 from rehearsal.web.install import install
 
 ROOT = Path(__file__).parents[2]
+bundles = runpy.run_path(str(ROOT / "scripts" / "bundle.py"))["bundles"]
 
 
 def test_the_generated_files_are_current():
     outdated = [name for name, text in bundles().items() if (ROOT / name).read_text(encoding="utf-8") != text]
-    assert not outdated, "Run `python -m rehearsal.web.bundle`"
+    assert not outdated, "Run `python scripts/bundle.py`"
 
 
 def test_the_dashboard_manifest_has_the_version_of_the_package():

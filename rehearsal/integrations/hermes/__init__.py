@@ -10,10 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rehearsal import agent
 from rehearsal.integrations.hermes import install
 from rehearsal.integrations.hermes.host import LOCAL_SURFACES, Host, workspace_home
 from rehearsal.integrations.hermes.observer import Observer
 from rehearsal.integrations.hermes.routines import TOOLSET, Routines
+from rehearsal.next_steps import HERMES_TERMINAL
 
 __all__ = ["register", "workspace_home"]
 
@@ -25,7 +27,7 @@ def register(ctx: Any) -> None:
     routines = Routines(host)
     observer = Observer(host, routines)
 
-    for schema in json.loads((_HERE / "schemas.json").read_bytes()):
+    for schema in agent.schemas():
         toolset = TOOLSET if schema["name"] == "kata_run" else "rehearsal"
         host.add_tool(toolset, schema, partial(_tool, routines, schema["name"]))
     routines.restore()
@@ -58,7 +60,7 @@ def _tool(routines: Routines, name: str, arguments: object, /, **ids: Any) -> st
         return json.dumps({"error": "Rehearsal is not fully installed. Ask the user to run /rehearsal."})
     if name == "kata_run":
         return routines.run_named(arguments, ids)
-    from rehearsal.integrations.hermes import tools
+    from rehearsal.agent import tools
 
     return tools.call(workspace_home(), name, arguments)
 
@@ -73,9 +75,8 @@ def _command_line(parsed: argparse.Namespace) -> None:
     if advice := install.advice():
         sys.exit(advice)
     from rehearsal.cli import main
-    from rehearsal.render.text import IN_HERMES
 
-    main(parsed.words, program=IN_HERMES, home=workspace_home())
+    main(parsed.words, program=HERMES_TERMINAL, home=workspace_home())
 
 
 def _command(host: Host, routines: Routines, name: str, line: str, /) -> str:

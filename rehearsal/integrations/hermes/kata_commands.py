@@ -11,7 +11,7 @@ from rehearsal.kata import Kata
 from rehearsal.kata.models import ADOPTED
 from rehearsal.render import kata as render
 from rehearsal.render.report import Report
-from rehearsal.render.text import count
+from rehearsal.wording import counted
 
 PREFIX = "/kata"
 _STORED = "Arguments and results are kept in this profile, with recognised secrets masked."
@@ -84,7 +84,7 @@ def _forget(kata: Kata, line: Line) -> Report:
     whose = f"conversation {line.subject}" if line.subject else "every conversation"
     line.confirm(f"Erase what Kata recorded of {whose}?", Report(), "Erase")
     return Report().line(
-        f"Forgot {count(kata.forget(line.subject or None), 'call')}. Approved routines stay."
+        f"Forgot {counted(kata.forget(line.subject or None), 'call')}. Approved routines stay."
     )
 
 

@@ -13,8 +13,9 @@ from rehearsal.models import Plan
 from rehearsal.render import conflicts, lists, sections, shop
 from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
-from rehearsal.render.text import Section, command, count, operand
+from rehearsal.render.text import Section, command, operand
 from rehearsal.sources import default_name
+from rehearsal.wording import counted
 from rehearsal.workspace import Workspace
 
 PREFIX = "/rehearsal"
@@ -134,7 +135,7 @@ def _all(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
         details.gap().add(conflicts.conflict(item))
     if "--save" in line.options:
         details.gap().line("The answer is also saved to the mapping, so that later plans do not ask.")
-    question = f"Answer {choice} to {count(len(matching), 'conflict')} of plan {plan.id}?"
+    question = f"Answer {choice} to {counted(len(matching), 'conflict')} of plan {plan.id}?"
     line.confirm(question, details, f"Answer {choice} to all", plan.digest)
     answers = {item.id: choice for item in matching}
     return workspace.resolve(plan.id, answers, by=line.by, reason=reason, save="--save" in line.options)

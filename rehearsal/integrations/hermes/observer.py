@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rehearsal.integrations.hermes import results
+from rehearsal.agent import results
 from rehearsal.integrations.hermes.host import Host
 from rehearsal.integrations.hermes.routines import Routines
 

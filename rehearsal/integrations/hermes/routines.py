@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from uuid import uuid4
 
+from rehearsal.agent import results
 from rehearsal.errors import RehearsalError
 from rehearsal.integrations.hermes import host as hermes
-from rehearsal.integrations.hermes import results
 
 if TYPE_CHECKING:
     from rehearsal.kata import Kata
@@ -140,7 +140,7 @@ class Routines:
 
     def run_named(self, given: object, ids: Mapping[str, Any]) -> str:
         """The handler of `kata_run`."""
-        from rehearsal.integrations.hermes.arguments import KataRun, parse
+        from rehearsal.agent.arguments import KataRun, parse
 
         try:
             request = cast(KataRun, parse("kata_run", given))

@@ -6,20 +6,20 @@ from pathlib import Path
 from fastapi import APIRouter, Depends, Request, Response
 
 from rehearsal.web.api import plans, record, routines, sources
-from rehearsal.web.desk import Desk
 from rehearsal.web.jobs import Jobs
+from rehearsal.web.state import AppState
 
 
 def create_router(home: Callable[[], Path]) -> APIRouter:
     """`home` is asked on each request, because Hermes can switch profiles while it runs."""
     jobs = Jobs()
-    desks: dict[Path, Desk] = {}
+    states: dict[Path, AppState] = {}
 
-    async def seat(request: Request) -> None:
+    async def attach_state(request: Request) -> None:
         folder = home()
-        request.state.rehearsal_desk = desks.setdefault(folder, Desk(folder, jobs))
+        request.state.rehearsal_state = states.setdefault(folder, AppState(folder, jobs))
 
-    router = APIRouter(dependencies=[Depends(seat)])
+    router = APIRouter(dependencies=[Depends(attach_state)])
     for part in (sources, plans, record, routines):
         router.include_router(part.router)
 

@@ -7,11 +7,12 @@ from fastapi import Query, Response
 from pydantic import Json
 
 from rehearsal.errors import RehearsalError
-from rehearsal.models import Plan, Status
+from rehearsal.models import Conflict, Plan, Status
+from rehearsal.paging import paged
 from rehearsal.shop import sample
 from rehearsal.web.api import outline
-from rehearsal.web.desk import AtDesk, Desk, routes
-from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, Signed, page
+from rehearsal.web.state import AppState, State, routes
+from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, Signed
 
 router = routes("/plans")
 
@@ -65,83 +66,83 @@ class Settlement(Reasoned):
     outcome: Literal["applied", "not_applied"]
 
 
-async def _made(desk: Desk, make: Callable[[], Plan]) -> Response:
-    return await desk.do(lambda: outline.of(make()))
+async def _made(state: AppState, make: Callable[[], Plan]) -> Response:
+    return await state.write(lambda: outline.of(make()))
 
 
 @router.get("")
 async def plans(
-    desk: AtDesk,
+    state: State,
     status: Annotated[list[Status] | None, Query()] = None,
     offset: Offset = 0,
     limit: Limit = 25,
 ) -> Response:
-    return await desk.look(lambda: desk.workspace.plans(status=status, offset=offset, limit=limit))
+    return await state.read(lambda: state.workspace.plans(status=status, offset=offset, limit=limit))
 
 
 @router.post("")
-async def propose(desk: AtDesk, source: str, body: Selection) -> Response:
+async def propose(state: State, source: str, body: Selection) -> Response:
     proposal = body.model_dump(include={"merges"})
-    return await _made(desk, lambda: desk.workspace.propose(source, proposal, by=body.by))
+    return await _made(state, lambda: state.workspace.propose(source, proposal, by=body.by))
 
 
 @router.post("/found")
-async def propose_found(desk: AtDesk, source: str, body: Rehearsal) -> Response:
-    return await _made(desk, lambda: desk.workspace.propose_found(source, by=body.by))
+async def propose_found(state: State, source: str, body: Rehearsal) -> Response:
+    return await _made(state, lambda: state.workspace.propose_found(source, by=body.by))
 
 
 @router.post("/scripted")
 async def propose_scripted(
-    desk: AtDesk, source: str, step: Literal["deletion", "orders", "stale"]
+    state: State, source: str, step: Literal["deletion", "orders", "stale"]
 ) -> Response:
     def scripted() -> Plan:
-        if not any(known.sample and known.name == source for known in desk.workspace.sources()):
+        if not any(known.sample and known.name == source for known in state.workspace.sources()):
             raise RehearsalError(
                 "not_a_sample", "The walkthrough runs on a sample shop only. Open one first."
             )
-        return desk.workspace.propose(source, _SCRIPTS[step], by=SCRIPT)
+        return state.workspace.propose(source, _SCRIPTS[step], by=SCRIPT)
 
-    return await _made(desk, scripted)
+    return await _made(state, scripted)
 
 
 @router.get("/{plan}")
-async def read(desk: AtDesk, plan: str) -> Response:
-    return await desk.look(lambda: outline.of(desk.open_plan(plan)))
+async def read(state: State, plan: str) -> Response:
+    return await state.read(lambda: outline.of(state.open_plan(plan)))
 
 
 @router.get("/{plan}/conflicts")
 async def conflicts(
-    desk: AtDesk, plan: str, topic: int | None = None, offset: Offset = 0, limit: Limit = 10
+    state: State, plan: str, topic: int | None = None, offset: Offset = 0, limit: Limit = 10
 ) -> Response:
     def read_page() -> object:
-        shown = desk.shown_plan(plan)
-        found, labels = outline.conflicts(shown, topic), desk.labels(shown)
-        items = [
-            {**dict(conflict), "label": None if conflict.merge is None else labels.get(conflict.merge)}
-            for conflict in found[offset : offset + limit]
-        ]
-        return {"items": items, "total": len(found), "offset": offset}
+        shown = state.shown_plan(plan)
+        labels = state.labels(shown)
 
-    return await desk.look(read_page)
+        def labelled(conflict: Conflict) -> dict[str, object]:
+            return {**dict(conflict), "label": None if conflict.merge is None else labels.get(conflict.merge)}
+
+        return paged(outline.conflicts(shown, topic), offset, limit, labelled)
+
+    return await state.read(read_page)
 
 
 @router.get("/{plan}/changes")
 async def changes(
-    desk: AtDesk,
+    state: State,
     plan: str,
     table: str | None = None,
     merge: Annotated[Json[Key] | None, Query(description="A key as JSON, since 7 is not '7'.")] = None,
     offset: Offset = 0,
     limit: Limit = 25,
 ) -> Response:
-    return await desk.look(
-        lambda: desk.workspace.changes(plan, table=table, merge=merge, offset=offset, limit=limit)
+    return await state.read(
+        lambda: state.workspace.changes(plan, table=table, merge=merge, offset=offset, limit=limit)
     )
 
 
 @router.get("/{plan}/{part}")
 async def part(
-    desk: AtDesk,
+    state: State,
     plan: str,
     part: Literal["merges", "discarded", "decisions", "takes", "notes", "reasons"],
     offset: Offset = 0,
@@ -149,47 +150,47 @@ async def part(
 ) -> Response:
     def read_part() -> object:
         if part in ("merges", "discarded"):
-            return getattr(desk.workspace, part)(plan, offset=offset, limit=limit)
-        return page(getattr(desk.shown_plan(plan), part), offset, limit)
+            return getattr(state.workspace, part)(plan, offset=offset, limit=limit)
+        return paged(getattr(state.shown_plan(plan), part), offset, limit)
 
-    return await desk.look(read_part)
+    return await state.read(read_part)
 
 
 @router.post("/{plan}/resolve")
-async def resolve(desk: AtDesk, plan: str, body: Answers) -> Response:
-    return await _made(desk, lambda: desk.workspace.resolve(plan, **dict(body)))
+async def resolve(state: State, plan: str, body: Answers) -> Response:
+    return await _made(state, lambda: state.workspace.resolve(plan, **dict(body)))
 
 
 @router.post("/{plan}/resolve-all")
-async def resolve_all(desk: AtDesk, plan: str, body: BulkAnswer) -> Response:
-    return await _made(desk, lambda: desk.workspace.resolve_all(plan, **dict(body)))
+async def resolve_all(state: State, plan: str, body: BulkAnswer) -> Response:
+    return await _made(state, lambda: state.workspace.resolve_all(plan, **dict(body)))
 
 
 @router.post("/{plan}/drop")
-async def drop(desk: AtDesk, plan: str, body: Drop) -> Response:
-    return await _made(desk, lambda: desk.workspace.drop(plan, **dict(body)))
+async def drop(state: State, plan: str, body: Drop) -> Response:
+    return await _made(state, lambda: state.workspace.drop(plan, **dict(body)))
 
 
 @router.post("/{plan}/set-aside")
-async def set_aside(desk: AtDesk, plan: str, body: Reasoned) -> Response:
-    return await _made(desk, lambda: desk.workspace.set_aside(plan, **dict(body)))
+async def set_aside(state: State, plan: str, body: Reasoned) -> Response:
+    return await _made(state, lambda: state.workspace.set_aside(plan, **dict(body)))
 
 
 @router.post("/{plan}/refresh")
-async def refresh(desk: AtDesk, plan: str, body: Rehearsal) -> Response:
-    return await _made(desk, lambda: desk.workspace.refresh(plan, **dict(body)))
+async def refresh(state: State, plan: str, body: Rehearsal) -> Response:
+    return await _made(state, lambda: state.workspace.refresh(plan, **dict(body)))
 
 
 @router.post("/{plan}/undo")
-async def undo(desk: AtDesk, plan: str, body: Undo) -> Response:
-    return await _made(desk, lambda: desk.workspace.undo(plan, **dict(body)))
+async def undo(state: State, plan: str, body: Undo) -> Response:
+    return await _made(state, lambda: state.workspace.undo(plan, **dict(body)))
 
 
 @router.post("/{plan}/settle")
-async def settle(desk: AtDesk, plan: str, body: Settlement) -> Response:
-    return await _made(desk, lambda: desk.workspace.settle(plan, **dict(body)))
+async def settle(state: State, plan: str, body: Settlement) -> Response:
+    return await _made(state, lambda: state.workspace.settle(plan, **dict(body)))
 
 
 @router.post("/{plan}/apply")
-async def apply(desk: AtDesk, plan: str, body: Approval) -> Response:
-    return await desk.do(lambda: desk.workspace.apply(plan, **dict(body)))
+async def apply(state: State, plan: str, body: Approval) -> Response:
+    return await state.write(lambda: state.workspace.apply(plan, **dict(body)))

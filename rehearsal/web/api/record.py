@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import Response
 
 from rehearsal.history.export import Format
-from rehearsal.web.desk import AtDesk, routes
+from rehearsal.web.state import State, routes
 from rehearsal.web.wire import Limit, Offset, open_page
 
 router = routes()
@@ -15,11 +15,11 @@ _KEYS_SHOWN = 8
 
 
 @router.get("/overview")
-async def overview(desk: AtDesk) -> Response:
+async def overview(state: State) -> Response:
     """Polled by every open page, so it reads the ledger and never a source."""
 
     def read() -> object:
-        workspace = desk.workspace
+        workspace = state.workspace
         return {
             "sources": [
                 {"name": one.name, "sample": one.sample, "customers": one.mapping["customers"]}
@@ -30,20 +30,20 @@ async def overview(desk: AtDesk) -> Response:
             "interrupted": workspace.interrupted(),
         }
 
-    return await desk.look(read)
+    return await state.read(read)
 
 
 @router.post("/recover")
-async def recover(desk: AtDesk) -> Response:
-    return await desk.do(lambda: desk.workspace.recover())
+async def recover(state: State) -> Response:
+    return await state.write(lambda: state.workspace.recover())
 
 
 @router.get("/audit")
 async def audit(
-    desk: AtDesk, plan: str | None = None, customer: str | None = None, offset: Offset = 0, limit: Limit = 25
+    state: State, plan: str | None = None, customer: str | None = None, offset: Offset = 0, limit: Limit = 25
 ) -> Response:
     def read() -> object:
-        events = desk.workspace.audit(
+        events = state.workspace.audit(
             plan=plan, customer=customer, offset=offset, limit=limit + 1, newest_first=True
         )
         # One event can name every customer of a plan, and list every answer.
@@ -58,7 +58,7 @@ async def audit(
         ]
         return open_page(brief, offset, limit)
 
-    return await desk.look(read)
+    return await state.read(read)
 
 
 def _brief(detail: object) -> object:
@@ -68,20 +68,20 @@ def _brief(detail: object) -> object:
 
 
 @router.get("/audit/verdict")
-async def verify(desk: AtDesk) -> Response:
-    return await desk.look(lambda: desk.workspace.verify_audit())
+async def verify(state: State) -> Response:
+    return await state.read(lambda: state.workspace.verify_audit())
 
 
 @router.get("/export/approvals")
-async def export_approvals(desk: AtDesk, format: Format) -> Response:
-    return await desk.look(lambda: {"text": desk.workspace.approvals(format=format)})
+async def export_approvals(state: State, format: Format) -> Response:
+    return await state.read(lambda: {"text": state.workspace.approvals(format=format)})
 
 
 @router.get("/export/keys")
-async def export_keys(desk: AtDesk, source: str, format: Format) -> Response:
-    return await desk.look(lambda: {"text": desk.workspace.key_map(source, format=format)})
+async def export_keys(state: State, source: str, format: Format) -> Response:
+    return await state.read(lambda: {"text": state.workspace.key_map(source, format=format)})
 
 
 @router.get("/export/{what}")
-async def export_plan(desk: AtDesk, what: Literal["report", "diff"], plan: str, format: Format) -> Response:
-    return await desk.look(lambda: {"text": desk.workspace.export(plan, what, format=format)})
+async def export_plan(state: State, what: Literal["report", "diff"], plan: str, format: Format) -> Response:
+    return await state.read(lambda: {"text": state.workspace.export(plan, what, format=format)})

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from fastapi import Query, Response
 
 from rehearsal.kata.models import Routine, RoutineStatus
-from rehearsal.web.desk import AtDesk, routes
-from rehearsal.web.wire import Body, Limit, Offset, Signed, open_page, page
+from rehearsal.paging import paged
+from rehearsal.web.state import State, routes
+from rehearsal.web.wire import Body, Limit, Offset, Signed, open_page
 
 router = routes("/kata")
 
@@ -29,47 +30,47 @@ def _card(routine: Routine) -> object:
 
 
 @router.get("")
-async def status(desk: AtDesk) -> Response:
-    return await desk.look(lambda: {"status": desk.kata.status(), "savings": desk.kata.savings()})
+async def status(state: State) -> Response:
+    return await state.read(lambda: {"status": state.kata.status(), "savings": state.kata.savings()})
 
 
 @router.post("/recording")
-async def record(desk: AtDesk, body: Recording) -> Response:
-    return await desk.do(lambda: desk.kata.enable() if body.enabled else desk.kata.disable())
+async def record(state: State, body: Recording) -> Response:
+    return await state.write(lambda: state.kata.enable() if body.enabled else state.kata.disable())
 
 
 @router.post("/discover")
-async def discover(desk: AtDesk) -> Response:
-    return await desk.do(lambda: {"candidates": len(desk.kata.discover())})
+async def discover(state: State) -> Response:
+    return await state.write(lambda: {"candidates": len(state.kata.discover())})
 
 
 @router.get("/routines")
 async def routines(
-    desk: AtDesk,
+    state: State,
     status: Annotated[list[RoutineStatus] | None, Query()] = None,
     offset: Offset = 0,
     limit: Limit = 25,
 ) -> Response:
-    return await desk.look(lambda: page(list(map(_card, desk.kata.routines(*status or ()))), offset, limit))
+    return await state.read(lambda: paged(state.kata.routines(*status or ()), offset, limit, _card))
 
 
 @router.get("/routines/{routine}")
-async def card(desk: AtDesk, routine: str) -> Response:
-    return await desk.look(lambda: _card(desk.kata.routine(routine)))
+async def card(state: State, routine: str) -> Response:
+    return await state.read(lambda: _card(state.kata.routine(routine)))
 
 
 @router.post("/routines/{routine}/approve")
-async def approve(desk: AtDesk, routine: str, body: Approval) -> Response:
-    return await desk.do(lambda: _card(desk.kata.approve(routine, **dict(body))))
+async def approve(state: State, routine: str, body: Approval) -> Response:
+    return await state.write(lambda: _card(state.kata.approve(routine, **dict(body))))
 
 
 @router.post("/routines/{routine}/{verb}")
-async def refuse(desk: AtDesk, routine: str, verb: Literal["reject", "retire"], body: Refusal) -> Response:
-    return await desk.do(lambda: _card(getattr(desk.kata, verb)(routine, **dict(body))))
+async def refuse(state: State, routine: str, verb: Literal["reject", "retire"], body: Refusal) -> Response:
+    return await state.write(lambda: _card(getattr(state.kata, verb)(routine, **dict(body))))
 
 
 @router.get("/runs")
-async def runs(desk: AtDesk, routine: str | None = None, offset: Offset = 0, limit: Limit = 10) -> Response:
-    return await desk.look(
-        lambda: open_page(desk.kata.runs(routine, offset=offset, limit=limit + 1), offset, limit)
+async def runs(state: State, routine: str | None = None, offset: Offset = 0, limit: Limit = 10) -> Response:
+    return await state.read(
+        lambda: open_page(state.kata.runs(routine, offset=offset, limit=limit + 1), offset, limit)
     )

@@ -7,8 +7,9 @@ from fastapi import Response
 
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Tier
-from rehearsal.web.desk import AtDesk, routes
-from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, page
+from rehearsal.paging import paged
+from rehearsal.web.state import State, routes
+from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned
 
 router = routes()
 
@@ -53,69 +54,69 @@ class Order(Body):
 
 
 @router.post("/sample")
-async def open_sample(desk: AtDesk) -> Response:
-    return await desk.do(lambda: desk.workspace.sample())
+async def open_sample(state: State) -> Response:
+    return await state.write(lambda: state.workspace.sample())
 
 
 @router.post("/sample/order")
-async def simulate_order(desk: AtDesk, source: str, body: Order) -> Response:
-    return await desk.do(lambda: desk.workspace.simulate_order(source, body.customer))
+async def simulate_order(state: State, source: str, body: Order) -> Response:
+    return await state.write(lambda: state.workspace.simulate_order(source, body.customer))
 
 
 @router.get("/sources")
-async def sources(desk: AtDesk) -> Response:
-    return await desk.look(lambda: desk.workspace.sources())
+async def sources(state: State) -> Response:
+    return await state.read(lambda: state.workspace.sources())
 
 
 @router.post("/sources")
-async def connect(desk: AtDesk, body: Connection) -> Response:
-    return await desk.do(lambda: desk.workspace.connect(body.name, body.location, **body.given()))
+async def connect(state: State, body: Connection) -> Response:
+    return await state.write(lambda: state.workspace.connect(body.name, body.location, **body.given()))
 
 
 @router.get("/source")
-async def inspect(desk: AtDesk, source: str) -> Response:
-    return await desk.look(lambda: desk.workspace.inspect(source))
+async def inspect(state: State, source: str) -> Response:
+    return await state.read(lambda: state.workspace.inspect(source))
 
 
 @router.post("/source/configure")
-async def configure(desk: AtDesk, source: str, body: Reconnection) -> Response:
+async def configure(state: State, source: str, body: Reconnection) -> Response:
     # The page edits the mapping in force, saved answers included, so one that is left out was withdrawn.
     forget = body.mapping is not None
-    return await desk.do(
-        lambda: desk.workspace.configure(source, source=body.location, forget_answers=forget, **body.given())
+    return await state.write(
+        lambda: state.workspace.configure(source, source=body.location, forget_answers=forget, **body.given())
     )
 
 
 @router.post("/source/remove")
-async def remove(desk: AtDesk, source: str) -> Response:
-    return await desk.do(lambda: desk.workspace.remove(source))
+async def remove(state: State, source: str) -> Response:
+    return await state.write(lambda: state.workspace.remove(source))
 
 
 @router.get("/customers")
 async def customers(
-    desk: AtDesk, source: str, search: str | None = None, offset: Offset = 0, limit: Limit = 25
+    state: State, source: str, search: str | None = None, offset: Offset = 0, limit: Limit = 25
 ) -> Response:
-    return await desk.look(
-        lambda: desk.workspace.customers(source, search=search, offset=offset, limit=limit)
+    return await state.read(
+        lambda: state.workspace.customers(source, search=search, offset=offset, limit=limit)
     )
 
 
 @router.get("/candidates")
 async def candidates(
-    desk: AtDesk, source: str, tier: Tier | None = None, offset: Offset = 0, limit: Limit = 20
+    state: State, source: str, tier: Tier | None = None, offset: Offset = 0, limit: Limit = 20
 ) -> Response:
-    return await desk.look(lambda: desk.workspace.candidates(source, tier=tier, offset=offset, limit=limit))
+    return await state.read(lambda: state.workspace.candidates(source, tier=tier, offset=offset, limit=limit))
 
 
 @router.get("/pairs")
-async def pairs(desk: AtDesk, source: str, offset: Offset = 0, limit: Limit = 25) -> Response:
-    return await desk.look(lambda: page(desk.workspace.pairs(source), offset, limit))
+async def pairs(state: State, source: str, offset: Offset = 0, limit: Limit = 25) -> Response:
+    return await state.read(lambda: paged(state.workspace.pairs(source), offset, limit))
 
 
 @router.post("/pairs/{action}")
-async def change_pair(desk: AtDesk, action: Literal["mark", "withdraw"], source: str, body: Pair) -> Response:
+async def change_pair(state: State, action: Literal["mark", "withdraw"], source: str, body: Pair) -> Response:
     def change() -> None:
-        verb = desk.workspace.mark_different if action == "mark" else desk.workspace.withdraw_different
+        verb = state.workspace.mark_different if action == "mark" else state.workspace.withdraw_different
         verb(source, body.first, body.second, by=body.by, reason=body.reason)
 
-    return await desk.do(change)
+    return await state.write(change)

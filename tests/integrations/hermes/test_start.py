@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 import rehearsal
-from rehearsal.integrations.hermes import arguments
+from rehearsal.agent import arguments
 from rehearsal.integrations.hermes.host import offered_tools, wire_names
 from support.hermes import ROOT
 
@@ -70,7 +70,7 @@ def test_the_manifest_names_the_package_and_its_version():
 
 def test_the_registered_schemas_are_those_of_the_models(host):
     registered = [tool.schema for tool in host.tools.values()]
-    assert registered == arguments.schemas(), "Run: python -m rehearsal.integrations.hermes.arguments"
+    assert registered == arguments.schemas(), "Run: python -m rehearsal.agent.arguments"
 
 
 def test_no_tool_takes_a_location_or_an_approval(host):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from rehearsal import Workspace
-from rehearsal.integrations.hermes.results import MAX_BYTES
+from rehearsal.agent.results import MAX_BYTES
 from rehearsal.shop import sample
 from support import servers
 

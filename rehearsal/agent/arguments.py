@@ -1,15 +1,15 @@
 """The tools' arguments. A model's docstring is its tool's description.
 
-Importing pydantic takes longer than a plugin's start may, so `register` reads the schemas from schemas.json.
+Importing pydantic takes longer than a plugin's start may, so hosts read the schemas from schemas.json.
 Run this module to write that file again; a test fails while it is out of date.
 """
 
 import json
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictInt, StrictStr, ValidationError
 
+from rehearsal.agent import SCHEMAS_FILE
 from rehearsal.errors import invalid
 from rehearsal.models import Model, Tier
 from rehearsal.proposal import Proposal
@@ -124,4 +124,4 @@ def _plain(node: Any, definitions: dict[str, Any]) -> Any:
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("schemas.json").write_text(json.dumps(schemas(), indent=2) + "\n", "utf-8")
+    SCHEMAS_FILE.write_text(json.dumps(schemas(), indent=2) + "\n", "utf-8")

@@ -1,6 +1,6 @@
 """Joins the UI's modules into the single file that each Hermes host wants.
 
-After changing the UI, run `python -m rehearsal.web.bundle` in a checkout. It understands only what the
+After changing the UI, run `python scripts/bundle.py` in a checkout. It understands only what the
 UI uses: named imports without cycles, `export` before a declaration, and a stylesheet as a default import.
 """
 
@@ -8,9 +8,10 @@ import json
 import re
 from pathlib import Path
 
-_WEB = Path(__file__).resolve().parent
+_ROOT = Path(__file__).resolve().parents[1]
+_WEB = _ROOT / "rehearsal" / "web"
 _ENTRIES = {"dashboard/index.js": "hosts/dashboard.js", "desktop/plugin.js": "hosts/desktop.js"}
-_BANNER = "// Generated from rehearsal/web by `python -m rehearsal.web.bundle`. Do not edit.\n"
+_BANNER = "// Generated from rehearsal/web by `python scripts/bundle.py`. Do not edit.\n"
 
 _IMPORT = re.compile(r'^import (\w+|\{[^}]*\}) from "(\.[^"]+)";\n', re.MULTILINE)
 _HOST_IMPORT = re.compile(r'^import .* from "[^.].*";\n', re.MULTILINE)
@@ -63,4 +64,4 @@ def _stylesheet(path: Path) -> str:
 
 if __name__ == "__main__":
     for file_name, content in bundles().items():
-        (_WEB.parents[1] / file_name).write_text(content, encoding="utf-8", newline="\n")
+        (_ROOT / file_name).write_text(content, encoding="utf-8", newline="\n")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
 
 
-class Desk:
+class AppState:
     """Opens each façade on first use, so that a host which never shows the app pays nothing for it."""
 
     def __init__(self, home: Path, jobs: Jobs) -> None:
@@ -65,19 +65,19 @@ class Desk:
             labels = self._labels[plan.id] = {merge.keep: merge.label for merge in merges}
         return labels
 
-    async def look(self, work: Callable[[], object]) -> Response:
+    async def read(self, work: Callable[[], object]) -> Response:
         return await self._jobs.start(work, must_finish=False)
 
-    async def do(self, work: Callable[[], object]) -> Response:
+    async def write(self, work: Callable[[], object]) -> Response:
         return await self._jobs.start(work, must_finish=True)
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.state.rehearsal_desk
-    return desk
+async def _state(request: Request) -> AppState:
+    state: AppState = request.state.rehearsal_state
+    return state
 
 
-AtDesk = Annotated[Desk, Depends(_desk)]
+State = Annotated[AppState, Depends(_state)]
 
 
 class _Route(APIRoute):

@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rehearsal.integrations.hermes.results import MAX_BYTES, error, result
+from rehearsal.agent.results import MAX_BYTES, error, result
 
 cells = st.none() | st.integers() | st.floats() | st.text(st.characters()).map(lambda text: text * 300)
 trees = st.recursive(

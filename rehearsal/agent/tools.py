@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rehearsal.agent import arguments, results
 from rehearsal.errors import RehearsalError
-from rehearsal.integrations.hermes import arguments, results
 from rehearsal.models import Model, Page, Plan, Source, Status
 from rehearsal.next_steps import SLASH
+from rehearsal.paging import paged
 from rehearsal.render import sections
-from rehearsal.render.report import paged
 from rehearsal.workspace import Workspace
 
 _Answer = tuple[dict[str, Any], str]
