@@ -128,7 +128,7 @@ def recorded(plan: "Plan") -> None:
 
 
 def _read(file: str) -> dict[str, Any]:
-    from rehearsal.files.read import MAX_PROPOSAL_BYTES, read_proposal
+    from rehearsal.files.proposals import MAX_PROPOSAL_BYTES, read_proposal
 
     try:
         if file == "-":

@@ -16,7 +16,7 @@ from rehearsal.actor import Actor
 from rehearsal.arguments import one_of
 from rehearsal.digests import digest
 from rehearsal.errors import NextStep, RehearsalError
-from rehearsal.files.read import read_mapping
+from rehearsal.files.mappings import read_mapping
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Scope, Source
 from rehearsal.registry.context import Context, SourceConfig, connected

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from rehearsal.errors import RehearsalError
 from rehearsal.files.csv_out import csv_text
-from rehearsal.files.read import MAX_PROPOSAL_BYTES, read_mapping, read_proposal
+from rehearsal.files.proposals import MAX_PROPOSAL_BYTES, read_proposal
 
 TWO_MERGES = {"merges": [{"keep": 1, "remove": [2, 7]}, {"keep": 12, "remove": ["é3"]}]}
 SHEET = "keep,remove\n1,2\n12,é3\n1,7\n"
@@ -16,9 +16,7 @@ def refusal(data, name="merges.csv"):
     return caught.value
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_sheet_reads_the_same_however_it_was_saved(encoding, delimiter, newline):
@@ -48,6 +46,18 @@ def test_only_plain_integers_become_numbers(cell, key):
     assert read_proposal(f"keep,remove\n{cell},2".encode(), "-")["merges"][0]["keep"] == key
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("key", ["é", "ÄÖÜ", "Ã Åsa", "€5", "“½”", "Søren"])
+def test_a_very_short_sheet_keeps_its_accents(encoding, key):
+    data = f"keep,remove\r\n0,{key}\r\n".encode(encoding)
+    assert read_proposal(data, "-") == {"merges": [{"keep": 0, "remove": [key]}]}
+
+
+def test_notes_in_another_encoding_do_not_keep_the_keys_from_being_read():
+    data = "keep,remove,メモ\n1,2,同じ人、電話\n".encode("cp932")
+    assert read_proposal(data, "-") == {"merges": [{"keep": 1, "remove": [2]}]}
+
+
 def test_the_reader_undoes_the_writers_neutralising():
     text = csv_text(["keep", "remove", "reason"], [["=a", "'b", "+same phone"]])
     assert read_proposal(text.encode(), "-") == {
@@ -73,6 +83,7 @@ def test_the_reader_undoes_the_writers_neutralising():
         ('keep,remove,note\n1,2,"open\n3,4,\n', "line 2 is not valid CSV"),
         (b"PK\x03\x04...", "workbook"),
         (b"keep,remove\n1,\x002", "binary"),
+        (SHEET.encode("utf-16-le"), "byte order mark. Save it as plain UTF-8"),
         ('{"merges": [], "merges": []}', "'merges' appears twice"),
         ('{"merges": [{"keep": NaN}]}', "NaN is not"),
         ('{"merges": [{"keep": 1e999}]}', "1e999 is not"),
@@ -108,29 +119,3 @@ def test_any_bytes_give_a_proposal_or_a_refusal(start, rest):
         assert isinstance(read_proposal(start + rest, "-"), dict)
     except RehearsalError as error:
         assert error.code == "invalid_proposal"
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_mapping_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    path = tmp_path / "shop.toml"
-    path.write_bytes('[customers]\r\nname = "Prénom"\r\n'.encode(encoding))
-    assert read_mapping(path) == {"customers": {"name": "Prénom"}}
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (None, "No such file"),
-        ("\ntable = Customer", "line 2"),
-        ("a = " + "[" * 5000, "nested"),
-        ("#" * 2**21, "1 MiB"),
-    ],
-    ids=["missing", "malformed", "deep", "large"],
-)
-def test_a_bad_mapping_is_refused_with_its_cause(tmp_path, content, cause):
-    path = tmp_path / "shop.toml"
-    if content:
-        path.write_text(content)
-    with pytest.raises(RehearsalError, match=cause) as caught:
-        read_mapping(path)
-    assert caught.value.code == "invalid_mapping"

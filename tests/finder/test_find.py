@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rehearsal import RehearsalError, Workspace, progress
-from rehearsal.files.read import read_proposal
+from rehearsal.files.proposals import read_proposal
 from rehearsal.finder import cache, find
 from rehearsal.matching import search
 from support import shops
