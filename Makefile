@@ -23,6 +23,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.run
 	$(VENV)/bin/python benchmarks/speed.py
+	$(VENV)/bin/python benchmarks/ledger.py
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

@@ -15,7 +15,7 @@ from rehearsal.home import Home
 from rehearsal.ledger import audit
 from rehearsal.models import Event, Key, Page, Plan, Source, Verdict
 from rehearsal.paging import check_page
-from rehearsal.plans import apply, propose, recover, resolve, undo, views
+from rehearsal.plans import apply, listing, propose, recover, resolve, undo, views
 from rehearsal.proposal import Proposal
 from rehearsal.registry import connect, pairs, samples
 from rehearsal.registry.connect import Location
@@ -171,7 +171,7 @@ class Workspace:
     ) -> Page[models.PlanSummary]:
         """Newest first, from the ledger alone: `plan` and `apply` are what notice a changed source."""
         status = None if status is None else [one_of("status", s, models.Status) for s in several(status)]
-        return views.plans(self._context, name, status, offset, limit)
+        return listing.plans(self._context, name, status, offset, limit)
 
     def merges(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.MergeInfo]:
         return views.merges(self._context, plan, offset, limit)

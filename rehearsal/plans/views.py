@@ -2,11 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from rehearsal import cells, digests
+from rehearsal import cells
 from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.ledger import tables
@@ -27,7 +26,7 @@ from rehearsal.plans import rows, stale, store
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
 from rehearsal.registry import key_map
-from rehearsal.registry.context import Context, connected
+from rehearsal.registry.context import Context
 from rehearsal.sources.reader import Reader
 
 
@@ -73,25 +72,6 @@ def view(context: Context, entry: PlanRow, body: PlanBody) -> Plan:
         undos=tuple(dict.fromkeys(undos)),
         erased=entry.seal is not None,
     )
-
-
-def plans(
-    context: Context, name: str | None, wanted: Sequence[Status] | None, offset: int, limit: int
-) -> Page[PlanSummary]:
-    only = [] if name is None else [tables.plans.c.database == context.source(name).id]
-    with context.ledger.read() as connection:
-        entries, sources = store.entries(connection, *only), connected(connection)
-    setups: dict[tuple[str, str, str], str | None] = {}
-    found = []
-    for entry in reversed(entries):
-        if entry.open and (case := (entry.database, entry.source, entry.kind)) not in setups:
-            source = store.source_of(sources, entry)
-            setups[case] = digests.digest(stale.setup_now(context, source, entry.kind)) if source else None
-        fresh = setups.get((entry.database, entry.source, entry.kind)) == entry.setup
-        status = _status(entry, entry.readiness if fresh else "stale")
-        if wanted is None or status in wanted:
-            found.append((entry, status))
-    return paged(found, offset, limit, lambda item: summary(*item))
 
 
 def merges(context: Context, plan: str, offset: int, limit: int) -> Page[MergeInfo]:

@@ -1,0 +1,65 @@
+"""Listing plans. The ledger filters, counts and pages them, so only the plans shown are read."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from rehearsal import digests
+from rehearsal.ledger import tables
+from rehearsal.models import Page, PlanSummary, Status
+from rehearsal.paging import check_page
+from rehearsal.plans import stale
+from rehearsal.registry.context import Context, SourceConfig
+
+_plans = tables.plans
+
+
+def plans(
+    context: Context, name: str | None, wanted: Sequence[Status] | None, offset: int, limit: int
+) -> Page[PlanSummary]:
+    """Return a page of plans, newest first: all, or those of one source or with one of these statuses."""
+    sources, conditions = context.sources(), []
+    if name is not None:
+        database = context.source(name).id
+        sources = [source for source in sources if source.id == database]
+        conditions.append(_plans.c.database == database)
+    check_page(offset, limit)
+    status = _status(context, sources)
+    if wanted is not None and set(wanted) <= set(tables.WRITTEN):
+        # These statuses are stored as they are, so the index finds them.
+        conditions.append(_plans.c.state.in_(wanted))
+    elif wanted is not None:
+        conditions.append(status.in_(wanted))
+    stored = [_plans.c[field] for field in PlanSummary.model_fields if field != "status"]
+    page = sa.select(*stored, status.label("status")).where(*conditions).order_by(_plans.c.number.desc())
+    count = sa.select(sa.func.count()).select_from(_plans).where(*conditions)
+    with context.ledger.read() as connection:
+        rows = connection.execute(page.offset(offset).limit(limit)).mappings().all()
+        total = connection.execute(count).scalar_one()
+    return Page(items=tuple(PlanSummary(**row) for row in rows), total=total, offset=offset)
+
+
+def _status(context: Context, sources: Sequence[SourceConfig]) -> sa.ColumnElement[str]:
+    """Build the SQL for a plan's status, as far as its row and the sources' settings tell."""
+    return sa.case(
+        (_plans.c.state.in_(tables.WRITTEN), _plans.c.state),
+        (_plans.c.successor.is_not(None), "superseded"),
+        (_plans.c.state == "stale", "stale"),
+        (_plans.c.setup == _current_setup(context, sources), _plans.c.readiness),
+        else_="stale",
+    )
+
+
+def _current_setup(context: Context, sources: Sequence[SourceConfig]) -> sa.ColumnElement[str]:
+    """Build the SQL for the digest of the setup that a plan would be rehearsed with now.
+
+    As in `store.source_of`, a plan follows its own source, or else the first name that its database still has.
+    """
+    by_name, by_database = [], []
+    for source in sources:
+        for kind in ("merge", "undo"):
+            setup = digests.digest(stale.setup_now(context, source, kind))
+            same_database = sa.and_(_plans.c.database == source.id, _plans.c.kind == kind)
+            by_name.append((same_database & (_plans.c.source == source.name), setup))
+            by_database.append((same_database, setup))
+    return sa.case(*by_name, *by_database) if sources else sa.literal("")
