@@ -58,6 +58,7 @@ def _dispatch(tool: str, arguments: dict[str, Any]) -> str:
 
 
 def _triage_by_hand(kata: Kata, owner: str) -> list[str]:
+    """Make and record the three calls of the routine, as an agent would, and return them in words."""
     made: list[str] = []
 
     def call(tool: str, **arguments: Any) -> Any:
@@ -82,7 +83,7 @@ def _triage_by_hand(kata: Kata, owner: str) -> list[str]:
 
 
 def demo() -> Demo:
-    """It works in a temporary workspace, and leaves nothing behind."""
+    """Record, discover, approve and run a routine in a temporary workspace, and return each stage."""
     with tempfile.TemporaryDirectory(prefix="kata-demo-") as home, Kata(home) as kata:
         kata.enable()
         by_hand = [_triage_by_hand(kata, owner) for owner in ("ana", "ben", "chi")]

@@ -1,4 +1,4 @@
-"""Kata's one door. Every face goes through it."""
+"""The `Kata` class, which every face uses."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -32,10 +32,10 @@ _CURRENT: tuple[RoutineStatus, ...] = ("candidate", *ADOPTED)
 
 
 class Kata:
-    """Safe for several threads and processes at once.
+    """Records an agent's tool calls, finds the routines in them, and runs those that a person approves.
 
-    Wherever a method takes `routine`, that is its number, id or name. With `face="tool"`, whatever only a
-    person may do is refused.
+    Safe for several threads and processes at once. Wherever a method takes `routine`, that is its number,
+    id or name. With `face="tool"`, whatever only a person may do is refused.
     """
 
     def __init__(self, home: str | os.PathLike[str], *, face: Face = "api") -> None:
@@ -60,7 +60,7 @@ class Kata:
     # Observing
 
     def status(self) -> Status:
-        """Whether Kata records, and how much it holds."""
+        """Return whether Kata records, and how much it holds."""
         self.flush()
         return recording.status(self._ledger)
 
@@ -125,7 +125,7 @@ class Kata:
         self.flush()
         imported = recording.import_history(self._ledger, actor, importing.History(Path(path)))
         if imported.calls:
-            approval.expire_by_history(self._ledger, actor)
+            approval.mark_stale_by_history(self._ledger, actor)
         return imported
 
     # Tools
@@ -139,7 +139,7 @@ class Kata:
         return approval.set_tools(self._ledger, Actor.here(self._face), schemas)
 
     def declare(self, tool: str, *, effect: str) -> None:
-        """A person's word on a tool: `read`, `write` or `external`. Routines that it changes become stale."""
+        """Say that a tool's effect is `read`, `write` or `external`. Routines that this changes become stale."""
         approval.declare(self._ledger, self._person(), tool, effect)
 
     # Routines
@@ -150,7 +150,7 @@ class Kata:
         return candidates.refresh(self._ledger, Actor.here(self._face))
 
     def mention(self) -> Routine | None:
-        """The best candidate that was never mentioned, once; None if there is none or Kata is off.
+        """Return the best candidate that was never mentioned, once; None if there is none or Kata is off.
 
         It discovers first if there are new calls, less often as that gets slower. Call it between turns.
         """
@@ -158,17 +158,18 @@ class Kata:
         return candidates.mention(self._ledger, Actor.here(self._face))
 
     def routines(self, *statuses: RoutineStatus) -> list[Routine]:
-        """Stored routines, without discovering. By default: candidate, approved, suspended and stale."""
+        """Return the stored routines, without discovering. By default: candidate, approved, suspended and stale."""
         wanted = [one_of("status", status, RoutineStatus) for status in statuses] or _CURRENT
         with self._ledger.read() as connection:
             return [found for found in catalog.load(connection) if found.status in wanted]
 
     def routine(self, routine: int | str) -> Routine:
+        """Return one routine, whatever its status."""
         with self._ledger.read() as connection:
             return catalog.find(connection, routine)
 
     def approvable(self, routine: int | str, *, name: str | None = None) -> Routine:
-        """The routine as it would be approved. It refuses a bad status or name before a person is asked."""
+        """Return the routine as it would be approved. It refuses a bad status or name before a person is asked."""
         with self._ledger.read() as connection:
             return approval.approvable(connection, routine, name)
 
@@ -212,11 +213,11 @@ class Kata:
         return runs.run(self._ledger, routine, inputs, caller)
 
     def runs(self, routine: int | str | None = None, *, offset: int = 0, limit: int = 50) -> list[Run]:
-        """Runs with their traces, newest first. Stored traces are masked, and long results are cut."""
+        """Return runs with their traces, newest first. Stored traces are masked, and long results are cut."""
         return runs.recent(self._ledger, routine, offset, limit)
 
     def savings(self) -> Savings:
-        """What this workspace's own runs saved."""
+        """Return what this workspace's own runs saved."""
         return runs.savings(self._ledger)
 
     def backtest(

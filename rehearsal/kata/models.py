@@ -36,6 +36,8 @@ Confirm = Callable[[Question], bool]
 
 
 class Check(Frozen):
+    """The verdict of one of the checks that a routine must pass."""
+
     name: str
     passed: bool
     detail: str
@@ -75,6 +77,8 @@ class StepCard(Frozen):
 
 
 class ToolSchema(Frozen):
+    """A tool's parameters, and who said so."""
+
     origin: Literal["host", "history"]
     parameters: dict[str, Any]
 
@@ -179,6 +183,8 @@ class Saved(Frozen):
 
 
 class Run(Frozen):
+    """One run of a routine, with every call that it made."""
+
     format: Literal[1] = 1
     id: int
     routine: str
@@ -193,13 +199,15 @@ class Run(Frozen):
     saved: Saved
 
     def for_model(self) -> str:
-        """The tool result: compact JSON with every result so far, and why the run ended."""
+        """Return the tool result: compact JSON with every result so far, and why the run ended."""
         calls = [step.model_dump(include={"tool", "arguments", "status", "result"}) for step in self.steps]
         report = {"routine": self.name, "status": self.status, "message": self.message, "steps": calls}
         return json.dumps(report, ensure_ascii=False, separators=(",", ":"))
 
 
 class RoutineSavings(Frozen):
+    """What one routine's runs saved."""
+
     routine: str
     name: str
     runs: int
@@ -208,7 +216,7 @@ class RoutineSavings(Frozen):
 
 
 class Savings(Frozen):
-    """Only completed runs count."""
+    """What the runs saved, in all and for each routine. Only completed runs count."""
 
     runs: int
     completed: int
@@ -217,6 +225,8 @@ class Savings(Frozen):
 
 
 class Status(Frozen):
+    """Whether Kata records, what it holds, and its bounds."""
+
     enabled: bool
     excluded: tuple[str, ...]
     declared: dict[str, Effect]
@@ -230,12 +240,16 @@ class Status(Frozen):
 
 
 class BadLine(Frozen):
+    """A line of a history that could not be read."""
+
     line: int
     """In a Hermes database, the message's id."""
     problem: str
 
 
 class Imported(Frozen):
+    """What an import added."""
+
     conversations: int
     calls: int
     already_known: int
@@ -246,6 +260,8 @@ class Imported(Frozen):
 
 
 class Backtest(Frozen):
+    """What routines would have saved on conversations that they were not mined from."""
+
     conversations: int
     requests: int
     routines: tuple[int, int]

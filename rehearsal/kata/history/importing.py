@@ -1,4 +1,4 @@
-"""Reading past conversations: OpenAI-format JSON Lines, gzipped or not, or a Hermes `state.db`."""
+"""Reads past conversations: OpenAI-format JSON Lines, gzipped or not, or a Hermes `state.db`."""
 
 import codecs
 import gzip
@@ -32,7 +32,9 @@ class RawCall(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Conversation:
+class PastConversation:
+    """One conversation of a history file."""
+
     id: str
     task: str
     turns: list[list[list[RawCall]]]
@@ -43,13 +45,13 @@ class Conversation:
 
 
 class History:
-    """Iterate once. What could not be read is then in `bad_lines`."""
+    """The conversations in a file. Iterate once; what could not be read is then in `bad_lines`."""
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises for an unknown user)
         self.bad_lines: list[BadLine] = []
 
-    def __iter__(self) -> Iterator[Conversation]:
+    def __iter__(self) -> Iterator[PastConversation]:
         found = False
         try:
             with self.path.open("rb") as file:
@@ -72,7 +74,7 @@ class History:
                 f"{self.path} holds no conversation: line {first.line} {first.problem}. {_FORMAT_HINT}",
             )
 
-    def _lines(self, file: io.BufferedReader) -> Iterator[Conversation]:
+    def _lines(self, file: io.BufferedReader) -> Iterator[PastConversation]:
         stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
         wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         errors = "replace" if wide else "surrogateescape"
@@ -87,7 +89,7 @@ class History:
                     except _Malformed as problem:
                         self.bad_lines.append(BadLine(line=number, problem=str(problem)))
 
-    def _sessions(self) -> Iterator[Conversation]:
+    def _sessions(self) -> Iterator[PastConversation]:
         with closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True)) as database:
             database.row_factory = sqlite3.Row
             database.text_factory = lambda data: data.decode(errors="replace")
@@ -104,8 +106,10 @@ class History:
                     " WHERE session_id = ? ORDER BY id",
                     [session],
                 )
-                turns, requests = _turns([self._message(row) for row in rows])
-                yield Conversation(str(line[-1]), str(line[-1]), turns, requests, (str(session),))
+                messages, root = [self._message(row) for row in rows], str(line[-1])
+                yield PastConversation(
+                    root, root, _turns(messages), _count_requests(messages), (str(session),)
+                )
 
     def _message(self, row: sqlite3.Row) -> dict[str, Any]:
         try:
@@ -118,10 +122,11 @@ class History:
 
 
 class _Malformed(Exception):
-    pass
+    """Raised for a line that is no conversation. The message continues "line 3 ..."."""
 
 
-def _from_line(line: str) -> Conversation:
+
+def _from_line(line: str) -> PastConversation:
     try:
         line.encode()
         record = json.loads(line, strict=False)
@@ -143,40 +148,44 @@ def _from_line(line: str) -> Conversation:
             raise _Malformed(f"has a tool call or result under the role {message['role'][:30]!r}")
     name = digest(messages)[:16] if record.get("id") in (None, "") else _storable(record["id"])
     task = name if record.get("task") in (None, "") else _storable(record["task"])
-    return Conversation(name, task, *_turns(messages))
+    return PastConversation(name, task, _turns(messages), _count_requests(messages))
 
 
 def _storable(name: object) -> str:
+    """Return a name as text that a database can hold."""
     return str(name).encode(errors="replace").decode()
 
 
-def _turns(messages: list[dict[str, Any]]) -> tuple[list[list[list[RawCall]]], int]:
+def _turns(messages: list[dict[str, Any]]) -> list[list[list[RawCall]]]:
+    """Group the calls into requests and turns, and give each call its result."""
     turns: list[list[list[RawCall]]] = [[]]
     # Some histories reuse ids, so a result can only answer the request just before it.
-    waiting: list[tuple[object, int]] = []
-    requests = 0
+    unanswered: dict[int, object] = {}
     for message in messages:
         role = message["role"]
         if role in ("tool", "function"):
-            named = message.get("tool_call_id")
-            if answered := next((entry for entry in waiting if named in (None, entry[0])), None):
-                waiting.remove(answered)
+            answers = message.get("tool_call_id")
+            position = next((at for at, call_id in unanswered.items() if answers in (None, call_id)), None)
+            if position is not None:
+                del unanswered[position]
                 calls, text = turns[-1][-1], _content(message.get("content"))
-                calls[answered[1]] = calls[answered[1]]._replace(
-                    result=text, ok=results.failure(text) is None
-                )
+                calls[position] = calls[position]._replace(result=text, ok=results.failure(text) is None)
         elif role in ("user", "assistant"):
-            requests += role == "assistant"
             requested = _requested(message) if role == "assistant" else []
-            waiting = [(name, position) for position, (name, _) in enumerate(requested)]
+            unanswered = {position: call_id for position, (call_id, _) in enumerate(requested)}
             if requested:
                 turns[-1].append([call for _, call in requested])
             elif turns[-1]:
                 turns.append([])
-    return [turn for turn in turns if turn], requests
+    return [turn for turn in turns if turn]
+
+
+def _count_requests(messages: list[dict[str, Any]]) -> int:
+    return sum(message["role"] == "assistant" for message in messages)
 
 
 def _requested(message: dict[str, Any]) -> list[tuple[object, RawCall]]:
+    """Return the id and the call, still without a result, of each call that a message asks for."""
     legacy = message.get("function_call")
     entries = message.get("tool_calls") or ([{"function": legacy}] if legacy else [])
     if not isinstance(entries, list):
@@ -194,6 +203,7 @@ def _requested(message: dict[str, Any]) -> list[tuple[object, RawCall]]:
 
 
 def _arguments(value: object) -> dict[str, Any] | None:
+    """Return a call's arguments as a dict, or None if they cannot be read."""
     if value in (None, ""):
         return {}
     try:

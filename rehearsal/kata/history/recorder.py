@@ -1,4 +1,4 @@
-"""Buffering what the host reports, so that masking and writing happen off its path."""
+"""Buffers what the host reports, so that masking and writing happen off its path."""
 
 import atexit
 import copy
@@ -37,7 +37,10 @@ Entry = FinishedCall | RequestCost
 
 
 class Recorder:
-    """Nothing here raises: a host must never fail because Kata could not record."""
+    """Collects calls and request costs, and hands them to `write` every second and at exit.
+
+    Nothing here raises: a host must never fail because Kata could not record.
+    """
 
     def __init__(self, write: Callable[[list[Entry]], None]) -> None:
         self._write = write

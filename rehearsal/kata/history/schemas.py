@@ -9,7 +9,7 @@ from rehearsal.kata.routine.program import json_type
 
 
 def infer_schemas(turns: Iterable[Turn]) -> dict[str, dict[str, Any]]:
-    """Each tool's parameters, as its successful calls show them."""
+    """Return each tool's parameters, as its successful calls show them."""
     calls = defaultdict(list)
     for turn in turns:
         for request in turn.requests:
@@ -20,7 +20,10 @@ def infer_schemas(turns: Iterable[Turn]) -> dict[str, dict[str, Any]]:
 
 
 def _since_renaming(calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """An argument that every call had until another took its place, for three calls or more, was renamed."""
+    """Return the calls made since an argument was renamed, or all of them.
+
+    An argument was renamed if every call had it until another took its place, for three calls or more.
+    """
     for old in calls[0]:
         change = next((position for position, call in enumerate(calls) if old not in call), len(calls))
         before, after = calls[:change], calls[change:]

@@ -1,15 +1,17 @@
-"""A history as discovery sees it: turns of requests of calls."""
+"""A history as mining sees it: turns, made of requests, made of calls."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from rehearsal.kata.routine import results
-from rehearsal.kata.routine.shapes import Shape, fields_of
+from rehearsal.kata.routine.shapes import CallShape, split_call
 
 
 @dataclass(eq=False)
 class Call:
+    """A recorded call. Two calls are equal only if they are the same call."""
+
     tool: str
     arguments: dict[str, Any] | None
     """None where they were withheld, masked or unreadable. Nothing is learned from such a call."""
@@ -18,14 +20,15 @@ class Call:
 
     @property
     def usable(self) -> bool:
+        """Whether a routine may be learned from it."""
         return self.ok and self.arguments is not None
 
     @cached_property
-    def fields(self) -> tuple[Shape, list[Any]]:
-        return fields_of(self.tool, self.arguments or {})
+    def fields(self) -> tuple[CallShape, list[Any]]:
+        return split_call(self.tool, self.arguments or {})
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> CallShape:
         return self.fields[0]
 
     @property

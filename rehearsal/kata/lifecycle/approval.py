@@ -1,4 +1,4 @@
-"""A routine's standing: a person's decisions, and the changes that void them."""
+"""Approves, rejects and retires routines, and marks them stale when their tools change."""
 
 import json
 import re
@@ -33,6 +33,7 @@ _NEXT: dict[RoutineStatus, str] = {
 
 
 def require(routine: Routine, *statuses: RoutineStatus) -> None:
+    """Raise unless the routine has one of these statuses."""
     if routine.status not in statuses:
         state = "still a candidate" if routine.status == "candidate" else routine.status
         sentences = (
@@ -44,6 +45,7 @@ def require(routine: Routine, *statuses: RoutineStatus) -> None:
 
 
 def require_intact(routine: Routine) -> None:
+    """Raise if the stored program no longer has the routine's digest."""
     if catalog.digest_of(routine.program, routine.version) != routine.digest:
         raise RehearsalError(
             "routine_altered",
@@ -52,12 +54,16 @@ def require_intact(routine: Routine) -> None:
 
 
 def toolbox_of(connection: sa.Connection, turns: Iterable[Turn] = ()) -> Toolbox:
+    """Return what this workspace knows of the tools, with the schemas that `turns` show."""
     chosen = settings.load(connection)
     names = catalog.tool_names(catalog.load(connection))
     return Toolbox(chosen.declared, chosen.host_tools, infer_schemas(turns), names)
 
 
-def note(connection: sa.Connection, event: str, actor: Actor, routine: Routine, **details: Any) -> None:
+def record_event(
+    connection: sa.Connection, event: str, actor: Actor, routine: Routine, **details: Any
+) -> None:
+    """Add an event about a routine to the audit trail."""
     audit.record(
         connection,
         event,
@@ -69,8 +75,8 @@ def note(connection: sa.Connection, event: str, actor: Actor, routine: Routine, 
     )
 
 
-def expire(connection: sa.Connection, actor: Actor, tools: Toolbox) -> list[Routine]:
-    """Mark stale whatever was validated against tools that have changed since."""
+def mark_stale(connection: sa.Connection, actor: Actor, tools: Toolbox) -> list[Routine]:
+    """Mark stale the routines whose tools have changed, and return those that were approved."""
     expired = []
     for routine in catalog.load(connection):
         if routine.status not in ("candidate", "approved", "suspended"):
@@ -79,29 +85,29 @@ def expire(connection: sa.Connection, actor: Actor, tools: Toolbox) -> list[Rout
             status = "stale" if routine.decided_by else "superseded"
             routine = catalog.save(connection, routine, status=status, note=cause)
             if routine.decided_by:
-                note(connection, "kata.stale", actor, routine)
+                record_event(connection, "kata.stale", actor, routine)
                 expired.append(routine)
-        elif (
-            tools.host is not None
-            and (listed := {**routine.schemas, **tools.schemas(routine.program)}) != routine.schemas
-        ):
-            # It was found in a history alone. From now on the host's schemas are the ones to hold it to.
-            catalog.save(connection, routine, schemas=listed)
+        elif tools.host is not None:
+            # A routine that was found in a history alone is held to the host's schemas from now on.
+            listed = {**routine.schemas, **tools.schemas(routine.program)}
+            if listed != routine.schemas:
+                catalog.save(connection, routine, schemas=listed)
     return expired
 
 
-def expire_by_history(ledger: Ledger, actor: Actor) -> None:
-    """Where no host lists its tools, only new history can show that one has changed."""
+def mark_stale_by_history(ledger: Ledger, actor: Actor) -> None:
+    """Mark stale the routines that the history contradicts. It matters only where no host lists its tools."""
     with ledger.read() as connection:
         in_use = any(routine.status in ("approved", "suspended") for routine in catalog.load(connection))
         if not in_use or settings.load(connection).host_tools is not None:
             return
         turns = store.turns(connection)
     with ledger.write() as connection:
-        expire(connection, actor, toolbox_of(connection, turns))
+        mark_stale(connection, actor, toolbox_of(connection, turns))
 
 
 def set_tools(ledger: Ledger, actor: Actor, schemas: Mapping[str, Mapping[str, Any]]) -> list[Routine]:
+    """Store the host's tools, and return the approved routines that this made stale."""
     # Only the parameters: hosts word a tool's description anew from one session to the next.
     listed = json.loads(json.dumps({n: s.get("parameters") or {} for n, s in schemas.items()}, default=str))
     with ledger.read() as connection:
@@ -109,10 +115,11 @@ def set_tools(ledger: Ledger, actor: Actor, schemas: Mapping[str, Mapping[str, A
             return []
     with ledger.write() as connection:
         settings.save(connection, host_tools=listed, searched_to=0)
-        return expire(connection, actor, toolbox_of(connection))
+        return mark_stale(connection, actor, toolbox_of(connection))
 
 
 def declare(ledger: Ledger, actor: Actor, tool: str, effect: str) -> None:
+    """Store a person's word on a tool's effect."""
     if effect not in ("read", "write", "external"):
         raise RehearsalError(
             "invalid_effect", "A tool's effect is read, write or external. Give one of those."
@@ -124,10 +131,11 @@ def declare(ledger: Ledger, actor: Actor, tool: str, effect: str) -> None:
             connection, declared={**settings.load(connection).declared, tool: effect}, searched_to=0
         )
         audit.record(connection, "kata.declared", actor, tool=tool, effect=effect)
-        expire(connection, actor, toolbox_of(connection))
+        mark_stale(connection, actor, toolbox_of(connection))
 
 
 def approvable(connection: sa.Connection, reference: int | str, name: str | None) -> Routine:
+    """Return the routine under the name that it would get, or raise if it cannot be approved."""
     routine = catalog.find(connection, reference)
     require(routine, "candidate", "suspended", "retired")
     require_intact(routine)
@@ -146,6 +154,7 @@ def approvable(connection: sa.Connection, reference: int | str, name: str | None
 
 
 def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, name: str | None) -> Routine:
+    """Validate a routine again and approve it, superseding the version that it replaces."""
     with ledger.read() as connection:
         routine = approvable(connection, reference, name)
         if digest != routine.digest:
@@ -172,7 +181,7 @@ def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, nam
                     connection, other, status="superseded", note=f"Routine {routine.number} replaced it."
                 )
         routine = _decide(connection, actor, routine, "approved")
-        note(
+        record_event(
             connection,
             "kata.approved",
             actor,
@@ -200,7 +209,7 @@ def reject(ledger: Ledger, actor: Actor, reference: int | str, reason: str | Non
     with ledger.write() as connection:
         routine = catalog.find(connection, reference)
         require(routine, "candidate")
-        note(connection, "kata.rejected", actor, routine, reason=reason)
+        record_event(connection, "kata.rejected", actor, routine, reason=reason)
         return _decide(connection, actor, routine, "rejected")
 
 
@@ -208,5 +217,5 @@ def retire(ledger: Ledger, actor: Actor, reference: int | str, reason: str | Non
     with ledger.write() as connection:
         routine = catalog.find(connection, reference)
         require(routine, *ADOPTED)
-        note(connection, "kata.retired", actor, routine, reason=reason)
+        record_event(connection, "kata.retired", actor, routine, reason=reason)
         return _decide(connection, actor, routine, "retired")

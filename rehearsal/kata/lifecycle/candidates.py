@@ -1,19 +1,18 @@
-"""Keeping the stored candidates in step with the history, and mentioning each once."""
+"""Keeps the stored candidates in step with the history, and mentions each one once."""
 
-import gc
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
 from rehearsal.actor import Actor
+from rehearsal.bulk import paused_gc
 from rehearsal.kata.history import store
 from rehearsal.kata.lifecycle import approval, catalog, settings
 from rehearsal.kata.mining import discover
 from rehearsal.kata.mining.discover import Candidate
+from rehearsal.kata.mining.induce import unused_name
 from rehearsal.kata.mining.walks import Triggers
 from rehearsal.kata.models import ADOPTED, Routine
 from rehearsal.kata.routine import toolbox
@@ -27,20 +26,9 @@ _KEPT_SUPERSEDED = 50
 _FILLER = ("get", "list", "by", "all", "mcp", "tool")
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """A history is millions of objects with no cycle, and scanning them again and again doubles the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_cycle_collection()
+@paused_gc()
 def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
+    """Search the history, store the candidates, and return them, best first."""
     began = time.monotonic()
     with ledger.read() as connection:
         turns, last = store.turns(connection), store.last_call(connection)
@@ -56,7 +44,7 @@ def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
     took = time.monotonic() - began
 
     with ledger.write() as connection:
-        approval.expire(connection, actor, tools)
+        approval.mark_stale(connection, actor, tools)
         kept = _store(connection, found, starts)
         # Searching unasked may take a hundredth of the time once it is large enough to be felt.
         large = sum(len(turn.requests) for turn in turns) > _SMALL_HISTORY
@@ -66,12 +54,13 @@ def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
 
 
 def _store(connection: sa.Connection, found: list[Candidate], starts: Triggers) -> list[Routine]:
+    """Save the candidates that were found, and mark the other stored ones superseded."""
     stored = catalog.load(connection)
     programs = [candidate.trial.program for candidate in found]
     kept = []
     for candidate in found:
         program = candidate.trial.program
-        same = [routine for routine in stored if routine.program == program]
+        identical = [routine for routine in stored if routine.program == program]
         # Those found again in this search are its siblings, not its past.
         earlier = [
             routine
@@ -79,11 +68,13 @@ def _store(connection: sa.Connection, found: list[Candidate], starts: Triggers) 
             if routine.program.outline == program.outline
             and (routine.program == program or routine.program not in programs)
         ]
-        forebears = [routine for routine in earlier if _descends(candidate, routine, starts)]
-        if any(r.status == "rejected" for r in forebears) or any(r.status == "approved" for r in same):
+        predecessors = [routine for routine in earlier if _does_same_job(candidate, routine, starts)]
+        if any(r.status == "rejected" for r in predecessors) or any(
+            r.status == "approved" for r in identical
+        ):
             continue
-        open_ = (r for r in same if r.decided_by is None and r.status in ("candidate", "superseded"))
-        routine = next(open_, None) or _new(connection, candidate, earlier, forebears)
+        undecided = (r for r in identical if r.decided_by is None and r.status in ("candidate", "superseded"))
+        routine = next(undecided, None) or _new(connection, candidate, earlier, predecessors)
         trial = candidate.trial
         proof = {
             "evidence": discover.evidence(trial),
@@ -102,7 +93,7 @@ def _store(connection: sa.Connection, found: list[Candidate], starts: Triggers) 
     return kept
 
 
-def _descends(candidate: Candidate, routine: Routine, starts: Triggers) -> bool:
+def _does_same_job(candidate: Candidate, routine: Routine, starts: Triggers) -> bool:
     """Whether a candidate does the job of a routine with the same outline, rather than a similar one."""
     theirs, ours = (
         {walk.first for walk in starts.sampled.occurrences(program)[0]}
@@ -112,13 +103,14 @@ def _descends(candidate: Candidate, routine: Routine, starts: Triggers) -> bool:
 
 
 def _new(
-    connection: sa.Connection, candidate: Candidate, earlier: list[Routine], forebears: list[Routine]
+    connection: sa.Connection, candidate: Candidate, earlier: list[Routine], predecessors: list[Routine]
 ) -> Routine:
+    """Return a new routine for a candidate, as the next version after the `earlier` ones with its outline."""
     program = candidate.trial.program
     version = 1 + max((routine.version for routine in earlier), default=0)
     digest = catalog.digest_of(program, version)
-    used = [r for r in forebears if r.decided_by and r.status in ADOPTED]
-    taken = {routine.name for routine in catalog.load(connection) if routine not in forebears}
+    used = [r for r in predecessors if r.decided_by and r.status in ADOPTED]
+    taken = {routine.name for routine in catalog.load(connection) if routine not in predecessors}
     return Routine(
         number=catalog.next_number(connection),
         id=f"r-{digest[:12]}",
@@ -127,7 +119,7 @@ def _new(
         version=version,
         replaces=used[-1].id if used else None,
         found_at=audit.now(),
-        mentioned=not used and any(routine.mentioned for routine in forebears),
+        mentioned=not used and any(routine.mentioned for routine in predecessors),
         evidence=discover.evidence(candidate.trial),
         checks=candidate.checks,
         program=program,
@@ -136,21 +128,21 @@ def _new(
 
 
 def _suggest_name(program: Program, taken: set[str]) -> str:
-    """A word for each step: `search_read_wc`."""
+    """Return a free name with a word for each step, such as `search_read_wc`."""
     words: list[str] = []
     for step in program.steps:
         source = step.command.text[0] if step.command else step.tool
         fresh = [w for w in re.findall(r"[a-z][a-z0-9]*", source.lower()) if w not in (*_FILLER, *words)]
-        words += fresh[:1]
+        if fresh:
+            words.append(fresh[0])
     stem = "_".join(words)[:56]
     if len(words) < 2 or toolbox.matches(stem, toolbox.OWN_TOOLS):
         stem = f"run_{stem or 'steps'}"
-    return next(
-        name for n in range(1, len(taken) + 2) if (name := stem if n == 1 else f"{stem}_{n}") not in taken
-    )
+    return unused_name(stem, taken)
 
 
 def mention(ledger: Ledger, actor: Actor) -> Routine | None:
+    """Return the best candidate that was never mentioned, and mark it so. New calls are searched first."""
     with ledger.read() as connection:
         chosen, last = settings.load(connection), store.last_call(connection)
     if chosen.enabled_at is None:
@@ -166,4 +158,6 @@ def mention(ledger: Ledger, actor: Actor) -> Routine | None:
             and routine.evidence.confidence >= _WORTH_MENTIONING
         ]
         best = max(waiting, key=lambda routine: routine.evidence.requests_saved, default=None)
-        return best and catalog.save(connection, best, mentioned=True)
+        if best is None:
+            return None
+        return catalog.save(connection, best, mentioned=True)

@@ -1,4 +1,4 @@
-"""Stored routines."""
+"""Loads and saves routines."""
 
 import json
 from typing import Any
@@ -14,11 +14,12 @@ from rehearsal.kata.tables import ROUTINES
 
 
 def digest_of(program: Program, version: int) -> str:
-    """Covers the format, inputs, steps, bindings and effects."""
+    """Return the digest that an approval names. It covers the format, inputs, steps, bindings and effects."""
     return digest({"program": program.model_dump(mode="json"), "version": version})
 
 
 def load(connection: sa.Connection) -> list[Routine]:
+    """Return every stored routine, oldest first."""
     routines = []
     for number, body in connection.execute(sa.select(ROUTINES).order_by(ROUTINES.c.number)):
         try:
@@ -32,6 +33,7 @@ def load(connection: sa.Connection) -> list[Routine]:
 
 
 def find(connection: sa.Connection, reference: int | str) -> Routine:
+    """Return the routine with this number, id or name."""
     text = str(reference).strip()
     found = [r for r in load(connection) if text in (str(r.number), r.id, r.name)]
     if not found:
@@ -43,11 +45,12 @@ def find(connection: sa.Connection, reference: int | str) -> Routine:
 
 
 def next_number(connection: sa.Connection) -> int:
-    """Reserves a row, which `save` fills."""
+    """Reserve a row, which `save` fills, and return its number."""
     return int(connection.execute(ROUTINES.insert().values(body="")).lastrowid)
 
 
 def save(connection: sa.Connection, routine: Routine, **changes: Any) -> Routine:
+    """Store a routine with these fields changed, and return it."""
     routine = routine.model_copy(update=changes)
     body = json.dumps(routine.model_dump(mode="json", include=set(Routine.model_fields)))
     connection.execute(ROUTINES.update().where(ROUTINES.c.number == routine.number).values(body=body))
@@ -55,11 +58,11 @@ def save(connection: sa.Connection, routine: Routine, **changes: Any) -> Routine
 
 
 def drop_undecided(connection: sa.Connection, routines: list[Routine]) -> None:
-    """A candidate's constants come from the history, so it goes when the history does."""
+    """Delete the routines that nobody has decided on. Their constants come from the history, and go with it."""
     numbers = [routine.number for routine in routines if routine.decided_by is None]
     connection.execute(ROUTINES.delete().where(ROUTINES.c.number.in_(numbers)))
 
 
 def tool_names(routines: list[Routine]) -> set[str]:
-    """The names that routines have, or once had, as tools."""
+    """Return the names that routines have, or once had, as tools."""
     return {routine.name for routine in routines if routine.decided_by and routine.status != "rejected"}

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from rehearsal.actor import Actor
 from rehearsal.digests import digest
 from rehearsal.kata.history import masking, store
-from rehearsal.kata.history.importing import Conversation, History, RawCall
+from rehearsal.kata.history.importing import History, PastConversation, RawCall
 from rehearsal.kata.history.recorder import Entry, FinishedCall, RequestCost
 from rehearsal.kata.history.store import Row
 from rehearsal.kata.lifecycle import catalog, settings
@@ -105,7 +105,7 @@ def import_history(ledger: Ledger, actor: Actor, history: History) -> Imported:
     )
 
 
-def _rows(conversation: Conversation, now: str, private: tuple[str, ...]) -> Iterator[Row]:
+def _rows(conversation: PastConversation, now: str, private: tuple[str, ...]) -> Iterator[Row]:
     seen: Counter[str] = Counter()
     masker = masking.Masker()
     for requests in conversation.turns:

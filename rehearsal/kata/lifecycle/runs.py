@@ -1,4 +1,4 @@
-"""Running an approved routine, keeping its trace, and adding up what runs saved."""
+"""Runs an approved routine, stores its trace, and adds up what the runs saved."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ from rehearsal.kata.lifecycle import approval, catalog, recording
 from rehearsal.kata.mining import validate
 from rehearsal.kata.models import Confirm, Dispatch, Routine, RoutineSavings, Run, Saved, Savings
 from rehearsal.kata.routine import executor, toolbox
-from rehearsal.kata.routine.executor import Outcome
+from rehearsal.kata.routine.executor import RunOutcome
 from rehearsal.kata.tables import RUNS
 from rehearsal.ledger import Ledger, audit
 
@@ -30,6 +30,8 @@ _logger = logging.getLogger("rehearsal.kata")
 
 @dataclass(frozen=True)
 class Caller:
+    """Who runs a routine, and how its steps reach the tools and the person."""
+
     actor: Actor
     dispatch: Dispatch
     confirm: Confirm | None
@@ -37,25 +39,30 @@ class Caller:
     conversation: str | None
     timeout: float | None
 
+    def missing(self, tools: list[str]) -> list[str]:
+        """Return those of the tools that the conversation lacks."""
+        if self.available is None:
+            return []
+        return [tool for tool in tools if tool not in self.available]
+
 
 def run(ledger: Ledger, reference: int | str, inputs: Mapping[str, Any], caller: Caller) -> Run:
+    """Run an approved routine and store the run."""
     with ledger.read() as connection:
         routine, tools = catalog.find(connection, reference), approval.toolbox_of(connection)
     if routine.status == "approved" and tools.staleness(routine):
         with ledger.write() as connection:
-            approval.expire(connection, caller.actor, tools)
+            approval.mark_stale(connection, caller.actor, tools)
             routine = catalog.find(connection, routine.number)
     approval.require(routine, "approved")
     approval.require_intact(routine)
     given = _checked(routine, inputs)
 
     at, began = audit.now(), time.perf_counter()
-    if missing := [
-        tool for tool in routine.tools if caller.available is not None and tool not in caller.available
-    ]:
-        outcome = Outcome("refused", 1, f"This conversation lacks {', '.join(missing)}. No step ran.")
+    if missing := caller.missing(routine.tools):
+        outcome = RunOutcome("refused", 1, f"This conversation lacks {', '.join(missing)}. No step ran.")
     else:
-        host = executor.Host(caller.dispatch, caller.confirm, caller.timeout)
+        host = executor.ToolAccess(caller.dispatch, caller.confirm, caller.timeout)
         outcome = executor.execute(routine.program, given, host, routine.name)
     result = Run(
         id=0,
@@ -80,6 +87,7 @@ def run(ledger: Ledger, reference: int | str, inputs: Mapping[str, Any], caller:
 
 
 def _checked(routine: Routine, inputs: object) -> dict[str, Any]:
+    """Return the inputs as plain JSON, or raise if they do not fit the routine."""
     try:
         given = json.loads(
             json.dumps(dict(inputs) if isinstance(inputs, Mapping) else inputs, allow_nan=False)
@@ -95,7 +103,8 @@ def _checked(routine: Routine, inputs: object) -> dict[str, Any]:
     return dict(given)
 
 
-def _saved(routine: Routine, outcome: Outcome) -> Saved:
+def _saved(routine: Routine, outcome: RunOutcome) -> Saved:
+    """Return what a run saved, priced at the routine's examples. Only a completed run saves anything."""
     if outcome.status != "completed":
         return Saved()
     evidence, calls = routine.evidence, len(outcome.traces) - 1
@@ -110,6 +119,7 @@ def _saved(routine: Routine, outcome: Outcome) -> Saved:
 
 
 def _record(connection: sa.Connection, number: int, result: Run, caller: Caller) -> Run:
+    """Store a run and return it with its id. Too many failures in a row suspend the routine."""
     routine, withheld = catalog.find(connection, number), recording.withheld(connection)
     private = any(toolbox.matches(tool, withheld) for tool in routine.tools)
     body = json.dumps(_storable(result, private=private).model_dump())
@@ -122,17 +132,26 @@ def _record(connection: sa.Connection, number: int, result: Run, caller: Caller)
     inserted = connection.execute(RUNS.insert().values(conversation=caller.conversation, body=body, **values))
     store.prune(connection)
 
-    approval.note(connection, "kata.ran", caller.actor, routine, run=inserted.lastrowid, status=result.status)
-    failures = 0 if result.status == "completed" else routine.failures + (result.status in _FAILURES)
+    approval.record_event(
+        connection, "kata.ran", caller.actor, routine, run=inserted.lastrowid, status=result.status
+    )
+    failures = routine.failures
+    if result.status == "completed":
+        failures = 0
+    elif result.status in _FAILURES:
+        failures += 1
     routine = catalog.save(connection, routine, failures=failures)
     if failures >= MAX_FAILURES and routine.status == "approved":
         catalog.save(connection, routine, status="suspended", note=f"It failed {failures} times in a row.")
-        approval.note(connection, "kata.suspended", caller.actor, routine)
+        approval.record_event(connection, "kata.suspended", caller.actor, routine)
     return result.model_copy(update={"id": inserted.lastrowid})
 
 
 def _storable(result: Run, *, private: bool) -> Run:
-    """Data flows between steps, so a routine with one excluded tool keeps no payload at all."""
+    """Return the run masked and shortened.
+
+    Data flows between steps, so a `private` routine, which has an excluded tool, keeps no payload at all.
+    """
     masker = Masker()
 
     def kept(values: dict[str, Any]) -> Any:
@@ -156,6 +175,7 @@ def _storable(result: Run, *, private: bool) -> Run:
 
 
 def recent(ledger: Ledger, reference: int | str | None, offset: int, limit: int) -> list[Run]:
+    """Return a page of the runs that still have their traces, newest first."""
     query = sa.select(RUNS.c.id, RUNS.c.body).where(RUNS.c.body.is_not(None)).order_by(RUNS.c.id.desc())
     with ledger.read() as connection:
         if reference is not None:
@@ -169,6 +189,7 @@ def _count(number: int) -> int:
 
 
 def savings(ledger: Ledger) -> Savings:
+    """Add up what the runs saved, in all and for each routine."""
     sums = [sa.func.sum(RUNS.c[name]).label(name) for name in Saved.model_fields]
     completed = sa.func.count().filter(RUNS.c.status == "completed").label("completed")
     query = sa.select(sa.func.count().label("runs"), completed, *sums)

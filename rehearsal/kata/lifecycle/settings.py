@@ -1,4 +1,4 @@
-"""What a person has chosen, and what the host has said of its tools."""
+"""Stores what a person has chosen, and what the host has said of its tools."""
 
 import json
 from typing import Any
@@ -36,6 +36,7 @@ def save(connection: sa.Connection, **changes: object) -> None:
 
 
 def tool_name(tool: object) -> str:
+    """Return a tool's name, or raise if it cannot be one."""
     if not isinstance(tool, str) or not 0 < len(tool) <= 200 or not tool.isprintable() or " " in tool:
         raise RehearsalError(
             "invalid_tool_name", "Give one tool's name, of up to 200 characters and with no spaces."
@@ -44,6 +45,7 @@ def tool_name(tool: object) -> str:
 
 
 def switch(ledger: Ledger, actor: Actor, *, enabled: bool) -> None:
+    """Turn recording on or off."""
     with ledger.write() as connection:
         if (load(connection).enabled_at is not None) != enabled:
             save(connection, enabled_at=audit.now() if enabled else None)
@@ -51,6 +53,7 @@ def switch(ledger: Ledger, actor: Actor, *, enabled: bool) -> None:
 
 
 def include(ledger: Ledger, actor: Actor, tool: str) -> None:
+    """Withdraw an exclusion."""
     with ledger.write() as connection:
         excluded = load(connection).excluded
         if tool_name(tool) not in excluded:

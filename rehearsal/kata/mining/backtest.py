@@ -1,4 +1,4 @@
-"""How many model requests routines would have saved on conversations that they were not mined from."""
+"""Measures what routines would have saved on conversations that they were not mined from."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -13,13 +13,14 @@ from rehearsal.kata.mining import discover, walks
 from rehearsal.kata.mining.stub import Stub
 from rehearsal.kata.models import Backtest
 from rehearsal.kata.routine import toolbox
-from rehearsal.kata.routine.executor import Host, execute
+from rehearsal.kata.routine.executor import ToolAccess, execute
 from rehearsal.kata.routine.program import Effect, Program
 
 
 def backtest(
     history: History, declared: Mapping[str, Effect], reads: tuple[str, ...], limit: int
 ) -> Backtest:
+    """Mine each half of a history, test on the other half, and add up the results."""
     if limit < 1:
         raise RehearsalError("invalid_limit", "A backtest needs at least one routine.")
     folds: tuple[list[Turn], list[Turn]] = ([], [])
@@ -62,13 +63,13 @@ def _as_stored(call: RawCall, masker: masking.Masker) -> Call:
 
 
 def _score(programs: list[Program], turns: list[Turn]) -> Counter[str]:
-    """Best choice takes the routine that saves most. Always fired takes the best-ranked one that fits."""
+    """Count what the programs save as tools, both with the best choice at each trigger and always fired."""
     starts = walks.Triggers.of(turns)
     outcomes: dict[Turn, dict[int, list[tuple[int, Effect | None]]]] = defaultdict(lambda: defaultdict(list))
     for program in programs:
         for start, inputs in starts.fitting(program):
             stub = Stub(program, start, verbatim=True)
-            outcome = execute(program, inputs, Host(stub, lambda _: True, retry=False))
+            outcome = execute(program, inputs, ToolAccess(stub, lambda _: True, retry=False))
             # Steps can share a tool: look first at the one that ended the run.
             steps = program.steps[(outcome.stopped_at or 1) - 1 :] + program.steps
             diverged = stub.diverged
@@ -77,7 +78,7 @@ def _score(programs: list[Program], turns: list[Turn]) -> Counter[str]:
 
     counts: Counter[str] = Counter()
     for triggers in outcomes.values():
-        counts["saved"] += discover.total(
+        counts["saved"] += discover.requests_saved(
             {at: max(saved for saved, _ in runs) for at, runs in triggers.items()}
         )
         free = 0

@@ -1,4 +1,4 @@
-"""From a history to validated programs, each chosen for the requests that it saves beyond those before it."""
+"""Turns a history into validated programs, each chosen for the requests that it saves beyond those before it."""
 
 import heapq
 from collections import defaultdict
@@ -20,6 +20,8 @@ _MAX_TRIALS = 200
 
 @dataclass(frozen=True)
 class Candidate:
+    """A program that passed every check."""
+
     trial: Trial
     checks: tuple[Check, ...]
 
@@ -30,7 +32,7 @@ class Candidate:
         return self.trial.examples
 
 
-class _Claims:
+class _Coverage:
     """The requests that the routines chosen so far would save."""
 
     def __init__(self) -> None:
@@ -38,53 +40,58 @@ class _Claims:
 
     def add(self, examples: Iterable[Walk]) -> None:
         for walk in examples:
-            _claim(self._saved[walk.turn], walk)
+            _cover(self._saved[walk.turn], walk)
 
     def gain(self, examples: Iterable[Walk]) -> int:
-        """What these would save besides; nothing unless they add to enough conversations."""
+        """Return the further requests that these examples would save; 0 unless they help enough conversations."""
         after: dict[Turn, dict[int, int]] = {}
         for walk in examples:
             if walk.turn not in after:
                 after[walk.turn] = dict(self._saved.get(walk.turn, {}))
-            _claim(after[walk.turn], walk)
-        gains = {turn: total(saved) - total(self._saved.get(turn, {})) for turn, saved in after.items()}
+            _cover(after[walk.turn], walk)
+        gains = {
+            turn: requests_saved(saved) - requests_saved(self._saved.get(turn, {}))
+            for turn, saved in after.items()
+        }
         helped = {turn.conversation for turn, gain in gains.items() if gain > 0}
         return sum(gains.values()) if len(helped) >= MIN_CONVERSATIONS else 0
 
 
-def _claim(saved: dict[int, int], walk: Walk) -> None:
+def _cover(saved: dict[int, int], walk: Walk) -> None:
     saved[walk.start] = max(saved.get(walk.start, 0), walk.saved)
 
 
-def total(saved: dict[int, int]) -> int:
-    """Requests saved in a turn, given what each trigger saves. A saved request triggers nothing."""
-    free = count = 0
-    for start in sorted(saved):
-        if start >= free:
-            count, free = count + saved[start], start + saved[start] + 1
+def requests_saved(by_trigger: dict[int, int]) -> int:
+    """Return the requests saved in a turn, given what each trigger saves. A saved request triggers nothing."""
+    count = next_request = 0
+    for start, saved in sorted(by_trigger.items()):
+        if start >= next_request:
+            count += saved
+            next_request = start + saved + 1
     return count
 
 
 def discover(
     starts: Triggers, tools: Toolbox, settled: Iterable[Program] = (), limit: int = MAX_CANDIDATES
 ) -> list[Candidate]:
-    """Best first. What the `settled` programs already cover is not proposed again, whole or in part."""
-    claims = _Claims()
+    """Return the candidates, best first. What the `settled` programs cover is not proposed again."""
+    coverage = _Coverage()
     for program in settled:
-        claims.add(starts.occurrences(program)[0])
+        coverage.add(starts.occurrences(program)[0])
     try:
-        return _choose(list(grow.leads(starts)), claims, starts, tools, limit)
+        return _choose(list(grow.leads(starts)), coverage, starts, tools, limit)
     finally:
         explain.release()
 
 
 def _choose(
-    leads: list[grow.Lead], claims: _Claims, starts: Triggers, tools: Toolbox, limit: int
+    leads: list[grow.Lead], coverage: _Coverage, starts: Triggers, tools: Toolbox, limit: int
 ) -> list[Candidate]:
-    """Lazy greedy: a gain is computed again, and a lead validated, only when it reaches the top."""
+    """Pick candidates greedily. A gain is computed again, and a lead validated, only when it reaches the top."""
     entries: list[grow.Lead | Candidate] = list(leads)
     queue = [
-        (-lead.weight * claims.gain(lead.walks), len(lead.steps), number) for number, lead in enumerate(leads)
+        (-lead.weight * coverage.gain(lead.walks), len(lead.steps), number)
+        for number, lead in enumerate(leads)
     ]
     heapq.heapify(queue)
     chosen: list[Candidate] = []
@@ -92,23 +99,24 @@ def _choose(
     while queue and len(chosen) < limit:
         promised, length, number = heapq.heappop(queue)
         entry = entries[number]
-        gain = entry.weight * claims.gain(entry.walks)
+        gain = entry.weight * coverage.gain(entry.walks)
         if gain <= 0:
             continue
         if gain < -promised:
             heapq.heappush(queue, (-gain, length, number))
         elif isinstance(entry, Candidate):
             chosen.append(entry)
-            claims.add(entry.walks)
+            coverage.add(entry.walks)
         elif trials < _MAX_TRIALS:
             trials += 1
-            if candidate := _prove(entry, starts, tools):
+            if candidate := _validated(entry, starts, tools):
                 entries[number] = candidate
-                heapq.heappush(queue, (-claims.gain(candidate.walks), length, number))
+                heapq.heappush(queue, (-coverage.gain(candidate.walks), length, number))
     return chosen
 
 
-def _prove(lead: grow.Lead, starts: Triggers, tools: Toolbox) -> Candidate | None:
+def _validated(lead: grow.Lead, starts: Triggers, tools: Toolbox) -> Candidate | None:
+    """Build a lead into a program, and return it if it passes every check."""
     examples = walks.sample(lead.walks, induce.MAX_EXAMPLES)
     # One odd run can widen a program beyond its evidence. The second attempt leaves such runs out.
     for _ in range(2):
@@ -130,6 +138,7 @@ def _prove(lead: grow.Lead, starts: Triggers, tools: Toolbox) -> Candidate | Non
 
 
 def evidence(trial: Trial) -> Evidence:
+    """Summarise a program's examples, and what they would have saved."""
     examples = trial.examples
     spared = [
         r for walk in examples for r in walk.turn.requests[walk.start + 1 : walk.start + 1 + walk.saved]

@@ -1,4 +1,4 @@
-"""Every way in which one recorded value could have come from the inputs and the earlier results."""
+"""Finds every way in which a recorded value could have come from the inputs and the earlier results."""
 
 import re
 from collections import defaultdict
@@ -14,21 +14,21 @@ from rehearsal.kata.mining.identifiers import holds_id, is_id
 from rehearsal.kata.mining.walks import Walk
 from rehearsal.kata.routine.bindings import (
     Binding,
+    BindingScope,
     Const,
     Data,
+    DataPath,
     Input,
     Item,
     ListOf,
-    Path,
-    Scope,
-    Source,
     Template,
+    ValueSource,
     as_text,
+    json_equal,
     members,
-    same,
     sources,
 )
-from rehearsal.kata.routine.shapes import Field
+from rehearsal.kata.routine.shapes import FieldPath
 
 _MAX_PLACES = 1500
 _MAX_MEMBERS = 60
@@ -40,24 +40,25 @@ _SQL = re.compile(
     r"(?is)\s*(select\b.*\bfrom|insert\s+into|update\b.*\bset|delete\s+from|with\b.*\bselect)\b"
 )
 
-Place = tuple[Path, Literal["value", "key"]]
+Location = tuple[DataPath, Literal["value", "key"]]
 
 
 class _Index:
     """Where each value stands in one result."""
 
     def __init__(self, result: Any) -> None:
-        self.scalars: dict[str | float, list[Place]] = defaultdict(list)
-        self.lists: list[tuple[Path, list[Any]]] = []
-        for value, place in islice(_places(result, ()), _MAX_PLACES):
+        self.scalars: dict[str | float, list[Location]] = defaultdict(list)
+        self.lists: list[tuple[DataPath, list[Any]]] = []
+        for value, (path, take) in islice(_places(result, ()), _MAX_PLACES):
             if isinstance(value, list):
-                self.lists.append((place[0], value))
+                self.lists.append((path, value))
             elif type(value) in (str, int, float) and value != "":
-                self.scalars[value].append(place)
+                self.scalars[value].append((path, take))
         self.texts = [(text, value) for value in self.scalars if len(text := str(value)) <= _MAX_TEMPLATE]
 
 
-def _places(value: Any, path: Path) -> Iterator[tuple[Any, Place]]:
+def _places(value: Any, path: DataPath) -> Iterator[tuple[Any, Location]]:
+    """Yield the values and keys inside a result, each with where it stands."""
     yield value, (path, "value")
     if len(path) >= 8 or (isinstance(value, str) and "\n" not in value):
         return
@@ -78,12 +79,12 @@ def _index(call: Call) -> _Index:
 
 
 def release() -> None:
-    """Let go of the history that was searched."""
+    """Empty the cache that holds on to the searched history."""
     _index.cache_clear()
 
 
 def pattern(binding: Binding) -> Binding:
-    """A binding without its positions: the first and the second hit of a search have the same pattern."""
+    """Return a binding without its positions, so that a search's first and second hit compare equal."""
     if isinstance(binding, Template | ListOf):
         parts: Any = tuple(part if isinstance(part, str) else pattern(part) for part in binding.parts)
         return replace(binding, parts=parts)
@@ -98,25 +99,30 @@ class Explainer:
     def __init__(self, walk: Walk, inputs: Mapping[str, Any], steps: int, loops: list[bool]) -> None:
         self._inputs = inputs
         self._scope = walk.scope(inputs, steps)
-        self._indexes: list[tuple[int, Path, _Index]] = [
+        self._indexes: list[tuple[int, DataPath, _Index]] = [
             (step, (position,) if loops[step] else (), _index(call))
             for step, calls in enumerate(walk.calls[:steps])
             for position, call in enumerate(calls)
         ]
 
-    def bindings(self, field: Field, value: Any) -> list[Binding]:
+    def bindings(self, field: FieldPath, value: Any) -> list[Binding]:
+        """Return every binding that gives this value. An id is never explained as a constant."""
         name = next(key for key in reversed(field) if isinstance(key, str))
         found: list[Binding] = []
         # Nothing flows into a program's text. A booking code is no program.
         if name not in _CODE_ARGUMENTS or _BARE.fullmatch(str(value)):
-            found += self._lists(value) if isinstance(value, list) else []
+            if isinstance(value, list):
+                found += self._lists(value)
             found += self._exact(value)
             if isinstance(value, str) and len(value) <= _MAX_TEMPLATE and not _SQL.match(value):
                 found += self._templates(value, cuts=not found)
         return found if is_id(name, value) else [*found, Const.of(value)]
 
-    def _exact(self, value: Any) -> list[Source]:
-        found: list[Source] = [Input(name) for name, given in self._inputs.items() if same(given, value)]
+    def _exact(self, value: Any) -> list[ValueSource]:
+        """Return the inputs and the places in results that hold exactly this value."""
+        found: list[ValueSource] = [
+            Input(name) for name, given in self._inputs.items() if json_equal(given, value)
+        ]
         if type(value) in (str, int, float):
             found += self._data(value)
         if type(value) in (int, float):
@@ -124,7 +130,7 @@ class Explainer:
         return found
 
     def _data(self, value: str | float) -> list[Data]:
-        """Of the places that differ only by position, the first; and the last member of a list."""
+        """Return where a value stands. Of places that differ only by position, the first and the last count."""
         found: dict[object, Data] = {}
         for step, prefix, index in self._indexes:
             for path, take in index.scalars.get(value, ()):
@@ -133,6 +139,7 @@ class Explainer:
         return list(found.values())[:12]
 
     def _lists(self, value: list[Any]) -> list[Binding]:
+        """Return the bindings that give this list: copied whole, gathered from members, or built of values."""
         found: list[Binding] = [
             Data(step, prefix + path)
             for step, prefix, index in self._indexes
@@ -151,7 +158,8 @@ class Explainer:
         return found
 
     def _templates(self, value: str, *, cuts: bool) -> list[Template]:
-        pieces: dict[str, list[Source]] = defaultdict(list)
+        """Return the templates that give this text. With `cuts`, they may use a part of an input."""
+        pieces: dict[str, list[ValueSource]] = defaultdict(list)
         for name, given in self._inputs.items():
             text = as_text(given)
             if text and given != value and _stands_in(text, value):
@@ -182,7 +190,7 @@ class Explainer:
 
 
 def _find_whole(text: str, value: str) -> int:
-    """Where `text` first stands in `value` without splitting a run of letters and digits, or -1."""
+    """Return where `text` first stands in `value` without splitting a run of letters and digits, or -1."""
     start = value.find(text)
     while start >= 0:
         end = start + len(text)
@@ -198,9 +206,11 @@ def _stands_in(text: str, value: str) -> bool:
 
 
 def _shared_part(name: str, given: str, value: str) -> Input | None:
-    """The longest run of an input's words that the value holds too: `cart.py`, in `tests/test_cart.py`."""
+    """Return the longest run of an input's words that the value holds too: `cart.py` in `tests/test_cart.py`."""
     words = list(islice(re.finditer(r"[^\W_]+", given), 9))
-    spans = [(a.start(), b.end()) for i, a in enumerate(words) for b in words[i:]] if len(words) < 9 else []
+    if len(words) == 9:
+        return None
+    spans = [(first.start(), last.end()) for at, first in enumerate(words) for last in words[at:]]
     for start, end in sorted(spans, key=lambda span: span[0] - span[1]):
         if 3 <= end - start < len(given) and _find_whole(given[start:end], value) >= 0:
             prefix, suffix = given[:start], given[end:]
@@ -208,20 +218,24 @@ def _shared_part(name: str, given: str, value: str) -> Input | None:
     return None
 
 
-def _fill(value: str, holes: Mapping[str, Source]) -> Template:
-    def split(rest: str, texts: list[str]) -> Iterator[str | Source]:
+def _fill(value: str, holes: Mapping[str, ValueSource]) -> Template:
+    """Return the value as a template, with each of the texts in `holes` replaced by its source."""
+
+    def split(rest: str, texts: list[str]) -> Iterator[str | ValueSource]:
         while texts and (start := _find_whole(texts[0], rest)) >= 0:
             yield from split(rest[:start], texts[1:])
             yield holes[texts[0]]
             rest = rest[start + len(texts[0]) :]
-        if rest:
-            yield from split(rest, texts[1:]) if texts else [rest]
+        if rest and texts:
+            yield from split(rest, texts[1:])
+        elif rest:
+            yield rest
 
     return Template(tuple(split(value, list(holes))))
 
 
-def collections(data: Data) -> Iterator[tuple[Data, Path]]:
-    """The collections that a place may be a member of, each with the path from the member to the place."""
+def collections(data: Data) -> Iterator[tuple[Data, DataPath]]:
+    """Yield the collections that a place may be a member of, each with the path from the member to the place."""
     for position in reversed(range(len(data.path))):
         before, rest = data.path[:position], data.path[position + 1 :]
         nested = tuple(None if isinstance(key, int) else key for key in before)
@@ -230,6 +244,7 @@ def collections(data: Data) -> Iterator[tuple[Data, Path]]:
 
 
 def loops_for(bindings: list[Binding]) -> list[Data]:
+    """Return the collections that these bindings could be looping over."""
     places = (source for binding in bindings for source in sources(binding) if isinstance(source, Data))
     return list(
         dict.fromkeys(each for data in places if None not in data.path for each, _ in collections(data))
@@ -237,7 +252,7 @@ def loops_for(bindings: list[Binding]) -> list[Data]:
 
 
 def in_loop(binding: Binding, each: Data) -> Binding:
-    """The binding with whatever it takes from a member of `each` taken from the current item."""
+    """Return the binding rewritten to read the current item wherever it read a member of `each`."""
     if isinstance(binding, Template | ListOf):
         parts: Any = tuple(part if isinstance(part, str) else in_loop(part, each) for part in binding.parts)
         return replace(binding, parts=parts)
@@ -255,6 +270,7 @@ def uses_item(binding: Binding) -> bool:
     return any(isinstance(source, Item) for source in sources(binding))
 
 
-def values_over(binding: Binding, each: Data, scope: Scope) -> list[Any] | None:
+def values_over(binding: Binding, each: Data, scope: BindingScope) -> list[Any] | None:
+    """Return the binding's value for each item of a collection, or None if there is no such collection."""
     items = each.items(scope)
     return None if items is None else [binding.value(scope._replace(item=item)) for item in items]

@@ -1,4 +1,4 @@
-"""Finding what recurs: from each kind of first call, add one step at a time while enough walks follow.
+"""Finds steps that recur: from each kind of first call, it adds one step at a time while enough walks follow.
 
 Each kind is searched in a bounded sample, so the cost grows no faster than the history.
 """
@@ -6,22 +6,27 @@ Each kind is searched in a bounded sample, so the cost grows no faster than the 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from rehearsal.kata.history.trace import Call
 from rehearsal.kata.mining import explain, induce, walks
 from rehearsal.kata.mining.walks import MIN_CONVERSATIONS, Triggers, Walk
 from rehearsal.kata.routine.bindings import Binding, Data, Input
 from rehearsal.kata.routine.program import MAX_STEPS, Argument, Step
-from rehearsal.kata.routine.shapes import Shape
+from rehearsal.kata.routine.shapes import CallShape
 
 _SAMPLE = 120
 _BEAM = 4
 _RAREST = 0.01
 """A continuation that follows fewer of the first calls than this is not searched."""
 
-# Which walk of the sample, and what explains each field of a call that it made next.
-_Vote = tuple[int, list[list[Binding]]]
+
+class _Vote(NamedTuple):
+    """The bindings that explain each field of a call that a walk made next."""
+
+    walk: int
+    """Its position in the sample."""
+    options: list[list[Binding]]
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,12 @@ class Lead:
 
 
 def leads(triggers: Triggers) -> Iterator[Lead]:
+    """Yield every sequence of steps that recurs."""
     for shape, starts in triggers.sampled.by_shape.items():
-        yield from _leads(starts, len(triggers.by_shape[shape]) / len(starts))
+        yield from _grow_from(starts, len(triggers.by_shape[shape]) / len(starts))
 
 
-def _leads(starts: list[Walk], weight: float) -> Iterator[Lead]:
+def _grow_from(starts: list[Walk], weight: float) -> Iterator[Lead]:
     if not walks.recurs(starts):
         return
     first = starts[0].first
@@ -75,8 +81,9 @@ def _step(call: Call, bindings: Sequence[Binding], each: Data | None) -> Step:
 
 
 def _extensions(lead: Lead, least: int) -> list[Lead]:
-    groups: dict[Shape, list[Walk]] = defaultdict(list)
-    leading: dict[Shape, Call] = {}
+    """Return the leads that are one step longer and that at least `least` walks follow, commonest first."""
+    groups: dict[CallShape, list[Walk]] = defaultdict(list)
+    leading: dict[CallShape, Call] = {}
     for walk in lead.walks:
         upcoming = [call for call in walk.upcoming if call.usable]
         # Parallel calls keep an order that the model gave them.
@@ -89,7 +96,7 @@ def _extensions(lead: Lead, least: int) -> list[Lead]:
         group = groups[shape]
         if len(group) < least or not walks.recurs(group):
             continue
-        for step in _proposals(lead, call, walks.sample(group, _SAMPLE)):
+        for step in _next_steps(lead, call, walks.sample(group, _SAMPLE)):
             followed = [longer for walk in group if (longer := walk.advance(step, _inputs(walk)))]
             # A loop that never went round twice is just a first member.
             looped = not step.each or sum(len(walk.calls[-1]) > 1 for walk in followed) > 1
@@ -98,7 +105,8 @@ def _extensions(lead: Lead, least: int) -> list[Lead]:
     return sorted(found, key=lambda child: (-len(child.walks), not child.steps[-1].each))
 
 
-def _proposals(lead: Lead, like: Call, sample: list[Walk]) -> Iterator[Step]:
+def _next_steps(lead: Lead, like: Call, sample: list[Walk]) -> Iterator[Step]:
+    """Yield the steps, single and looped, that could explain the next calls shaped like `like`."""
     loops = [bool(step.each) for step in lead.steps]
     votes: list[_Vote] = []
     for number, walk in enumerate(sample):
@@ -106,8 +114,8 @@ def _proposals(lead: Lead, like: Call, sample: list[Walk]) -> Iterator[Step]:
         for call in [call for call in walk.upcoming if call.shape == like.shape][:3]:
             options = list(map(explainer.bindings, like.shape.fields, call.values))
             if all(options):
-                votes.append((number, options))
-    for bindings in _elect(votes):
+                votes.append(_Vote(number, options))
+    for bindings in _best_supported(votes):
         if not _unrolls(step := _step(like, bindings, None), lead):
             yield step
 
@@ -115,9 +123,9 @@ def _proposals(lead: Lead, like: Call, sample: list[Walk]) -> Iterator[Step]:
     lists = Counter(each for options in repeating for each in _lists(options))
     for each in [each for each, count in lists.most_common(2 * _BEAM) if count > 1]:
         looped = [
-            (n, [[explain.in_loop(b, each) for b in field] for field in options]) for n, options in votes
+            _Vote(n, [[explain.in_loop(b, each) for b in field] for field in options]) for n, options in votes
         ]
-        for bindings in _elect(looped):
+        for bindings in _best_supported(looped):
             if any(map(explain.uses_item, bindings)):
                 yield _step(like, bindings, each)
 
@@ -126,27 +134,28 @@ def _lists(options: list[list[Binding]]) -> list[Data]:
     return explain.loops_for([binding for field in options for binding in field])
 
 
-def _repeats(walk: Walk, shape: Shape) -> bool:
+def _repeats(walk: Walk, shape: CallShape) -> bool:
     """Whether the next calls hold this shape twice, as a loop's would."""
     later = walk.turn.requests[walk.end : walk.end + (1 if walk.pending else 2)]
     calls = [*walk.pending, *(call for request in later for call in request.calls)]
     return sum(call.usable and call.shape == shape for call in calls) > 1
 
 
-def _elect(votes: list[_Vote]) -> list[tuple[Binding, ...]]:
-    """The few choices of one binding a field that most walks support: a beam search over the fields."""
-    beam: list[tuple[tuple[Binding, ...], tuple[int, ...]]] = (
-        [((), tuple(range(len(votes))))] if votes else []
-    )
-    for field in range(len(votes[0][1]) if votes else 0):
+def _best_supported(votes: list[_Vote]) -> list[tuple[Binding, ...]]:
+    """Return the few choices of one binding for each field that fit the most calls, by a beam search."""
+    if not votes:
+        return []
+    # Each entry is a choice for the fields so far, and the votes that it fits.
+    beam: list[tuple[tuple[Binding, ...], tuple[int, ...]]] = [((), tuple(range(len(votes))))]
+    for field in range(len(votes[0].options)):
         choices: dict[tuple[int, ...], tuple[Binding, ...]] = {}
         for chosen, voters in beam:
             support = defaultdict(list)
             for voter in voters:
-                for binding in dict.fromkeys(votes[voter][1][field]):
+                for binding in dict.fromkeys(votes[voter].options[field]):
                     support[binding].append(voter)
             for binding in sorted(support, key=lambda option: not explain.uses_item(option)):
-                if len({votes[voter][0] for voter in support[binding]}) > 1:
+                if len({votes[voter].walk for voter in support[binding]}) > 1:
                     choices.setdefault(tuple(support[binding]), (*chosen, binding))
         beam = [(choices[voters], voters) for voters in sorted(choices, key=len, reverse=True)[:_BEAM]]
     return [chosen for chosen, _ in beam]

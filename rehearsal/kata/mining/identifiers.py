@@ -1,4 +1,4 @@
-"""Telling values that name one particular thing, which a routine must never freeze."""
+"""Recognises values that name one particular thing, which a routine must never hold as constants."""
 
 import re
 from functools import lru_cache
@@ -15,7 +15,7 @@ _CODE = re.compile(r"#\d+|[A-Za-z]+[-_#:]?\d{2,}|[A-Za-z]+[-#]\d+|[A-Z]+_?\d+")
 
 
 def is_id(name: str, value: object) -> bool:
-    """By the argument's name, or by the look of the value."""
+    """Whether an argument is an id, judged by its name or by the look of its value."""
     if value is None or isinstance(value, bool):
         return False
     if isinstance(value, list):
@@ -31,6 +31,7 @@ def is_id(name: str, value: object) -> bool:
 
 @lru_cache(maxsize=16384)
 def holds_id(text: str) -> bool:
+    """Whether a text holds a code, a hash, an email address or an amount."""
     if _EMAIL_OR_AMOUNT.search(text):
         return True
     words = [word for word in _PORT.sub(r"\1", text).split() if not _TECHNICAL.fullmatch(word)]

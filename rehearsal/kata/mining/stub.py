@@ -6,7 +6,7 @@ from rehearsal.kata.history.trace import Call
 from rehearsal.kata.mining.walks import Walk
 from rehearsal.kata.models import StepBlocked
 from rehearsal.kata.routine.program import MAX_ITEMS, Program
-from rehearsal.kata.routine.shapes import fields_of
+from rehearsal.kata.routine.shapes import split_call
 
 
 class Stub:
@@ -37,23 +37,24 @@ class Stub:
     def _equal(self, call: Call, arguments: dict[str, Any]) -> bool:
         if self._verbatim or call.arguments is None:
             return call.arguments == arguments
-        return call.fields == fields_of(call.tool, arguments)
+        return call.fields == split_call(call.tool, arguments)
 
     @property
     def _complete(self) -> int:
         """How many requests in a row had all their calls made."""
-        open_ = (
-            n for n, request in enumerate(self._requests) if not set(request.calls) <= set(self.answered)
-        )
-        return next(open_, len(self._requests))
+        for number, request in enumerate(self._requests):
+            if not set(request.calls) <= set(self.answered):
+                return number
+        return len(self._requests)
 
     @property
     def diverged(self) -> str | None:
-        """The tool of a call that the agent did not make there."""
+        """The tool of a call that the agent did not make there, or None."""
         reached = {call for request in self._requests[: self._complete + 1] for call in request.calls}
         return self._unexpected or next((call.tool for call in self.answered if call not in reached), None)
 
     @property
     def saved(self) -> int:
+        """How many later requests the run made needless; 0 if it diverged."""
         later = self._requests[1 : self._complete]
         return 0 if self.diverged else sum(all(call.ok for call in request.calls) for request in later)

@@ -1,4 +1,4 @@
-"""The twelve checks. All run offline, against a stub that answers from the history."""
+"""The twelve checks that a routine must pass. All run offline, against a stub that answers from the history."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -14,7 +14,7 @@ from rehearsal.kata.mining.walks import MIN_CONVERSATIONS, Walk
 from rehearsal.kata.models import Check, ToolSchema
 from rehearsal.kata.routine import executor, shell, toolbox
 from rehearsal.kata.routine.bindings import Const, Data, Input, Item, Template, sources
-from rehearsal.kata.routine.executor import Host, Outcome
+from rehearsal.kata.routine.executor import RunOutcome, ToolAccess
 from rehearsal.kata.routine.program import Argument, Program, Step
 
 MIN_HELD_OUT = 0.9
@@ -25,14 +25,14 @@ MIN_CONFIDENCE_IF_RISKY = 0.7
 
 @dataclass(frozen=True)
 class Trial:
-    """A program, and all that it is judged by."""
+    """A program with all that it is judged by: its examples, and the tools as they are and as they were."""
 
     program: Program
     examples: list[Walk]
     began: int
     tools: toolbox.Toolbox
     pinned: Mapping[str, ToolSchema]
-    execute: Callable[[Program, Mapping[str, Any], Host], Outcome] = executor.execute
+    execute: Callable[[Program, Mapping[str, Any], ToolAccess], RunOutcome] = executor.execute
 
     @cached_property
     def sample(self) -> list[Walk]:
@@ -56,12 +56,13 @@ class Trial:
         return self.program.inputs_from(example.first.values) or {}
 
     def calls(self) -> Iterator[tuple[Step, dict[str, Any]]]:
+        """Yield each sampled call's step and arguments."""
         for example in self.sample:
             for step, calls in zip(self.program.steps, example.calls, strict=False):
                 yield from ((step, call.arguments or {}) for call in calls)
 
-    def run(self, example: Walk, dispatch: Callable[..., str], timeout: float | None = None) -> Outcome:
-        return self.execute(self.program, self.inputs(example), Host(dispatch, lambda _: True, timeout))
+    def run(self, example: Walk, dispatch: Callable[..., str], timeout: float | None = None) -> RunOutcome:
+        return self.execute(self.program, self.inputs(example), ToolAccess(dispatch, lambda _: True, timeout))
 
 
 class _Failed(Exception):
@@ -99,6 +100,7 @@ def _execution(trial: Trial) -> str:
 
 
 def schema_problem(schema: Mapping[str, Any], value: object) -> str | None:
+    """Return why a value does not fit a JSON Schema, or None."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
     from referencing import Registry
@@ -157,8 +159,8 @@ def _freezes_id(argument: Argument) -> bool:
     return any(map(holds_id, texts)) or any(is_id(str(argument.field[-1]), value) for value in constants)
 
 
-def _disturbed(trial: Trial, trouble: Exception) -> Iterator[tuple[Step, Outcome, int]]:
-    """For each step: a run in which it raises, and how many calls were issued from there on."""
+def _runs_with_fault(trial: Trial, fault: Exception) -> Iterator[tuple[Step, RunOutcome, int]]:
+    """Yield, for each step, a run in which that step raises, and how many calls were made from there on."""
     _require(trial.sample, "there is no example to run")
     example = trial.sample[0]
     for position, step in enumerate(trial.program.steps):
@@ -171,7 +173,7 @@ def _disturbed(trial: Trial, trouble: Exception) -> Iterator[tuple[Step, Outcome
             if len(stub.answered) < at:
                 return stub(tool, arguments)
             log.append(tool)
-            raise trouble
+            raise fault
 
         outcome = trial.run(example, dispatch)
         _require(outcome.stopped_at == position + 1, f"the run does not end at step {position + 1}")
@@ -179,14 +181,14 @@ def _disturbed(trial: Trial, trouble: Exception) -> Iterator[tuple[Step, Outcome
 
 
 def _failure_stops(trial: Trial) -> str:
-    for step, outcome, issued in _disturbed(trial, RuntimeError("injected")):
+    for step, outcome, issued in _runs_with_fault(trial, RuntimeError("injected")):
         _require(outcome.status == "failed", f"a failure of {step.tool} is reported as {outcome.status}")
         _require(issued <= (2 if step.effect == "read" else 1), f"calls go on after {step.tool} fails")
     return "a failure injected at each step ends the run there"
 
 
 def _hang_not_repeated(trial: Trial) -> str:
-    for step, outcome, issued in _disturbed(trial, TimeoutError()):
+    for step, outcome, issued in _runs_with_fault(trial, TimeoutError()):
         _require(outcome.status == "unknown" and issued == 1, f"{step.tool} is issued again after a time-out")
     released, calls = threading.Event(), []
 
@@ -255,6 +257,7 @@ _CHECKS = {
 
 
 def validate(trial: Trial) -> tuple[Check, ...]:
+    """Run every check, and return each one's verdict."""
     checks = []
     for name, check in _CHECKS.items():
         try:

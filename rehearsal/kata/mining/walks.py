@@ -1,4 +1,4 @@
-"""Following a program through a recorded turn."""
+"""Follows a program through a recorded turn. The stretch that its steps match is called a walk."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from rehearsal.digests import canonical
 from rehearsal.kata.history.trace import Call, Turn
-from rehearsal.kata.routine.bindings import Scope, same
-from rehearsal.kata.routine.program import MAX_ITEMS, Program, Step, Unsettled
-from rehearsal.kata.routine.shapes import Shape
+from rehearsal.kata.routine.bindings import BindingScope, json_equal
+from rehearsal.kata.routine.program import MAX_ITEMS, Program, Step, UndeterminedCall
+from rehearsal.kata.routine.shapes import CallShape
 
 MIN_CONVERSATIONS = 3
 _SAMPLED = 1500
@@ -42,28 +42,30 @@ class Walk:
 
     @property
     def saved(self) -> int:
-        """The later requests whose calls were all matched."""
-        return self.end - self.start - 1 - bool(self.pending)
+        """How many of the later requests had all their calls matched."""
+        later = self.end - self.start - 1
+        return later - 1 if self.pending else later
 
     @property
     def upcoming(self) -> Sequence[Call]:
+        """The calls that the agent made next."""
         if self.pending or self.end == len(self.turn.requests):
             return self.pending
         return self.turn.requests[self.end].calls
 
     @property
     def visible(self) -> int:
-        """How many steps the next call can have used. Siblings cannot have used each other."""
+        """How many steps' results the next call can have used. Parallel calls cannot have used each other."""
         return self.seen_by_pending if self.pending else len(self.calls)
 
-    def scope(self, inputs: Mapping[str, Any], steps: int) -> Scope:
-        return Scope(inputs, (self.first.result, *self.results)[:steps])
+    def scope(self, inputs: Mapping[str, Any], steps: int) -> BindingScope:
+        return BindingScope(inputs, (self.first.result, *self.results)[:steps])
 
     def advance(self, step: Step, inputs: Mapping[str, Any]) -> "Walk | None":
-        """One step longer, if the agent's next calls are the step's, in any order, and they succeeded."""
+        """Return the walk one step longer, or None unless the agent's next calls are the step's and succeeded."""
         try:
             wanted = step.values(self.scope(inputs, self.visible))
-        except Unsettled:
+        except UndeterminedCall:
             return None
         if not 0 < len(wanted) <= MAX_ITEMS:
             return None
@@ -75,8 +77,7 @@ class Walk:
                     return None
                 pending, end, seen = list(self.turn.requests[end].calls), end + 1, len(self.calls)
             for position, values in enumerate(wanted):
-                call = None if position in found else _matching(pending, shape, values)
-                if call is not None:
+                if position not in found and (call := _matching(pending, shape, values)):
                     found[position] = call
                     pending.remove(call)
             if pending and len(found) < len(wanted):
@@ -87,31 +88,37 @@ class Walk:
         return Walk(self.turn, self.start, end, steps, results, visible, tuple(pending), seen)
 
     def restart(self) -> "Walk":
+        """Return the walk cut back to its first call."""
         return Walk(self.turn, self.start, self.start + 1, self.calls[:1])
 
 
-def _matching(calls: list[Call], shape: Shape, values: list[Any]) -> Call | None:
+def _matching(calls: list[Call], shape: CallShape, values: list[Any]) -> Call | None:
     for call in calls:
-        if call.usable and call.shape == shape and all(map(same, call.values, values)):
+        if call.usable and call.shape == shape and all(map(json_equal, call.values, values)):
             return call
     return None
 
 
 def replay(program: Program, start: Walk) -> Walk | None:
-    """The example that begins here, if the program reproduces what the agent did."""
-    inputs = program.inputs_from(start.first.values) if start.first.shape == program.steps[0].shape else None
+    """Return the example that begins here, or None if the program does not reproduce what the agent did."""
+    if start.first.shape != program.steps[0].shape:
+        return None
+    inputs = program.inputs_from(start.first.values)
     if inputs is None:
         return None
-    walk: Walk | None = start.restart()
+    walk = start.restart()
     for step in program.steps[1:]:
-        walk = walk and walk.advance(step, inputs)
+        longer = walk.advance(step, inputs)
+        if longer is None:
+            return None
+        walk = longer
     return walk
 
 
 class Triggers:
-    """The successful requests of one call, where a routine could begin, by shape."""
+    """The places where a routine could begin: successful requests of one call, grouped by shape."""
 
-    def __init__(self, by_shape: Mapping[Shape, list[Walk]]) -> None:
+    def __init__(self, by_shape: Mapping[CallShape, list[Walk]]) -> None:
         self.by_shape = by_shape
         # Routines often begin alike, so what their first steps reach is kept.
         self._reached: dict[object, list[tuple[Walk, dict[str, Any]]]] = {}
@@ -127,15 +134,15 @@ class Triggers:
 
     @cached_property
     def sampled(self) -> "Triggers":
-        """A bounded number of each shape."""
+        """At most `_SAMPLED` triggers of each shape."""
         return Triggers({shape: sample(starts, _SAMPLED) for shape, starts in self.by_shape.items()})
 
     def fitting(self, program: Program) -> list[tuple[Walk, dict[str, Any]]]:
-        """Those that fit a program's first step, with the inputs that each gives."""
+        """Return the triggers that fit a program's first step, with the inputs that each gives."""
         return self._follow(program, 1)
 
     def occurrences(self, program: Program) -> tuple[list[Walk], int]:
-        """A program's examples, and how many recorded calls fit its first step."""
+        """Return a program's examples, and how many recorded calls fit its first step."""
         return [walk for walk, _ in self._follow(program, len(program.steps))], len(self.fitting(program))
 
     def _follow(self, program: Program, steps: int) -> list[tuple[Walk, dict[str, Any]]]:
@@ -157,7 +164,10 @@ class Triggers:
 
 
 def independent(walks: Iterable[Walk], enough: int = MIN_CONVERSATIONS) -> list[Walk]:
-    """Up to `enough` walks that share neither a conversation nor their inputs: a bipartite matching."""
+    """Return up to `enough` walks that share neither a conversation nor their inputs.
+
+    This is a bipartite matching of conversations to inputs.
+    """
     options: dict[str, dict[str, Walk]] = defaultdict(dict)
     chosen: dict[str, Walk] = {}
 
@@ -180,12 +190,13 @@ def independent(walks: Iterable[Walk], enough: int = MIN_CONVERSATIONS) -> list[
 
 
 def recurs(walks: Sequence[Walk]) -> bool:
+    """Whether the walks come from enough conversations with different inputs."""
     # A few usually prove it, which spares reading them all.
-    return any(len(independent(some)) == MIN_CONVERSATIONS for some in (spread(walks, 12), walks))
+    return any(len(independent(some)) == MIN_CONVERSATIONS for some in (pick_evenly(walks, 12), walks))
 
 
-def spread(items: Sequence[T], limit: int) -> list[T]:
-    """At most `limit` items from all over a sequence, in order and the same each time."""
+def pick_evenly(items: Sequence[T], limit: int) -> list[T]:
+    """Return at most `limit` items from all over a sequence, in order and the same each time."""
     if len(items) <= limit:
         return list(items)
     # A fixed stride would fall in step with a periodic history.
@@ -193,8 +204,8 @@ def spread(items: Sequence[T], limit: int) -> list[T]:
 
 
 def sample(walks: Sequence[Walk], limit: int) -> list[Walk]:
-    """A spread of walks that keeps the proof of their independence."""
+    """Return at most `limit` walks, which still recur if all of them did."""
     if len(walks) <= limit:
         return list(walks)
-    some = spread(walks, limit)
+    some = pick_evenly(walks, limit)
     return some if recurs(some) else list(dict.fromkeys([*independent(walks), *some]))[:limit]

@@ -63,12 +63,17 @@ _RUN_SUBCOMMANDS = ("run", "exec", "x", "config", "submodule", "bisect", "rebase
 
 
 def is_external(name: str, words: Sequence[str]) -> bool:
-    remote = name == "git" and any(word in ("push", "pull", "fetch", "clone") for word in words[:1])
-    return remote or bool(_NETWORK.fullmatch(name))
+    """Whether a command reaches other machines."""
+    if name == "git" and words:
+        return words[0] in ("push", "pull", "fetch", "clone")
+    return bool(_NETWORK.fullmatch(name))
 
 
 def only_reads(name: str, words: Sequence[str], *, expands: bool) -> bool:
-    """`expands` says that a word holds a wildcard, which a file's name could turn into any option."""
+    """Whether a command can only read when it is given these words.
+
+    `expands` says that a word holds a wildcard, which a file's name could turn into any option.
+    """
     allowed = _READ_OPTIONS.get(name)
     if allowed == _ANY:
         return True
@@ -88,7 +93,7 @@ def only_reads(name: str, words: Sequence[str], *, expands: bool) -> bool:
 
 
 def first_free_word(name: str, words: Sequence[str]) -> int | None:
-    """From which word on operands are only data. None if the command may run what it is given."""
+    """Return the position from which operands are only data, or None if the command may run them."""
     name = name.rpartition("/")[2]
     if name == "cd":
         return len(words)
@@ -100,7 +105,8 @@ def first_free_word(name: str, words: Sequence[str]) -> int | None:
         return 1 if words and not words[0].startswith("-") and words[0] not in _RUN_SUBCOMMANDS else None
     if _INTERPRETERS.fullmatch(name):
         # Any other option may take a value, and so move the program to a later word.
-        start = 1 if list(words[:1]) == (["-n"] if name == "sed" else ["-m"]) else 0
+        harmless_option = "-n" if name == "sed" else "-m"
+        start = 1 if words and words[0] == harmless_option else 0
         named = len(words) > start and not words[start].startswith(("-", "/dev/"))
         return start + 1 if named and "rehearsal" not in words else None
     return 0

@@ -1,4 +1,4 @@
-"""Running a program: one call after another, with no model between them, until one does not succeed."""
+"""Runs a program: one call after another, with no model between them, until one does not succeed."""
 
 import contextvars
 import copy
@@ -14,18 +14,21 @@ from typing import Any
 
 from rehearsal.kata.models import Confirm, Dispatch, Question, RunStatus, StepBlocked, StepTrace
 from rehearsal.kata.routine import results, toolbox
-from rehearsal.kata.routine.bindings import Scope
-from rehearsal.kata.routine.program import MAX_ITEMS, Program, Step, Unsettled
-from rehearsal.kata.routine.shapes import fields_of
+from rehearsal.kata.routine.bindings import BindingScope
+from rehearsal.kata.routine.program import MAX_ITEMS, Program, Step, UndeterminedCall
+from rehearsal.kata.routine.shapes import split_call
 
 _TIMED_OUT = re.compile(r"(?i)timed out|^exit code 124$")
+_UNKNOWN = "it timed out, so its outcome is unknown. It may still take effect: check before repeating it"
 _PASSING = re.compile(
     r"(?i)temporar|transient|try again|unavailable|connection|\bbusy\b|\blocked\b|\b50[23]\b"
 )
 
 
 @dataclass(frozen=True)
-class Host:
+class ToolAccess:
+    """How to reach the tools and the person, and how long to wait for a call."""
+
     dispatch: Dispatch
     confirm: Confirm | None = None
     timeout: float | None = None
@@ -33,11 +36,22 @@ class Host:
 
 
 @dataclass
-class Outcome:
+class RunOutcome:
+    """How a run ended, and the calls that it made."""
+
     status: RunStatus = "completed"
     stopped_at: int | None = None
     message: str = "Every step ran."
     traces: list[StepTrace] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    status: RunStatus
+    result: str = ""
+    problem: str | None = None
+    may_pass: bool = False
+    """Whether trying again might help."""
 
 
 class _Halt(Exception):
@@ -45,12 +59,15 @@ class _Halt(Exception):
         self.status, self.reason = status, reason
 
 
-def execute(program: Program, inputs: Mapping[str, Any], host: Host, name: str = "A routine") -> Outcome:
+def execute(
+    program: Program, inputs: Mapping[str, Any], host: ToolAccess, name: str = "A routine"
+) -> RunOutcome:
+    """Run the steps in order, and stop at the first call that does not succeed."""
     traces: list[StepTrace] = []
     decoded: list[Any] = []
     for number, step in enumerate(program.steps, 1):
         try:
-            calls = _plan(step, Scope(inputs, decoded))
+            calls = _plan(step, BindingScope(inputs, decoded))
             answers = []
             for arguments in calls[:MAX_ITEMS]:
                 if step.asks:
@@ -64,28 +81,30 @@ def execute(program: Program, inputs: Mapping[str, Any], host: Host, name: str =
                 raise _Halt("stopped", f"only the first {MAX_ITEMS} items were done, and there are more")
         except _Halt as halt:
             message = f"Step {number} ({step.tool}): {halt.reason[:500].rstrip('.')}. No later step ran."
-            return Outcome(halt.status, number, message, traces)
+            return RunOutcome(halt.status, number, message, traces)
         decoded.append(answers if step.each else answers[0])
-    return Outcome(traces=traces)
+    return RunOutcome(traces=traces)
 
 
-def _plan(step: Step, scope: Scope) -> list[dict[str, Any]]:
-    """All of a step's calls, checked before the first is made."""
+def _plan(step: Step, scope: BindingScope) -> list[dict[str, Any]]:
+    """Return the arguments of all of a step's calls, checked before the first is made."""
     try:
         calls = step.calls(scope)
-    except Unsettled as cause:
+    except UndeterminedCall as cause:
         raise _Halt("stopped", str(cause)) from cause
     if len(calls) > MAX_ITEMS and toolbox.is_risky(step):
         raise _Halt("stopped", f"there are more than {MAX_ITEMS} items, so none was done")
     for arguments in calls:
         if reason := toolbox.forbidden(step, arguments):
             raise _Halt("refused", reason)
-        if fields_of(step.tool, arguments)[0].script != step.shape.script:
+        shape, _ = split_call(step.tool, arguments)
+        if shape.script != step.shape.script:
             raise _Halt("stopped", "with these values the command would not be the approved one")
     return calls
 
 
 def _ask(confirm: Confirm | None, where: str, step: Step, arguments: dict[str, Any]) -> None:
+    """Ask the person about one call, and halt the run unless they agree."""
     if confirm is None:
         raise _Halt("refused", f"it needs a person's consent ({step.reason}), and nobody can be asked here")
     # ASCII JSON: values from results must not be able to redraw the question.
@@ -102,50 +121,53 @@ def _ask(confirm: Confirm | None, where: str, step: Step, arguments: dict[str, A
         raise _Halt("refused", "the person did not agree")
 
 
-def _call(host: Host, number: int, step: Step, arguments: dict[str, Any]) -> tuple[StepTrace, str | None]:
+def _call(
+    host: ToolAccess, number: int, step: Step, arguments: dict[str, Any]
+) -> tuple[StepTrace, str | None]:
+    """Make one call, and return its trace and what went wrong. A read is retried once after a passing error."""
     began = time.perf_counter()
     attempts = 1
-    status, text, problem, passing = _attempt(host, step.tool, arguments)
-    if passing and host.retry and step.effect == "read":
+    attempt = _attempt(host, step.tool, arguments)
+    if attempt.may_pass and host.retry and step.effect == "read":
         attempts = 2
-        status, text, problem, _ = _attempt(host, step.tool, arguments)
+        attempt = _attempt(host, step.tool, arguments)
     trace = StepTrace(
         step=number,
         tool=step.tool,
         arguments=arguments,
-        status=status,
-        result=text,
+        status=attempt.status,
+        result=attempt.result,
         attempts=attempts,
         seconds=time.perf_counter() - began,
     )
-    return trace, problem
+    return trace, attempt.problem
 
 
-def _attempt(host: Host, tool: str, arguments: dict[str, Any]) -> tuple[RunStatus, str, str | None, bool]:
-    """The status, the result, what went wrong, and whether trying again might help."""
-    unknown = "it timed out, so its outcome is unknown. It may still take effect: check before repeating it"
+def _attempt(host: ToolAccess, tool: str, arguments: dict[str, Any]) -> _Attempt:
+    """Dispatch a call once, and judge what it returned or raised."""
     try:
         text = results.to_text(_dispatch(host, tool, copy.deepcopy(arguments)))
     except TimeoutError:
-        return "unknown", "", unknown, False
+        return _Attempt("unknown", problem=_UNKNOWN)
     except StepBlocked as block:
-        return "refused", "", str(block) or "the host blocked it", False
+        return _Attempt("refused", problem=str(block) or "the host blocked it")
     except Exception as error:
         # Few libraries' time-outs derive from TimeoutError.
         if "timeout" in type(error).__name__.lower() or _TIMED_OUT.search(str(error)):
-            return "unknown", "", unknown, False
-        return "failed", "", f"{type(error).__name__}: {error}", True
+            return _Attempt("unknown", problem=_UNKNOWN)
+        return _Attempt("failed", problem=f"{type(error).__name__}: {error}", may_pass=True)
     problem = results.failure(text)
     if problem is None:
-        return "completed", text, None, False
+        return _Attempt("completed", text)
     if _TIMED_OUT.search(problem):
-        return "unknown", text, unknown, False
+        return _Attempt("unknown", text, _UNKNOWN)
     if isinstance(answer := results.parse(text), dict) and answer.get("status") == "blocked":
-        return "refused", text, problem, False
-    return "failed", text, problem, bool(_PASSING.search(problem))
+        return _Attempt("refused", text, problem)
+    return _Attempt("failed", text, problem, may_pass=bool(_PASSING.search(problem)))
 
 
-def _dispatch(host: Host, tool: str, arguments: dict[str, Any]) -> object:
+def _dispatch(host: ToolAccess, tool: str, arguments: dict[str, Any]) -> object:
+    """Call the tool, on a worker thread if the call has a time limit."""
     if host.timeout is None:
         return host.dispatch(tool, arguments)
     answer: Future[object] = Future()

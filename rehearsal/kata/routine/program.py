@@ -11,15 +11,15 @@ from rehearsal.kata.routine import shell
 from rehearsal.kata.routine.bindings import (
     MISSING,
     Binding,
+    BindingScope,
     Const,
     Data,
     Input,
     Member,
-    Scope,
     Template,
-    same,
+    json_equal,
 )
-from rehearsal.kata.routine.shapes import Field, Shape, fields_of
+from rehearsal.kata.routine.shapes import CallShape, FieldPath, split_call
 
 Effect = Literal["read", "write", "external", "unknown"]
 """In rising order. `unknown` is a step that nothing classifies."""
@@ -30,15 +30,19 @@ MAX_ITEMS = 20
 
 
 class Frozen(BaseModel):
+    """A model that cannot be changed once it is made."""
+
     model_config = ConfigDict(frozen=True)
 
 
-class Unsettled(Exception):
-    """The data at hand does not settle a step's call."""
+class UndeterminedCall(Exception):
+    """Raised when the inputs and results do not determine a step's call."""
 
 
 class Argument(Frozen):
-    field: Field
+    """One field of a call, and where its value comes from."""
+
+    field: FieldPath
     bindings: tuple[Binding, ...]
     """All that fitted the examples. They must agree at run time."""
 
@@ -50,16 +54,17 @@ class Argument(Frozen):
     def label(self) -> str:
         return " = ".join(binding.label for binding in self.bindings)
 
-    def value(self, scope: Scope) -> Any:
+    def value(self, scope: BindingScope) -> Any:
+        """Return the value on which all the bindings agree."""
         values = [value for binding in self.bindings if (value := binding.value(scope)) is not MISSING]
         if not values:
-            raise Unsettled(f"{self.label} has no value")
-        if not all(same(values[0], value) for value in values[1:]):
-            raise Unsettled(f"the sources of {self.name} disagree ({self.label})")
+            raise UndeterminedCall(f"{self.label} has no value")
+        if not all(json_equal(values[0], value) for value in values[1:]):
+            raise UndeterminedCall(f"the sources of {self.name} disagree ({self.label})")
         return values[0]
 
 
-class Command(Frozen):
+class ShellCommand(Frozen):
     """A shell command: fixed text around whole words, which are the arguments `(argument, 0)` onwards."""
 
     argument: str
@@ -68,9 +73,11 @@ class Command(Frozen):
 
 
 class Step(Frozen):
+    """One tool call, or one for each item of a list."""
+
     tool: str
     arguments: tuple[Argument, ...]
-    command: Command | None = None
+    command: ShellCommand | None = None
     each: tuple[Data, ...] = ()
     """What the step loops over. If several lists fitted the examples, they must agree at run time."""
     effect: Effect = "unknown"
@@ -78,28 +85,37 @@ class Step(Frozen):
 
     @property
     def asks(self) -> bool:
+        """Whether a person must agree to each call."""
         return self.effect in ("external", "unknown")
 
     @cached_property
-    def shape(self) -> Shape:
+    def shape(self) -> CallShape:
         script = (self.command.argument, self.command.text) if self.command else None
-        return Shape(self.tool, tuple(argument.field for argument in self.arguments), script)
+        return CallShape(self.tool, tuple(argument.field for argument in self.arguments), script)
 
     @property
     def title(self) -> str:
-        words = self.command.text[0].split()[:1] if self.command else []
-        return self.tool + "".join(f" ({word})" for word in words) + (" for each" if self.each else "")
+        """A short name, such as `terminal (wc)` or `get_order for each`."""
+        title = self.tool
+        if self.command and (words := self.command.text[0].split()):
+            title += f" ({words[0]})"
+        if self.each:
+            title += " for each"
+        return title
 
     @property
     def signature(self) -> str:
+        """The call in words, with the source of each argument."""
         call = f"{self.tool}({', '.join(f'{name}={value}' for name, value in self.describe().items())})"
         return f"{call} for each item of {self.loop}" if self.each else call
 
     @property
     def loop(self) -> str:
+        """The list that the step loops over, in words."""
         return " = ".join(source.label for source in self.each)
 
     def describe(self) -> dict[str, str]:
+        """Return each argument's name and its source in words."""
         plain = {a.name: a.label for a in self.arguments if not _is_word(a.field)}
         if not self.command:
             return plain
@@ -108,26 +124,29 @@ class Step(Frozen):
 
     @property
     def as_read(self) -> "Step":
-        """For finding a loop's data, which repeated items do not change. Examples are of the step itself."""
+        """A copy of the step that counts as a read.
+
+        A read skips repeated items, which must not matter when looking for the list that a step loops over.
+        """
         return self.model_copy(update={"effect": "read"})
 
-    def calls(self, scope: Scope) -> list[dict[str, Any]]:
-        """The arguments of each call that the step makes."""
+    def calls(self, scope: BindingScope) -> list[dict[str, Any]]:
+        """Return the arguments of each call that the step makes."""
         return [self.assemble(values) for values in self.values(scope)]
 
-    def values(self, scope: Scope) -> list[list[Any]]:
-        """Each call as its fields' values. A loop gives at most one call more than it may make."""
+    def values(self, scope: BindingScope) -> list[list[Any]]:
+        """Return the fields' values for each call. A loop gives at most `MAX_ITEMS + 1` calls."""
         if not self.each:
             return [[argument.value(scope) for argument in self.arguments]]
         lists = [items for source in self.each if (items := source.items(scope)) is not None]
         if not lists:
-            raise Unsettled(f"{self.loop} has no value")
-        first, *others = (self._over(items, scope) for items in lists)
+            raise UndeterminedCall(f"{self.loop} has no value")
+        first, *others = (self._values_for_items(items, scope) for items in lists)
         if not all(same_calls(first, other) for other in others):
-            raise Unsettled(f"the lists to loop over disagree ({self.loop})")
+            raise UndeterminedCall(f"the lists to loop over disagree ({self.loop})")
         return first
 
-    def _over(self, items: list[Member], scope: Scope) -> list[list[Any]]:
+    def _values_for_items(self, items: list[Member], scope: BindingScope) -> list[list[Any]]:
         distinct: list[list[Any]] = []
         for item in items:
             values = [argument.value(scope._replace(item=item)) for argument in self.arguments]
@@ -135,7 +154,7 @@ class Step(Frozen):
                 distinct.append(values)
             elif self.effect != "read":
                 # Two equal lines of a return are two restocks, but two lines of one order are one refund.
-                raise Unsettled(
+                raise UndeterminedCall(
                     f"two items of {self.loop} give the same call, and only a read may skip a repeat, "
                     "so none was done"
                 )
@@ -144,12 +163,13 @@ class Step(Frozen):
         return distinct
 
     def assemble(self, values: list[Any]) -> dict[str, Any]:
+        """Build a call's arguments from its fields' values, quoting the words of a shell command."""
         arguments: dict[str, Any] = {}
         words = []
         for argument, value in zip(self.arguments, values, strict=True):
             if _is_word(argument.field):
                 if not shell.is_operand(value):
-                    raise Unsettled(f"{argument.label} is not safe as a word of a shell command")
+                    raise UndeterminedCall(f"{argument.label} is not safe as a word of a shell command")
                 words.append(value)
                 continue
             target: dict[Any, Any] = arguments
@@ -164,6 +184,8 @@ class Step(Frozen):
 
 
 class Program(Frozen):
+    """A routine's inputs and steps. This is the stored form that its digest covers."""
+
     format: Literal[1] = 1
     inputs: dict[str, tuple[str, ...]]
     """Each input's JSON types. All inputs are read off the first call."""
@@ -178,8 +200,8 @@ class Program(Frozen):
         return list(dict.fromkeys(step.tool for step in self.steps))
 
     @property
-    def outline(self) -> list[tuple[Shape, bool]]:
-        """What the versions of one routine share."""
+    def outline(self) -> list[tuple[CallShape, bool]]:
+        """Each step's shape and whether it loops, which all versions of one routine share."""
         return [(step.shape, bool(step.each)) for step in self.steps]
 
     @property
@@ -196,17 +218,18 @@ class Program(Frozen):
         }
 
     def inputs_for(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Return the inputs that make the first step this call, or None if the call does not fit."""
         if tool != self.steps[0].tool or not isinstance(arguments, Mapping):
             return None
-        shape, values = fields_of(tool, arguments)
+        shape, values = split_call(tool, arguments)
         return self.inputs_from(values) if shape == self.steps[0].shape else None
 
     def inputs_from(self, values: list[Any]) -> dict[str, Any] | None:
-        """As `inputs_for`, given the fields of a call that has the first step's shape."""
+        """Like `inputs_for`, given the values of a call that has the first step's shape."""
         inputs: dict[str, Any] = {}
         for argument, value in zip(self.steps[0].arguments, values, strict=True):
             match argument.bindings[0]:
-                case Const(constant=constant) if same(constant, value):
+                case Const(constant=constant) if json_equal(constant, value):
                     continue
                 case Input(name=name):
                     found = value
@@ -214,7 +237,9 @@ class Program(Frozen):
                     found = Input(name, prefix, suffix).cut(value)
                 case _:
                     return None
-            if not fits(found, self.inputs.get(name, ())) or not same(inputs.setdefault(name, found), found):
+            if not fits(found, self.inputs.get(name, ())) or not json_equal(
+                inputs.setdefault(name, found), found
+            ):
                 return None
         return inputs
 
@@ -227,6 +252,7 @@ def json_type(value: object) -> str:
 
 
 def fits(value: object, types: tuple[str, ...]) -> bool:
+    """Whether a value has one of these JSON types."""
     kind = json_type(value)
     return value is not MISSING and (kind in types or (kind == "integer" and "number" in types))
 
@@ -236,5 +262,5 @@ def same_calls(left: list[list[Any]], right: list[list[Any]]) -> bool:
     return all(values in right for values in left) and all(values in left for values in right)
 
 
-def _is_word(field: Field) -> bool:
+def _is_word(field: FieldPath) -> bool:
     return isinstance(field[-1], int)

@@ -1,4 +1,4 @@
-"""Reading a tool's result, which is JSON, JSON followed by a hint, or any text."""
+"""Reads a tool's result, which is JSON, JSON followed by a hint, or any text."""
 
 import ast
 import json
@@ -25,25 +25,26 @@ _ENVELOPE = {*_DETAILS, "status", "code", "data", "type", "instance", "requestid
 
 
 def parse(text: str) -> Any:
-    """The JSON that a result starts with, or else its text."""
+    """Return the JSON that a result starts with, or else its text."""
     text = text.strip()
     if wrapped := _WRAPPED.match(text):
         text = wrapped[1].strip()
-    if text.startswith(("{", "[", '"')):
-        try:
-            value, end = _DECODER.raw_decode(text)
-        except (ValueError, RecursionError):
-            return text
-        rest = text[end:]
-        # `[1] first hit` and JSON Lines only look like one value with a hint after it.
-        if not rest or (rest.startswith("\n\n") if text[0] != "{" else not rest.lstrip().startswith("{")):
-            return value
-    return text
+    if not text.startswith(("{", "[", '"')):
+        return text
+    try:
+        value, end = _DECODER.raw_decode(text)
+    except (ValueError, RecursionError):
+        return text
+    rest = text[end:]
+    # JSON Lines and `[1] first hit` only look like one value with a hint after it.
+    if isinstance(value, dict):
+        return text if rest.lstrip().startswith("{") else value
+    return value if not rest or rest.startswith("\n\n") else text
 
 
 def decode(text: str) -> Any:
-    """A result as bindings see it: the same paths lead to the same data, whatever shape it came in."""
-    value = _evaluated(parse(text))
+    """Return a result as bindings see it: the same paths lead to the same data, whatever shape it came in."""
+    value = _from_python_literal(parse(text))
     if not isinstance(value, dict):
         return value
     if isinstance(grouped := value.get("matches_text"), str) and "matches" not in value:
@@ -52,12 +53,14 @@ def decode(text: str) -> Any:
     for key, inner in value.items():
         # Tool servers and commands return JSON as text inside JSON.
         if isinstance(inner, str) and inner.startswith(("{", "[")) and inner.rstrip().endswith(("}", "]")):
-            value[key] = inner if isinstance(nested := parse(inner), str) else nested
+            nested = parse(inner)
+            if not isinstance(nested, str):
+                value[key] = nested
     return value
 
 
-def _evaluated(value: Any) -> Any:
-    """Many tools return str() of a Python value."""
+def _from_python_literal(value: Any) -> Any:
+    """Turn a printed Python dict or list, which many tools return, into data. Anything else is unchanged."""
     if isinstance(value, str) and value.startswith(("{'", "['", "[{'")) and len(value) <= _MAX_LITERAL:
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             return json.loads(json.dumps(ast.literal_eval(value)))
@@ -65,7 +68,7 @@ def _evaluated(value: Any) -> Any:
 
 
 def _ungroup(text: str) -> list[dict[str, Any]]:
-    """From five hits on, a search lists each path once, with its hits indented below it."""
+    """Return a search's hits as records. From five hits on, Hermes lists each path with its hits below it."""
     matches, path = [], ""
     for line in text.split("\n"):
         if hit := _GROUPED_HIT.fullmatch(line):
@@ -76,32 +79,39 @@ def _ungroup(text: str) -> list[dict[str, Any]]:
 
 
 def failure(text: str) -> str | None:
-    """What went wrong, if the result's opening words or outermost fields say so. All deeper is data."""
+    """Return what went wrong, if the result's opening words or outermost fields say so, or else None."""
     value = parse(text)
     if isinstance(value, dict) and list(value) == ["result"]:
         # A tool server's answer, as a host passes it on.
-        value = parse(inner) if isinstance(inner := value["result"], str) else inner
+        inner = value["result"]
+        value = parse(inner) if isinstance(inner, str) else inner
     if isinstance(value, str):
         if _FAILED_TEXT.match(value):
             return value
         if value.startswith("{'") and _SUSPECT.search(value):
-            value = _evaluated(value)
-    return _reported(value) if isinstance(value, dict) else None
+            value = _from_python_literal(value)
+    return _reported_failure(value) if isinstance(value, dict) else None
 
 
-def _reported(result: dict[str, Any]) -> str | None:
+def _reported_failure(result: dict[str, Any]) -> str | None:
+    """Return the failure that a result's outermost fields report, or None."""
     fields = {key.lower().replace("_", ""): value for key, value in result.items()}
+    if fields.get("error"):
+        return str(fields["error"])
     # A number of errors is a statistic.
-    if error := fields.get("error") or (type(fields.get("errors")) is not int and fields.get("errors")):
-        return str(error)
+    if fields.get("errors") and type(fields["errors"]) is not int:
+        return str(fields["errors"])
     for name in ("exitcode", "returncode"):
         if fields.get(name) not in (None, 0, "0"):
             return f"exit code {fields[name]}"
     status, data = str(fields.get("status")).lower(), fields.get("data")
     codes = [fields.get("statuscode")]
     # An order can have the status `failed`. A result that holds no record can only mean the call.
-    if bare := fields.keys() <= _ENVELOPE:
-        codes += [fields.get("status"), isinstance(data, dict) and "code" in fields and data.get("status")]
+    bare = fields.keys() <= _ENVELOPE
+    if bare:
+        codes.append(fields.get("status"))
+        if isinstance(data, dict) and "code" in fields:
+            codes.append(data.get("status"))
     if (
         fields.get("success") is False
         or fields.get("ok") is False
@@ -116,4 +126,5 @@ def _reported(result: dict[str, Any]) -> str | None:
 
 
 def to_text(result: object) -> str:
+    """Return a text as it is, and anything else as JSON."""
     return result if isinstance(result, str) else json.dumps(result, default=str, ensure_ascii=False)

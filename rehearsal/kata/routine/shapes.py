@@ -5,23 +5,24 @@ from typing import Any, NamedTuple
 
 from rehearsal.kata.routine import shell
 
-Field = tuple[str | int, ...]
+FieldPath = tuple[str | int, ...]
 """The keys that lead to a value in a call's arguments. A last integer is a word of a shell command."""
 
 _COMMAND_ARGUMENTS = ("command", "cmd")
 
 
-class Shape(NamedTuple):
-    """All of a call but its values."""
+class CallShape(NamedTuple):
+    """A call without its values: the tool, the fields and a shell command's fixed text."""
 
     tool: str
-    fields: tuple[Field, ...]
+    fields: tuple[FieldPath, ...]
     script: tuple[str, tuple[str, ...]] | None
 
 
-def fields_of(tool: str, arguments: Mapping[str, Any]) -> tuple[Shape, list[Any]]:
+def split_call(tool: str, arguments: Mapping[str, Any]) -> tuple[CallShape, list[Any]]:
+    """Return a call's shape, and the value of each field in it."""
     script = None
-    fields: list[tuple[Field, Any]] = []
+    fields: list[tuple[FieldPath, Any]] = []
     for name in sorted(arguments):
         value = arguments[name]
         if script is None and name in _COMMAND_ARGUMENTS and isinstance(value, str):
@@ -30,10 +31,10 @@ def fields_of(tool: str, arguments: Mapping[str, Any]) -> tuple[Shape, list[Any]
             fields.extend(((name, position), word) for position, word in enumerate(parsed.words))
         else:
             fields.extend(_flatten((name,), value))
-    return Shape(tool, tuple(name for name, _ in fields), script), [value for _, value in fields]
+    return CallShape(tool, tuple(name for name, _ in fields), script), [value for _, value in fields]
 
 
-def _flatten(prefix: Field, value: object) -> Iterator[tuple[Field, Any]]:
+def _flatten(prefix: FieldPath, value: object) -> Iterator[tuple[FieldPath, Any]]:
     if isinstance(value, dict) and value and len(prefix) < 4:
         for key in sorted(value, key=str):
             yield from _flatten((*prefix, str(key)), value[key])

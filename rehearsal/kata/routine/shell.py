@@ -1,4 +1,4 @@
-"""Parsing a shell command into fixed text and words that may vary, and putting it together again.
+"""Parses a shell command into fixed text and words that may vary, and puts it together again.
 
 Only plain commands joined by pipes, `&&`, `||` and `;` are understood. Anything else is opaque: it has no
 word that may vary, and is never a read.
@@ -30,6 +30,8 @@ _TO_FILE = re.compile(r"[12&]?>>? ?[\w./-]+")
 
 @dataclass(frozen=True)
 class Script:
+    """A parsed command: its fixed text, the words that may vary, and its effect."""
+
     text: tuple[str, ...]
     """The fixed text before, between and after the words."""
     words: tuple[str, ...]
@@ -48,7 +50,8 @@ class _Word(NamedTuple):
 
 
 class _Opaque(Exception):
-    pass
+    """Raised for a command that is not understood. The message says why."""
+
 
 
 def is_operand(value: object) -> bool:
@@ -57,13 +60,14 @@ def is_operand(value: object) -> bool:
 
 
 def quote(value: str, style: Quote) -> str:
-    """One whole word, in the examples' style of quoting where that is safe for this value."""
+    """Quote one whole word, in the examples' style where that is safe for this value."""
     if (style == '"' and _INERT_IN_QUOTES.fullmatch(value)) or (style == "'" and "'" not in value):
         return f"{style}{value}{style}"
     return shlex.quote(value)
 
 
 def join(text: Sequence[str], words: Sequence[str]) -> str:
+    """Put the words between the pieces of fixed text."""
     return "".join(fixed + word for fixed, word in zip(text, [*words, ""], strict=True))
 
 
@@ -83,14 +87,16 @@ def _parse(command: str) -> Script:
     if not all(_SILENCE.fullmatch(text) or _TO_FILE.fullmatch(text) for text in redirects):
         raise _Opaque("it has an unusual redirection")
 
-    holes = _holes(lines)
-    edges = [0, *(edge for word in holes for edge in (word.start, word.end)), len(source)]
-    text = tuple(source[start:end].decode() for start, end in zip(edges[::2], edges[1::2], strict=True))
-    words, quotes = tuple(word.value for word in holes), tuple(word.quote or "" for word in holes)
+    variable = _variable_words(lines)
+    starts = [0, *(word.end for word in variable)]
+    ends = [*(word.start for word in variable), len(source)]
+    text = tuple(source[start:end].decode() for start, end in zip(starts, ends, strict=True))
+    words, quotes = tuple(word.value for word in variable), tuple(word.quote or "" for word in variable)
     return Script(text, words, quotes, *_classify(lines, redirects))
 
 
 def parse(command: str) -> Script:
+    """Parse a command. One that is not understood is all fixed text, with the effect `unknown`."""
     try:
         # Where tree-sitter and a shell could split words differently, believe neither.
         if len(command) > _MAX_LENGTH or "\\\n" in command or not re.sub("[\t\n]", "", command).isprintable():
@@ -113,7 +119,7 @@ def _text(node: "Node", source: bytes) -> str:
 
 
 def _simple_parts(node: "Node", source: bytes) -> Iterator["Node"]:
-    """Commands and redirections, in order."""
+    """Yield the commands and redirections, in order."""
     for left, right in pairwise(node.children):
         gap = source[left.end_byte : right.start_byte]
         within_line = node.type in ("command", "redirected_statement")
@@ -129,6 +135,7 @@ def _simple_parts(node: "Node", source: bytes) -> Iterator["Node"]:
 
 
 def _word(node: "Node", source: bytes) -> _Word:
+    """Return a word's value and how it is quoted."""
     text, span = _text(node, source), (node.start_byte, node.end_byte)
     if node.type in ("word", "number", "command_name", "concatenation") and _EXPANDING.fullmatch(text):
         return _Word(text, *span, "") if _PLAIN.fullmatch(text) else _Word(text, *span, None, expands=True)
@@ -138,7 +145,7 @@ def _word(node: "Node", source: bytes) -> _Word:
         return _Word(text[1:-1], *span, '"')
     if node.type == "concatenation":
         parts = [_word(child, source) for child in node.children]
-        if sum(part.end - part.start for part in parts) == span[1] - span[0]:
+        if sum(part.end - part.start for part in parts) == node.end_byte - node.start_byte:
             value = "".join(part.value for part in parts)
             # A value with an apostrophe is quoted in pieces.
             return _Word(
@@ -147,19 +154,21 @@ def _word(node: "Node", source: bytes) -> _Word:
     raise _Opaque("a word of it is computed or escaped")
 
 
-def _holes(lines: list[list[_Word]]) -> list[_Word]:
-    holes = []
+def _variable_words(lines: list[list[_Word]]) -> list[_Word]:
+    """Return the words that are only data; none if any command may run what it is given."""
+    variable = []
     for name, *words in lines:
         first = commands.first_free_word(name.value, [word.value for word in words])
         if first is None:
             return []
-        holes += [word for word in words[first:] if word.quote is not None and is_operand(word.value)]
-    return holes
+        variable += [word for word in words[first:] if word.quote is not None and is_operand(word.value)]
+    return variable
 
 
 def _classify(
     lines: list[list[_Word]], redirects: list[str]
 ) -> tuple[Literal["read", "external", "unknown"], str]:
+    """Return the effect of the whole command, and the reason for it."""
     calls = [(name.value, [w.value for w in words], any(w.expands for w in words)) for name, *words in lines]
     for name, words, _ in calls:
         if commands.is_external(name, words):

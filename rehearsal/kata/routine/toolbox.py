@@ -34,20 +34,19 @@ _SOUNDS_LIKE_READ = re.compile(
 
 
 def matches(tool: str, patterns: Iterable[str]) -> bool:
+    """Whether a tool's name is one of the patterns, in which `*` is a wildcard."""
     return any(tool == pattern or fnmatchcase(tool, pattern) for pattern in patterns)
 
 
 def forbidden(step: Step, arguments: Mapping[str, Any]) -> str | None:
-    """Why a routine may never make this call. Deciding is a person's work."""
+    """Return why a routine may never make this call, or None. Deciding is a person's work."""
     if matches(step.tool, OWN_TOOLS + _BRIDGES):
         return f"a routine may not call {step.tool}"
+    if step.command and step.effect == "read":
+        return None
     if step.command or step.asks or "code" in arguments:
         text = " ".join(map(str, arguments.values()))
-        if (
-            not (step.command and step.effect == "read")
-            and _OWN_COMMAND.search(text)
-            and _DECISION.search(text)
-        ):
+        if _OWN_COMMAND.search(text) and _DECISION.search(text):
             return "a routine may not approve, apply or decide anything"
     return None
 
@@ -59,6 +58,8 @@ def is_risky(step: Step) -> bool:
 
 @dataclass(frozen=True)
 class Toolbox:
+    """The tools' schemas and effects, from the host, the history and a person's declarations."""
+
     declared: Mapping[str, Effect] = field(default_factory=dict)
     host: Mapping[str, dict[str, Any]] | None = None
     """Each tool's parameters; None where no host has listed its tools."""
@@ -67,6 +68,7 @@ class Toolbox:
     routines: Collection[str] = ()
 
     def schema(self, tool: str) -> ToolSchema | None:
+        """Return a tool's schema, or None if the tool is unknown or is itself a routine."""
         known = self.shown if self.host is None else self.host
         if tool not in known or tool in self.routines:
             return None
@@ -76,6 +78,7 @@ class Toolbox:
         return {tool: schema for tool in program.tools if (schema := self.schema(tool))}
 
     def changed(self, tool: str, pinned: ToolSchema) -> bool:
+        """Whether a tool's schema differs from the one that a routine was validated against."""
         now = self.schema(tool)
         if now is None:
             return False
@@ -87,6 +90,7 @@ class Toolbox:
         return bool(lost or set(after.get("required", ())) - set(before["properties"]))
 
     def classify(self, step: Step) -> tuple[Effect, str]:
+        """Return a step's effect and the reason for it."""
         declared = self.declared.get(step.tool)
         if step.tool not in _SHELLS or step.command is None:
             if declared:
@@ -99,15 +103,21 @@ class Toolbox:
         return effect, reason
 
     def classified(self, steps: Iterable[Step]) -> tuple[Step, ...]:
-        verdicts = ((step, self.classify(step)) for step in steps)
-        return tuple(step.model_copy(update={"effect": e, "reason": r}) for step, (e, r) in verdicts)
+        """Return copies of the steps with their effects and reasons filled in."""
+        copies = []
+        for step in steps:
+            effect, reason = self.classify(step)
+            copies.append(step.model_copy(update={"effect": effect, "reason": reason}))
+        return tuple(copies)
 
     def staleness(self, routine: Routine) -> str | None:
+        """Return what has changed in a routine's tools since it was validated, or None."""
         for tool, pinned in routine.schemas.items():
             if self.changed(tool, pinned):
                 return f"The schema of {tool} changed."
         for step in routine.program.steps:
-            if (effect := self.classify(step)[0]) != step.effect:
+            effect, _ = self.classify(step)
+            if effect != step.effect:
                 return f"The effect of {step.tool} changed from {step.effect} to {effect}."
         return None
 
