@@ -60,8 +60,8 @@ class Kata:
     # Observing
 
     def status(self) -> Status:
-        """Return whether Kata records, and how much it holds."""
-        self.flush()
+        """Return whether Kata records, and how much it holds. It does not wait for another writer."""
+        self.flush(wait=False)
         return recording.status(self._ledger)
 
     def enable(self) -> None:
@@ -115,9 +115,12 @@ class Kata:
         """Buffer a model request's latency and total tokens, on the same terms as `record_call`."""
         self._recorder.request(conversation, request, seconds, tokens)
 
-    def flush(self) -> None:
-        """Write the buffer now. It never raises. A thread does this every second, and at exit."""
-        self._recorder.flush()
+    def flush(self, *, wait: bool = True) -> None:
+        """Write the buffer now. It never raises. A thread does this every second, and at exit.
+
+        With `wait=False`, the buffer is left to that thread if another writer has the ledger.
+        """
+        self._recorder.flush(wait=wait)
 
     def import_history(self, path: str | os.PathLike[str]) -> Imported:
         """Read OpenAI-format JSON Lines (also gzipped) or a Hermes `state.db`. Nothing is imported twice."""
@@ -153,8 +156,9 @@ class Kata:
         """Return the best candidate that was never mentioned, once; None if there is none or Kata is off.
 
         It discovers first if there are new calls, less often as that gets slower. Call it between turns.
+        While another writer has the ledger, it returns None and does not wait.
         """
-        self.flush()
+        self.flush(wait=False)
         return candidates.mention(self._ledger, Actor.here(self._face))
 
     def routines(self, *statuses: RoutineStatus) -> list[Routine]:

@@ -67,3 +67,10 @@ RUNS = sa.Table(
     sa.Index("kata_runs_routine", "routine", "id"),
     sqlite_autoincrement=True,
 )
+
+
+def insert_row(connection: sa.Connection, statement: sa.Insert) -> int:
+    """Run an insert of one row, and return the row's new key."""
+    key = connection.execute(statement).inserted_primary_key
+    assert key is not None
+    return int(key[0])

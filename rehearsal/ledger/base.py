@@ -36,6 +36,10 @@ class Ledger(ABC):
             log.emit(event, fields)
 
     @abstractmethod
+    def is_busy(self) -> bool:
+        """Whether another writer keeps the write lock for over a moment, so that work that can wait should."""
+
+    @abstractmethod
     def lock(self, name: str, seconds: float) -> AbstractContextManager[bool]:
         """Wait up to `seconds` for a named lock, and yield whether it was taken.
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -56,6 +56,15 @@ class SQLiteLedger(Ledger):
                 # SQLite may keep the transaction open, and the pool would then hold on to the write lock.
                 connection.invalidate()
                 raise
+
+    def is_busy(self) -> bool:
+        with self._explain_errors(), closing(self._connect()) as connection:
+            connection.execute("PRAGMA busy_timeout = 200")
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError:
+                return True
+            return False
 
     @contextmanager
     def lock(self, name: str, seconds: float) -> Iterator[bool]:

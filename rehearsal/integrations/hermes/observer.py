@@ -62,7 +62,7 @@ class Observer:
 
     def after_turn(self, **_: Any) -> None:
         """Hermes may leave through os._exit, which would skip the recorder's last write."""
-        self._routines.flush()
+        self._routines.flush(wait=False)
 
 
 def _conversation(event: dict[str, Any]) -> str:

@@ -56,9 +56,9 @@ class Routines:
                 self._open[home] = self._open.get(home) or Kata(home, face="tool")
         return self._open.get(home)
 
-    def flush(self) -> None:
+    def flush(self, *, wait: bool = True) -> None:
         for kata in list(self._open.values()):
-            kata.flush()
+            kata.flush(wait=wait)
 
     def close(self) -> None:
         while self._open:

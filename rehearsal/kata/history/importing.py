@@ -125,7 +125,6 @@ class _Malformed(Exception):
     """Raised for a line that is no conversation. The message continues "line 3 ..."."""
 
 
-
 def _from_line(line: str) -> PastConversation:
     try:
         line.encode()

@@ -42,7 +42,8 @@ class Recorder:
     Nothing here raises: a host must never fail because Kata could not record.
     """
 
-    def __init__(self, write: Callable[[list[Entry]], None]) -> None:
+    def __init__(self, write: Callable[[list[Entry], bool], bool]) -> None:
+        """`write(entries, wait)` returns False if it would have had to wait, and so stored nothing."""
         self._write = write
         self._entries: list[Entry] = []
         self._characters = 0
@@ -81,7 +82,8 @@ class Recorder:
     def request(self, conversation: str, request: str, seconds: float | None, tokens: int | None) -> None:
         try:
             if conversation and request:
-                count = None if (number := _number(tokens)) is None else int(number)
+                number = _number(tokens)
+                count = None if number is None else int(number)
                 self._add(
                     RequestCost(audit.now(), _name(conversation), _name(request), _number(seconds), count), 0
                 )
@@ -93,21 +95,29 @@ class Recorder:
             if len(self._entries) < _MAX_ENTRIES:
                 self._entries.append(entry)
                 self._characters += characters
-            if self._timer is None:
-                self._timer = threading.Timer(_DELAY, self.flush)
-                self._timer.daemon = True
-                self._timer.start()
+            self._schedule()
 
-    def flush(self) -> None:
+    def _schedule(self) -> None:
+        if self._timer is None:
+            self._timer = threading.Timer(_DELAY, self.flush, kwargs={"wait": False})
+            self._timer.daemon = True
+            self._timer.start()
+
+    def flush(self, *, wait: bool = True) -> None:
+        """Write the buffer. Without `wait`, a busy ledger leaves it for the next try, a second later."""
         with self._writing:
             with self._buffering:
-                entries, self._entries, self._characters = self._entries, [], 0
+                entries, characters = self._entries, self._characters
+                self._entries, self._characters = [], 0
                 if self._timer is not None:
                     self._timer.cancel()
                 self._timer = None
             try:
-                if entries:
-                    self._write(entries)
+                if entries and not self._write(entries, wait):
+                    with self._buffering:
+                        self._entries = entries + self._entries
+                        self._characters += characters
+                        self._schedule()
             except Exception as error:
                 _logger.warning("Kata could not record %d entries: %s", len(entries), type(error).__name__)
 

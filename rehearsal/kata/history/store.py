@@ -1,8 +1,8 @@
-"""The stored history: adding to it, reading it, bounding it and forgetting it."""
+"""Adds calls to the ledger, reads them back as turns, and keeps them within bounds."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,7 +19,9 @@ MAX_DAYS = 90
 MAX_TRACES = 1000
 
 
-class Row(NamedTuple):
+class CallRow(NamedTuple):
+    """A call as it is stored."""
+
     at: str
     conversation: str
     turn: str
@@ -42,15 +44,18 @@ def row(
     *,
     imported: bool = False,
     duration_ms: float | None = None,
-) -> Row:
-    """A withheld call keeps its row, so that the calls around it do not look contiguous."""
+) -> CallRow:
+    """Return a call as it is stored: masked, or without its payload if its tool is `private`.
+
+    A private call keeps its row, so that the calls around it do not look contiguous.
+    """
     hidden = toolbox.matches(call.tool, private)
     arguments, result = (None, None) if hidden else masker.payload(call.arguments, call.result)
     size = len(arguments or "") + len((result or "").encode())
-    return Row(at, *place, call.tool[:200], call.ok, imported, size, duration_ms, arguments, result)
+    return CallRow(at, *place, call.tool[:200], call.ok, imported, size, duration_ms, arguments, result)
 
 
-def insert(connection: sa.Connection, rows: Iterable[Row]) -> None:
+def insert(connection: sa.Connection, rows: Iterable[CallRow]) -> None:
     if values := [entry._asdict() for entry in rows]:
         connection.execute(CALLS.insert(), values)
 
@@ -59,21 +64,41 @@ def _horizon() -> str:
     return audit.timestamp(datetime.now(UTC) - timedelta(days=MAX_DAYS))
 
 
-def _beyond(connection: sa.Connection, table: sa.TableClause, keep: int) -> sa.ColumnElement[bool]:
-    rowid = sa.column("rowid", sa.Integer)
-    return rowid <= (connection.scalar(sa.select(sa.func.max(rowid)).select_from(table)) or 0) - keep
+def _beyond(connection: sa.Connection, column: sa.Column[Any], keep: int) -> sa.ColumnElement[bool]:
+    """Return a condition for the rows that are not among the `keep` with the highest values in a column."""
+    first = connection.scalar(sa.select(column).order_by(column.desc()).offset(keep).limit(1))
+    return sa.false() if first is None else column <= first
+
+
+def totals(connection: sa.Connection) -> tuple[int, int]:
+    """Return how many calls have not expired, and the size of their payloads."""
+    query = sa.select(sa.func.count(), sa.func.sum(CALLS.c.size)).where(CALLS.c.at >= _horizon())
+    count, size = connection.execute(query).one()
+    return count, size or 0
+
+
+def count_conversations(connection: sa.Connection) -> int:
+    """Return how many conversations have calls."""
+    return connection.scalar(sa.select(sa.func.count(CALLS.c.conversation.distinct()))) or 0
+
+
+def has_expired(connection: sa.Connection) -> bool:
+    """Whether any call, request or trace is older than `MAX_DAYS`."""
+    horizon = _horizon()
+    old = (CALLS.c.at < horizon, REQUESTS.c.at < horizon, (RUNS.c.at < horizon) & RUNS.c.body.is_not(None))
+    return any(connection.scalar(sa.select(sa.exists().where(condition))) for condition in old)
 
 
 def prune(connection: sa.Connection) -> int:
-    """Drop the oldest until the history is within its bounds. Returns how many calls went."""
+    """Delete the oldest rows until the history is within its bounds, and return how many calls went."""
     horizon = _horizon()
     dropped = connection.execute(CALLS.delete().where(CALLS.c.at < horizon)).rowcount
-    for old in (REQUESTS.c.at < horizon, _beyond(connection, REQUESTS, MAX_CALLS)):
+    for old in (REQUESTS.c.at < horizon, _beyond(connection, REQUESTS.c.at, MAX_CALLS)):
         connection.execute(REQUESTS.delete().where(old))
     # A run's counts outlive its trace, so that the savings stay whole.
-    expired = (RUNS.c.at < horizon) | _beyond(connection, RUNS, MAX_TRACES)
+    expired = (RUNS.c.at < horizon) | _beyond(connection, RUNS.c.id, MAX_TRACES)
     connection.execute(RUNS.update().where(RUNS.c.body.is_not(None), expired).values(body=None))
-    count, size = connection.execute(sa.select(sa.func.count(), sa.func.total(CALLS.c.size))).one()
+    count, size = totals(connection)
     if count > MAX_CALLS or size > MAX_BYTES:
         with connection.execute(sa.select(CALLS.c.id, CALLS.c.size).order_by(CALLS.c.id)) as oldest:
             for last, freed in oldest:
@@ -85,6 +110,7 @@ def prune(connection: sa.Connection) -> int:
 
 
 def turns(connection: sa.Connection) -> list[Turn]:
+    """Return the stored history, oldest first."""
     costs = {
         (r.conversation, r.request): (r.seconds, r.tokens) for r in connection.execute(sa.select(REQUESTS))
     }
@@ -102,9 +128,11 @@ def turns(connection: sa.Connection) -> list[Turn]:
     return list(found.values())
 
 
-def saw(connection: sa.Connection, tool: str) -> bool:
+def has_success(connection: sa.Connection, tool: str) -> bool:
+    """Whether the history holds a successful call of this tool."""
     return bool(connection.scalar(sa.select(sa.exists().where(CALLS.c.tool == tool, CALLS.c.ok == 1))))
 
 
 def last_call(connection: sa.Connection) -> int:
+    """Return the id of the newest call, or 0."""
     return connection.scalar(sa.select(sa.func.max(CALLS.c.id))) or 0

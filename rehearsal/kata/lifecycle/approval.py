@@ -147,7 +147,9 @@ def approvable(connection: sa.Connection, reference: int | str, name: str | None
     others = [other for other in catalog.load(connection) if other.id not in (routine.id, routine.replaces)]
     in_use = {other.name for other in others if other.status in ("approved", "suspended")}
     tools = toolbox_of(connection)
-    is_tool = name not in tools.routines and (name in (tools.host or ()) or store.saw(connection, name))
+    is_tool = name not in tools.routines and (
+        name in (tools.host or ()) or store.has_success(connection, name)
+    )
     if name in in_use or is_tool or toolbox.matches(name, toolbox.OWN_TOOLS):
         raise RehearsalError("name_taken", f"{name} is a tool's name already, or reserved. Choose another.")
     return routine.model_copy(update={"name": name})

@@ -145,19 +145,25 @@ def mention(ledger: Ledger, actor: Actor) -> Routine | None:
     """Return the best candidate that was never mentioned, and mark it so. New calls are searched first."""
     with ledger.read() as connection:
         chosen, last = settings.load(connection), store.last_call(connection)
-    if chosen.enabled_at is None:
+        waiting = _best_unmentioned(connection)
+    search_due = last != chosen.searched_to and audit.now() >= chosen.search_after
+    if chosen.enabled_at is None or not (search_due or waiting) or ledger.is_busy():
         return None
-    if last != chosen.searched_to and audit.now() >= chosen.search_after:
+    if search_due:
         refresh(ledger, actor)
     with ledger.write() as connection:
-        waiting = [
-            routine
-            for routine in catalog.load(connection)
-            if routine.status == "candidate"
-            and not routine.mentioned
-            and routine.evidence.confidence >= _WORTH_MENTIONING
-        ]
-        best = max(waiting, key=lambda routine: routine.evidence.requests_saved, default=None)
+        best = _best_unmentioned(connection)
         if best is None:
             return None
         return catalog.save(connection, best, mentioned=True)
+
+
+def _best_unmentioned(connection: sa.Connection) -> Routine | None:
+    waiting = [
+        routine
+        for routine in catalog.load(connection)
+        if routine.status == "candidate"
+        and not routine.mentioned
+        and routine.evidence.confidence >= _WORTH_MENTIONING
+    ]
+    return max(waiting, key=lambda routine: routine.evidence.requests_saved, default=None)

@@ -10,7 +10,7 @@ from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
 from rehearsal.kata.models import Routine
 from rehearsal.kata.routine.program import Program
-from rehearsal.kata.tables import ROUTINES
+from rehearsal.kata.tables import ROUTINES, insert_row
 
 
 def digest_of(program: Program, version: int) -> str:
@@ -46,7 +46,7 @@ def find(connection: sa.Connection, reference: int | str) -> Routine:
 
 def next_number(connection: sa.Connection) -> int:
     """Reserve a row, which `save` fills, and return its number."""
-    return int(connection.execute(ROUTINES.insert().values(body="")).lastrowid)
+    return insert_row(connection, ROUTINES.insert().values(body=""))
 
 
 def save(connection: sa.Connection, routine: Routine, **changes: Any) -> Routine:

@@ -10,7 +10,7 @@ from rehearsal.digests import digest
 from rehearsal.kata.history import masking, store
 from rehearsal.kata.history.importing import History, PastConversation, RawCall
 from rehearsal.kata.history.recorder import Entry, FinishedCall, RequestCost
-from rehearsal.kata.history.store import Row
+from rehearsal.kata.history.store import CallRow
 from rehearsal.kata.lifecycle import catalog, settings
 from rehearsal.kata.models import Imported, Status
 from rehearsal.kata.routine import results, toolbox
@@ -19,15 +19,21 @@ from rehearsal.ledger import Ledger, audit
 
 
 def withheld(connection: sa.Connection) -> tuple[str, ...]:
-    """The tools whose payloads are never stored."""
+    """Return the patterns of the tools whose payloads are never stored."""
     routines = catalog.tool_names(catalog.load(connection))
     return (*toolbox.OWN_TOOLS, *routines, *settings.load(connection).excluded)
 
 
-def write_entries(ledger: Ledger, masker: masking.Masker, entries: list[Entry]) -> None:
+def write_entries(ledger: Ledger, masker: masking.Masker, entries: list[Entry], wait: bool) -> bool:
+    """Store the entries that were made while recording was on.
+
+    Returns False, having stored nothing, if another writer has the ledger and `wait` is not set.
+    """
     with ledger.read() as connection:
         if settings.load(connection).enabled_at is None:
-            return
+            return True
+    if not wait and ledger.is_busy():
+        return False
     with ledger.write() as connection:
         # Under the lock, so that nothing slips in behind another process's `disable` or `exclude`.
         since, private = settings.load(connection).enabled_at, withheld(connection)
@@ -48,26 +54,33 @@ def write_entries(ledger: Ledger, masker: masking.Masker, entries: list[Entry]) 
         if costs := [entry._asdict() for entry in wanted if isinstance(entry, RequestCost)]:
             connection.execute(REQUESTS.insert(), costs)
         store.prune(connection)
+    return True
 
 
 def _judged(call: RawCall) -> RawCall:
+    """Return the call, marked as failed if its result says so."""
     return call._replace(ok=call.ok and results.failure(call.result) is None)
 
 
 def status(ledger: Ledger) -> Status:
-    with ledger.write() as connection:
-        store.prune(connection)
+    """Return whether Kata records and what it holds, without waiting for another writer."""
+    with ledger.read() as connection:
+        expired = store.has_expired(connection)
+    # While recording is off, nothing else would erase what has expired.
+    if expired and not ledger.is_busy():
+        with ledger.write() as connection:
+            store.prune(connection)
+    with ledger.read() as connection:
         chosen = settings.load(connection)
-        totals = sa.select(sa.func.count(), sa.func.total(CALLS.c.size))
-        calls, size = connection.execute(totals).one()
-        conversations = connection.scalar(sa.select(sa.func.count(CALLS.c.conversation.distinct())))
+        calls, size = store.totals(connection)
+        conversations = store.count_conversations(connection)
     return Status(
         enabled=chosen.enabled_at is not None,
         excluded=chosen.excluded,
         declared=chosen.declared,
         calls=calls,
-        conversations=conversations or 0,
-        bytes=int(size),
+        conversations=conversations,
+        bytes=size,
         path=ledger.location,
         max_calls=store.MAX_CALLS,
         max_bytes=store.MAX_BYTES,
@@ -76,6 +89,7 @@ def status(ledger: Ledger) -> Status:
 
 
 def import_history(ledger: Ledger, actor: Actor, history: History) -> Imported:
+    """Store the turns of a history that are not stored yet."""
     with ledger.read() as connection:
         private = withheld(connection)
     now = audit.now()
@@ -93,7 +107,11 @@ def import_history(ledger: Ledger, actor: Actor, history: History) -> Imported:
             fresh = [] if names & live else [r for r in rows if (r.conversation, r.turn) not in present]
             present.update((r.conversation, r.turn) for r in fresh)
             store.insert(connection, fresh)
-            added, known, calls = added + bool(fresh), known + bool(rows and not fresh), calls + len(fresh)
+            calls += len(fresh)
+            if fresh:
+                added += 1
+            elif rows:
+                known += 1
         dropped = store.prune(connection)
         audit.record(connection, "kata.imported", actor, conversations=added, calls=calls)
     return Imported(
@@ -105,7 +123,8 @@ def import_history(ledger: Ledger, actor: Actor, history: History) -> Imported:
     )
 
 
-def _rows(conversation: PastConversation, now: str, private: tuple[str, ...]) -> Iterator[Row]:
+def _rows(conversation: PastConversation, now: str, private: tuple[str, ...]) -> Iterator[CallRow]:
+    """Yield a conversation's calls as they are stored."""
     seen: Counter[str] = Counter()
     masker = masking.Masker()
     for requests in conversation.turns:
@@ -121,6 +140,7 @@ def _rows(conversation: PastConversation, now: str, private: tuple[str, ...]) ->
 
 
 def exclude(ledger: Ledger, actor: Actor, pattern: str) -> None:
+    """Withhold the payloads of the matching tools from now on, and erase those that are stored."""
     pattern = settings.tool_name(pattern)
     with ledger.write() as connection:
         settings.save(connection, excluded=sorted({*settings.load(connection).excluded, pattern}))
@@ -137,6 +157,8 @@ def exclude(ledger: Ledger, actor: Actor, pattern: str) -> None:
 
 
 def forget(ledger: Ledger, actor: Actor, conversation: str | None) -> int:
+    """Erase what was recorded of one conversation, or of all, and return how many calls went."""
+
     def chosen(table: sa.TableClause) -> sa.ColumnElement[bool]:
         return sa.true() if conversation is None else table.c.conversation == conversation
 

@@ -18,7 +18,7 @@ from rehearsal.kata.mining import validate
 from rehearsal.kata.models import Confirm, Dispatch, Routine, RoutineSavings, Run, Saved, Savings
 from rehearsal.kata.routine import executor, toolbox
 from rehearsal.kata.routine.executor import RunOutcome
-from rehearsal.kata.tables import RUNS
+from rehearsal.kata.tables import RUNS, insert_row
 from rehearsal.ledger import Ledger, audit
 
 MAX_FAILURES = 5
@@ -129,12 +129,11 @@ def _record(connection: sa.Connection, number: int, result: Run, caller: Caller)
         "status": result.status,
         **result.saved.model_dump(),
     }
-    inserted = connection.execute(RUNS.insert().values(conversation=caller.conversation, body=body, **values))
+    insert = RUNS.insert().values(conversation=caller.conversation, body=body, **values)
+    run_id = insert_row(connection, insert)
     store.prune(connection)
 
-    approval.record_event(
-        connection, "kata.ran", caller.actor, routine, run=inserted.lastrowid, status=result.status
-    )
+    approval.record_event(connection, "kata.ran", caller.actor, routine, run=run_id, status=result.status)
     failures = routine.failures
     if result.status == "completed":
         failures = 0
@@ -144,7 +143,7 @@ def _record(connection: sa.Connection, number: int, result: Run, caller: Caller)
     if failures >= MAX_FAILURES and routine.status == "approved":
         catalog.save(connection, routine, status="suspended", note=f"It failed {failures} times in a row.")
         approval.record_event(connection, "kata.suspended", caller.actor, routine)
-    return result.model_copy(update={"id": inserted.lastrowid})
+    return result.model_copy(update={"id": run_id})
 
 
 def _storable(result: Run, *, private: bool) -> Run:

@@ -30,9 +30,8 @@ def load(connection: sa.Connection) -> Settings:
 
 def save(connection: sa.Connection, **changes: object) -> None:
     for name, value in changes.items():
-        connection.execute(
-            SETTINGS.insert().prefix_with("OR REPLACE").values(name=name, value=json.dumps(value))
-        )
+        connection.execute(SETTINGS.delete().where(SETTINGS.c.name == name))
+        connection.execute(SETTINGS.insert().values(name=name, value=json.dumps(value)))
 
 
 def tool_name(tool: object) -> str:

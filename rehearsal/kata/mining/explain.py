@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal
 
-from rehearsal.kata.history.masking import MASK
+from rehearsal.kata.history.secret_patterns import MASK
 from rehearsal.kata.history.trace import Call
 from rehearsal.kata.mining.identifiers import holds_id, is_id
 from rehearsal.kata.mining.walks import Walk

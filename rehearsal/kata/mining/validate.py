@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rehearsal.kata.history.masking import MASK, Masker
+from rehearsal.kata.history.masking import Masker
+from rehearsal.kata.history.secret_patterns import MASK
 from rehearsal.kata.mining import induce, walks
 from rehearsal.kata.mining.identifiers import holds_id, is_id
 from rehearsal.kata.mining.stub import Stub

@@ -53,7 +53,6 @@ class _Opaque(Exception):
     """Raised for a command that is not understood. The message says why."""
 
 
-
 def is_operand(value: object) -> bool:
     """Whether a value, once quoted, can only be data. A leading dash would make it an option."""
     return isinstance(value, str) and value.isprintable() and value[:1] not in ("", "-")

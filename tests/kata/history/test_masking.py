@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from rehearsal.kata.history.masking import MASK, MAX_PAYLOAD, Masker
+from rehearsal.kata.history.masking import MAX_PAYLOAD, Masker
+from rehearsal.kata.history.secret_patterns import MASK, PATTERNS
 
 SECRET = "Zq8xW3vLp0Tk"
 
@@ -87,6 +88,14 @@ def test_a_secret_in_text_is_masked(form):
 )
 def test_a_secret_in_a_structure_is_masked(value):
     assert SECRET not in str([Masker().payload(value, ""), Masker().payload({}, json.dumps(value))])
+
+
+@pytest.mark.parametrize("row", PATTERNS, ids=lambda row: row.name)
+def test_each_pattern_masks_its_own_example(row):
+    text = row.example.format(SECRET * 3)
+    assert row.regex.search(text)
+    assert any(hint in text.lower() for hint in row.hints)
+    assert SECRET not in Masker().text(text)
 
 
 def test_json_escapes_do_not_hide_a_secret():

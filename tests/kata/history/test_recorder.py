@@ -120,3 +120,20 @@ def test_the_oldest_calls_go_when_the_history_is_full(recording, home, monkeypat
 def test_old_calls_expire(kata, candidate, home):
     sql(home, "UPDATE kata_calls SET at = '2001-01-01'")
     assert (kata.discover(), kata.status().calls) == ([], 0)
+    assert sql(home, "SELECT count(*) FROM kata_calls") == [(0,)]
+
+
+def test_what_a_host_calls_every_turn_answers_while_another_writer_has_the_ledger(recording, candidate, home):
+    schemas = {tool: {"parameters": {}} for tool in candidate.tools}
+    recording.set_tools(schemas)
+    sql(home, "UPDATE kata_calls SET at = '2001-01-01' WHERE id = 1")
+    with closing(sqlite3.connect(home / "ledger.sqlite", isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        record(recording, "buffered", triage("dev"))
+        assert recording.status().calls == 8
+        assert recording.set_tools(schemas) == []
+        assert [routine.id for routine in recording.routines()] == [candidate.id]
+        assert recording.mention() is None
+        recording.flush(wait=False)
+    assert recording.status().calls == 11
+    assert recording.mention()
