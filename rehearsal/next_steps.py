@@ -206,8 +206,18 @@ _SLASH_VERBS = {
 }
 
 
-def spell(prefix: str, command: str) -> str:
-    """Return a command as it is typed after `prefix`. One that a chat lacks is run at Hermes's terminal."""
+def quote(prefix: str, command: str) -> str:
+    """Return a command in backticks, as it is typed after `prefix`."""
+    return f"`{_spell(prefix, command)}`"
+
+
+def at_terminal(prefix: str) -> str:
+    """Return how the reader whose commands start with `prefix` starts one at a terminal."""
+    return HERMES_TERMINAL if prefix.startswith("/") else prefix
+
+
+def _spell(prefix: str, command: str) -> str:
+    """Return the whole command. One that a chat lacks is given for Hermes's terminal."""
     if not prefix.startswith("/"):
         return f"{prefix} {command}"
     verb, space, rest = command.partition(" ")
@@ -235,6 +245,6 @@ def _worded(cause: str, step: NextStep, template: str, prefix: str) -> str:
     if not template:
         return cause
     words, arguments = _WORDS[step.action], step._asdict()
-    command = spell(prefix, words.command.format(**arguments).strip())
-    sentences = template.format(command=f"`{command}`", **arguments)
+    command = quote(prefix, words.command.format(**arguments).strip())
+    sentences = template.format(command=command, **arguments)
     return f"{cause} {sentences}" if words.follows_cause else sentences

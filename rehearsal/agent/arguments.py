@@ -32,7 +32,7 @@ class Databases(Model):
 
 class Inspect(Model):
     """Look at a shop without changing it: its schema, totals, customers, and candidate duplicates with the
-    conflicts that merging them would raise. The skill hermes-rehearsal:merge-customers has the workflow."""
+    conflicts that merging them would raise."""
 
     database: _Database
     view: Annotated[
@@ -88,18 +88,20 @@ TOOLS: dict[str, type[Model]] = {
 
 
 def parse(name: str, given: object) -> Model:
+    """Return a tool call's validated arguments, or refuse them without repeating their values."""
     model = TOOLS[name]
     try:
         return model.model_validate({} if given is None else given)
     except ValidationError as error:
         advice = (
             f"{name} takes {', '.join(model.model_fields) or 'no arguments'}; see its schema. "
-            "No argument approves or applies anything: only the user can, with a slash command."
+            "No argument approves or applies anything: only the user can."
         )
         raise invalid("invalid_arguments", "call", error, advice) from None
 
 
 def schemas() -> list[dict[str, Any]]:
+    """Generate each tool's name, description and parameters from its model."""
     found = []
     for name, model in TOOLS.items():
         schema = model.model_json_schema()
@@ -110,7 +112,10 @@ def schemas() -> list[dict[str, Any]]:
 
 
 def _plain(node: Any, definitions: dict[str, Any]) -> Any:
-    """Without references and null unions, which some providers refuse, or titles, which only cost tokens."""
+    """Return a schema without references, null unions or titles.
+
+    Some providers refuse the first two, and titles only cost tokens.
+    """
     if isinstance(node, list):
         return [_plain(item, definitions) for item in node]
     if not isinstance(node, dict):

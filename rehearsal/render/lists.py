@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from rehearsal.models import Page, Pair, PlanSummary, Recovery
-from rehearsal.render.plan import settling, status
+from rehearsal.render.plan import add_hint, status
 from rehearsal.render.report import Cell, Report
+from rehearsal.render.statuses import BY_STATUS
 from rehearsal.render.text import cut, moment
 
 
@@ -55,8 +56,7 @@ def recoveries(items: Sequence[Recovery], *, prefix: str = "rehearsal") -> Repor
         report.line(item.message)
         for row in item.rows:
             report.line(("* ", "bold red"), cut(row, 1000), indent=2)
-        if item.status == "uncertain":
-            report.add(settling(item.plan, prefix=prefix))
-        elif item.status == "ready":
-            report.hint("Apply it", "apply", item.plan)
+        if item.status in ("uncertain", "ready"):
+            for hint in BY_STATUS[item.status].hints:
+                add_hint(report, hint, item.plan)
     return report

@@ -1,6 +1,5 @@
 """A plan as a person reads it: in review, before approval, and once applied."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -8,26 +7,14 @@ from typing import TYPE_CHECKING, Any
 from rehearsal.errors import listed
 from rehearsal.models import Page, Plan, Receipt, Revenue, Status, Totals
 from rehearsal.paging import paged
-from rehearsal.render import conflicts, sections
+from rehearsal.render import conflicts, sections, statuses
 from rehearsal.render.report import Cell, Report
-from rehearsal.render.text import Section, cut, moment, operand
+from rehearsal.render.text import Section, cut, moment
 from rehearsal.wording import counted
 
 if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
 
-_STATUSES: dict[Status, tuple[str, str]] = {
-    "ready": ("green", "Every check passed and no conflict is open. Nothing has been written yet."),
-    "needs_review": ("yellow", "A person has to decide the open conflicts. Nothing has been written."),
-    "blocked": ("red", "A check failed or a rule forbids a merge, so this plan cannot be applied."),
-    "empty": ("yellow", "The decisions left nothing to apply."),
-    "superseded": ("dim", "A newer plan has taken the place of this one."),
-    "stale": ("red", "Something that it relied on has changed since the rehearsal, so it cannot be applied."),
-    "applying": ("yellow", "It is being applied, or its application was interrupted."),
-    "applied": ("green", "The source holds these changes."),
-    "undone": ("dim", "All its merges have been undone."),
-    "uncertain": ("red", "After an interruption, the source matches neither the state before nor after."),
-}
 _PREVIEWS: dict[Section, int] = {
     "takes": 20, "notes": 20, "merges": 10, "conflicts": 12, "decisions": 10, "changes": 20, "discarded": 10,
 }  # fmt: skip
@@ -101,7 +88,7 @@ def receipt(done: Receipt, *, prefix: str = "rehearsal", undoable: bool = True) 
 def heading(plan: Plan) -> Report:
     title = f"{'Undo plan' if plan.kind == 'undo' else 'Plan'} {plan.id} for {plan.source}: "
     report = Report().line((title, "bold"), status(plan.status)).line(plan.summary)
-    report.line((_STATUSES[plan.status][1], "dim"))
+    report.line((statuses.guidance(plan).meaning, "dim"))
     if plan.erased:
         report.line(("A customer's details were erased from this plan.", "yellow"))
     if plan.reasons:
@@ -112,7 +99,7 @@ def heading(plan: Plan) -> Report:
 
 
 def status(word: Status) -> tuple[str, str]:
-    return word, f"bold {_STATUSES[word][0]}"
+    return word, f"bold {statuses.BY_STATUS[word].colour}"
 
 
 def checks(plan: Plan, *, passed: bool = True) -> Report:
@@ -159,52 +146,22 @@ def revenue_label(column: str | None, currency: str | None) -> str:
 
 
 def next_steps(plan: Plan, *, prefix: str = "rehearsal") -> Report:
+    """Return the hints that suit a plan's status."""
     report = Report(prefix)
-    match plan.status:
-        case "ready":
-            report.hint("Apply it", "apply", plan.id)
-        case "needs_review" if len(plan.conflicts) == 1:
-            report.hint("Decide", "resolve", plan.id, *operand(plan.conflicts[0].id))
-        case "needs_review":
-            report.hint("Decide one by one", "resolve", plan.id)
-            report.add(_bulk_hint(plan, prefix))
-            if plan.merges > 1:
-                report.hint("Or leave the undecided merges out", "resolve", plan.id, "--set-aside")
-        case "blocked" if plan.kind == "undo":
-            report.hint("Put right what the checks name, then", "refresh", plan.id)
-        case "blocked":
-            report.line("Correct the proposal and propose it again.")
-            if 0 < len({merge for check in plan.checks for merge in check.merges}) < plan.merges:
-                report.hint("Or leave the merges at fault out", "resolve", plan.id, "--set-aside")
-        case "stale":
-            report.hint("Rehearse it again, keeping the decisions that still hold", "refresh", plan.id)
-        case "superseded" if plan.successor:
-            report.hint("The newer plan", "review", plan.successor)
-        case "applying":
-            report.hint("If it was interrupted", "recover")
-        case "uncertain":
-            report.add(settling(plan.id, prefix=prefix))
-        case "applied" if plan.kind == "merge" and not plan.erased:
-            report.hint("To reverse it", "undo", plan.id)
+    for hint in statuses.guidance(plan).hints:
+        if hint.when(plan):
+            more_words = hint.more_words(plan, prefix) if hint.more_words else ()
+            add_hint(report, hint, plan.id, *more_words)
     return report
 
 
-def settling(plan: str, *, prefix: str = "rehearsal") -> Report:
-    report = Report(prefix).line("Look at those rows in the source, then record what you find.")
-    report.shell_hint("If the plan did commit", "recover", "--settle", plan, "--outcome", "applied")
-    return report.shell_hint("If it did not", "recover", "--settle", plan, "--outcome", "not-applied")
-
-
-def _bulk_hint(plan: Plan, prefix: str) -> Report:
-    """How to answer the commonest question, which no hint answers for the reader."""
-    report = Report(prefix)
-    sorts = Counter(conflicts.sort(item) for item in plan.conflicts if item.in_bulk)
-    for (kind, table, columns, _), number in sorts.most_common(1):
-        if number > 1:
-            narrow = ("--column", columns[0]) if kind == "value" and columns else ("--table", table)
-            choice = ("--all" if prefix.startswith("/") else "--choice", "CHOICE")
-            report.hint("Or in bulk", "resolve", plan.id, "--kind", kind, *narrow, *choice)
-    return report
+def add_hint(report: Report, hint: statuses.Hint, plan_id: str, *more_words: object) -> None:
+    if not hint.command:
+        report.line(hint.purpose)
+    elif hint.terminal_only:
+        report.shell_hint(hint.purpose, *hint.words(plan_id), *more_words)
+    else:
+        report.hint(hint.purpose, *hint.words(plan_id), *more_words)
 
 
 def _lists(plan: Plan, names: Iterable[Section], prefix: str) -> Report:

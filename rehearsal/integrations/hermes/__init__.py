@@ -15,7 +15,7 @@ from rehearsal.integrations.hermes import install
 from rehearsal.integrations.hermes.host import LOCAL_SURFACES, Host, workspace_home
 from rehearsal.integrations.hermes.observer import Observer
 from rehearsal.integrations.hermes.routines import TOOLSET, Routines
-from rehearsal.next_steps import HERMES_TERMINAL
+from rehearsal.next_steps import HERMES_TERMINAL, SLASH
 
 __all__ = ["register", "workspace_home"]
 
@@ -28,6 +28,8 @@ def register(ctx: Any) -> None:
     observer = Observer(host, routines)
 
     for schema in agent.schemas():
+        if schema["name"] == "rehearsal_inspect":
+            schema["description"] += " The skill hermes-rehearsal:merge-customers has the workflow."
         toolset = TOOLSET if schema["name"] == "kata_run" else "rehearsal"
         host.add_tool(toolset, schema, partial(_tool, routines, schema["name"]))
     routines.restore()
@@ -62,7 +64,7 @@ def _tool(routines: Routines, name: str, arguments: object, /, **ids: Any) -> st
         return routines.run_named(arguments, ids)
     from rehearsal.agent import tools
 
-    return tools.call(workspace_home(), name, arguments)
+    return tools.call(workspace_home(), name, arguments, prefix=SLASH)
 
 
 def _take_all(parser: argparse.ArgumentParser) -> None:

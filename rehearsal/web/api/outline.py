@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rehearsal.models import Conflict, Plan
+from rehearsal.render import statuses
 
 _PAGED = ("conflicts", "decisions", "takes", "notes", "reasons")
 
@@ -37,13 +38,19 @@ def conflicts(plan: Plan, topic: int | None) -> list[Conflict]:
     """The open conflicts: all, or those of the topic at this position in the outline."""
     if topic is None:
         return list(plan.conflicts)
-    return [found for one in _topics(plan)[topic:][:1] for found in plan.conflicts if one.covers(found)]
+    try:
+        chosen = _topics(plan)[topic]
+    except IndexError:
+        return []
+    return [conflict for conflict in plan.conflicts if chosen.covers(conflict)]
 
 
 def of(plan: Plan) -> dict[str, Any]:
+    """Return the plan with counts in place of its long lists, and with its verdict and topics."""
     left_out: dict[str, Any] = {**dict.fromkeys(_PAGED, True), "checks": {"__all__": {"merges"}}}
     return {
         **plan.model_dump(exclude=left_out),
+        "verdict": statuses.for_app(plan),
         "counts": {name: len(getattr(plan, name)) for name in _PAGED},
         "topics": [_summary(topic, plan) for topic in _topics(plan)],
     }

@@ -69,8 +69,11 @@ def test_the_manifest_names_the_package_and_its_version():
 
 
 def test_the_registered_schemas_are_those_of_the_models(host):
-    registered = [tool.schema for tool in host.tools.values()]
-    assert registered == arguments.schemas(), "Run: python -m rehearsal.agent.arguments"
+    expected = {schema["name"]: schema for schema in arguments.schemas()}
+    expected["rehearsal_inspect"]["description"] += (
+        " The skill hermes-rehearsal:merge-customers has the workflow."
+    )
+    assert {name: tool.schema for name, tool in host.tools.items()} == expected
 
 
 def test_no_tool_takes_a_location_or_an_approval(host):
