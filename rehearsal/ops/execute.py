@@ -1,9 +1,10 @@
 """Compiling operations to set-based Core statements, and running them. Rehearsal, apply and undo all come here."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from operator import itemgetter
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,81 +12,108 @@ from rehearsal.cells import Row
 from rehearsal.ops.operations import Operation
 from rehearsal.shop.schema import Column
 from rehearsal.sources.base import Expression, Rejected, Session
+from rehearsal.sources.base.writes import RowAddresses
+
+
+class _Statement(NamedTuple):
+    sql: sa.Executable
+    rows: int
+    """How many rows it must write."""
 
 
 def execute(session: Session, operations: Sequence[Operation]) -> None:
-    """Raises `Rejected` if a constraint refuses, or if a statement writes more or fewer rows than it names."""
-    addresses = _locate(session, operations)
+    """Run the operations in order.
+
+    Raises `Rejected` if a constraint refuses, or if a statement writes more or fewer rows than it names.
+    """
+    addresses = _locate_keyless_rows(session, operations)
     with ExitStack() as staging:
         compiled = [
-            (operation, statement, size)
+            (operation, statement)
             for n, operation in enumerate(operations)
-            for statement, size in _compile(session, operation, addresses.get(n), staging)
+            for statement in _compile(session, operation, addresses.get(n), staging)
         ]
-        counts = session.run([statement for _, statement, _ in compiled])
-    for (operation, _, size), count in zip(compiled, counts, strict=True):
-        if count != size:
+        counts = session.writes.run([statement.sql for _, statement in compiled])
+    for (operation, statement), count in zip(compiled, counts, strict=True):
+        if count != statement.rows:
             raise Rejected(
-                f"an {operation.action} of {size:,} rows in {operation.table} wrote {count:,}", unique=False
+                f"an {operation.action} of {statement.rows:,} rows in {operation.table} wrote {count:,}",
+                unique=False,
             )
 
 
-Addresses = tuple[Sequence[Column], list[Row]]
+def _locate_keyless_rows(session: Session, operations: Sequence[Operation]) -> dict[int, RowAddresses]:
+    """Return the addresses of the rows without a key, by the position of their operation.
 
-
-def _locate(session: Session, operations: Sequence[Operation]) -> dict[int, Addresses]:
-    """Rows without a key are found a table at a time, so that two operations never pick the same copy."""
+    They are found a table at a time, so that two operations never pick the same copy of a row.
+    """
     keyless = defaultdict(list)
     for n, operation in enumerate(operations):
         if operation.targets and not operation.keyed:
             keyless[operation.table].append(n)
     found = {}
-    for name, numbers in keyless.items():
-        rows = [row for n in numbers for row in operations[n].targets]
-        if located := session.locate(session.schema.tables[name], rows):
-            remaining = iter(located[1])
-            for n in numbers:
-                found[n] = (located[0], [next(remaining) for _ in operations[n].targets])
+    for name, positions in keyless.items():
+        rows = [row for n in positions for row in operations[n].targets]
+        if located := session.writes.locate(session.schema.tables[name], rows):
+            remaining = iter(located.rows)
+            for n in positions:
+                found[n] = RowAddresses(located.columns, [next(remaining) for _ in operations[n].targets])
     return found
 
 
 def _compile(
-    session: Session, operation: Operation, addresses: Addresses | None, staging: ExitStack
-) -> Iterator[tuple[sa.Executable, int]]:
-    table = session.schema.tables[operation.table]
+    session: Session, operation: Operation, addresses: RowAddresses | None, staging: ExitStack
+) -> list[_Statement]:
+    """Return the statements of one operation. The tables that they join stay staged until `staging` closes."""
+    if operation.action == "insert":
+        return [_compile_insert(session, operation, staging)]
+    table, writes = session.schema.tables[operation.table], session.writes
     written = [table.column(name) for name in operation.columns]
-    keys, targets = addresses or (
-        [table.column(name) for name in table.key if operation.keyed],
-        operation.targets,
-    )
-    clause = session.address(table, keys if addresses else ())
+    if addresses:
+        keys, targets = addresses
+        clause = session.table_with(table, keys)
+    else:
+        keys = [table.column(name) for name in table.key] if operation.keyed else []
+        targets = operation.targets
+        clause = session.table(table)
+    values = operation.values or [()] * len(targets)
 
-    def statement(cells: Sequence[Expression]) -> sa.Update | sa.Delete:
-        match = [clause.c[key.name] == cell for key, cell in zip(keys, cells, strict=False)]
+    def statement(key_cells: Sequence[Expression], new_cells: Sequence[Expression]) -> sa.Update | sa.Delete:
+        match = [clause.c[key.name] == cell for key, cell in zip(keys, key_cells, strict=True)]
         if operation.action == "delete":
             return clause.delete().where(*match)
-        values = {clause.c[c.name]: cell for c, cell in zip(written, cells[len(keys) :], strict=True)}
-        return session.finish(clause.update().where(*match).values(values))
+        assigned = {clause.c[column.name]: cell for column, cell in zip(written, new_cells, strict=True)}
+        return writes.fail_on_conflict(clause.update().where(*match).values(assigned))
 
-    values = operation.values or [()] * len(targets)
-    if operation.action == "insert":
-        staged = staging.enter_context(session.stage(written, values, 0))
-        rows = sa.select(*(staged.c[f"c{n}"] for n in range(len(written)))).order_by(staged.c.n)
-        yield session.finish(clause.insert().from_select(operation.columns, rows)), len(values)
-    elif not keys:
-        for row, new in zip(targets, values, strict=True):
-            yield session.only(statement(list(map(session.literal, new, written))), table, row), 1
-    elif len(targets) == 1:
+    def literals(row: Row, columns: Sequence[Column]) -> list[Expression]:
+        return list(map(session.values.literal, row, columns))
+
+    if not keys:
+        return [
+            _Statement(writes.limit_to_row(statement([], literals(new, written)), table, row), 1)
+            for row, new in zip(targets, values, strict=True)
+        ]
+    if len(targets) == 1:
         # Probing for collisions writes single rows by the thousand, and a table for each would be slow.
-        yield statement(list(map(session.literal, targets[0] + values[0], [*keys, *written]))), 1
-    else:
-        joined = [target + new for target, new in zip(targets, values, strict=True)]
-        with suppress(TypeError):
-            # In key order each page is visited once. Keys of mixed types stay as they come.
-            joined.sort(key=itemgetter(0))
-        staged = staging.enter_context(session.stage([*keys, *written], joined, len(keys)))
-        cells = [staged.c[f"c{n}"] for n in range(len(keys) + len(written))]
-        if operation.action == "delete":
-            yield session.delete(clause, [clause.c[key.name] for key in keys], cells), len(targets)
-        else:
-            yield statement(cells), len(targets)
+        return [_Statement(statement(literals(targets[0], keys), literals(values[0], written)), 1)]
+    rows = [target + new for target, new in zip(targets, values, strict=True)]
+    with suppress(TypeError):
+        # In key order each page is visited once. Keys of mixed types stay as they come.
+        rows.sort(key=itemgetter(0))
+    staged = staging.enter_context(session.stage([*keys, *written], rows, len(keys)))
+    cells = [staged.c[f"c{n}"] for n in range(len(keys) + len(written))]
+    if operation.action == "delete":
+        return [
+            _Statement(writes.delete_staged(clause, [clause.c[key.name] for key in keys], cells), len(rows))
+        ]
+    return [_Statement(statement(cells[: len(keys)], cells[len(keys) :]), len(rows))]
+
+
+def _compile_insert(session: Session, operation: Operation, staging: ExitStack) -> _Statement:
+    table = session.schema.tables[operation.table]
+    clause = session.table(table)
+    columns = [table.column(name) for name in operation.columns]
+    staged = staging.enter_context(session.stage(columns, operation.values, 0))
+    rows = sa.select(*(staged.c[f"c{n}"] for n in range(len(columns)))).order_by(staged.c.n)
+    insert = clause.insert().from_select(operation.columns, rows)
+    return _Statement(session.writes.fail_on_conflict(insert), len(operation.values))

@@ -1,4 +1,4 @@
-"""The databases that people connect: their structure, their mapping, and one package for each dialect."""
+"""The databases that people connect: `base` says what a dialect provides, and each dialect has a package."""
 
 import importlib
 import os
@@ -16,7 +16,7 @@ _ADDRESS = re.compile(r"[\w+]{2,}://|^[^/\\]{2,}:.*@|:[^/\\]*@|\b(password|pwd)\
 
 
 def open_database(location: str | os.PathLike[str], password_env: str | None = None) -> "Database":
-    """`location` is a path or a SQLAlchemy URL."""
+    """Return the database at a path or a SQLAlchemy URL. Nothing is connected to yet."""
     import sqlalchemy as sa
 
     from rehearsal.sources.sqlite import SQLite
@@ -60,7 +60,7 @@ def _require(driver: str, *, extra: str) -> None:
 
 
 def default_name(source: str) -> str:
-    """The file's or the database's own name, in characters that need no quoting."""
+    """Return the file's or the database's own name, in characters that need no quoting."""
     from anyascii import anyascii
 
     if "://" in source:

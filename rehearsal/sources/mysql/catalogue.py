@@ -12,7 +12,7 @@ from rehearsal.shop.schema import Column, Kind, Obstacle, Reference, Schema, Tab
 from rehearsal.sources.mysql.grants import Grants
 
 Query = Callable[[str], list[Any]]
-Name = tuple[str, str]
+FullName = tuple[str, str]
 """A database, and a table in it."""
 
 _KEYS = """
@@ -49,42 +49,41 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-class Place(NamedTuple):
-    """What a `Table` does not say."""
+class MySQLDetails(NamedTuple):
+    """What the catalogue says of a table beyond its `Table`."""
 
     database: str
     name: str
     definition: str
+    """From SHOW CREATE TABLE."""
     indexes: dict[str, tuple[str, ...]]
-    """Those that a query can be made to use."""
+    """The columns of each index that a query can be made to use."""
 
 
-class Catalogue(NamedTuple):
-    schema: Schema
-    places: dict[str, Place]
-
-
-def quote(name: str) -> str:
+def backquote(name: str) -> str:
+    """Quote a name for a statement that is written as text."""
     return "`" + name.replace("`", "``") + "`"
 
 
-def reflect(query: Query, escape: Callable[[str], str]) -> Catalogue:
+def reflect(query: Query, escape: Callable[[str], str]) -> tuple[Schema, dict[str, MySQLDetails]]:
+    """Return the schema and each table's details. Plans store the schema's fingerprint, so it must never change."""
     ((home, version),) = query("SELECT DATABASE(), VERSION()")
+    mariadb = "MariaDB" in version
     grants = Grants(line for (line,) in query("SHOW GRANTS"))
     if not grants.allow("SELECT", home):
         raise RehearsalError(
             "missing_privilege",
             f"The user cannot see every table of {home}, so rows that refer to a customer could go unnoticed. "
-            f"Grant SELECT on {quote(home)}.*, or connect as another user.",
+            f"Grant SELECT on {backquote(home)}.*, or connect as another user.",
         )
 
-    def label(name: Name) -> str:
+    def label(name: FullName) -> str:
         return name[1] if name[0] == home else ".".join(name)
 
     keys = _grouped(query(_KEYS), 5)
-    outside = _tied(home, [(key[:2], key[3:]) for key in keys])
+    outside = _linked_tables(home, [(key[:2], key[3:]) for key in keys])
     tables: dict[str, Table] = {}
-    places: dict[str, Place] = {}
+    details: dict[str, MySQLDetails] = {}
     obstacles: list[Obstacle] = []
     defined: list[object] = []
     for database in sorted({home, *(database for database, _ in outside)}):
@@ -100,30 +99,40 @@ def reflect(query: Query, escape: Callable[[str], str]) -> Catalogue:
             if kind == "VIEW":
                 obstacles.append(Obstacle("view", name))
                 continue
-            made = query(f"SHOW CREATE TABLE {quote(database)}.{quote(bare)}")[0][1]
-            defined.append(definition := re.sub(r"(\n\) .*?) AUTO_INCREMENT=\d+", r"\1", made))
+            made = query(f"SHOW CREATE TABLE {backquote(database)}.{backquote(bare)}")[0][1]
+            definition = re.sub(r"(\n\) .*?) AUTO_INCREMENT=\d+", r"\1", made)
+            defined.append(definition)
             tables[name], usable = _table(name, columns[(bare,)], indexes[(bare,)], definition)
-            places[name] = Place(database, bare, definition, usable)
-            # MySQL shows a trigger only to who may create one, and MariaDB to whoever may write the table.
-            blind = "MariaDB" not in version and not grants.allow("TRIGGER", database, bare)
-            faults = {
-                f"non-transactional ({engine}) table": engine != "InnoDB",
-                "system-versioned table": kind == "SYSTEM VERSIONED",
-                "missing SELECT privilege on": not grants.allow("SELECT", database, bare),
-                "missing TRIGGER privilege on": blind and grants.allow("UPDATE", database, bare),
-            }
-            obstacles += [Obstacle(fault, name, name, local=True) for fault, found in faults.items() if found]
+            details[name] = MySQLDetails(database, bare, definition, usable)
+            faults = _faults((database, bare), kind, engine, grants, mariadb=mariadb)
+            obstacles += [Obstacle(fault, name, name, local=True) for fault in faults]
             obstacles += [Obstacle("trigger", t, name, frozenset({event})) for t, event in triggers[(bare,)]]
     for key, pairs in sorted(keys.items()):
         child, parent = tables.get(label(key[:2])), tables.get(label(key[3:]))
         if child and parent:
-            tables[child.name] = _with_key(child, parent, pairs)
+            tables[child.name] = _with_foreign_key(child, parent, pairs)
     if grants.allow("PROCESS"):
-        obstacles += _unseen(query, "MariaDB" in version, places)
-    return Catalogue(Schema(tables, digest(defined), tuple(obstacles)), places)
+        obstacles += _hidden_foreign_keys(query, mariadb, details)
+    return Schema(tables, digest(defined), tuple(obstacles)), details
+
+
+def _faults(name: FullName, kind: str, engine: str, grants: Grants, *, mariadb: bool) -> list[str]:
+    """Return the reasons why a write to this table cannot be rehearsed."""
+    faults = []
+    if engine != "InnoDB":
+        faults.append(f"non-transactional ({engine}) table")
+    if kind == "SYSTEM VERSIONED":
+        faults.append("system-versioned table")
+    if not grants.allow("SELECT", *name):
+        faults.append("missing SELECT privilege on")
+    # MySQL shows a trigger only to who may create one, and MariaDB to whoever may write the table.
+    if not mariadb and grants.allow("UPDATE", *name) and not grants.allow("TRIGGER", *name):
+        faults.append("missing TRIGGER privilege on")
+    return faults
 
 
 def _grouped(rows: Iterable[Any], width: int) -> dict[Any, list[Any]]:
+    """Group rows by their first `width` cells, which are taken off them."""
     found = defaultdict(list)
     for row in rows:
         # MySQL gives some of its catalogue as bytes.
@@ -132,9 +141,9 @@ def _grouped(rows: Iterable[Any], width: int) -> dict[Any, list[Any]]:
     return found
 
 
-def _tied(home: str, edges: list[tuple[Name, Name]]) -> set[Name]:
-    """The tables elsewhere that refer to ours, however indirectly, and the parents of all those."""
-    found: set[Name] = set()
+def _linked_tables(home: str, edges: list[tuple[FullName, FullName]]) -> set[FullName]:
+    """Return the tables elsewhere that refer to ours, however indirectly, and the parents of all those."""
+    found: set[FullName] = set()
     while more := {child for child, parent in edges if parent[0] == home or parent in found} - found:
         found |= more
     found |= {parent for child, parent in edges if child[0] == home or child in found}
@@ -144,6 +153,7 @@ def _tied(home: str, edges: list[tuple[Name, Name]]) -> set[Name]:
 def _table(
     name: str, columns: list[Any], indexes: list[Any], definition: str
 ) -> tuple[Table, dict[str, tuple[str, ...]]]:
+    """Return the table, and the columns of each index that a query can be made to use."""
     uniques, usable, primary = [], {}, ()
     for (index, unique), parts in _grouped(indexes, 2).items():
         names = tuple(column for column, _ in parts if column is not None)
@@ -151,10 +161,9 @@ def _table(
         if index == "PRIMARY":
             primary = names
         if unique:
-            uniques.append(
-                Unique(index, names, whole and (index == "PRIMARY" or not any(n for _, n in parts)))
-            )
-        hidden = rf"KEY {re.escape(quote(index))} .*(IGNORED|INVISIBLE|USING HASH)"
+            on_prefixes = index != "PRIMARY" and any(length for _, length in parts)
+            uniques.append(Unique(index, names, plain=whole and not on_prefixes))
+        hidden = rf"KEY {re.escape(backquote(index))} .*(IGNORED|INVISIBLE|USING HASH)"
         if whole and not re.search(hidden, definition):
             usable[index] = names
     return Table(name, tuple(_column(*row) for row in columns), primary, tuple(uniques)), usable
@@ -166,23 +175,28 @@ def _column(name: str, type_: str, nullable: int, collation: str | None, extra: 
     return Column(name, type_, kind, bool(nullable), collation, generated, "on update" in extra.lower())
 
 
-def _with_key(child: Table, parent: Table, pairs: list[Any]) -> Table:
-    # A key can spell a column in another case.
-    columns, targets = (
-        tuple({name.lower(): name for name in table.names}.get(name.lower(), "") for name in names)
-        for table, names in zip((child, parent), zip(*pairs, strict=True), strict=True)
-    )
-    keys = [Reference(child.name, columns, parent.name, targets)] if all(targets) else []
-    return replace(child, foreign_keys=(*child.foreign_keys, *keys))
+def _with_foreign_key(child: Table, parent: Table, pairs: list[Any]) -> Table:
+    """Return the child with a foreign key of these (column, target) pairs, unless a target does not exist."""
+    columns = tuple(_spell(child, column) for column, _ in pairs)
+    targets = tuple(_spell(parent, target) for _, target in pairs)
+    if not all(targets):
+        return child
+    key = Reference(child.name, columns, parent.name, targets)
+    return replace(child, foreign_keys=(*child.foreign_keys, key))
 
 
-def _unseen(query: Query, mariadb: bool, places: dict[str, Place]) -> list[Obstacle]:
-    """InnoDB's own list has the foreign keys of every database, even one that the user may not open."""
-    known = {(place.database, place.name): name for name, place in places.items()}
+def _spell(table: Table, column: str) -> str:
+    """Return the column's name as its table spells it, or "". A foreign key can spell it in another case."""
+    return {name.lower(): name for name in table.names}.get(column.lower(), "")
+
+
+def _hidden_foreign_keys(query: Query, mariadb: bool, details: dict[str, MySQLDetails]) -> list[Obstacle]:
+    """Return the foreign keys to our tables from databases that the user may not open, which InnoDB still lists."""
+    known = {(place.database, place.name): name for name, place in details.items()}
     listing = "innodb_sys_foreign" if mariadb else "innodb_foreign"
     found = []
     for names in query(f"SELECT for_name, ref_name FROM information_schema.{listing}"):
-        child, parent = (_decode(name) for name in names)
+        child, parent = (_parse_innodb_name(name) for name in names)
         if parent in known and child[0] != parent[0] and child not in known:
             found.append(
                 Obstacle("foreign key from the unreadable table", ".".join(child), known[parent], local=True)
@@ -190,8 +204,8 @@ def _unseen(query: Query, mariadb: bool, places: dict[str, Place]) -> list[Obsta
     return found
 
 
-def _decode(path: str) -> Name:
-    """InnoDB writes `database/table`, with odd characters as in file names."""
+def _parse_innodb_name(path: str) -> FullName:
+    """Parse InnoDB's `database/table`, in which odd characters are written as in file names."""
     database, _, table = path.partition("/")
     database, table = (
         re.sub(r"@([0-9a-f]{4})", lambda m: chr(int(m[1], 16)), part) for part in (database, table)

@@ -10,17 +10,19 @@ import sqlalchemy as sa
 from pymysql.constants import CLIENT
 
 from rehearsal.errors import RehearsalError
-from rehearsal.sources.mysql.session import MODE, Compiler, MySQLSession
+from rehearsal.sources.mysql import sql_mode
+from rehearsal.sources.mysql.compiler import ForcedJoinCompiler
+from rehearsal.sources.mysql.session import MySQLSession
 from rehearsal.sources.server.address import Address
 from rehearsal.sources.server.database import CONNECT_SECONDS, IDLE_SECONDS, LOCK_SECONDS, Server, Trouble
-from rehearsal.sources.server.session import Mode, ServerSession
+from rehearsal.sources.server.session import ServerSession, SessionMode
 
 _FLAGS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
 _OPTIONS = ("charset", "ssl_ca", "ssl_cert", "ssl_key", "unix_socket", *_FLAGS)
 
 # With foreign keys off no cascade decides anything. Other sessions still check theirs, and wait for our locks.
 _SETTINGS = f"""
-SET SESSION sql_mode = '{MODE}', time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1,
+SET SESSION sql_mode = '{sql_mode.STRICT}', time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1,
     innodb_lock_wait_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}, sql_safe_updates = 0,
     sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0,
     sql_quote_show_create = 1, net_write_timeout = 3600, completion_type = 'NO_CHAIN'
@@ -41,14 +43,15 @@ _TROUBLES: dict[Trouble, tuple[int, ...]] = {
 
 class MySQL(Server):
     dialect = "mysql"
-    engine = "mysql+pymysql"
-    compiler = Compiler
-    session = MySQLSession
-    error = pymysql.MySQLError
+    engine_name = "mysql+pymysql"
+    compiler_class = ForcedJoinCompiler
+    session_class = MySQLSession
+    driver_error = pymysql.MySQLError
     password_places = "~/.my.cnf or MYSQL_PWD"
 
     def __init__(self, url: sa.URL, password_env: str | None) -> None:
-        super().__init__(address := Address(url.set(drivername=self.dialect), password_env, _OPTIONS))
+        address = Address(url.set(drivername=self.dialect), password_env, _OPTIONS)
+        super().__init__(address)
         host = address.options.get("unix_socket") or address.host or "localhost"
         self.identity = address.identity(self.dialect, host, address.port or 3306)
 
@@ -75,7 +78,7 @@ class MySQL(Server):
             **options,
         )
 
-    def begin(self, session: ServerSession, mode: Mode) -> None:
+    def begin(self, session: ServerSession, mode: SessionMode) -> None:
         session.query(_SETTINGS)
         session.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         if mode != "lock":
@@ -100,11 +103,16 @@ class MySQL(Server):
         for trouble, codes in _TROUBLES.items():
             if code in codes:
                 return trouble, str(said)
-        return "other", f"the server gave error {code}" if code and isinstance(code, int) else "it hung up"
+        if code and isinstance(code, int):
+            return "other", f"the server gave error {code}"
+        return "other", "it hung up"
 
 
 def _client_options() -> dict[str, str]:
-    """The driver could read this file, but would let a socket named there override the URL's host."""
+    """Return the `[client]` section of ~/.my.cnf.
+
+    The driver could read the file, but would let a socket named there override the URL's host.
+    """
     parser = configparser.RawConfigParser(allow_no_value=True, strict=False)
     try:
         lines = Path("~/.my.cnf").expanduser().read_text("utf-8").splitlines()
@@ -112,4 +120,10 @@ def _client_options() -> dict[str, str]:
         found = {name: value for name, value in parser.items("client") if value}
     except (OSError, RuntimeError, UnicodeError, configparser.Error):
         return {}
-    return {name: v[1:-1] if len(v) > 1 and v[0] == v[-1] in "'\"" else v for name, v in found.items()}
+    return {name: _unquote(value) for name, value in found.items()}
+
+
+def _unquote(value: str) -> str:
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        return value[1:-1]
+    return value

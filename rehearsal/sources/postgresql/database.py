@@ -8,10 +8,11 @@ import psycopg
 import sqlalchemy as sa
 
 from rehearsal.errors import RehearsalError
-from rehearsal.sources.postgresql.session import Compiler, PostgreSQLSession
+from rehearsal.sources.postgresql.compiler import PostgreSQLCompiler
+from rehearsal.sources.postgresql.session import PostgreSQLSession
 from rehearsal.sources.server.address import Address
 from rehearsal.sources.server.database import CONNECT_SECONDS, IDLE_SECONDS, LOCK_SECONDS, Server, Trouble
-from rehearsal.sources.server.session import Mode, ServerSession
+from rehearsal.sources.server.session import ServerSession, SessionMode
 
 _OLDEST = 13
 _OPTIONS = (
@@ -19,7 +20,7 @@ _OPTIONS = (
     "sslcrl", "sslkey", "sslmode", "sslrootcert", "target_session_attrs",
 )  # fmt: skip
 
-_TRANSACTIONS: dict[Mode, str] = {
+_TRANSACTIONS: dict[SessionMode, str] = {
     "read": "REPEATABLE READ, READ ONLY",
     "scratch": "REPEATABLE READ, READ WRITE",
     # Each statement must see whatever was committed while it, or the one before, waited for a lock.
@@ -52,14 +53,15 @@ SELECT pg_advisory_xact_lock({int.from_bytes(b"rehearse")})
 
 class PostgreSQL(Server):
     dialect = "postgresql"
-    engine = "postgresql+psycopg"
-    compiler = Compiler
-    session = PostgreSQLSession
-    error = psycopg.Error
+    engine_name = "postgresql+psycopg"
+    compiler_class = PostgreSQLCompiler
+    session_class = PostgreSQLSession
+    driver_error = psycopg.Error
     password_places = "~/.pgpass or PGPASSWORD"
 
     def __init__(self, url: sa.URL, password_env: str | None) -> None:
-        super().__init__(address := Address(url.set(drivername=self.dialect), password_env, _OPTIONS))
+        address = Address(url.set(drivername=self.dialect), password_env, _OPTIONS)
+        super().__init__(address)
         host = address.options.get("host") or address.host or os.environ.get("PGHOST") or "localhost"
         port = address.options.get("port") or address.port or os.environ.get("PGPORT") or 5432
         self.identity = address.identity(self.dialect, host, port)
@@ -83,7 +85,7 @@ class PostgreSQL(Server):
             **settings,
         )
 
-    def begin(self, session: ServerSession, mode: Mode) -> None:
+    def begin(self, session: ServerSession, mode: SessionMode) -> None:
         if session.raw.info.server_version < _OLDEST * 10_000:
             raise RehearsalError(
                 "server_too_old", f"{self.location} is too old. Use PostgreSQL {_OLDEST} or later."

@@ -1,1 +1,1 @@
-"""What the database servers have in common: addresses, scratch copies and locking reads."""
+"""What PostgreSQL and MySQL share: a rehearsal in temporary tables, and an application under row locks."""

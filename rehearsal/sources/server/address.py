@@ -8,11 +8,13 @@ import sqlalchemy as sa
 
 from rehearsal.errors import NextStep, RehearsalError
 
-_typed: dict[str, str] = {}
+_url_passwords: dict[str, str] = {}
 """Passwords that came inside a URL, by location. They last as long as this process."""
 
 
 class Address:
+    """A server's URL, checked and taken apart. `options` are the names that its query may have."""
+
     def __init__(self, url: sa.URL, password_env: str | None, options: Collection[str]) -> None:
         # No message repeats the input: a password that was not escaped can end up in any part of it.
         if not url.database or "@" in f"{url.host}{url.database}" or not 0 <= (url.port or 0) < 2**16:
@@ -35,12 +37,12 @@ class Address:
             url.get_backend_name(), self.user, None, self.host, self.port, self.database, given
         ).render_as_string()
         self._variable = password_env
-        self._given = password
+        self._url_password = password
 
     def password(self) -> str | None:
-        """None leaves the driver to look in its usual places."""
+        """Return the password, or None to let the driver look in its usual places."""
         if self._variable is None:
-            return self._given or _typed.get(self.location)
+            return self._url_password or _url_passwords.get(self.location)
         if self._variable not in os.environ:
             raise RehearsalError(
                 "password_missing",
@@ -49,14 +51,18 @@ class Address:
             )
         return os.environ[self._variable]
 
-    def accepted(self) -> None:
-        """Only now is a URL's password kept, so that a mistyped one never replaces one that works."""
-        if self._given and self._variable is None:
-            _typed[self.location] = self._given
+    def remember_password(self) -> None:
+        """Keep the URL's password. Call it once the server has accepted it, so that a typo replaces no good one."""
+        if self._url_password and self._variable is None:
+            _url_passwords[self.location] = self._url_password
 
     def identity(self, dialect: str, host: str, port: object) -> str:
-        host = host if host.startswith("/") else host.lower()
-        return f"{dialect}://{'localhost' if host in ('127.0.0.1', '::1') else host}:{port}/{self.database}"
+        """Return a text that is equal for the usual spellings of one database's address."""
+        if host in ("127.0.0.1", "::1"):
+            host = "localhost"
+        elif not host.startswith("/"):
+            host = host.lower()
+        return f"{dialect}://{host}:{port}/{self.database}"
 
 
 def _invalid(message: str) -> RehearsalError:

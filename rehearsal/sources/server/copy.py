@@ -21,49 +21,51 @@ class ServerCopy(Copy):
 
     def __init__(self, source: ServerSession, scratch: ServerSession) -> None:
         self.source, self.scratch = source, scratch
-        self._held: dict[str, Counter[Row]] = defaultdict(Counter)
+        self._loaded: dict[str, Counter[Row]] = defaultdict(Counter)
         self._survey = Survey({}, None, {})
-        scratch.after_run = self._check_rivals
+        scratch.writes.after_run = self._reject_unique_clashes
 
     def start_survey(self, shop: Shop, scope: Scope) -> None:
         if scope == "database":
-            self._survey = Survey(self.source.fingerprints(), self.source.tally(shop), {})
-
-    def include(self, table: Table, rows: Sequence[Row]) -> None:
-        held = self._held[table.name]
-        new = Counter(row for row in rows if row not in held)
-        # A repeat is either a second copy of a row, or one row that two values of the lookup found.
-        unsure = [row for row, count in new.items() if count > 1 and not table.keyed(row)]
-        counts = dict.fromkeys(new, 1) | dict(zip(unsure, self.source.copies(table, unsure), strict=True))
-        if counts:
-            self.scratch.load(table, list(Counter(counts).elements()))
-            held.update(counts)
-
-    def differences(self) -> dict[str, Difference]:
-        found = {}
-        for name, table in list(self.scratch.mirrored.items()):
-            now = Counter(row for batch in self.scratch.reads.scan(table, table.names) for row in batch)
-            held = self._held[name]
-            found[name] = Difference(list((held - now).elements()), list((now - held).elements()))
-        return found
+            self._survey = Survey(self.source.reads.fingerprints(), self.source.reads.tally(shop), {})
 
     def survey(self) -> Survey:
         return self._survey
 
-    def _check_rivals(self) -> None:
-        """A written row can clash with a row that was not copied, which the scratch tables cannot notice."""
+    def include(self, table: Table, rows: Sequence[Row]) -> None:
+        loaded = self._loaded[table.name]
+        new = Counter(row for row in rows if row not in loaded)
+        # A repeat is either a second copy of a row, or one row that two values of the lookup found.
+        repeated = [row for row, count in new.items() if count > 1 and not table.keyed(row)]
+        copies = dict.fromkeys(new, 1)
+        copies.update(zip(repeated, self.source.reads.count_copies(table, repeated), strict=True))
+        if copies:
+            self.scratch.scratch_tables.load(table, list(Counter(copies).elements()))
+            loaded.update(copies)
+
+    def differences(self) -> dict[str, Difference]:
+        found = {}
+        for name, table in list(self.scratch.scratch_tables.originals.items()):
+            now = Counter(row for batch in self.scratch.reads.scan(table, table.names) for row in batch)
+            loaded = self._loaded[name]
+            found[name] = Difference(list((loaded - now).elements()), list((now - loaded).elements()))
+        return found
+
+    def _reject_unique_clashes(self) -> None:
+        """Raise `Rejected` if a written row clashes with one that was not copied, which no scratch table notices."""
         for name, difference in self.differences().items():
-            for index, rows in self._rivals(self.source.schema.tables[name], difference):
-                if any(row not in self._held[name] for row in rows):
+            for index, rows in self._unique_clashes(self.source.schema.tables[name], difference):
+                if any(row not in self._loaded[name] for row in rows):
                     raise Rejected(f"another row of {name} already has that value of {index}", unique=True)
 
-    def _rivals(self, table: Table, difference: Difference) -> Iterator[tuple[str, Sequence[Row]]]:
+    def _unique_clashes(self, table: Table, difference: Difference) -> Iterator[tuple[str, Sequence[Row]]]:
+        """Yield the name of each unique index, with the real rows that have a key that was written."""
         if not difference.come:
             return
         for unique in table.uniques:
             if unique.plain:
                 key = table.getter(unique.columns)
                 values = list(set(map(key, difference.come)) - set(map(key, difference.gone)))
-                for rows in self.source.lookup(Reference.own(table.name, unique.columns), values):
+                for rows in self.source.reads.lookup(Reference.own(table.name, unique.columns), values):
                     yield unique.name, rows
-        yield from self.source.rivals(table, self.scratch)
+        yield from self.scratch.scratch_tables.unique_clashes(table, self.source)

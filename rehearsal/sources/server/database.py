@@ -13,11 +13,11 @@ from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.sources.base import Copy, Database, Session
 from rehearsal.sources.server.address import Address
 from rehearsal.sources.server.copy import ServerCopy
-from rehearsal.sources.server.session import Mode, ServerSession
+from rehearsal.sources.server.session import ServerSession, SessionMode
 
 CONNECT_SECONDS = 10
 LOCK_SECONDS = 3
-"""Short, because the shop's own writers can queue behind a lock that we are waiting for."""
+"""How long to wait for a lock. It is short, because the shop's own writers can queue behind us."""
 IDLE_SECONDS = 120
 """How long the server keeps the locks of an application that has gone silent."""
 
@@ -39,12 +39,14 @@ _ADVICE: dict[Trouble, tuple[str, str]] = {
 
 
 class Server(Database):
+    """A database on a server. Each session has a connection of its own."""
+
     default_scope = "touched"
 
-    engine: ClassVar[str]
-    compiler: ClassVar[type[SQLCompiler]]
-    session: ClassVar[type[ServerSession]]
-    error: ClassVar[type[Exception]]
+    engine_name: ClassVar[str]
+    compiler_class: ClassVar[type[SQLCompiler]]
+    session_class: ClassVar[type[ServerSession]]
+    driver_error: ClassVar[type[Exception]]
     password_places: ClassVar[str]
 
     def __init__(self, address: Address) -> None:
@@ -53,15 +55,15 @@ class Server(Database):
 
     @abstractmethod
     def connect(self, password: str | None) -> Any:
-        """The driver's connection."""
+        """Open and return the driver's connection."""
 
     @abstractmethod
-    def begin(self, session: ServerSession, mode: Mode) -> None:
+    def begin(self, session: ServerSession, mode: SessionMode) -> None:
         """Start the transaction, with every setting that bears on a value's text."""
 
     @abstractmethod
     def diagnose(self, error: Exception) -> tuple[Trouble, str]:
-        """The kind of trouble, and its cause in words that hold no cell."""
+        """Return the kind of trouble, and its cause in words that hold no cell."""
 
     def read(self) -> AbstractContextManager[Session]:
         return self._open("read")
@@ -69,27 +71,27 @@ class Server(Database):
     @contextmanager
     def copy(self, folder: Path) -> Iterator[Copy]:
         with self._open("scratch") as scratch:
-            source = self.session(scratch.connection, "read")
+            source = self.session_class(scratch.connection, "read")
             yield ServerCopy(source, scratch)
 
     def lock(self) -> AbstractContextManager[Session]:
         return self._open("lock")
 
     @contextmanager
-    def _open(self, mode: Mode) -> Iterator[ServerSession]:
+    def _open(self, mode: SessionMode) -> Iterator[ServerSession]:
         password = self.address.password()
         try:
             raw = self.connect(password)
-            self.address.accepted()
+            self.address.remember_password()
             try:
-                with self._adopt(raw) as connection:
-                    session = self.session(connection, mode)
+                with self._wrap(raw) as connection:
+                    session = self.session_class(connection, mode)
                     self.begin(session, mode)
                     yield session
             finally:
-                with suppress(self.error):
+                with suppress(self.driver_error):
                     raw.close()
-        except (sa.exc.DBAPIError, self.error) as error:
+        except (sa.exc.DBAPIError, self.driver_error) as error:
             trouble, cause = self.diagnose(getattr(error, "orig", error))
             cause = f"Cannot use {self.location}: {cause.rstrip('.')}."
             if trouble == "password":
@@ -99,16 +101,17 @@ class Server(Database):
             raise RehearsalError(code, f"{cause} {advice}") from None
 
     @contextmanager
-    def _adopt(self, raw: Any) -> Iterator[sa.Connection]:
+    def _wrap(self, raw: Any) -> Iterator[sa.Connection]:
+        """Wrap the driver's connection in SQLAlchemy's, with a transaction that is rolled back at the end."""
         engine = sa.create_engine(
-            f"{self.engine}://",
+            f"{self.engine_name}://",
             creator=lambda: raw,
             poolclass=sa.NullPool,
             pool_reset_on_return=None,
             hide_parameters=True,
             query_cache_size=0,
         )
-        engine.dialect.statement_compiler = self.compiler
+        engine.dialect.statement_compiler = self.compiler_class
         connection = engine.connect()
         try:
             connection.begin()

@@ -6,8 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from rehearsal.shop.schema import Table
-from rehearsal.sources.base import Expression, quoted
+from rehearsal.sources.base import Expression
 
 
 class Sql(sa.ColumnElement[Any]):
@@ -31,14 +30,11 @@ def _compile(element: Sql, compiler: SQLCompiler, **_: Any) -> str:
     )
 
 
-def untyped(table: Table) -> list[sa.ColumnClause[Any]]:
-    return [sa.column(quoted(name)) for name in table.names]
-
-
 def bound(value: object) -> Expression:
-    """A parameter that SQLAlchemy neither converts nor names after a column."""
+    """Return a parameter that SQLAlchemy neither converts nor names after a column."""
     return Sql(sa.bindparam(None, value, type_=sa.types.NullType()))
 
 
 def cast(value: Expression, name: str) -> Expression:
+    """Return a cast to the type that the server calls `name`."""
     return Sql("CAST(", value, f" AS {name})")

@@ -1,46 +1,71 @@
-"""What a column would hold of a value, for the types where there is no need to ask the server.
+"""Values on a server, where each column has a type and refuses what does not fit it."""
 
-Each function gives None for a value that the column could hold only by changing its meaning.
-"""
+from abc import abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import re
-from decimal import Decimal
-from uuid import UUID
+import sqlalchemy as sa
 
-from rehearsal import cells
 from rehearsal.cells import Cell
+from rehearsal.shop.schema import Column
+from rehearsal.sources.base import Expression, Values
 
-_WHOLE = re.compile(r"-?\d{1,20}(\.0*)?", re.ASCII)
-_DECIMAL = re.compile(r"-?\d{1,1000}(\.\d{1,1000})?", re.ASCII)
-
-
-def integer(value: Cell, bits: int, *, signed: bool) -> int | None:
-    if not _WHOLE.fullmatch(str(value)):
-        return None
-    found, lowest = int(Decimal(str(value))), -(2 ** (bits - 1)) if signed else 0
-    return found if lowest <= found < lowest + 2**bits else None
+if TYPE_CHECKING:
+    from rehearsal.sources.server.session import ServerSession
 
 
-def decimal(value: Cell, precision: int, scale: int) -> str | None:
-    if not _DECIMAL.fullmatch(str(value)):
-        return None
-    exact = Decimal(str(value))
-    found = cells.EXACT.quantize(exact, Decimal(1).scaleb(-scale))
-    return format(found, "f") if found == exact and found.copy_abs() < 10 ** (precision - scale) else None
+class ServerValues(Values):
+    session: "ServerSession"
+
+    def __init__(self, session: "ServerSession") -> None:
+        super().__init__(session)
+        self._converted: dict[tuple[Column, str], Cell] = {}
+
+    def coerce(self, column: Column, value: Cell, replaced: Cell) -> Cell:
+        if value is None:
+            return None
+        coerced = self.try_coerce(column, value)
+        return value if coerced is None else coerced
+
+    @abstractmethod
+    def try_coerce(self, column: Column, value: Cell) -> Cell:
+        """Return what the column would hold of the value, or None if it would refuse or distort it."""
+
+    def try_coerce_on_server(self, column: Column, value: Cell) -> Cell:
+        """Do `try_coerce` for a type whose rules only the server knows. It is asked once for each value."""
+        key = (column, repr(value))
+        if key not in self._converted:
+            try:
+                self._converted[key] = self.convert_on_server(column, value)
+            except Exception as error:
+                if not self.session.as_rejection(error):
+                    raise
+                self._converted[key] = None
+        return self._converted[key]
+
+    @abstractmethod
+    def convert_on_server(self, column: Column, value: Cell) -> Cell:
+        """Have the server convert a value to the column's type. If that raises, the transaction can go on."""
+
+    def equals(self, stored: Expression, column: Column, value: Cell) -> Expression:
+        """Return the condition that `stored` equals a value that the column can hold. None equals nothing."""
+        return sa.false() if value is None else stored == self.literal(value, column)
+
+    def equals_mapped(self, stored: Expression, column: Column, value: Cell) -> Expression:
+        if column.kind == "binary" and isinstance(value, str):
+            value = _mapped_bytes(value)
+        return self.equals(stored, column, self.try_coerce(column, value))
+
+    def comparable(self, column: Column) -> Column:
+        """Return the column, or a text one in its place if its type may lack an equality."""
+        if column.kind == "other":
+            return replace(column, type="text", kind="text", collation=None)
+        return column
 
 
-def text(value: Cell) -> str | None:
-    return None if isinstance(value, bytes) or re.search("[\ud800-\udfff]", str(value)) else str(value)
-
-
-def uuid(value: Cell) -> str | None:
+def _mapped_bytes(text: str) -> bytes:
+    """Return the bytes that a mapping means: hexadecimal, as keys are written, or else the text's own."""
     try:
-        return str(UUID(value)) if isinstance(value, str) else None
+        return bytes.fromhex(text)
     except ValueError:
-        return None
-
-
-def modifiers(type_name: str) -> list[int]:
-    """The numbers in `varchar(20)` or `numeric(10,2)`."""
-    found = re.match(r"[\w ]+\(([\d,]+)\)", type_name)
-    return [int(number) for number in found[1].split(",")] if found else []
+        return text.encode()

@@ -17,7 +17,7 @@ _ROWID_NAMES = ("rowid", "_rowid_", "oid")
 
 
 def reflect(raw: sqlite3.Connection) -> tuple[Schema, dict[str, str | None]]:
-    """The schema, and for each table a name that reaches its rowid, if it has one."""
+    """Return the schema, and for each table a name that reaches its rowid, if it has one."""
     objects = raw.execute(
         "SELECT type, name, tbl_name, sql, rootpage = 0 FROM main.sqlite_master "
         r"WHERE name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY type, name"
@@ -26,8 +26,10 @@ def reflect(raw: sqlite3.Connection) -> tuple[Schema, dict[str, str | None]]:
     rowids: dict[str, str | None] = {}
     obstacles: list[Obstacle] = []
     for kind, name, _, sql, rootless in objects:
-        if kind == "view" or (kind == "table" and rootless):
-            obstacles.append(Obstacle("view" if kind == "view" else "virtual table", name))
+        if kind == "view":
+            obstacles.append(Obstacle("view", name))
+        elif kind == "table" and rootless:
+            obstacles.append(Obstacle("virtual table", name))
         elif kind == "table":
             tables[name], rowids[name] = _table(raw, name, sql)
     spelled = {_fold(name): table for name, table in tables.items()}
@@ -37,14 +39,18 @@ def reflect(raw: sqlite3.Connection) -> tuple[Schema, dict[str, str | None]]:
     tables = {
         name: replace(t, foreign_keys=_foreign_keys(raw, t, spelled, obstacles)) for name, t in tables.items()
     }
-    return Schema(tables, digest([entry[:4] for entry in objects]), tuple(obstacles)), rowids
+    # Plans store this, so it must never change.
+    fingerprint = digest([(kind, name, table, sql) for kind, name, table, sql, _ in objects])
+    return Schema(tables, fingerprint, tuple(obstacles)), rowids
 
 
 def _table(raw: sqlite3.Connection, name: str, sql: str) -> tuple[Table, str | None]:
+    """Return the table without its foreign keys, and a name that reaches its rowid, if it has one."""
     entries = raw.execute(
         'SELECT name, type, "notnull", pk, hidden FROM pragma_table_xinfo(?, ?) ORDER BY cid', (name, "main")
     ).fetchall()
-    primary = tuple(entry[0] for entry in sorted(entries, key=lambda entry: entry[3]) if entry[3])
+    key_columns = {place: column for column, _, _, place, _ in entries if place}
+    primary = tuple(key_columns[place] for place in sorted(key_columns))
     uniques: list[Unique] = []
     collations: dict[str, str] = {}
     indexed_key = without_rowid = False
@@ -60,8 +66,9 @@ def _table(raw: sqlite3.Connection, name: str, sql: str) -> tuple[Table, str | N
         uniques.append(Unique(index, tuple(column for column, _ in keys if column is not None), plain))
         if origin == "pk":
             indexed_key, without_rowid = True, all(cid != -1 for *_, cid in parts)
-        for column, collation in keys if plain else ():
-            collations.setdefault(column, collation)
+        if plain:
+            for column, collation in keys:
+                collations.setdefault(column, collation)
     if primary and not indexed_key:
         uniques.insert(0, Unique("PRIMARY KEY", primary))
     strict = "STRICT" in (token.upper() for token in _tokens(sql[sql.rfind(")") :]))
@@ -72,12 +79,18 @@ def _table(raw: sqlite3.Connection, name: str, sql: str) -> tuple[Table, str | N
         columns.append(
             Column(column, affinity, kind, not required, collations.get(column), generated=hidden > 1)
         )
-    free = [alias for alias in _ROWID_NAMES if alias not in {_fold(column.name) for column in columns}]
-    rowid = primary[0] if primary and not indexed_key else None if without_rowid or not free else free[0]
-    return Table(name, tuple(columns), primary, tuple(uniques)), rowid
+    table = Table(name, tuple(columns), primary, tuple(uniques))
+    if primary and not indexed_key:
+        # An INTEGER PRIMARY KEY is the rowid.
+        return table, primary[0]
+    if without_rowid:
+        return table, None
+    taken = {_fold(column.name) for column in columns}
+    return table, next((alias for alias in _ROWID_NAMES if alias not in taken), None)
 
 
 def _affinity(declared: str) -> str:
+    """Return the affinity that SQLite gives a declared type."""
     if "INT" in declared:
         return "INTEGER"
     if re.search("CHAR|CLOB|TEXT", declared):
@@ -100,6 +113,7 @@ def _kind(declared: str, affinity: str) -> Kind:
 def _foreign_keys(
     raw: sqlite3.Connection, table: Table, tables: dict[str, Table], obstacles: list[Obstacle]
 ) -> tuple[Reference, ...]:
+    """Return the table's foreign keys. One whose target columns do not exist is added to `obstacles`."""
     parts = defaultdict(list)
     listing = 'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?, ?) ORDER BY id DESC, seq'
     for number, parent, column, target in raw.execute(listing, (table.name, "main")):
@@ -122,6 +136,7 @@ def _foreign_keys(
 
 
 def _trigger(name: str, table: Table | None, sql: str) -> Obstacle:
+    """Return a trigger as an obstacle, with the event and the columns that set it off."""
     if table is None:
         return Obstacle("trigger", name)
     tokens = _tokens(sql)
@@ -136,6 +151,7 @@ def _trigger(name: str, table: Table | None, sql: str) -> Obstacle:
 
 
 def _tokens(sql: str) -> list[str]:
+    """Return the words and the quoted names and texts of a statement, without its comments."""
     return [token for token in _TOKEN.findall(sql) if token]
 
 
@@ -146,10 +162,11 @@ def _unquote(token: str) -> str:
 
 
 def _spell(table: Table, names: list[str]) -> tuple[str, ...]:
+    """Return those of the names that the table has, as it spells them."""
     spelled = {_fold(name): name for name in table.names}
     return tuple(spelled[_fold(name)] for name in names if _fold(name) in spelled)
 
 
 def _fold(name: str) -> str:
-    """SQLite ignores the case of ASCII letters only."""
+    """Return the name in lower case as SQLite folds it: ASCII letters only."""
     return name.encode(errors="surrogateescape").lower().decode(errors="surrogateescape")

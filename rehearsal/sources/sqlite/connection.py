@@ -14,6 +14,7 @@ _OLDEST = (3, 33)
 
 
 def connect(path: Path, options: str) -> sqlite3.Connection:
+    """Open a file with these URI options. Text that is not UTF-8 is read without loss."""
     if sqlite3.sqlite_version_info < _OLDEST:
         raise RehearsalError(
             "sqlite_too_old", f"This Python has SQLite {sqlite3.sqlite_version}. Use one with 3.33 or later."
@@ -34,7 +35,7 @@ def connect(path: Path, options: str) -> sqlite3.Connection:
 
 @contextmanager
 def session(raw: sqlite3.Connection) -> Iterator[SQLiteSession]:
-    """Take over the connection's open transaction."""
+    """Wrap the connection's open transaction in a session."""
     engine = sa.create_engine(
         "sqlite://", creator=lambda: raw, poolclass=sa.NullPool, paramstyle="named", hide_parameters=True,
         _initialize=False,

@@ -39,6 +39,7 @@ class SQLiteCopy(Copy):
     @classmethod
     @contextmanager
     def open(cls, path: Path) -> Iterator["SQLiteCopy"]:
+        """Start the transaction on a file that has just been copied."""
         with closing(connect(path, "mode=rw")) as raw, ExitStack() as cleanup:
             raw.execute("PRAGMA synchronous = OFF")
             raw.execute("PRAGMA journal_mode = WAL")
@@ -54,24 +55,23 @@ class SQLiteCopy(Copy):
         self._cleanup.callback(raw.interrupt)
         self._cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
 
-        def later(work: Callable[..., T], *arguments: object) -> Future[T]:
+        def in_background(work: Callable[..., T], *arguments: object) -> Future[T]:
             return pool.submit(work, raw, *arguments)
 
         if scope == "database":
             for name, table in shop.schema.tables.items():
-                self._fingerprints[name] = later(measure.fingerprint, table, self._session.rowids[name])
-        self._tally = later(measure.tally, shop)
+                self._fingerprints[name] = in_background(
+                    measure.fingerprint, table, self._session.rowids[name]
+                )
+        self._tally = in_background(measure.tally, shop)
         for reference in Reach(shop).references:
             # Without an index on its target, the count would cost rows times rows.
-            if any(
-                set(u.columns) <= set(reference.targets)
-                for u in shop.table(reference.parent).uniques
-                if u.plain
-            ):
-                self._orphans[str(reference)] = later(measure.orphans, reference)
+            uniques = shop.table(reference.parent).uniques
+            if any(unique.plain and set(unique.columns) <= set(reference.targets) for unique in uniques):
+                self._orphans[str(reference)] = in_background(measure.orphans, reference)
 
     def include(self, table: Table, rows: Sequence[Row]) -> None:
-        """The copy has every row."""
+        """Do nothing: the copy has every row."""
 
     def differences(self) -> dict[str, Difference]:
         raw: sqlite3.Connection = self._session.raw

@@ -19,7 +19,7 @@ MAX_BYTES = 20 * 2**30
 
 
 class SQLite(Database):
-    """The live file is only ever opened by SQLite: closing any other descriptor would drop its locks."""
+    """A SQLite file. It is only ever opened by SQLite: closing any other descriptor would drop its locks."""
 
     dialect = "sqlite"
     default_scope = "database"
@@ -54,14 +54,14 @@ class SQLite(Database):
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with self._explained(), self._reader() as raw, session(raw) as opened:
+        with self._explain_errors(), self._reader() as raw, session(raw) as opened:
             yield opened
 
     @contextmanager
     def copy(self, folder: Path) -> Iterator[Copy]:
         path = folder / "copy.sqlite"
-        with self._explained():
-            if shutil.disk_usage(folder).free < self._size():
+        with self._explain_errors():
+            if shutil.disk_usage(folder).free < self._checked_size():
                 raise RehearsalError(
                     "disk_full",
                     f"There is no room for a copy of {self.path} in {folder.parent}. Free some space.",
@@ -76,8 +76,8 @@ class SQLite(Database):
 
     @contextmanager
     def lock(self) -> Iterator[Session]:
-        with self._explained():
-            self._size()
+        with self._explain_errors():
+            self._checked_size()
             with closing(connect(self.path, "mode=rw")) as raw:
                 # No cascade can fire, and no unindexed child is scanned for each delete. The checks prove the rest.
                 raw.execute("PRAGMA foreign_keys = OFF")
@@ -88,14 +88,16 @@ class SQLite(Database):
 
     @contextmanager
     def _reader(self) -> Iterator[sqlite3.Connection]:
-        self._size()
+        """Open the file read-only, and hold its read lock."""
+        self._checked_size()
         with closing(connect(self.path, "mode=ro")) as raw:
             # Taking the read lock here honours the time-out. The backup API would retry for ever.
             raw.execute("BEGIN")
             raw.execute("SELECT count(*) FROM sqlite_master").fetchone()
             yield raw
 
-    def _size(self) -> int:
+    def _checked_size(self) -> int:
+        """Return the file's size, or raise if it is missing, not a file or too large."""
         try:
             status = self.path.stat()
         except (FileNotFoundError, NotADirectoryError):
@@ -114,7 +116,8 @@ class SQLite(Database):
         return status.st_size
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explain_errors(self) -> Iterator[None]:
+        """Turn the errors of SQLite and of the file system into RehearsalError."""
         try:
             yield
         except (sa.exc.DBAPIError, sqlite3.Error, OSError) as wrapped:

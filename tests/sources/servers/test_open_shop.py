@@ -12,6 +12,7 @@ import pytest
 
 from rehearsal import RehearsalError
 from rehearsal.sources.server.session import ServerSession
+from rehearsal.sources.server.writes import ServerWrites
 from support import servers
 from support.shops import apply, merges
 
@@ -37,14 +38,16 @@ def before(monkeypatch):
     """Runs an action inside an application, just before it writes (`run`) or commits (`commit`)."""
 
     def hook(step, action):
-        original = getattr(ServerSession, step)
+        owner = {"run": ServerWrites, "commit": ServerSession}[step]
+        original = getattr(owner, step)
 
-        def preceded(session, *arguments):
+        def preceded(self, *arguments):
+            session = self.session if step == "run" else self
             if session.mode == "lock":
                 action()
-            return original(session, *arguments)
+            return original(self, *arguments)
 
-        monkeypatch.setattr(ServerSession, step, preceded)
+        monkeypatch.setattr(owner, step, preceded)
 
     return hook
 

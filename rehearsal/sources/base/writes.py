@@ -1,0 +1,85 @@
+"""What a dialect adds to the statements that `ops.execute` builds, and how it runs them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, TypeVar
+
+import sqlalchemy as sa
+
+from rehearsal.cells import Row
+from rehearsal.shop.schema import Column, Table
+from rehearsal.sources.base.values import Expression
+
+if TYPE_CHECKING:
+    from rehearsal.sources.base.session import Session
+
+
+class Edit(Protocol):
+    """A row of a table before and after a change. None means that it does not exist."""
+
+    @property
+    def table(self) -> str: ...
+    @property
+    def before(self) -> Row | None: ...
+    @property
+    def after(self) -> Row | None: ...
+    def _replace(self, *, table: str, before: Row | None, after: Row | None) -> Self: ...
+
+
+EditT = TypeVar("EditT", bound=Edit)
+StatementT = TypeVar("StatementT", sa.Update, sa.Insert)
+
+
+class Rejected(Exception):
+    """A constraint refused a write. The text names the constraint and holds no value."""
+
+    def __init__(self, message: str, *, unique: bool) -> None:
+        super().__init__(message)
+        self.unique = unique
+
+
+class RowAddresses(NamedTuple):
+    """Hidden columns that tell rows apart, such as the rowid, and the values that some rows have in them."""
+
+    columns: Sequence[Column]
+    rows: list[Row]
+
+
+class Writes(ABC):
+    """The writes of a session."""
+
+    counts_every_write = False
+    """Whether, under its lock, the counts from `run` cover every row that anything at all writes."""
+
+    def __init__(self, session: "Session") -> None:
+        self.session = session
+        self.connection = session.connection
+
+    def split_into_rounds(self, edits: Sequence[EditT]) -> Sequence[Sequence[EditT]]:
+        """Return edits with the same result, in rounds to be run one after another. Most need only one."""
+        return [edits]
+
+    @abstractmethod
+    def locate(self, table: Table, rows: Sequence[Row]) -> RowAddresses | None:
+        """Return a distinct address for each of these rows without a key, or NULLs for one that is missing.
+
+        None means that the dialect has no addresses, and `limit_to_row` is used for one row at a time.
+        """
+
+    def limit_to_row(self, statement: sa.Update | sa.Delete, table: Table, row: Row) -> sa.Update | sa.Delete:
+        """Narrow a statement to one copy of this exact row. Only called if `locate` returns None."""
+        raise NotImplementedError
+
+    def delete_staged(
+        self, table: sa.TableClause, keys: Sequence[Expression], staged: Sequence[Expression]
+    ) -> sa.Delete:
+        """Return a statement that deletes the rows whose keys are staged."""
+        return table.delete().where(sa.tuple_(*keys).in_(sa.select(*staged)))
+
+    def fail_on_conflict(self, statement: StatementT) -> StatementT:
+        """Return the statement in a form that fails on a conflict, and never skips or replaces a row."""
+        return statement
+
+    @abstractmethod
+    def run(self, statements: Sequence[sa.Executable]) -> list[int]:
+        """Execute statements in order, and return the number of rows that each wrote. Raises `Rejected`."""

@@ -1,0 +1,52 @@
+"""SQL for MySQL in which no join is left to the optimiser, since InnoDB locks every row that it reads."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.mysql.base import MySQLCompiler
+
+from rehearsal.sources.mysql.catalogue import backquote
+from rehearsal.sources.server.sql import Sql
+
+
+class IndexedTable(sa.TableClause):
+    """A table, and the index by which a join has to reach its rows."""
+
+    index: str | None = None
+
+
+class ForcedJoinCompiler(MySQLCompiler):
+    """Fixes the order and the index of each join with a staged table, and adds `LIMIT 1` for the option `one_row`."""
+
+    def visit_join(self, join: sa.Join, **options: Any) -> str:  # type: ignore[override]
+        if not str(join.left.description).startswith("rehearsal_stage"):
+            return super().visit_join(join, **options)
+        assert join.onclause is not None
+        if getattr(join.right, "index", None):
+            tables = self._straight_join(join.left, join.right)
+        else:
+            # With no index the table is read once, and each of its rows is looked for among the staged ones.
+            tables = self._straight_join(join.right, join.left)
+        return f"{tables} ON {self.process(join.onclause)}"
+
+    def visit_update(self, update: sa.Update, **options: Any) -> str:  # type: ignore[override]
+        return _with_limit(update, super().visit_update(update, **options))
+
+    def visit_delete(self, delete: sa.Delete, **options: Any) -> str:  # type: ignore[override]
+        return _with_limit(delete, super().visit_delete(delete, **options))  # type: ignore[no-untyped-call]
+
+    def update_tables_clause(self, update: Any, table: Any, others: Any, **options: Any) -> str:  # type: ignore[override]
+        return self._straight_join(others[0], table) if others else self.process(table, asfrom=True)
+
+    def delete_extra_from_clause(self, delete: Any, table: Any, others: Any, *_: Any, **__: Any) -> str:  # type: ignore[override]
+        return f"USING {self._straight_join(others[0], table)}"
+
+    def _straight_join(self, first: sa.FromClause, second: sa.FromClause) -> str:
+        text = f"{self.process(first, asfrom=True)} STRAIGHT_JOIN {self.process(second, asfrom=True)}"
+        if isinstance(second, IndexedTable) and second.index:
+            text += self.process(Sql(f" FORCE INDEX ({backquote(second.index)})"))
+        return text
+
+
+def _with_limit(statement: sa.Executable, text: str) -> str:
+    return f"{text} LIMIT 1" if statement.get_execution_options().get("one_row") else text

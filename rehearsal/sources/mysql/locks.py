@@ -1,0 +1,30 @@
+"""Locks on MySQL or MariaDB."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from rehearsal.cells import Row
+from rehearsal.shop.schema import Reference, Table
+from rehearsal.shop.shop import Shop
+from rehearsal.sources.server.locks import Locks
+
+
+class MySQLLocks(Locks):
+    def lock_definitions(self, tables: Sequence[Table], shop: Shop) -> None:
+        session = self.session
+        # Reading the catalogue can start a transaction, whose isolation level the next one would inherit.
+        session.query("ROLLBACK")
+        if all(reference.declared for reference in shop.guarded):
+            # Then the locks on parents keep new rows out, and gap locks would only hold up other customers.
+            session.query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        session.query("START TRANSACTION")
+        for table in tables:
+            # Any query of a table locks its definition until the transaction ends.
+            session.connection.execute(sa.select(session.table(table)).where(sa.false()))
+
+    def block_new_children(self, reference: Reference, values: Sequence[Row]) -> None:
+        parent = self.session.schema.tables[reference.parent]
+        # A foreign key's check locks the entry in the index that it refers to, and not the row.
+        if reference.declared and reference.targets != parent.primary_key:
+            self.session.reads.lookup(Reference.own(parent.name, reference.targets), values)

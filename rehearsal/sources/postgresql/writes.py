@@ -1,0 +1,73 @@
+"""Writing on PostgreSQL, where foreign keys cannot be turned off."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import array
+
+from rehearsal.cells import Row
+from rehearsal.shop.schema import Column, Event, Reference, Table
+from rehearsal.sources.base.writes import EditT, Rejected, RowAddresses
+from rehearsal.sources.postgresql.handover import Handover
+from rehearsal.sources.server.sql import Sql
+from rehearsal.sources.server.writes import ServerWrites
+
+if TYPE_CHECKING:
+    from rehearsal.sources.postgresql.session import PostgreSQLSession
+
+# A ctid repeats across partitions.
+_ADDRESS = (Column("tableoid", "oid", "other"), Column("ctid", "tid", "other"))
+_ROWS_CHANGED = "SELECT coalesce(sum(n_tup_upd + n_tup_del), 0) FROM pg_stat_xact_user_tables"
+
+
+class PostgreSQLWrites(ServerWrites):
+    session: "PostgreSQLSession"
+
+    def split_into_rounds(self, edits: Sequence[EditT]) -> Sequence[Sequence[EditT]]:
+        handover = Handover(self.session, edits, self._key_actions())
+        if not handover.arrange():
+            return [edits]
+        return [
+            [edits[0]._replace(table=table, before=before, after=after) for table, before, after in changes]
+            for changes in handover.rounds()
+        ]
+
+    def _key_actions(self) -> dict[Reference, set[Event]]:
+        """Return the foreign keys that matter to this session, each with the events that set off its action."""
+        actions = {}
+        for details in self.session.details.values():
+            actions.update(details.key_actions)
+        shop = self.session.locks.shop
+        if shop is None:
+            return actions
+        return {key: actions[key] for key in shop.followed if key in actions}
+
+    def locate(self, table: Table, rows: Sequence[Row]) -> RowAddresses:
+        unused = defaultdict(list)
+        for row, address in self.session.reads.find_copies(table, rows, _ADDRESS):
+            unused[row].append(address)
+        return RowAddresses(_ADDRESS, [unused[row].pop() if unused[row] else (None, None) for row in rows])
+
+    def execute(self, statements: Sequence[Any]) -> list[int]:
+        """Send the statements as one, since foreign keys act only when a statement ends."""
+        steps = [
+            statement.returning(Sql("1").label("one")).cte(f"rehearsal_{n}")
+            for n, statement in enumerate(statements)
+        ]
+        # The steps run in the order in which they are read here.
+        counts = [sa.select(sa.func.count()).select_from(step).scalar_subquery() for step in steps]
+        before = self._rows_changed()
+        written: list[int] = self.session.reads.fetch(sa.select(array(counts)))[0][0]
+        meant = sum(count for count, s in zip(written, statements, strict=True) if not s.is_insert)
+        surplus = self._rows_changed() - before - meant
+        if surplus > 0:
+            raise Rejected(f"a foreign key's action would change {surplus:,} more rows", unique=False)
+        return written
+
+    def _rows_changed(self) -> int:
+        """Count the real rows that this transaction has updated or deleted, a cascade's among them."""
+        if self.session.mode != "lock":
+            return 0
+        return int(self.session.query(_ROWS_CHANGED)[0][0])

@@ -1,0 +1,137 @@
+"""Reading from a server. In a writing session a lookup also locks the rows that it finds."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sqlalchemy as sa
+
+from rehearsal.cells import Row
+from rehearsal.shop.schema import Column, Reference, Table
+from rehearsal.sources.base import Expression, Reads
+from rehearsal.sources.server.locks import RowLock
+
+if TYPE_CHECKING:
+    from rehearsal.sources.server.session import ServerSession
+
+_MOST_SEARCH_COLUMNS = 8
+
+
+class FoundRow(NamedTuple):
+    """A row, and its values in the hidden columns that were asked for."""
+
+    row: Row
+    hidden: Row
+
+
+class ServerReads(Reads):
+    session: "ServerSession"
+
+    def lookup(self, reference: Reference, values: Sequence[Row]) -> list[list[Row]]:
+        session = self.session
+        table, parent = session.schema.tables[reference.table], session.schema.tables[reference.parent]
+        if reference.declared:
+            columns = [parent.column(name) for name in reference.targets]
+        else:
+            # With no foreign key the two types can be anything, so the value is converted and not compared.
+            columns = [session.values.comparable(table.column(name)) for name in reference.columns]
+        positions, wanted = [], []
+        for n, value in enumerate(values):
+            if None in value:
+                continue
+            coerced = tuple(map(session.values.try_coerce, columns, value))
+            if None not in coerced:
+                positions.append(n)
+                wanted.append(coerced)
+        found: list[list[Row]] = [[] for _ in values]
+        if not wanted:
+            return found
+        if session.locks.needed_for(reference) == "update" and not reference.is_own:
+            session.locks.block_new_children(reference, values)
+        for row in self._select_matching(reference, columns, wanted):
+            found[positions[row[0]]].append(row[1:])
+        for rows in found:
+            # A server returns rows in whatever order suits its plan.
+            rows.sort(key=lambda row: [(cell is None, cell) for cell in table.key_of(row) + row])
+        return found
+
+    def _select_matching(
+        self,
+        reference: Reference,
+        columns: Sequence[Column],
+        values: Sequence[Row],
+        hidden: Sequence[Column] = (),
+    ) -> list[Any]:
+        """Return each row that has one of the values: that value's position, the hidden columns, then its cells."""
+        session = self.session
+        table = session.schema.tables[reference.table]
+        clause = session.table_with(table, hidden)
+        with session.stage(columns, values, len(columns)) as staged:
+            on = session.values.join_condition(reference, clause, staged, columns)
+            query = sa.select(staged.c.n, *self._cells_with(table, clause, hidden))
+            query = query.where(*session.values.where_conditions(reference, clause))
+            lock = session.locks.needed_for(reference)
+            return self.fetch(self.join_staged(query, staged, clause, on, reference, lock))
+
+    def _cells_with(self, table: Table, clause: sa.FromClause, hidden: Sequence[Column]) -> list[Expression]:
+        as_cell = self.session.values.as_cell
+        return [as_cell(clause.c[column.name], column) for column in (*hidden, *table.columns)]
+
+    @abstractmethod
+    def join_staged(
+        self,
+        query: sa.Select[Any],
+        staged: sa.FromClause,
+        clause: sa.TableClause,
+        on: Expression,
+        reference: Reference,
+        lock: RowLock,
+    ) -> sa.Select[Any]:
+        """Add the join to a lookup, so that it locks the rows it finds, in the order staged, and no others."""
+
+    def find_copies(self, table: Table, rows: Sequence[Row], hidden: Sequence[Column] = ()) -> list[FoundRow]:
+        """Return every copy of these rows, which need have no key. Rows that are only similar may come too."""
+        columns = self._search_columns(table, rows)
+        width = len(hidden)
+        if not columns:
+            everything = sa.select(*self._cells_with(table, self.session.table_with(table, hidden), hidden))
+            return [FoundRow(cells[width:], cells[:width]) for cells in self.fetch(everything)]
+        reference = Reference.own(table.name, tuple(column.name for column in columns))
+        searched = table.getter(reference.columns)
+        values = list(dict.fromkeys(map(searched, rows)))
+        found = []
+        for position, *cells in self._select_matching(reference, columns, values, hidden):
+            row = tuple(cells[width:])
+            # Under a collation, one row can match several values.
+            if searched(row) == values[position]:
+                found.append(FoundRow(row, tuple(cells[:width])))
+        return found
+
+    def _search_columns(self, table: Table, rows: Sequence[Row]) -> list[Column]:
+        """Choose columns by which to find these rows: NULL in none of them, and if possible likely to be indexed."""
+        filled = [column for n, column in enumerate(table.columns) if all(row[n] is not None for row in rows)]
+        linking = {name for key in table.foreign_keys for name in key.columns}
+        preferred = [column for column in filled if column.name in linking or column.kind == "integer"]
+        chosen = (preferred or filled)[:_MOST_SEARCH_COLUMNS]
+        return [self.session.values.comparable(column) for column in chosen]
+
+    def count_copies(self, table: Table, rows: Sequence[Row]) -> list[int]:
+        """Return how many times the table has each of these rows."""
+        if not rows:
+            return []
+        counts = Counter(found.row for found in self.find_copies(table, rows))
+        return [counts[row] for row in rows]
+
+    def fingerprints(self) -> dict[str, str]:
+        found = {}
+        for name, table in self.session.schema.tables.items():
+            clause = self.session.table(table)
+            hashes = sa.func.sum(self.row_hash(self.session.values.cells(table, clause)))
+            ((count, total),) = self.fetch(sa.select(sa.func.count(), hashes).select_from(clause))
+            found[name] = f"{count}:{total}"
+        return found
+
+    @abstractmethod
+    def row_hash(self, cells: Sequence[Expression]) -> Expression:
+        """Return a number that depends on every cell. The server adds these up, so that no order is needed."""
