@@ -14,7 +14,8 @@ from rehearsal.sources.mysql import sql_mode
 from rehearsal.sources.mysql.compiler import ForcedJoinCompiler
 from rehearsal.sources.mysql.session import MySQLSession
 from rehearsal.sources.server.address import Address
-from rehearsal.sources.server.database import CONNECT_SECONDS, IDLE_SECONDS, LOCK_SECONDS, Server, Trouble
+from rehearsal.sources.server.database import CONNECT_SECONDS, IDLE_SECONDS, LOCK_SECONDS, Server
+from rehearsal.sources.server.failures import Trouble
 from rehearsal.sources.server.session import ServerSession, SessionMode
 
 _FLAGS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
@@ -37,7 +38,8 @@ _TROUBLES: dict[Trouble, tuple[int, ...]] = {
     "privilege": (1044, 1142, 1143, 1227, 1370),
     "read_only": (1290, 1792, 1836),
     "full": (1021, 1114),
-    "other": (1040, 1053, 1054, 1129, 1130, 1146, 1153, 1203, 1226, 1665, 1927, *range(2000, 2100)),
+    "unreachable": (1053, 1927, *range(2000, 2100)),
+    "other": (1040, 1054, 1129, 1130, 1146, 1153, 1203, 1226, 1665),
 }
 
 
@@ -105,7 +107,7 @@ class MySQL(Server):
                 return trouble, str(said)
         if code and isinstance(code, int):
             return "other", f"the server gave error {code}"
-        return "other", "it hung up"
+        return "unreachable", "it hung up"
 
 
 def _client_options() -> dict[str, str]:

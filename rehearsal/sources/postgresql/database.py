@@ -9,9 +9,10 @@ import sqlalchemy as sa
 
 from rehearsal.errors import RehearsalError
 from rehearsal.sources.postgresql.compiler import PostgreSQLCompiler
-from rehearsal.sources.postgresql.session import PostgreSQLSession
+from rehearsal.sources.postgresql.session import PostgreSQLSession, error_name
 from rehearsal.sources.server.address import Address
-from rehearsal.sources.server.database import CONNECT_SECONDS, IDLE_SECONDS, LOCK_SECONDS, Server, Trouble
+from rehearsal.sources.server.database import CONNECT_SECONDS, IDLE_SECONDS, LOCK_SECONDS, Server
+from rehearsal.sources.server.failures import Trouble
 from rehearsal.sources.server.session import ServerSession, SessionMode
 
 _OLDEST = 13
@@ -49,6 +50,21 @@ SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s';
 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
 SELECT pg_advisory_xact_lock({int.from_bytes(b"rehearse")})
 """
+
+_CONTENTION: dict[str, tuple[Trouble, str]] = {
+    "55P03": ("locked", f"another transaction held a lock for more than {LOCK_SECONDS} seconds"),
+    "40P01": ("deadlock", "it met a deadlock with another transaction, and gave way"),
+    "40001": ("deadlock", "another transaction moved a row while it was being locked"),
+}
+_TROUBLES: dict[str, Trouble] = {
+    **dict.fromkeys(("08000", "08003", "08006", "57P01", "57P02", "57P03"), "unreachable"),
+    **dict.fromkeys(("57014", "25P04"), "timeout"),
+    "42501": "privilege",
+    "25006": "read_only",
+    "53100": "full",
+}
+# The classes of error whose messages quote no value.
+_SAFE_TO_REPEAT = ("08", "0A", "25", "3F", "42", "53", "54", "55", "57", "58")
 
 
 class PostgreSQL(Server):
@@ -98,25 +114,26 @@ class PostgreSQL(Server):
         assert isinstance(error, psycopg.Error)
         state, said = error.sqlstate, error.diag.message_primary or ""
         if state is None:
-            if not isinstance(error, psycopg.OperationalError):
-                return "other", f"the driver refused a request ({type(error).__name__})"
-            # A failure to connect comes with no code.
-            said = " ".join(str(error).partition("\n")[0].rpartition("failed: ")[2].split())
-            if re.search("password|authentication", said):
-                return "password", said
-            return "missing" if re.search("database .* does not exist", said) else "other", said
-        known: dict[str, tuple[Trouble, str]] = {
-            "55P03": ("locked", f"another transaction held a lock for more than {LOCK_SECONDS} seconds"),
-            "40P01": ("deadlock", "it met a deadlock with another transaction, and gave way"),
-            "40001": ("deadlock", "another transaction moved a row while it was being locked"),
-            "42501": ("privilege", said),
-            "25006": ("read_only", said),
-            "53100": ("full", said),
-        }
+            return _diagnose_without_code(error)
+        if state in _CONTENTION:
+            return _CONTENTION[state]
         if state == "0A000" and "during recovery" in said:
             return "read_only", said
-        # Messages of the other classes can quote a value.
-        safe = state[:2] in ("08", "0A", "25", "42", "53", "54", "55", "57")
-        return known.get(
-            state, ("other", said if safe else f"the server gave {type(error).__name__} ({state})")
-        )
+        if not state.startswith(_SAFE_TO_REPEAT):
+            return "other", f"the server gave the error {error_name(error)} ({state})"
+        return _TROUBLES.get(state, "other"), said
+
+
+def _diagnose_without_code(error: psycopg.Error) -> tuple[Trouble, str]:
+    """Diagnose a failure to connect, a lost connection, or the driver's own refusal."""
+    if not isinstance(error, psycopg.OperationalError):
+        return "other", f"the driver refused a request ({error_name(error)})"
+    said = " ".join(str(error).partition("\n")[0].rpartition("failed: ")[2].split())
+    if re.search("password|authentication", said):
+        return "password", said
+    if re.search("database .* does not exist|no such database", said):
+        return "missing", said
+    # The server answered, as it does when it has too many clients or no rule that lets this one in.
+    if "FATAL:" in said and "the database system is" not in said:
+        return "other", said
+    return "unreachable", said

@@ -26,4 +26,5 @@ class PostgreSQLLocks(Locks):
     def _lock_table(self, name: str, mode: str) -> None:
         details = self.session.details[name]
         only = "ONLY " if details.inherited else ""
-        self.session.query(f"LOCK TABLE {only}{details.full_name} IN {mode} MODE")
+        with self.session.working_on(name):
+            self.session.query(f"LOCK TABLE {only}{details.full_name} IN {mode} MODE")

@@ -20,12 +20,19 @@ from rehearsal.sources.postgresql.reads import PostgreSQLReads
 from rehearsal.sources.postgresql.scratch import PostgreSQLScratchTables
 from rehearsal.sources.postgresql.values import PostgreSQLValues, from_text, text_array
 from rehearsal.sources.postgresql.writes import PostgreSQLWrites
+from rehearsal.sources.server import failures
 from rehearsal.sources.server.session import ServerSession, SessionMode
 from rehearsal.sources.server.sql import Sql
 
 # Data exceptions, constraint violations, and a write to a generated column.
 _REJECTIONS = ("22", "23", "428C9")
 _UNIQUE_VIOLATIONS = ("23505", "23P01")
+
+_EXCLUSIVELY_LOCKED = """
+SELECT c.oid::regclass::text FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
+WHERE l.mode = 'AccessExclusiveLock' AND c.relkind IN ('r', 'p', 'v', 'm') AND c.relpersistence <> 't'
+    AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database()) ORDER BY 1
+"""
 
 
 class PostgreSQLSession(ServerSession):
@@ -46,7 +53,13 @@ class PostgreSQLSession(ServerSession):
         return self.details
 
     def reflect(self) -> Schema:
-        schema, self.details = catalogue.reflect(self.query)
+        try:
+            schema, self.details = catalogue.reflect(self.query)
+        except (psycopg.errors.LockNotAvailable, psycopg.errors.QueryCanceled) as error:
+            # Reading a definition waits for whoever is changing it, and the error does not say whose it was.
+            self.raw.rollback()
+            failures.note_tables(error, (name for (name,) in self.query(_EXCLUSIVELY_LOCKED)))
+            raise
         return schema
 
     def table(self, table: Table) -> sa.TableClause:
@@ -74,10 +87,14 @@ class PostgreSQLSession(ServerSession):
         table, name = self.scratch_tables.original_names(
             about.table_name or "", about.constraint_name or about.column_name or ""
         )
-        # The class UniqueViolation becomes the words "unique violation".
-        message = re.sub(r"(?<=.)([A-Z])", r" \1", type(cause).__name__).lower()
+        message = error_name(cause)
         if name:
             message += f" of {name}"
         if table:
             message += f" in {table}"
         return Rejected(message, unique=cause.sqlstate in _UNIQUE_VIOLATIONS)
+
+
+def error_name(error: psycopg.Error) -> str:
+    """Return the kind of an error in words, as "unique violation" for the class UniqueViolation."""
+    return re.sub(r"(?<=.)([A-Z])", r" \1", type(error).__name__).lower()

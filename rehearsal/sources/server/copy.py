@@ -40,7 +40,8 @@ class ServerCopy(Copy):
         copies = dict.fromkeys(new, 1)
         copies.update(zip(repeated, self.source.reads.count_copies(table, repeated), strict=True))
         if copies:
-            self.scratch.scratch_tables.load(table, list(Counter(copies).elements()))
+            with self.scratch.working_on(table.name):
+                self.scratch.scratch_tables.load(table, list(Counter(copies).elements()))
             loaded.update(copies)
 
     def differences(self) -> dict[str, Difference]:

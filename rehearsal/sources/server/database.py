@@ -4,15 +4,17 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.sources.base import Copy, Database, Session
+from rehearsal.sources.server import failures
 from rehearsal.sources.server.address import Address
 from rehearsal.sources.server.copy import ServerCopy
+from rehearsal.sources.server.failures import Trouble
 from rehearsal.sources.server.session import ServerSession, SessionMode
 
 CONNECT_SECONDS = 10
@@ -20,22 +22,6 @@ LOCK_SECONDS = 3
 """How long to wait for a lock. It is short, because the shop's own writers can queue behind us."""
 IDLE_SECONDS = 120
 """How long the server keeps the locks of an application that has gone silent."""
-
-Trouble = Literal["password", "missing", "locked", "deadlock", "privilege", "read_only", "full", "other"]
-
-_ADVICE: dict[Trouble, tuple[str, str]] = {
-    "missing": ("source_missing", "Check the database's name."),
-    "locked": ("source_locked", "Nothing was written. Try again when the other transaction has finished."),
-    "deadlock": ("source_locked", "Nothing was written. Try again."),
-    "privilege": (
-        "missing_privilege",
-        "To rehearse, the user must be able to read every row and make temporary tables; to apply, also to "
-        "update, delete and insert. Grant that, or connect as another user.",
-    ),
-    "read_only": ("source_read_only", "Connect to the primary server, not to a replica."),
-    "full": ("disk_full", "Free some space on the server and try again."),
-    "other": ("source_unavailable", "Check that the server is running and can be reached, and try again."),
-}
 
 
 class Server(Database):
@@ -86,19 +72,24 @@ class Server(Database):
             try:
                 with self._wrap(raw) as connection:
                     session = self.session_class(connection, mode)
+                    sa.event.listen(connection.engine, "handle_error", session.note_statement_tables)
                     self.begin(session, mode)
                     yield session
             finally:
                 with suppress(self.driver_error):
                     raw.close()
         except (sa.exc.DBAPIError, self.driver_error) as error:
-            trouble, cause = self.diagnose(getattr(error, "orig", error))
-            cause = f"Cannot use {self.location}: {cause.rstrip('.')}."
-            if trouble == "password":
-                step = NextStep("give_password", detail=self.password_places)
-                raise RehearsalError("password_missing", cause, step) from None
-            code, advice = _ADVICE[trouble]
-            raise RehearsalError(code, f"{cause} {advice}") from None
+            raise self._explain(getattr(error, "orig", error)) from None
+
+    def _explain(self, error: Exception) -> RehearsalError:
+        """Return a driver's error as a refusal that names the tables, the cause and the next step."""
+        trouble, cause = self.diagnose(error)
+        subject = self.location if trouble == "unreachable" else failures.subject(self.location, error)
+        cause = f"Cannot use {subject}: {cause.rstrip('.')}."
+        if trouble == "password":
+            step = NextStep("give_password", detail=self.password_places)
+            return RehearsalError("password_missing", cause, step)
+        return failures.refusal(trouble, cause)
 
     @contextmanager
     def _wrap(self, raw: Any) -> Iterator[sa.Connection]:

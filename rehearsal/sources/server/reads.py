@@ -67,7 +67,7 @@ class ServerReads(Reads):
         session = self.session
         table = session.schema.tables[reference.table]
         clause = session.table_with(table, hidden)
-        with session.stage(columns, values, len(columns)) as staged:
+        with session.working_on(table.name), session.stage(columns, values, len(columns)) as staged:
             on = session.values.join_condition(reference, clause, staged, columns)
             query = sa.select(staged.c.n, *self._cells_with(table, clause, hidden))
             query = query.where(*session.values.where_conditions(reference, clause))

@@ -24,11 +24,16 @@ class ScratchTables(ABC):
     def ensure(self, table: Table) -> str:
         """Create the table's scratch table if need be, and return its name."""
         self.originals.setdefault(table.name, table)
-        name = f"rehearsal_scratch_{list(self.originals).index(table.name)}"
+        name = self.name_for(table.name)
         if name not in self.created:
-            self.create(table, name)
+            with self.session.working_on(table.name):
+                self.create(table, name)
             self.created.add(name)
         return name
+
+    def name_for(self, table: str) -> str:
+        """Return the name of the scratch table of one of the `originals`."""
+        return f"rehearsal_scratch_{list(self.originals).index(table)}"
 
     @abstractmethod
     def create(self, table: Table, name: str) -> None:

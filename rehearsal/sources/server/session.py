@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 import sqlalchemy as sa
+from sqlalchemy.sql import visitors
 
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Rejected, Session
+from rehearsal.sources.server import failures
 from rehearsal.sources.server.locks import Locks
 from rehearsal.sources.server.reads import ServerReads
 from rehearsal.sources.server.scratch import ScratchTables
@@ -39,6 +41,27 @@ class ServerSession(Session):
         with self.raw.cursor() as cursor:
             cursor.execute(sql)
             return list(cursor.fetchall()) if cursor.description else []
+
+    @contextmanager
+    def working_on(self, table: str) -> Iterator[None]:
+        """Have a server's error in the block name this table. Only SQL that is written as text needs it."""
+        try:
+            yield
+        except (sa.exc.DBAPIError, self.connection.dialect.loaded_dbapi.Error) as error:
+            failures.note_tables(getattr(error, "orig", error), [table])
+            raise
+
+    def note_statement_tables(self, failure: sa.engine.ExceptionContext) -> None:
+        """Have the error of a Core statement name the shop's tables in it, or those that they are copies of."""
+        statement = getattr(failure.execution_context, "invoked_statement", None)
+        if statement is None:
+            return
+        originals = {self.scratch_tables.name_for(name): name for name in self.scratch_tables.originals}
+        names = [part.name for part in visitors.iterate(statement) if isinstance(part, sa.TableClause)]
+        failures.note_tables(
+            failure.original_exception,
+            (originals.get(name, name) for name in names if not name.startswith("rehearsal_stage_")),
+        )
 
     @abstractmethod
     def as_rejection(self, error: Exception) -> Rejected | None:
