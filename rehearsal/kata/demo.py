@@ -18,7 +18,7 @@ _FILES = {
 }
 
 
-class Demo(Frozen):
+class KataDemo(Frozen):
     by_hand: list[list[str]]
     """Each conversation's calls."""
     candidate: Routine
@@ -82,7 +82,7 @@ def _triage_by_hand(kata: Kata, owner: str) -> list[str]:
     return made
 
 
-def demo() -> Demo:
+def demo() -> KataDemo:
     """Record, discover, approve and run a routine in a temporary workspace, and return each stage."""
     with tempfile.TemporaryDirectory(prefix="kata-demo-") as home, Kata(home) as kata:
         kata.enable()
@@ -90,4 +90,6 @@ def demo() -> Demo:
         (candidate,) = kata.discover()
         approved = kata.approve(candidate.id, digest=candidate.digest, by="the demo's script", name="triage")
         run = kata.run("triage", {"pattern": "dev"}, dispatch=_dispatch)
-        return Demo(by_hand=by_hand, candidate=candidate, approved=approved, run=run, savings=kata.savings())
+        return KataDemo(
+            by_hand=by_hand, candidate=candidate, approved=approved, run=run, savings=kata.savings()
+        )

@@ -10,7 +10,7 @@ from rehearsal.actor import Actor, Face, refuse_model
 from rehearsal.arguments import one_of, several
 from rehearsal.home import Home
 from rehearsal.kata.history import importing
-from rehearsal.kata.history.masking import Masker
+from rehearsal.kata.history.masking import SecretMasker
 from rehearsal.kata.history.recorder import Recorder
 from rehearsal.kata.lifecycle import approval, candidates, catalog, recording, runs, settings
 from rehearsal.kata.mining import backtest
@@ -41,7 +41,7 @@ class Kata:
     def __init__(self, home: str | os.PathLike[str], *, face: Face = "api") -> None:
         self._face = one_of("face", face, Face)
         self._ledger = open_ledger(Home(home))
-        self._recorder = Recorder(partial(recording.write_entries, self._ledger, Masker()))
+        self._recorder = Recorder(partial(recording.write_entries, self._ledger, SecretMasker()))
 
     def __enter__(self) -> Self:
         return self

@@ -10,7 +10,7 @@ from rehearsal.render.text import cut, moment
 from rehearsal.wording import counted
 
 if TYPE_CHECKING:
-    from rehearsal.kata.demo import Demo
+    from rehearsal.kata.demo import KataDemo
     from rehearsal.kata.models import Backtest, BadLine, Imported, Routine, Run, Saved, Savings, Status
 
 PREFIX = "rehearsal kata"
@@ -220,7 +220,7 @@ def backtest(result: "Backtest") -> Report:
     return _bad_lines(report, result.bad_lines)
 
 
-def demo(shown: "Demo") -> Report:
+def demo(shown: "KataDemo") -> Report:
     report = Report().line(
         "A scripted agent triages a made-up project. No model is called, and nothing is kept."
     )

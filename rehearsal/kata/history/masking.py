@@ -25,7 +25,7 @@ _ALL_HINTS = {hint for row in PATTERNS for hint in row.hints} | {
 _ANY_HINT = re.compile("|".join(map(re.escape, sorted(_ALL_HINTS))))
 
 
-class Masker:
+class SecretMasker:
     """Masks secrets. One that it has found once is also masked where it stands again with nothing to mark it."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from rehearsal.kata.history import masking
 from rehearsal.kata.history.importing import RawCall
-from rehearsal.kata.history.trace import Call, Request, Turn
+from rehearsal.kata.history.trace import Call, ModelRequest, Turn
 from rehearsal.kata.routine import toolbox
 from rehearsal.kata.tables import CALLS, REQUESTS, RUNS
 from rehearsal.ledger import audit
@@ -40,7 +40,7 @@ def row(
     place: tuple[str, str, str],
     call: RawCall,
     private: tuple[str, ...],
-    masker: masking.Masker,
+    masker: masking.SecretMasker,
     *,
     imported: bool = False,
     duration_ms: float | None = None,
@@ -115,14 +115,14 @@ def turns(connection: sa.Connection) -> list[Turn]:
         (r.conversation, r.request): (r.seconds, r.tokens) for r in connection.execute(sa.select(REQUESTS))
     }
     found: dict[tuple[str, str], Turn] = {}
-    requests: dict[tuple[str, str, str], Request] = {}
+    requests: dict[tuple[str, str, str], ModelRequest] = {}
     columns = CALLS.c["conversation", "turn", "request", "tool", "ok", "arguments", "result"]
     query = sa.select(*columns).where(CALLS.c.at >= _horizon()).order_by(CALLS.c.id)
     for conversation, turn, request, tool, ok, arguments, result in connection.execute(query):
         if (conversation, turn) not in found:
             found[conversation, turn] = Turn(conversation)
         if (key := (conversation, turn, request)) not in requests:
-            requests[key] = Request([], *costs.get((conversation, request), (None, None)))
+            requests[key] = ModelRequest([], *costs.get((conversation, request), (None, None)))
             found[conversation, turn].requests.append(requests[key])
         requests[key].calls.append(Call(tool, masking.learnable(arguments), result or "", bool(ok)))
     return list(found.values())

@@ -41,7 +41,7 @@ class Call:
 
 
 @dataclass(slots=True)
-class Request:
+class ModelRequest:
     """One model response, and the calls that it asked for."""
 
     calls: list[Call] = field(default_factory=list)
@@ -54,4 +54,4 @@ class Turn:
     """A run of requests that all called tools."""
 
     conversation: str
-    requests: list[Request] = field(default_factory=list)
+    requests: list[ModelRequest] = field(default_factory=list)

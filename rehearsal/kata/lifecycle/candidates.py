@@ -11,7 +11,7 @@ from rehearsal.bulk import paused_gc
 from rehearsal.kata.history import store
 from rehearsal.kata.lifecycle import approval, catalog, settings
 from rehearsal.kata.mining import discover
-from rehearsal.kata.mining.discover import Candidate
+from rehearsal.kata.mining.discover import ValidProgram
 from rehearsal.kata.mining.induce import unused_name
 from rehearsal.kata.mining.walks import Triggers
 from rehearsal.kata.models import ADOPTED, Routine
@@ -53,7 +53,7 @@ def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
     return kept
 
 
-def _store(connection: sa.Connection, found: list[Candidate], starts: Triggers) -> list[Routine]:
+def _store(connection: sa.Connection, found: list[ValidProgram], starts: Triggers) -> list[Routine]:
     """Save the candidates that were found, and mark the other stored ones superseded."""
     stored = catalog.load(connection)
     programs = [candidate.trial.program for candidate in found]
@@ -93,7 +93,7 @@ def _store(connection: sa.Connection, found: list[Candidate], starts: Triggers) 
     return kept
 
 
-def _does_same_job(candidate: Candidate, routine: Routine, starts: Triggers) -> bool:
+def _does_same_job(candidate: ValidProgram, routine: Routine, starts: Triggers) -> bool:
     """Whether a candidate does the job of a routine with the same outline, rather than a similar one."""
     theirs, ours = (
         {walk.first for walk in starts.sampled.occurrences(program)[0]}
@@ -103,7 +103,7 @@ def _does_same_job(candidate: Candidate, routine: Routine, starts: Triggers) -> 
 
 
 def _new(
-    connection: sa.Connection, candidate: Candidate, earlier: list[Routine], predecessors: list[Routine]
+    connection: sa.Connection, candidate: ValidProgram, earlier: list[Routine], predecessors: list[Routine]
 ) -> Routine:
     """Return a new routine for a candidate, as the next version after the `earlier` ones with its outline."""
     program = candidate.trial.program

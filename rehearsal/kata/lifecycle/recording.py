@@ -24,7 +24,7 @@ def withheld(connection: sa.Connection) -> tuple[str, ...]:
     return (*toolbox.OWN_TOOLS, *routines, *settings.load(connection).excluded)
 
 
-def write_entries(ledger: Ledger, masker: masking.Masker, entries: list[Entry], wait: bool) -> bool:
+def write_entries(ledger: Ledger, masker: masking.SecretMasker, entries: list[Entry], wait: bool) -> bool:
     """Store the entries that were made while recording was on.
 
     Returns False, having stored nothing, if another writer has the ledger and `wait` is not set.
@@ -126,7 +126,7 @@ def import_history(ledger: Ledger, actor: Actor, history: History) -> Imported:
 def _rows(conversation: PastConversation, now: str, private: tuple[str, ...]) -> Iterator[CallRow]:
     """Yield a conversation's calls as they are stored."""
     seen: Counter[str] = Counter()
-    masker = masking.Masker()
+    masker = masking.SecretMasker()
     for requests in conversation.turns:
         rows = [
             store.row(now, (conversation.id, "", str(number)), call, private, masker, imported=True)

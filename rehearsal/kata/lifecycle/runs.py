@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.kata.history import store
-from rehearsal.kata.history.masking import Masker, shorten
+from rehearsal.kata.history.masking import SecretMasker, shorten
 from rehearsal.kata.lifecycle import approval, catalog, recording
 from rehearsal.kata.mining import validate
 from rehearsal.kata.models import Confirm, Dispatch, Routine, RoutineSavings, Run, Saved, Savings
@@ -151,7 +151,7 @@ def _storable(result: Run, *, private: bool) -> Run:
 
     Data flows between steps, so a `private` routine, which has an excluded tool, keeps no payload at all.
     """
-    masker = Masker()
+    masker = SecretMasker()
 
     def kept(values: dict[str, Any]) -> Any:
         return {} if private else masker.value(shorten(values, _TRACED_CHARACTERS))

@@ -13,7 +13,7 @@ from rehearsal.kata.tables import SETTINGS
 from rehearsal.ledger import Ledger, audit
 
 
-class Settings(Frozen):
+class KataSettings(Frozen):
     enabled_at: str | None = None
     excluded: tuple[str, ...] = ()
     declared: dict[str, Effect] = Field(default_factory=dict)
@@ -24,8 +24,10 @@ class Settings(Frozen):
     """When discovery may next run unasked."""
 
 
-def load(connection: sa.Connection) -> Settings:
-    return Settings(**{name: json.loads(value) for name, value in connection.execute(sa.select(SETTINGS))})
+def load(connection: sa.Connection) -> KataSettings:
+    return KataSettings(
+        **{name: json.loads(value) for name, value in connection.execute(sa.select(SETTINGS))}
+    )
 
 
 def save(connection: sa.Connection, **changes: object) -> None:

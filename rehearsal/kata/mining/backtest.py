@@ -8,7 +8,7 @@ from rehearsal.errors import RehearsalError
 from rehearsal.kata.history import masking
 from rehearsal.kata.history.importing import History, RawCall
 from rehearsal.kata.history.schemas import infer_schemas
-from rehearsal.kata.history.trace import Call, Request, Turn
+from rehearsal.kata.history.trace import Call, ModelRequest, Turn
 from rehearsal.kata.mining import discover, walks
 from rehearsal.kata.mining.stub import Stub
 from rehearsal.kata.models import Backtest
@@ -28,9 +28,9 @@ def backtest(
     for conversation in history:
         conversations, requests = conversations + 1, requests + conversation.requests
         fold = folds[hashlib.sha256(conversation.task.encode()).digest()[0] & 1]
-        masker = masking.Masker()
+        masker = masking.SecretMasker()
         for turn in conversation.turns:
-            stored = [Request([_as_stored(call, masker) for call in calls]) for calls in turn]
+            stored = [ModelRequest([_as_stored(call, masker) for call in calls]) for calls in turn]
             fold.append(Turn(conversation.id, stored))
 
     counts: Counter[str] = Counter()
@@ -57,7 +57,7 @@ def backtest(
     )
 
 
-def _as_stored(call: RawCall, masker: masking.Masker) -> Call:
+def _as_stored(call: RawCall, masker: masking.SecretMasker) -> Call:
     arguments, result = masker.payload(call.arguments, call.result)
     return Call(call.tool, masking.learnable(arguments), result or "", call.ok)
 

@@ -19,7 +19,7 @@ _MAX_TRIALS = 200
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ValidProgram:
     """A program that passed every check."""
 
     trial: Trial
@@ -73,7 +73,7 @@ def requests_saved(by_trigger: dict[int, int]) -> int:
 
 def discover(
     starts: Triggers, tools: Toolbox, settled: Iterable[Program] = (), limit: int = MAX_CANDIDATES
-) -> list[Candidate]:
+) -> list[ValidProgram]:
     """Return the candidates, best first. What the `settled` programs cover is not proposed again."""
     coverage = _Coverage()
     for program in settled:
@@ -86,15 +86,15 @@ def discover(
 
 def _choose(
     leads: list[grow.Lead], coverage: _Coverage, starts: Triggers, tools: Toolbox, limit: int
-) -> list[Candidate]:
+) -> list[ValidProgram]:
     """Pick candidates greedily. A gain is computed again, and a lead validated, only when it reaches the top."""
-    entries: list[grow.Lead | Candidate] = list(leads)
+    entries: list[grow.Lead | ValidProgram] = list(leads)
     queue = [
         (-lead.weight * coverage.gain(lead.walks), len(lead.steps), number)
         for number, lead in enumerate(leads)
     ]
     heapq.heapify(queue)
-    chosen: list[Candidate] = []
+    chosen: list[ValidProgram] = []
     trials = 0
     while queue and len(chosen) < limit:
         promised, length, number = heapq.heappop(queue)
@@ -104,7 +104,7 @@ def _choose(
             continue
         if gain < -promised:
             heapq.heappush(queue, (-gain, length, number))
-        elif isinstance(entry, Candidate):
+        elif isinstance(entry, ValidProgram):
             chosen.append(entry)
             coverage.add(entry.walks)
         elif trials < _MAX_TRIALS:
@@ -115,7 +115,7 @@ def _choose(
     return chosen
 
 
-def _validated(lead: grow.Lead, starts: Triggers, tools: Toolbox) -> Candidate | None:
+def _validated(lead: grow.Lead, starts: Triggers, tools: Toolbox) -> ValidProgram | None:
     """Build a lead into a program, and return it if it passes every check."""
     examples = walks.sample(lead.walks, induce.MAX_EXAMPLES)
     # One odd run can widen a program beyond its evidence. The second attempt leaves such runs out.
@@ -132,7 +132,7 @@ def _validated(lead: grow.Lead, starts: Triggers, tools: Toolbox) -> Candidate |
         checks = validate.validate(trial)
         failed = [check.name for check in checks if not check.passed]
         if failed != ["held_out"]:
-            return None if failed else Candidate(trial, checks)
+            return None if failed else ValidProgram(trial, checks)
         examples = trial.held_out
     return None
 

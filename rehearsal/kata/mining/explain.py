@@ -93,7 +93,7 @@ def pattern(binding: Binding) -> Binding:
     return binding
 
 
-class Explainer:
+class BindingFinder:
     """Explains values by what the model had seen at one point of a walk."""
 
     def __init__(self, walk: Walk, inputs: Mapping[str, Any], steps: int, loops: list[bool]) -> None:

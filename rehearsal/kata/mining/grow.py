@@ -110,9 +110,9 @@ def _next_steps(lead: Lead, like: Call, sample: list[Walk]) -> Iterator[Step]:
     loops = [bool(step.each) for step in lead.steps]
     votes: list[_Vote] = []
     for number, walk in enumerate(sample):
-        explainer = explain.Explainer(walk, _inputs(walk), walk.visible, loops)
+        finder = explain.BindingFinder(walk, _inputs(walk), walk.visible, loops)
         for call in [call for call in walk.upcoming if call.shape == like.shape][:3]:
-            options = list(map(explainer.bindings, like.shape.fields, call.values))
+            options = list(map(finder.bindings, like.shape.fields, call.values))
             if all(options):
                 votes.append(_Vote(number, options))
     for bindings in _best_supported(votes):

@@ -163,9 +163,9 @@ def _options(seen: list[_StepExample], loops: list[bool]) -> list[list[Binding]]
     fields = seen[0].calls[0].shape.fields
     options: list[dict[Binding, None]] = [{} for _ in fields]
     for walk, calls, scope in walks.pick_evenly(seen, _EXPLAINED):
-        explainer = explain.Explainer(walk, scope.inputs, len(scope.results), loops)
+        finder = explain.BindingFinder(walk, scope.inputs, len(scope.results), loops)
         for found, field, value in zip(options, fields, calls[0].values, strict=True):
-            found.update(dict.fromkeys(explainer.bindings(field, value)))
+            found.update(dict.fromkeys(finder.bindings(field, value)))
     return [list(found) for found in options]
 
 

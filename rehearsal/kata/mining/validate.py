@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rehearsal.kata.history.masking import Masker
+from rehearsal.kata.history.masking import SecretMasker
 from rehearsal.kata.history.secret_patterns import MASK
 from rehearsal.kata.mining import induce, walks
 from rehearsal.kata.mining.identifiers import holds_id, is_id
@@ -208,7 +208,9 @@ def _no_secrets(trial: Trial) -> str:
     for step in trial.program.steps:
         constants = {a.name: b.constant for a in step.arguments for b in a.bindings if isinstance(b, Const)}
         fixed = [constants, step.command.text if step.command else (), list(step.describe().values())]
-        _require(MASK not in str(Masker().value(fixed)), f"{step.tool} holds a secret or a masked value")
+        _require(
+            MASK not in str(SecretMasker().value(fixed)), f"{step.tool} holds a secret or a masked value"
+        )
     return "holds no secret and no masked value"
 
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from rehearsal.kata.history.masking import MAX_PAYLOAD, Masker
+from rehearsal.kata.history.masking import MAX_PAYLOAD, SecretMasker
 from rehearsal.kata.history.secret_patterns import MASK, PATTERNS
 
 SECRET = "Zq8xW3vLp0Tk"
@@ -67,7 +67,7 @@ SECRET = "Zq8xW3vLp0Tk"
 def test_a_secret_in_text_is_masked(form):
     text = form.format(SECRET)
     for arguments, result in [({"command": text}, ""), ({}, text), ({}, json.dumps({"output": text}))]:
-        stored = str(Masker().payload(arguments, result))
+        stored = str(SecretMasker().payload(arguments, result))
         assert SECRET not in stored
         assert MASK in stored
 
@@ -87,7 +87,9 @@ def test_a_secret_in_text_is_masked(form):
     ],
 )
 def test_a_secret_in_a_structure_is_masked(value):
-    assert SECRET not in str([Masker().payload(value, ""), Masker().payload({}, json.dumps(value))])
+    assert SECRET not in str(
+        [SecretMasker().payload(value, ""), SecretMasker().payload({}, json.dumps(value))]
+    )
 
 
 @pytest.mark.parametrize("row", PATTERNS, ids=lambda row: row.name)
@@ -95,11 +97,11 @@ def test_each_pattern_masks_its_own_example(row):
     text = row.example.format(SECRET * 3)
     assert row.regex.search(text)
     assert any(hint in text.lower() for hint in row.hints)
-    assert SECRET not in Masker().text(text)
+    assert SECRET not in SecretMasker().text(text)
 
 
 def test_json_escapes_do_not_hide_a_secret():
-    assert SECRET not in str(Masker().payload({}, f'{{"url": "db:\\/\\/me:{SECRET}@host"}}'))
+    assert SECRET not in str(SecretMasker().payload({}, f'{{"url": "db:\\/\\/me:{SECRET}@host"}}'))
 
 
 @pytest.mark.parametrize(
@@ -107,7 +109,7 @@ def test_json_escapes_do_not_hide_a_secret():
     [{"path": "src/token_parser.py"}, {"max_tokens": 500}, {"key": "colour"}, {"text": "--- PASS: TestCart"}],
 )
 def test_ordinary_values_are_kept(arguments):
-    assert json.loads(Masker().payload(arguments, "")[0]) == arguments
+    assert json.loads(SecretMasker().payload(arguments, "")[0]) == arguments
 
 
 @pytest.mark.parametrize("name", ["primary_key", "sort_key", "cache_key", "idempotencyKey", "bypass"])
@@ -119,17 +121,17 @@ def test_an_ordinary_key_is_kept(name):
         "{}=order1234",
     ]
     arguments = {name: "order1234", "lines": [form.format(name) for form in forms]}
-    assert json.loads(Masker().payload(arguments, "")[0]) == arguments
+    assert json.loads(SecretMasker().payload(arguments, "")[0]) == arguments
 
 
 @pytest.mark.parametrize("text", ["['user', 'password', 'email']", "http://localhost:5173/@vite/client"])
 def test_text_that_only_resembles_a_secret_is_kept(text):
-    assert Masker().text(text) == text
+    assert SecretMasker().text(text) == text
 
 
 @pytest.mark.parametrize("name", ["token", "API_KEY"])
 def test_a_query_keeps_its_other_parameters(name):
-    assert Masker().text(f"/?{name}={SECRET}&page=2") == f"/?{name}={MASK}&page=2"
+    assert SecretMasker().text(f"/?{name}={SECRET}&page=2") == f"/?{name}={MASK}&page=2"
 
 
 @pytest.mark.parametrize(
@@ -138,18 +140,18 @@ def test_a_query_keeps_its_other_parameters(name):
 def test_masking_takes_linear_time(opening):
     for text in (opening * 20_000, *(opening + filler * 100_000 for filler in " \n1&(")):
         began = time.process_time()
-        Masker().text(f"key {text}")
+        SecretMasker().text(f"key {text}")
         assert time.process_time() - began < 2
 
 
 @pytest.mark.parametrize("value", ["self.token", "/home/user1/project", "keys/server2.pem"])
 def test_code_and_paths_are_not_sought_in_later_calls(value):
-    masker = Masker()
+    masker = SecretMasker()
     masker.payload({}, f"token = {value}")
     assert masker.payload({}, value)[1] == value
 
 
 def test_a_long_result_is_cut_and_stays_json():
-    _, stored = Masker().payload({}, json.dumps({"path": "a.py", "content": "word " * MAX_PAYLOAD}))
+    _, stored = SecretMasker().payload({}, json.dumps({"path": "a.py", "content": "word " * MAX_PAYLOAD}))
     assert len(stored) < MAX_PAYLOAD
     assert json.loads(stored)["path"] == "a.py"

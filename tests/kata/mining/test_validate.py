@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rehearsal.kata.history.schemas import infer_schemas
-from rehearsal.kata.history.trace import Call, Request, Turn
+from rehearsal.kata.history.trace import Call, ModelRequest, Turn
 from rehearsal.kata.mining import discover, walks
 from rehearsal.kata.mining.validate import validate
 from rehearsal.kata.models import ToolSchema
@@ -16,7 +16,10 @@ from support.traces import OWNERS, text, triage
 
 def turns(made):
     return [
-        Turn(str(number), [Request([Call(tool, given, text(result), True)]) for tool, given, result in turn])
+        Turn(
+            str(number),
+            [ModelRequest([Call(tool, given, text(result), True)]) for tool, given, result in turn],
+        )
         for number, turn in enumerate(made)
     ]
 
