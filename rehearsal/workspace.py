@@ -15,7 +15,7 @@ from rehearsal.home import Home
 from rehearsal.ledger import audit
 from rehearsal.models import Event, Key, Page, Plan, Source, Verdict
 from rehearsal.paging import check_page
-from rehearsal.plans import apply, listing, propose, recover, resolve, undo, views
+from rehearsal.plans import apply, listing, propose, recover, resolve, views
 from rehearsal.proposal import Proposal
 from rehearsal.registry import connect, pairs, samples
 from rehearsal.registry.connect import Location
@@ -155,7 +155,7 @@ class Workspace:
     def undo(self, plan: str, *, merges: Sequence[Key] | None = None, by: str | None = None) -> Plan:
         """Rehearse the reverse of an applied plan, or of the merges that these customers are in."""
         with self._context.acting("undo", by, plan=plan) as actor:
-            return undo.undo(self._context, actor, plan, None if merges is None else several(merges))
+            return propose.undo(self._context, actor, plan, None if merges is None else several(merges))
 
     def plan(self, plan: str) -> Plan:
         """The plan as it stands. One that is still open is compared with its source, and may turn stale."""

@@ -12,14 +12,6 @@ if TYPE_CHECKING:
     from rehearsal.models import Plan
     from rehearsal.workspace import Workspace
 
-# As `Workspace.apply` would refuse a plan with that status.
-_CODES = {
-    "superseded": "superseded",
-    "stale": "stale_plan",
-    **dict.fromkeys(("applied", "undone"), "already_applied"),
-    **dict.fromkeys(("applying", "uncertain"), "recovery_needed"),
-}
-
 
 def apply(plan: context.PlanId, reason: context.Reason = None, by: context.By = None) -> None:
     """Apply a ready plan, after a typed confirmation.
@@ -117,8 +109,9 @@ def _write(workspace: "Workspace", plan: "Plan", by: str | None, reason: str | N
 
 
 def _not_ready(plan: "Plan") -> RehearsalError:
+    from rehearsal.plans.status import refusal_code
     from rehearsal.render import plan as render
 
     steps = render.next_steps(plan, prefix=context.prefix()).plain()
     lines = [f"Plan {plan.id} is {plan.status}, and only a ready plan can be applied.", *plan.reasons, steps]
-    return RehearsalError(_CODES.get(plan.status, "not_ready"), "\n".join(lines).strip())
+    return RehearsalError(refusal_code(plan.status), "\n".join(lines).strip())

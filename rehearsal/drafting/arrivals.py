@@ -1,79 +1,74 @@
 """The rows that have come to a kept customer since a merge. An undo leaves them theirs."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from rehearsal.cells import Row
-from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, tag
+from rehearsal.drafting.applied import AppliedPlan
+from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key
 from rehearsal.ops.changes import Change
-from rehearsal.plans.body import PlanBody
+from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
 
 
-def account(
-    shop: Shop,
-    reader: Reader,
-    applied: PlanBody,
-    chosen: Mapping[Key, PlannedMerge],
-    kept: Mapping[Key, Row],
-    draft: Draft,
-) -> None:
-    """Point out the later orders, and record the merges."""
-    orders, stayed = shop.orders, set(applied.stayed)
-    moving = [change for change in draft.changes if change.table == orders.name]
-    returning = {tag(orders, change.row) for change in moving}
-    moved = orders_moved(shop, moving)
-    target = shop.customers.getter(shop.owner.targets)
-    held = reader.rows(shop.owner, map(target, kept.values()))
-    for keep, merge in chosen.items():
-        draft.merges.append(merge._replace(reason=None, orders_moved=moved[keep], orders=()))
-        tags = {tag(orders, row): row for row in (held[target(kept[keep])] if keep in kept else ())}
-        old = set(merge.orders)
-        if later := [
-            shop.describe(orders, row)
-            for text, row in tags.items()
-            if text not in old and text not in returning and f"{orders.name} {text}" not in stayed
-        ]:
-            message = f"Arrived since the merge, and left with customer {keep}: {listed(later)}."
-            draft.notes.append(Finding(message=message, merge=keep))
-    _follow(shop, reader, stayed, draft)
+class Arrivals:
+    def __init__(self, shop: Shop, reader: Reader, applied: AppliedPlan, changes: Sequence[Change]) -> None:
+        """`changes` are those that reverse the applied ones."""
+        self._shop, self._reader, self._applied, self._changes = shop, reader, applied, changes
 
+    def order_notes(self, merges: Mapping[Key, PlannedMerge], kept: Mapping[Key, Row]) -> Iterator[Finding]:
+        """A note for each kept customer who has had orders since."""
+        shop = self._shop
+        target = shop.customers.getter(shop.owner.targets)
+        orders = self._reader.rows(shop.owner, map(target, kept.values()))
+        returning = self._tags_of_changed(shop.orders)
+        for keep, customer in kept.items():
+            earlier = set(merges[keep].orders)
+            later = {
+                tag: shop.describe(shop.orders, row)
+                for tag, row in self._unaccounted(shop.orders, orders[target(customer)], returning)
+                if tag not in earlier
+            }
+            if later:
+                message = f"Arrived since the merge, and left with customer {keep}: {listed(later.values())}."
+                yield Finding(message=message, merge=keep)
 
-def _follow(shop: Shop, reader: Reader, stayed: set[str], draft: Draft) -> None:
-    """If the kept customer gives back a value that rows refer to, the later ones go on referring to them."""
-    customers = shop.customers
-    updated = [
-        (c.before, c.after, c.merges)
-        for c in draft.changes
-        if c.table == customers.name and c.before and c.after
-    ]
-    later: dict[tuple[str, str, int], Change] = {}
-    for reference in shop.referring(customers.name):
-        table, target = shop.table(reference.table), customers.getter(reference.targets)
-        returning = {
-            target(old): (target(new), merges) for old, new, merges in updated if target(old) != target(new)
-        }
-        if not returning:
-            continue
-        handled = {tag(table, c.before) for c in draft.changes if c.table == table.name and c.before}
-        for value, rows in reader.rows(reference, returning).items():
-            new, merges = returning[value]
-            copies: Counter[str] = Counter()
-            for row in rows:
-                copies[repr(row)] += 1
-                copy = repr(row), copies[repr(row)]
-                if (text := tag(table, row)) not in handled and f"{table.name} {text}" not in stayed:
-                    earlier = later.get((table.name, *copy), Change(table.name, row, row))
-                    cells = list(earlier.after or row)
-                    for name, cell in zip(reference.columns, new, strict=True):
+    def following_changes(self) -> list[Change]:
+        """Changes that keep later rows with the kept customer, who gives back a value that they refer to."""
+        shop, coerce = self._shop, self._reader.session.values.coerce
+        updated = [c for c in self._changes if c.table == shop.customers.name and c.action == "update"]
+        # Rows without a key can be alike, so each is known by its content and which copy it is.
+        following: dict[tuple[str, str, int], Change] = {}
+        for reference in shop.referring(shop.customers.name):
+            table, target = shop.table(reference.table), shop.customers.getter(reference.targets)
+            given_back = {target(c.row): c for c in updated if c.after and target(c.row) != target(c.after)}
+            if not given_back:
+                continue
+            handled = self._tags_of_changed(table)
+            for value, rows in self._reader.rows(reference, given_back).items():
+                customer, copies = given_back[value], Counter[str]()
+                for _, row in self._unaccounted(table, rows, handled):
+                    copies[repr(row)] += 1
+                    identity = table.name, repr(row), copies[repr(row)]
+                    so_far = following.get(identity, Change(table.name, row, row))
+                    after = list(so_far.after or row)
+                    for name, cell in zip(reference.columns, target(customer.after or ()), strict=True):
                         position = table.position[name]
-                        cells[position] = reader.session.values.coerce(
-                            table.column(name), cell, row[position]
-                        )
+                        after[position] = coerce(table.column(name), cell, row[position])
+                    merges = tuple(dict.fromkeys(so_far.merges + customer.merges))
                     note = "arrived since, and stays with the kept customer"
-                    causes = tuple(dict.fromkeys(earlier.merges + merges))
-                    later[table.name, *copy] = Change(table.name, row, tuple(cells), causes, note)
-    draft.changes += later.values()
+                    following[identity] = Change(table.name, row, tuple(after), merges, note)
+        return list(following.values())
+
+    def _tags_of_changed(self, table: Table) -> set[str]:
+        rows = [change.before for change in self._changes if change.table == table.name and change.before]
+        return set(self._applied.row_tags(table, rows))
+
+    def _unaccounted(self, table: Table, rows: list[Row], handled: set[str]) -> Iterator[tuple[str, Row]]:
+        """With their tags, the rows that the undo does not change and that the merge did not leave in place."""
+        for tag, row in zip(self._applied.row_tags(table, rows), rows, strict=True):
+            if tag not in handled and f"{table.name} {tag}" not in self._applied.stayed:
+                yield tag, row

@@ -1,12 +1,12 @@
 """What drafting returns: the intended changes, and the merges as a plan records them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rehearsal.cells import Cell, Row
-from rehearsal.digests import sha256
+from rehearsal.digests import row_texts, sha256
 from rehearsal.models import Finding, Key, Taken
 from rehearsal.ops.changes import Change
 from rehearsal.shop.mapping import ReferenceRule
@@ -25,7 +25,7 @@ class PlannedMerge(NamedTuple):
     orders_moved: int
     orders: tuple[str, ...] = ()
     """Tags of the orders that the kept customer had already, so that an undo can tell later ones."""
-    marks: str = ""
+    detail_hashes: str = ""
     """The kept customer's detail hashes after the merge."""
     erased: bool = False
 
@@ -43,6 +43,13 @@ class Rekey(NamedTuple):
     new: Cell
 
 
+class Dangling(NamedTuple):
+    """A value of a reference that had no parent before the plan, which is then no fault of the plan's."""
+
+    reference: str
+    value: Row
+
+
 @dataclass
 class Draft:
     """The intended row changes, and all else that drafting found for the plan."""
@@ -57,19 +64,20 @@ class Draft:
     notes: list[Finding] = field(default_factory=list)
     takes: list[Taken] = field(default_factory=list)
     links: dict[str, ReferenceRule] = field(default_factory=dict)
-    dangling: list[tuple[str, Row]] = field(default_factory=list)
+    dangling: list[Dangling] = field(default_factory=list)
     stayed: list[str] = field(default_factory=list)
     rekeyed: list[Rekey] = field(default_factory=list)
 
 
-def tag(table: Table, row: Row) -> str:
-    """Enough to know a row again, without keeping it."""
-    identity = table.identity(row)
-    if not isinstance(identity, str):
-        return repr(identity)[1:-1]
-    if table.server_set:
-        identity = repr(table.getter(name for name in table.names if name not in table.server_set)(row))
-    return sha256(identity)[:16]
+def row_tags(table: Table, rows: Sequence[Row]) -> list[str]:
+    """For each row, a short text by which it is known again: its key, or a hash of its content if it has none."""
+    keys = list(map(table.key_of, rows))
+    tags = row_texts(keys)
+    for n, key in enumerate(keys):
+        if not key or None in key:
+            stable = table.getter(name for name in table.names if name not in table.server_set)
+            tags[n] = sha256(row_texts([stable(rows[n])])[0])[:16]
+    return tags
 
 
 def orders_moved(shop: Shop, changes: Iterable[Change]) -> Counter[Key]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rehearsal import cells, rules
 from rehearsal.cells import Row
 from rehearsal.drafting import access, collisions, self_links, undeclared
-from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, tag
+from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, row_tags
 from rehearsal.drafting.graph import Graph, Node
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
@@ -143,7 +143,7 @@ class Merging:
             kept = self.nodes[merge.keep]
             yield PlannedMerge(
                 merge.keep, merge.remove, shop.label(kept.new), merge.reassign, merge.reason, moved[merge.keep],
-                tuple([tag(shop.orders, order.new) for order in kept.below(shop.owner)]),
+                tuple(row_tags(shop.orders, [order.new for order in kept.below(shop.owner)])),
                 marks[merge.keep] if kept.new is kept.old else mark(kept.new),
             )  # fmt: skip
 
@@ -204,10 +204,10 @@ class Merging:
                 held = shop.table(reference.table).getter(reference.columns)
                 # Another merge may move or drop the row through another reference, and be undone before or after.
                 self.draft.stayed += (
-                    f"{child.table.name} {tag(child.table, row)}"
+                    f"{child.table.name} {tag}"
                     for child in children
                     if held(child.new) == held(child.old) and not (child.dropped and merge.keep in child.own)
-                    for row in dict.fromkeys((child.old, child.new))
+                    for tag in dict.fromkeys(row_tags(child.table, [child.old, child.new]))
                 )
         for column, donor in self._fields.takes(merge).items():
             before, after = (shop.shown(table, row, [column])[column] for row in (kept.old, kept.new))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rehearsal import cells, normalize
 from rehearsal.cells import Cell, Row
 from rehearsal.drafting.graph import Node
+from rehearsal.ops import bisect
 from rehearsal.ops.changes import Change, changed
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
@@ -49,11 +50,10 @@ class Probe:
 
     def clashes(self, nodes: Sequence[Node], siblings: Callable[[Node], Sequence[Node]]) -> list[Clash]:
         movers = [node for node in nodes if not node.dropped and not cells.same(node.new, node.old)]
-        refused: dict[Node, str] = {}
         try:
             with self._session.savepoint(keep=False):
                 self._write([self._change(node.old, None) for node in nodes if node.dropped])
-                self._place(sorted(movers, key=_turn), refused)
+                refused = dict(bisect.refused(sorted(movers, key=_turn), self._move))
                 return [
                     self._diagnose(
                         mover, message, [other for other in siblings(mover) if other not in refused]
@@ -64,15 +64,8 @@ class Probe:
             # Some other constraint. Running the plan will meet it too, and name the row.
             return []
 
-    def _place(self, movers: Sequence[Node], refused: dict[Node, str]) -> None:
-        """Move all that can move, halving around the ones that cannot."""
-        message = self._attempt([self._change(mover.old, mover.new) for mover in movers], keep=True)
-        if message and len(movers) == 1:
-            refused[movers[0]] = message
-        elif message:
-            size = 1 if len(movers) <= 16 else (len(movers) + 1) // 2
-            for start in range(0, len(movers), size):
-                self._place(movers[start : start + size], refused)
+    def _move(self, movers: Sequence[Node]) -> str | None:
+        return self._attempt([self._change(mover.old, mover.new) for mover in movers], keep=True)
 
     def _diagnose(self, mover: Node, message: str, others: list[Node]) -> Clash:
         table = self._table
@@ -92,15 +85,11 @@ class Probe:
 
         # The shortest run of likely rows whose removal lets the mover in ends with one that blocks it.
         others.sort(key=lambda other: -self._likeness(mover.new, other.new))
-        low, high = 0, 1
-        if others and not frees(1):
-            low, high = 1, len(others)
-        if not others or (low and not frees(high)):
+        if others and frees(1):
+            return Clash(mover, message, others[0])
+        if len(others) < 2 or not frees(len(others)):
             return Clash(mover, message)
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (low, middle) if frees(middle) else (middle, high)
-        return Clash(mover, message, others[high - 1])
+        return Clash(mover, message, others[bisect.shortest_prefix(len(others), frees) - 1])
 
     @staticmethod
     def _likeness(a: Row, b: Row) -> int:

@@ -2,9 +2,9 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from itertools import count, islice
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
@@ -17,75 +17,91 @@ from rehearsal.sources.reader import Reader
 T = TypeVar("T")
 
 
-class Holders(Generic[T]):
-    """Finds the cells, in any table, that hold one of certain keys."""
+class _Carrier(NamedTuple):
+    """A column that holds the keys of `origin`, a table and column, in the rows that meet `where`."""
+
+    column: str
+    where: tuple[tuple[str, Cell], ...]
+    origin: tuple[str, str]
+
+
+class KeyIndex(Generic[T]):
+    """Certain keys, each with a value, to be found in whichever column of whichever table refers to them."""
 
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
-        self._keys: dict[tuple[str, str], dict[str, T]] = defaultdict(dict)
         self._added: dict[tuple[str, str], dict[Row, T]] = defaultdict(dict)
-        self._places: dict[str, list[tuple[str, tuple[tuple[str, Cell], ...], Mapping[str, T]]]] = (
-            defaultdict(list)
-        )
+        self._by_text: dict[tuple[str, str], dict[str, T]] = defaultdict(dict)
+        self._carriers: dict[str, list[_Carrier]] = defaultdict(list)
 
     def __bool__(self) -> bool:
-        return bool(self._keys)
+        return bool(self._added)
 
-    def add(self, table: str, column: str, key: Cell, meaning: T) -> None:
-        if (table, column) not in self._keys:
+    def add(self, table: str, column: str, key: Cell, value: T) -> None:
+        origin = table, column
+        if origin not in self._added:
             for carrier, name, where in self._shop.carriers(table, column):
-                self._places[carrier].append((name, where, self._keys[table, column]))
-        self._keys[table, column][str(cells.as_key(key))] = self._added[table, column][key,] = meaning
+                self._carriers[carrier].append(_Carrier(name, where, origin))
+        self._added[origin][key,] = value
+        self._by_text[origin][_text(key)] = value
 
-    def respell(self, reader: Reader, rows: Collection[tuple[Table, Row]]) -> None:
-        """Learn the spellings in these rows, such as 'K1' for 'k1', that lead to whoever has a key now."""
-        for (table, column), added in self._added.items():
-            keys = self._keys[table, column]
-            held = [
-                (row[carrier.position[name]],)
-                for carrier, row in rows
-                for name, _, own in self._places.get(carrier.name, ())
-                if own is keys
+    def learn_spellings(self, reader: Reader, rows: Collection[tuple[Table, Row]]) -> None:
+        """Add the spellings in these rows, such as 'K1' for 'k1', that the database takes for one of the keys."""
+        for origin, added in self._added.items():
+            spellings = [
+                (row[table.position[carrier.column]],)
+                for table, row in rows
+                for carrier in self._carriers[table.name]
+                if carrier.origin == origin
             ]
-            found = reader.rows(Reference.own(table, (column,)), [*added, *held], watch=False)
-            occupants = {row: meaning for key, meaning in added.items() for row in found[key]}
-            for (value,), owners in found.items():
-                for owner in occupants.keys() & owners:
-                    keys.setdefault(str(cells.as_key(value)), occupants[owner])
+            name, column = origin
+            found = reader.rows(Reference.own(name, (column,)), [*added, *spellings], watch=False)
+            occupants = {row: value for key, value in added.items() for row in found[key]}
+            for (spelling,), matches in found.items():
+                for occupant in occupants.keys() & matches:
+                    self._by_text[origin].setdefault(_text(spelling), occupants[occupant])
 
-    def found(self, table: Table, row: Row, columns: Collection[str]) -> Iterator[tuple[str, T]]:
-        for name, where, keys in self._places.get(table.name, ()):
-            value = row[table.position[name]]
-            applies = name in columns and all(str(row[table.position[n]]) == str(v) for n, v in where)
-            if applies and value is not None and (key := str(cells.as_key(value))) in keys:
-                yield name, keys[key]
+    def found_in(self, table: Table, row: Row, columns: Collection[str]) -> Iterator[tuple[str, T]]:
+        """Each of these columns that holds one of the keys in this row, with that key's value."""
+        for carrier in self._carriers[table.name]:
+            cell, keys = row[table.position[carrier.column]], self._by_text[carrier.origin]
+            if carrier.column not in columns or cell is None or _text(cell) not in keys:
+                continue
+            if all(str(row[table.position[name]]) == str(value) for name, value in carrier.where):
+                yield carrier.column, keys[_text(cell)]
 
 
-def movable(shop: Shop, table: Table, columns: tuple[str, ...]) -> str | None:
-    """The column of a key that means nothing but "this row", so that another value will do."""
-    if table is shop.customers and shop.key in columns:
+def replaceable_column(shop: Shop, table: Table, key: tuple[str, ...]) -> str | None:
+    """The column of a key that only names its row, so that another value will do. None if there is no such column."""
+    if table is shop.customers and shop.key in key:
         return shop.key
-    sole = len(columns) == 1 and columns[0] not in shop.linking_columns(table.name)
-    return columns[0] if sole and table.column(columns[0]).kind == "integer" else None
+    sole = len(key) == 1 and key[0] not in shop.linking_columns(table.name)
+    return key[0] if sole and table.column(key[0]).kind == "integer" else None
 
 
 def new_keys(
-    reader: Reader, table: Table, column: str, old: list[Cell], retired: Collection[Key]
+    reader: Reader, table: Table, column: str, old: list[Cell], avoid: Collection[Key]
 ) -> list[Cell]:
-    """The same each time for the same source, so that what a person was shown is what a revision does."""
+    """A free key for each old one.
+
+    They are the same each time for the same source, so that what a person was shown is what a revision does.
+    """
+    by_key = Reference.own(table.name, (column,))
     if all(isinstance(key, int) for key in old):
-        spare = reader.session.reads.spare_keys(table, column, len(old) + len(retired))
-        keys: list[Cell] = list(islice((key for key in spare if key not in retired), len(old)))
-        reader.rows(Reference.own(table.name, (column,)), ((key,) for key in keys))
+        spare = reader.session.reads.spare_keys(table, column, len(old) + len(avoid))
+        keys: list[Cell] = list(islice((key for key in spare if key not in avoid), len(old)))
+        # The plan turns stale if one of them is taken.
+        reader.rows(by_key, ((key,) for key in keys))
         return keys
-    return [next(_free(reader, table, column, (_derived(key, n) for n in count(1)))) for key in old]
 
+    def is_free(key: Cell) -> bool:
+        return not reader.rows(by_key, [(key,)])[key,]
 
-def _free(reader: Reader, table: Table, column: str, keys: Iterable[Cell]) -> Iterator[Cell]:
-    return (key for key in keys if not reader.rows(Reference.own(table.name, (column,)), [(key,)])[key,])
+    return [next(filter(is_free, (_derived(key, attempt) for attempt in count(1)))) for key in old]
 
 
 def _derived(key: Cell, attempt: int) -> Cell:
+    """Another key of the same form: bytes, a UUID, or text with a suffix."""
     seed = bytes.fromhex(sha256(f"{key!r} {attempt}"))
     if isinstance(key, bytes):
         return seed[: max(len(key), 4)]
@@ -95,3 +111,7 @@ def _derived(key: Cell, attempt: int) -> Cell:
         return f"{key}-{attempt}"
     fresh = uuid.UUID(bytes=seed[:16], version=4)
     return str(fresh) if "-" in str(key) else fresh.hex
+
+
+def _text(key: Cell) -> str:
+    return str(cells.as_key(key))

@@ -5,19 +5,20 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
-from rehearsal.drafting import arrivals, rekeying
-from rehearsal.drafting.draft import Draft, PlannedMerge, Rekey
-from rehearsal.drafting.rekeying import Holders
+from rehearsal.drafting import rekeying
+from rehearsal.drafting.applied import AppliedPlan
+from rehearsal.drafting.arrivals import Arrivals
+from rehearsal.drafting.draft import Draft, PlannedMerge, Rekey, orders_moved
+from rehearsal.drafting.rekeying import KeyIndex
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Side
 from rehearsal.ops.changes import Change, changed
 from rehearsal.ops.execute import execute
-from rehearsal.ops.operations import gather
-from rehearsal.plans import stale
-from rehearsal.plans.body import PlanBody
+from rehearsal.ops.operations import Operation, gather
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.rules.details import Person
 from rehearsal.shop.schema import Reference, Table
@@ -28,193 +29,211 @@ from rehearsal.sources.base import Copy, Rejected
 from rehearsal.sources.reader import Reader
 
 
-class Blocked(Exception):
+class UndoRequest(NamedTuple):
+    """The merges to reverse, and what the workspace knows about them."""
+
+    applied: AppliedPlan
+    merges: Sequence[PlannedMerge]
+    retired_keys: Collection[Key]
+    """The keys of all the customers ever merged away, none of which is handed out as a new key."""
+    hash_details: Callable[[Row], str]
+    notes: Sequence[Finding]
+    """What the reviewer should read last."""
+
+
+def draft_undo(
+    shop: Shop, reader: Reader, copy: Copy, request: UndoRequest, conflicts: ConflictCollector
+) -> Draft:
+    """The finished draft of an undo. The conflicts that it raises go to `conflicts`."""
+    return _Undoing(shop, reader, request, conflicts).draft(copy)
+
+
+class _Blocked(Exception):
     """Why one row cannot be restored."""
 
 
 @dataclass
-class Step:
+class _Step:
     """One applied change to reverse, in the columns that its table has now."""
 
     table: Table
     merges: tuple[Key, ...]
     known: tuple[str, ...]
-    """The columns that the table had then too."""
+    """The columns that the table had at the merge too."""
     columns: tuple[str, ...]
-    """The ones to restore."""
+    """The columns to restore."""
     original: Row
+    """The row before the merge."""
     expected: Row | None
     """The row as the merge left it. None for one that it deleted."""
     current: Row | None = None
+    """The row as it is now, once it has been found."""
 
 
-class Undoing:
+class _Undoing:
     def __init__(
-        self,
-        shop: Shop,
-        reader: Reader,
-        questions: ConflictCollector,
-        applied: PlanBody,
-        chosen: Sequence[PlannedMerge],
-        undone: Collection[Key],
-        rekeyed: Iterable[Rekey],
+        self, shop: Shop, reader: Reader, request: UndoRequest, conflicts: ConflictCollector
     ) -> None:
-        """`undone` and `rekeyed` are what earlier undos did with other merges of the same plan."""
-        self._shop, self._reader, self._questions, self._applied = shop, reader, questions, applied
-        self._chosen = {merge.keep: merge for merge in chosen}
-        self._undone = undone
-        self._altered = {
-            name for name, _ in stale.definitions(shop.schema).items() - applied.definitions.items()
-        }
+        self._shop, self._reader, self._request, self._conflicts = shop, reader, request, conflicts
+        self._applied = applied = request.applied
+        self._chosen = {merge.keep: merge for merge in request.merges}
         self._draft = Draft(dangling=list(applied.dangling))
-        self._new_keys: Holders[Cell] = Holders(shop)
-        for rekey in rekeyed:
+        self._new_keys: KeyIndex[Cell] = KeyIndex(shop)
+        for rekey in applied.rekeyed:
             self._new_keys.add(*rekey)
-        self._merged_away: Holders[Key] = Holders(shop)
+        # The customers whose merges stay, each with the customer they were merged into.
+        self._merged_away: KeyIndex[Key] = KeyIndex(shop)
         for merge in applied.merges:
-            for key in () if merge.keep in self._chosen or merge.keep in undone else merge.remove:
-                self._merged_away.add(shop.customers.name, shop.key, key, merge.keep)
+            if merge.keep not in self._chosen and merge.keep not in applied.undone:
+                for key in merge.remove:
+                    self._merged_away.add(shop.customers.name, shop.key, key, merge.keep)
 
-    def plan(self, copy: Copy, mark: Callable[[Row], str], retired: Collection[Key]) -> Draft:
+    def draft(self, copy: Copy) -> Draft:
         shop, draft = self._shop, self._draft
         kept = reading.customers(shop, self._reader, self._chosen)
-        by_table = defaultdict(list)
-        for change in self._applied.changes:
+        by_table = self._steps()
+        for steps in by_table.values():
+            self._locate([step for step in steps if step.expected])
+            self._replace_taken_keys(steps)
+        steps = list(chain.from_iterable(by_table.values()))
+        if self._new_keys:
+            self._new_keys.learn_spellings(self._reader, [(step.table, step.original) for step in steps])
+        for step in steps:
+            try:
+                if change := self._reverse(step):
+                    draft.changes.append(change)
+            except _Blocked as error:
+                self._refuse(step.merges, str(error))
+        moved = orders_moved(shop, draft.changes)
+        for keep, merge in self._chosen.items():
+            draft.merges.append(merge._replace(reason=None, orders_moved=moved[keep], orders=()))
+        arrivals = Arrivals(shop, self._reader, self._applied, draft.changes)
+        draft.notes += arrivals.order_notes(self._chosen, kept)
+        draft.changes += arrivals.following_changes()
+        if widened := {step.table.name: step.known for step in steps if step.known != step.table.names}:
+            self._fill_defaults(copy, widened)
+        self._check_kept(kept)
+        draft.notes = [*dict.fromkeys(draft.notes), *self._request.notes]
+        return draft
+
+    def _steps(self) -> dict[str, list[_Step]]:
+        """The chosen merges' changes that can be reversed, by table."""
+        by_table: dict[str, list[_Step]] = {}
+        for change in self._applied.writes:
             if merges := tuple([merge for merge in change.merges if merge in self._chosen]):
                 try:
                     step = self._step(change, merges)
-                    by_table[change.table].append(step)
-                except Blocked as error:
+                except _Blocked as error:
                     self._refuse(merges, str(error))
-        for steps in by_table.values():
-            self._locate([step for step in steps if step.expected])
-            self._make_room(steps, retired if steps[0].table is shop.customers else ())
-        if self._new_keys:
-            originals = [(step.table, step.original) for step in chain.from_iterable(by_table.values())]
-            self._new_keys.respell(self._reader, originals)
-        for step in chain.from_iterable(by_table.values()):
-            try:
-                draft.changes += filter(None, [self._reverse(step)])
-            except Blocked as error:
-                self._refuse(step.merges, str(error))
-        arrivals.account(shop, self._reader, self._applied, self._chosen, kept, draft)
-        added = {
-            name: steps[0].known for name, steps in by_table.items() if steps[0].known != steps[0].table.names
-        }
-        if added:
-            self._fill_defaults(copy, added)
-        troubled = {finding.merge for finding in draft.impossible}
-        for keep, merge in self._chosen.items():
-            if keep in kept and not Person(keep, merge.marks).may_be(mark(kept[keep])):
-                self._ask_who(merge, kept[keep])
-            elif keep in troubled and keep not in kept:
-                self._refuse(
-                    [keep], f"Customer {keep} no longer exists. If they were merged since, undo that first."
-                )
-        draft.notes = list(dict.fromkeys(draft.notes))
-        return draft
+                else:
+                    by_table.setdefault(change.table, []).append(step)
+        return by_table
 
-    def _step(self, change: Change, merges: tuple[Key, ...]) -> Step:
-        names, table = self._applied.shapes[change.table].names, self._shop.schema.tables.get(change.table)
+    def _step(self, change: Change, merges: tuple[Key, ...]) -> _Step:
+        """What reversing one change takes. `merges` are the chosen ones among its causes."""
+        names, table = self._applied.tables[change.table].names, self._shop.schema.tables.get(change.table)
         if table is None:
-            raise Blocked(f"The table {change.table} no longer exists.")
+            raise _Blocked(f"The table {change.table} no longer exists.")
         known = names if names == table.names else tuple(name for name in table.names if name in names)
-        original, expected = (row and _fitted(names, row, table) for row in (change.row, change.after))
-        if table.name in self._altered:
-            original, expected = (row and self._retyped(table, row) for row in (original, expected))
-        assert original
-        written = changed(names, change.row, change.after) if change.after else names
-        causes: dict[str, Collection[Key]] = dict.fromkeys(written, change.merges)
-        for name in written if change.causes else ():
-            causes[name] = [merge for column, merge in change.causes if column == name] or change.merges
-        columns = tuple(name for name in written if not self._chosen.keys().isdisjoint(causes[name]))
+        original = self._as_now(table, names, change.row)
+        expected = self._as_now(table, names, change.after) if change.after else None
+        causes = _causes(change, names)
+        columns = [name for name in causes if not self._chosen.keys().isdisjoint(causes[name])]
         if len(change.merges) > len(merges):
-            row = self._shop.describe(table, original)
-            if others := {m for name in columns for m in causes[name] if m not in self._chosen} - set(
-                self._undone
-            ):
-                raise Blocked(f"The merge into {listed(others)} changed {row} too. Undo them together.")
+            undone = set(self._applied.undone)
+            if others := {merge for name in columns for merge in causes[name]} - {*merges, *undone}:
+                row = self._shop.describe(table, original)
+                raise _Blocked(f"The merge into {listed(others)} changed {row} too. Undo them together.")
             if expected:
-                back = [name for name in written if name in known and set(causes[name]) <= set(self._undone)]
-                expected = self._restored(table, expected, original, back)
-        if lost := [
-            name
-            for name in columns
-            if name not in table.position and change.row[names.index(name)] is not None
-        ]:
-            # Beside a new column, a missing one may only have been renamed.
-            if expected or known != table.names:
-                raise Blocked(f"{table.name} no longer has {listed(lost)}, which must be restored.")
+                back_already = [name for name in causes if name in known and undone.issuperset(causes[name])]
+                expected = self._restored(table, expected, original, back_already)
+        dropped = [
+            name for name in columns if name not in known and change.row[names.index(name)] is not None
+        ]
+        # Beside a new column, a missing one may only have been renamed.
+        if dropped and (expected or known != table.names):
+            raise _Blocked(f"{table.name} no longer has {listed(dropped)}, which must be restored.")
+        if dropped:
             self._draft.notes.append(
-                Finding(message=f"{table.name} no longer has {listed(lost)} to restore.")
+                Finding(message=f"{table.name} no longer has {listed(dropped)} to restore.")
             )
-        columns = tuple(name for name in columns if name in known and not table.column(name).generated)
-        return Step(table, merges, known, columns, original, expected)
+        writable = tuple(name for name in columns if name in known and not table.column(name).generated)
+        return _Step(table, merges, known, writable, original, expected)
 
-    def _retyped(self, table: Table, row: Row) -> Row:
-        """The row in the types that its columns have now."""
+    def _as_now(self, table: Table, names: tuple[str, ...], row: Row) -> Row:
+        """A stored row in the columns and types that its table has now. A new column is NULL."""
+        if names != table.names:
+            row = tuple(map(dict(zip(names, row, strict=True)).get, table.names))
+        if table.name not in self._applied.altered:
+            return row
         now = tuple(map(self._reader.session.values.coerce, table.columns, row, row))
         if converted := changed(table.names, row, now):
             message = f"{table.name} has a new type for {listed(converted)}. Check the converted values."
             self._draft.notes.append(Finding(message=message))
         return now
 
-    def _locate(self, steps: list[Step]) -> None:
-        """Find each moved row again: by its key, or with none by all that it holds."""
-        lookups: dict[Reference, list[tuple[Step, Row]]] = defaultdict(list)
+    def _locate(self, steps: list[_Step]) -> None:
+        """Find each updated row again, and set it as its step's `current`."""
+        lookups: dict[Reference, list[tuple[_Step, Row]]] = defaultdict(list)
         for step in steps:
-            table, row = step.table, step.expected or ()
-            if table.keyed(row):
-                lookups[Reference.own(table.name, table.key)].append((step, row))
-            elif usable := [
-                reference
-                for reference in self._shop.followed
-                if reference.table == table.name and None not in table.getter(reference.columns)(row)
-            ]:
-                # A row that was only added to, or demoted, has moved by no reference.
-                moved = (r for r in usable if not set(r.columns).isdisjoint(step.columns))
-                lookups[next(moved, usable[0])].append((step, row))
+            if step.expected and (reference := self._way_to(step, step.expected)):
+                lookups[reference].append((step, step.expected))
         for reference, wanted in lookups.items():
-            table, known = wanted[0][0].table, wanted[0][0].known
+            table, known = self._shop.table(reference.table), steps[0].known
             held = table.getter(reference.columns)
-            content = (
-                table.key_of
-                if reference.is_own
-                else table.getter(n for n in known if n not in table.server_set)
-            )
-            copies = defaultdict(list)
+            stable = table.getter(name for name in known if name not in table.server_set)
+            identity = table.key_of if reference.is_own else stable
+            copies: dict[str, list[Row]] = {}
             for rows in self._reader.rows(reference, (held(row) for _, row in wanted)).values():
-                for text, alike in _by_content(rows, content).items():
-                    copies[text] = alike
+                copies.update(_by_content(rows, identity))
             for step, row in wanted:
-                if alike := copies[repr(content(row))]:
+                if alike := copies.get(repr(identity(row))):
                     step.current = alike[0] if reference.is_own else alike.pop()
 
-    def _make_room(self, steps: list[Step], retired: Collection[Key]) -> None:
-        """Offer a new key to each deleted row whose own is in use."""
-        shop, table = self._shop, steps[0].table
-        for columns in dict.fromkeys([(shop.key,), table.key] if table is shop.customers else [table.key]):
-            if not columns or (columns != (shop.key,) and table is shop.customers and shop.key in columns):
-                continue
-            key = table.getter(columns)
-            leaving = {key(s.current) for s in steps if s.current and not set(columns).isdisjoint(s.columns)}
-            gone = [
-                (s, key(self._restored(table, s.original, s.original, s.columns)))
-                for s in steps
-                if not s.expected
-            ]
-            found = self._reader.rows(Reference.own(table.name, columns), (value for _, value in gone))
-            taken = [(s, row) for s, value in gone for row in found[value][:1] if key(row) not in leaving]
-            # Any other clash is the database's to refuse.
-            if taken and (column := rekeying.movable(shop, table, columns)):
-                position = table.position[column]
-                avoid = {*retired, *(cells.as_key(step.original[position]) for step, _ in gone)}
-                old = [step.original[position] for step, _ in taken]
-                new = rekeying.new_keys(self._reader, table, column, old, avoid)
-                for (step, occupant), was, now in zip(taken, old, new, strict=True):
-                    self._offer(step, occupant, Rekey(table.name, column, was, now))
+    def _way_to(self, step: _Step, row: Row) -> Reference | None:
+        """The lookup that finds a row: by its key, or if it has none by a reference, preferably one that moved it."""
+        table = step.table
+        if table.keyed(row):
+            return Reference.own(table.name, table.key)
+        usable = [
+            reference
+            for reference in self._shop.followed
+            if reference.table == table.name and None not in table.getter(reference.columns)(row)
+        ]
+        moved = [reference for reference in usable if not set(reference.columns).isdisjoint(step.columns)]
+        return next(iter(moved or usable), None)
 
-    def _offer(self, step: Step, occupant: Row, rekey: Rekey) -> None:
+    def _replace_taken_keys(self, steps: list[_Step]) -> None:
+        """Offer a new key to each deleted row of one table whose own is in use."""
+        shop, table = self._shop, steps[0].table
+        keys = [table.key] if table.key else []
+        retired: Collection[Key] = ()
+        if table is shop.customers:
+            keys = [(shop.key,), *(key for key in keys if shop.key not in key)]
+            retired = self._request.retired_keys
+        deleted = [step for step in steps if not step.expected]
+        for columns in keys:
+            key_of = table.getter(columns)
+            freed = {key_of(s.current) for s in steps if s.current and not set(columns).isdisjoint(s.columns)}
+            wanted = [key_of(self._restored(table, s.original, s.original, s.columns)) for s in deleted]
+            found = self._reader.rows(Reference.own(table.name, columns), wanted)
+            taken = [
+                (step, found[key][0])
+                for step, key in zip(deleted, wanted, strict=True)
+                if found[key] and key_of(found[key][0]) not in freed
+            ]
+            column = rekeying.replaceable_column(shop, table, columns)
+            # Any other clash is the database's to refuse.
+            if not taken or column is None:
+                continue
+            position = table.position[column]
+            avoid = {*retired, *(cells.as_key(step.original[position]) for step in deleted)}
+            old = [step.original[position] for step, _ in taken]
+            new = rekeying.new_keys(self._reader, table, column, old, avoid)
+            for (step, occupant), was, now in zip(taken, old, new, strict=True):
+                self._offer_key(step, occupant, Rekey(table.name, column, was, now))
+
+    def _offer_key(self, step: _Step, occupant: Row, rekey: Rekey) -> None:
         shop, table = self._shop, step.table
         self._draft.rekeyed.append(rekey)
         self._new_keys.add(*rekey)
@@ -222,8 +241,8 @@ class Undoing:
         self._draft.notes.append(
             Finding(message=f"{row} returns under the {rekey.column} {new}.", merge=step.merges[0])
         )
-        self._questions.ask(
-            conflict_id("key_reused", table.name, self._questions.hash(rekey.old)[:10]),
+        self._conflicts.ask(
+            conflict_id("key_reused", table.name, self._conflicts.hash(rekey.old)[:10]),
             "key_reused",
             f"The key of {row} has been given to another row since the merge.",
             {"new_key": f"Restore it under the {rekey.column} {new}, with all that refers to it."},
@@ -238,46 +257,49 @@ class Undoing:
             ],
         )
 
-    def _reverse(self, step: Step) -> Change | None:
-        table, current, expected = step.table, step.current, step.expected
+    def _reverse(self, step: _Step) -> Change | None:
+        """The change that puts one row back, or None if it needs none."""
+        shop, table, current, expected = self._shop, step.table, step.current, step.expected
 
-        def refuse(what: str) -> Blocked:
-            return Blocked(f"{self._shop.describe(table, expected or step.original)} {what}")
+        def blocked(why: str) -> _Blocked:
+            return _Blocked(f"{shop.describe(table, expected or step.original)} {why}")
 
-        for _, keep in self._merged_away.found(table, step.original, step.columns):
-            raise refuse(f"refers to a customer who was merged into {keep}. Undo that merge with this one.")
-        if self._new_keys and (
-            unfollowed := set(step.columns).intersection(self._applied.shapes[table.name].linking)
-            - self._shop.linking_columns(table.name)
-        ):
-            raise refuse(
-                f"may need a new key in {listed(sorted(unfollowed))}, which is no longer followed. Map it again."
+        if keeps := [keep for _, keep in self._merged_away.found_in(table, step.original, step.columns)]:
+            raise blocked(
+                f"refers to a customer who was merged into {keeps[0]}. Undo that merge with this one."
             )
+        if self._new_keys:
+            linking = set(step.columns).intersection(self._applied.tables[table.name].linking)
+            if unfollowed := sorted(linking - shop.linking_columns(table.name)):
+                raise blocked(
+                    f"may need a new key in {listed(unfollowed)}, which is no longer followed. Map it again."
+                )
         if not expected:
             restored = self._restored(table, step.original, step.original, step.columns)
             return Change(table.name, None, restored, step.merges, "restored")
         if not current:
-            raise refuse("is no longer there as the merge left it.")
+            raise blocked("is no longer there as the merge left it.")
         restored = self._restored(table, current, step.original, step.columns)
         edited = [
-            n
-            for n in changed(table.names, expected, current)
-            if n in step.known and n not in table.server_set
+            name
+            for name in changed(table.names, expected, current)
+            if name in step.known and name not in table.server_set
         ]
-        moved = changed(table.names, current, restored) if edited else step.columns
-        if overwritten := [name for name in edited if name in moved or self._spent(step, name)]:
-            raise refuse(f"has had its {listed(overwritten)} changed since the merge.")
-        if edited and table is not self._shop.customers:
+        written = changed(table.names, current, restored) if edited else step.columns
+        if overwritten := [name for name in edited if name in written or self._spent(step, name)]:
+            raise blocked(f"has had its {listed(overwritten)} changed since the merge.")
+        if edited and table is not shop.customers:
             if self._replaced(step, expected, current, edited):
                 return None
-            row = self._shop.describe(table, current)
-            self._draft.notes.append(
-                Finding(message=f"{row} keeps its later {listed(edited)}.", merge=step.merges[0])
-            )
-        return Change(table.name, current, restored, step.merges) if moved else None
+            message = f"{shop.describe(table, current)} keeps its later {listed(edited)}."
+            self._draft.notes.append(Finding(message=message, merge=step.merges[0]))
+        return Change(table.name, current, restored, step.merges) if written else None
 
-    def _spent(self, step: Step, name: str) -> bool:
-        """A balance that is back at its old value has been spent, and restoring the other's would pay it twice."""
+    def _spent(self, step: _Step, name: str) -> bool:
+        """Whether an edited column is a balance that the merge added to.
+
+        One that is back at its old value has been spent, and restoring the other's would pay it twice.
+        """
         shop, table = self._shop, step.table
         flags = {
             flag for link in shop.links.values() if link.table == table.name for flag in link.exclusive or ()
@@ -290,19 +312,15 @@ class Undoing:
             and is_additive(name)
         )
 
-    def _replaced(self, step: Step, expected: Row, current: Row, edited: list[str]) -> bool:
+    def _replaced(self, step: _Step, expected: Row, current: Row, edited: list[str]) -> bool:
         """Whether a person finds that the moved row was deleted, and that another was given its key."""
         shop, table = self._shop, step.table
-        wholly = len(edited) > 1 and set(step.known) <= {
-            *edited,
-            *table.key,
-            *table.server_set,
-            *step.columns,
-        }
+        unedited = set(step.known).difference(edited, table.key, table.server_set, step.columns)
+        wholly = len(edited) > 1 and not unedited
         if not wholly and not any(map(is_creation, edited)):
             return False
-        choice = self._questions.ask(
-            conflict_id("key_reused", table.name, "moved", self._questions.hash(table.key_of(current))[:10]),
+        choice = self._conflicts.ask(
+            conflict_id("key_reused", table.name, "moved", self._conflicts.hash(table.key_of(current))[:10]),
             "key_reused",
             f"{shop.describe(table, current)} is so unlike the row that was moved that it may be a newer one.",
             {"restore": "It is the same row, edited: move it back.", "leave": "It is another row: leave it."},
@@ -319,26 +337,25 @@ class Undoing:
         return choice == "leave"
 
     def _restored(self, table: Table, row: Row, original: Row, columns: Collection[str]) -> Row:
-        """`row` with these columns as they were, and any key in them that has been replaced."""
-        cells = list(row)
+        """`row` with these columns as they were, and with the new key for any key in them that has been replaced."""
+        coerce, restored = self._reader.session.values.coerce, list(row)
         for name in columns:
-            cells[table.position[name]] = original[table.position[name]]
-        for name, key in self._new_keys.found(table, original, columns):
+            restored[table.position[name]] = original[table.position[name]]
+        for name, key in self._new_keys.found_in(table, original, columns):
             position = table.position[name]
-            cells[position] = self._reader.session.values.coerce(
-                table.columns[position], key, original[position]
-            )
-        return tuple(cells)
+            restored[position] = coerce(table.columns[position], key, original[position])
+        return tuple(restored)
 
     def _fill_defaults(self, copy: Copy, known: dict[str, tuple[str, ...]]) -> None:
-        """Learn what a restored row gets in columns added since, by inserting it without them."""
+        """Give restored rows the defaults of the columns added since, which inserting them without those shows.
+
+        `known` has, for each table that gained a column, the columns that it had before.
+        """
         schema, changes = self._shop.schema, self._draft.changes
         operations = gather(schema, changes)
         for n, operation in enumerate(operations):
             if operation.action == "insert" and operation.table in known:
-                kept = [i for i, name in enumerate(operation.columns) if name in known[operation.table]]
-                narrowed = [tuple(row[i] for i in kept) for row in (operation.columns, *operation.values)]
-                operations[n] = operation._replace(columns=tuple(map(str, narrowed[0])), values=narrowed[1:])
+                operations[n] = _narrowed(operation, known[operation.table])
                 new = listed(name for name in operation.columns if name not in known[operation.table])
                 message = (
                     f"Rows restored to {operation.table} get the default of {new}, added since. If a column "
@@ -347,21 +364,32 @@ class Undoing:
                 self._draft.notes.append(Finding(message=message))
         with suppress(Rejected), copy.scratch.savepoint(keep=False):
             execute(copy.scratch, operations)
-            for name, difference in copy.differences().items():
+            differences = copy.differences()
+            for name in known.keys() & differences.keys():
                 table = schema.tables[name]
-                content = table.getter(n for n in known.get(name, ()) if n not in table.server_set)
-                filled = _by_content(difference.come, content) if name in known else {}
+                content = table.getter(column for column in known[name] if column not in table.server_set)
+                inserted = _by_content(differences[name].come, content)
                 for n, change in enumerate(changes):
-                    if (
-                        change.table == name
-                        and not change.before
-                        and (rows := filled.get(repr(content(change.row))))
-                    ):
+                    if change.table != name or change.before:
+                        continue
+                    if rows := inserted.get(repr(content(change.row))):
                         changes[n] = change._replace(after=rows.pop())
+
+    def _check_kept(self, kept: dict[Key, Row]) -> None:
+        """Ask about a kept customer who may now be someone else, and explain the trouble that a missing one causes."""
+        troubled = {finding.merge for finding in self._draft.impossible}
+        for keep, merge in self._chosen.items():
+            if keep in kept:
+                if not Person(keep, merge.detail_hashes).may_be(self._request.hash_details(kept[keep])):
+                    self._ask_who(merge, kept[keep])
+            elif keep in troubled:
+                self._refuse(
+                    [keep], f"Customer {keep} no longer exists. If they were merged since, undo that first."
+                )
 
     def _ask_who(self, merge: PlannedMerge, row: Row) -> None:
         table = self._shop.customers
-        self._questions.ask(
+        self._conflicts.ask(
             conflict_id("identity", merge.keep, "kept"),
             "identity",
             f"Customer {merge.keep} has none of the details that they had after the merge, so the key may now be "
@@ -384,8 +412,22 @@ class Undoing:
         self._draft.impossible += (Finding(message=message, merge=merge) for merge in merges)
 
 
-def _fitted(names: tuple[str, ...], row: Row, table: Table) -> Row:
-    return row if names == table.names else tuple(map(dict(zip(names, row, strict=True)).get, table.names))
+def _causes(change: Change, names: tuple[str, ...]) -> dict[str, Collection[Key]]:
+    """Each column that a change wrote or deleted, with the merges that caused that."""
+    written = changed(names, change.row, change.after) if change.after else names
+    causes: dict[str, Collection[Key]] = dict.fromkeys(written, change.merges)
+    for name in {column for column, _ in change.causes}.intersection(written):
+        causes[name] = [merge for column, merge in change.causes if column == name]
+    return causes
+
+
+def _narrowed(insert: Operation, columns: Collection[str]) -> Operation:
+    """An insertion that writes only these columns."""
+    positions = [n for n, name in enumerate(insert.columns) if name in columns]
+    return insert._replace(
+        columns=tuple(insert.columns[n] for n in positions),
+        values=[tuple(row[n] for n in positions) for row in insert.values],
+    )
 
 
 def _by_content(rows: Iterable[Row], content: Callable[[Row], Row]) -> dict[str, list[Row]]:

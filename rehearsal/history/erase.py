@@ -75,7 +75,7 @@ def erase(context: Context, actor: Actor, name: str, customer: Key) -> Erasure:
             _learn_from_plan(subject, body)
         deleted = redacted = 0
         for entry, body in _bodies(context, connection, entries):
-            if (cleaned := _redacted(subject, body)) == body and not subject.among(body.marks):
+            if (cleaned := _redacted(subject, body)) == body and not subject.among(body.detail_hashes):
                 continue
             if entry.state in tables.UNSETTLED:
                 raise RehearsalError(
@@ -139,9 +139,9 @@ def _learn_from_source(subject: Subject, source: SourceConfig) -> None:
 
 def _learn_from_plan(subject: Subject, body: PlanBody) -> None:
     about = body.mapping.customers
-    for change in body.changes:
+    for change in body.writes:
         if change.table == about.table:
-            row = dict(zip(body.shapes[change.table].names, change.row, strict=True))
+            row = dict(zip(body.stored_tables[change.table].names, change.row, strict=True))
             if subject.among([cells.as_key(row[about.key or ""])]):
                 subject.learn(about, row)
 
@@ -150,13 +150,14 @@ def _redacted(subject: Subject, body: PlanBody) -> PlanBody:
     """The plan without the merges that hold a row of the subject's, and without reasons that name them."""
     hit = {merge.keep for merge in body.merges if subject.among(merge.customers)}
     owners = {
-        name: [shape.names.index(column) for column in shape.owners] for name, shape in body.shapes.items()
+        name: [shape.names.index(column) for column in shape.owners]
+        for name, shape in body.stored_tables.items()
     }
-    for change in body.changes:
+    for change in body.writes:
         if subject.among(cells.as_key(row[n]) for row in change[1:3] if row for n in owners[change.table]):
             hit.update(change.merges)
     gone = {key for merge in body.merges if merge.keep in hit for key in merge.customers}
-    gone.update(key for key in body.marks if subject.among([key]))
+    gone.update(key for key in body.detail_hashes if subject.among([key]))
 
     def reason(text: str | None, keys: Iterable[Key]) -> str | None:
         return ERASED if text and (not gone.isdisjoint(keys) or subject.named_in(text)) else text
@@ -166,7 +167,9 @@ def _redacted(subject: Subject, body: PlanBody) -> PlanBody:
         proposal=[m.model_copy(update={"reason": reason(m.reason, m.customers)}) for m in body.proposal],
         decisions=[d.model_copy(update={"reason": reason(d.reason, d.customers)}) for d in body.decisions],
         merges=[
-            m._replace(label="", reason=reason(m.reason, m.customers), orders=(), marks="", erased=True)
+            m._replace(
+                label="", reason=reason(m.reason, m.customers), orders=(), detail_hashes="", erased=True
+            )
             if m.keep in hit
             else m._replace(reason=reason(m.reason, ()))
             for m in body.merges
@@ -176,13 +179,15 @@ def _redacted(subject: Subject, body: PlanBody) -> PlanBody:
         return cleaned
     return replace(
         cleaned,
-        marks={key: "" if key in gone else marks for key, marks in body.marks.items()},
+        detail_hashes={key: "" if key in gone else marks for key, marks in body.detail_hashes.items()},
         questions=[],
         watches=[],
         notes=[note for note in body.notes if note.merge not in hit],
         takes=[take for take in body.takes if take.merge not in hit],
-        changes=[change for change in body.changes if hit.isdisjoint(change.merges)],
-        dangling=[item for item in body.dangling if not any(subject.named_in(str(cell)) for cell in item[1])],
+        writes=[change for change in body.writes if hit.isdisjoint(change.merges)],
+        dangling=[
+            item for item in body.dangling if not any(subject.named_in(str(cell)) for cell in item.value)
+        ],
     )
 
 

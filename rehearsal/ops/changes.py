@@ -1,20 +1,22 @@
 """What happens to one row, and how measured differences are matched with what was meant."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rehearsal.cells import Row, exact, same
 from rehearsal.models import Key
 from rehearsal.shop.schema import Schema, Table
 from rehearsal.sources.base import Difference
 
+Action = Literal["delete", "update", "insert"]
+
 [_NO_ROW] = exact([None])
 
 
 class Change(NamedTuple):
-    """A deletion has no `after`, and an insertion no `before`."""
+    """What happens to one row. A deletion has no `after`, and an insertion no `before`."""
 
     table: str
     before: Row | None
@@ -29,10 +31,18 @@ class Change(NamedTuple):
 
     @property
     def row(self) -> Row:
+        """The row as it was, or an inserted one as it will be."""
         return self.before or self.after or ()
+
+    @property
+    def action(self) -> Action:
+        if self.before is None:
+            return "insert"
+        return "delete" if self.after is None else "update"
 
 
 def changed(names: Iterable[str], before: Row, after: Row) -> tuple[str, ...]:
+    """The columns in which two rows differ."""
     return tuple(
         [name for name, a, b in zip(names, before, after, strict=True) if a is not b and not same(a, b)]
     )
@@ -41,10 +51,14 @@ def changed(names: Iterable[str], before: Row, after: Row) -> tuple[str, ...]:
 def _contents(table: Table, rows: Sequence[Row | None]) -> list[bytes]:
     """Each row's exact content, without the columns that the database works out itself."""
     kept = table.getter(name for name in table.names if name not in table.server_set)
-    return list(exact((row and kept(row) for row in rows) if table.server_set else rows))
+    if table.server_set:
+        rows = [kept(row) if row else None for row in rows]
+    return list(exact(rows))
 
 
 class Outcome(NamedTuple):
+    """How the measured differences compare with the intended changes."""
+
     changes: list[Change]
     """The intended changes that were seen, with their rows as measured."""
     missing: list[Change]
@@ -52,7 +66,10 @@ class Outcome(NamedTuple):
 
 
 def reconcile(schema: Schema, intended: Iterable[Change], measured: Mapping[str, Difference]) -> Outcome:
-    """Rows are compared as multisets of their content, so nothing here rests on a key or a rowid."""
+    """Match what was measured with what was intended.
+
+    Rows are compared as multisets of their content, so nothing here rests on a key or a rowid.
+    """
     by_table = defaultdict(list)
     for change in intended:
         by_table[change.table].append(change)
@@ -69,32 +86,40 @@ def _reconcile(table: Table, intended: list[Change], measured: Difference, outco
     # For each content: how many more rows have it than the intended changes account for.
     surplus, deficit = Counter(chain(came, befores)), Counter(chain(left, afters))
     del surplus[_NO_ROW], deficit[_NO_ROW]
-    if not table.server_set and dict.__eq__(surplus, deficit):
+    if not table.server_set and surplus.items() == deficit.items():
         outcome.changes.extend(intended)
         return
     surplus.subtract(deficit)
-    seen = dict(zip(chain(left, came), chain(*measured), strict=True))
+    seen = dict(zip(chain(left, came), chain(measured.gone, measured.come), strict=True))
     for change, before, after in zip(intended, befores, afters, strict=True):
         if surplus[before] > 0 or surplus[after] < 0:
             outcome.missing.append(change)
-            surplus[before] -= bool(change.before)
-            surplus[after] += bool(change.after)
+            if change.before:
+                surplus[before] -= 1
+            if change.after:
+                surplus[after] += 1
         elif table.server_set and change.after and after in seen:
-            # A stamp stays as intended: the one in a rehearsal says nothing of the one to come.
-            cells = zip(table.columns, seen[after], change.after, strict=True)
-            outcome.changes.append(change._replace(after=tuple(a if c.generated else b for c, a, b in cells)))
+            outcome.changes.append(change._replace(after=_with_generated(table, change.after, seen[after])))
         else:
             outcome.changes.append(change)
-    gone = [
-        seen[text] for text, count in surplus.items() if count < 0 and text in seen for _ in range(-count)
-    ]
-    come = [seen[text] for text, count in surplus.items() if count > 0 and text in seen for _ in range(count)]
-    successors = {table.identity(row): row for row in come if table.keyed(row)}
-    outcome.unexplained.extend(
-        Change(table.name, row, successors.pop(table.identity(row), None)) for row in gone
-    )
-    outcome.unexplained.extend(
-        Change(table.name, None, row)
-        for row in come
-        if not table.keyed(row) or table.identity(row) in successors
-    )
+    gone = [seen[content] for content in (-surplus).elements() if content in seen]
+    come = [seen[content] for content in (+surplus).elements() if content in seen]
+    outcome.unexplained.extend(_as_changes(table, gone, come))
+
+
+def _with_generated(table: Table, intended: Row, measured: Row) -> Row:
+    """The intended row with its generated columns as measured.
+
+    A stamp stays as intended: the one in a rehearsal says nothing of the one to come.
+    """
+    return tuple(measured[n] if column.generated else intended[n] for n, column in enumerate(table.columns))
+
+
+def _as_changes(table: Table, gone: list[Row], come: list[Row]) -> Iterator[Change]:
+    """Rows that went and came, as an update where two share a key, and otherwise as deletions and insertions."""
+    unmatched = {table.key_of(row): row for row in come if table.keyed(row)}
+    for row in gone:
+        yield Change(table.name, row, unmatched.pop(table.key_of(row), None))
+    for row in come:
+        if not table.keyed(row) or table.key_of(row) in unmatched:
+            yield Change(table.name, None, row)

@@ -2,20 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rehearsal.cells import Row, truthy
-from rehearsal.ops.changes import Change, changed
+from rehearsal.ops.changes import Action, Change, changed
 from rehearsal.shop.schema import Schema
-
-Action = Literal["delete", "update", "insert"]
-_Shape = tuple[str, Action, bool, tuple[str, ...]]
 
 # A row has to be gone before another can take its unique key.
 _ORDER: tuple[Action, ...] = ("delete", "update", "insert")
 
 
 class Operation(NamedTuple):
+    """Changes to the same columns of one table, which one statement can write."""
+
     table: str
     action: Action
     keyed: bool
@@ -31,42 +30,41 @@ class Operation(NamedTuple):
 
 
 def gather(schema: Schema, changes: Iterable[Change]) -> list[Operation]:
-    """Each row is written once, so the operations do not depend on one another's results."""
-    shapes: dict[_Shape, list[Change]] = defaultdict(list)
+    """The operations that carry out these changes, in the order to run them.
+
+    Each row is written once, so no operation depends on another's result.
+    """
+    groups: dict[tuple[str, Action, bool, tuple[str, ...]], list[Change]] = defaultdict(list)
     for change in changes:
         table = schema.tables[change.table]
         if change.before is None:
-            writable = tuple(column.name for column in table.columns if not column.generated)
-            shapes[table.name, "insert", False, writable].append(change)
+            groups[table.name, "insert", False, table.names].append(change)
         elif change.after is None:
-            shapes[table.name, "delete", table.keyed(change.before), ()].append(change)
+            groups[table.name, "delete", table.keyed(change.before), ()].append(change)
         else:
             columns = changed(table.names, change.before, change.after)
-            shapes[table.name, "update", table.keyed(change.before), columns].append(change)
+            groups[table.name, "update", table.keyed(change.before), columns].append(change)
     operations = []
-    for (name, action, keyed, columns), alike in sorted(shapes.items(), key=lambda s: _turn(schema, *s)):
+    for shape in sorted(groups, key=lambda shape: _precedence(schema, groups[shape][0])):
+        name, action, keyed, columns = shape
         table = schema.tables[name]
         columns = tuple(column for column in columns if not table.column(column).generated)
-        values = table.getter(columns)
-        operations.append(
-            Operation(
-                name,
-                action,
-                keyed,
-                columns,
-                [table.key_of(c.before) if keyed else c.before for c in alike if c.before],
-                [values(c.after) for c in alike if c.after],
-            )
-        )
+        targets = [change.before for change in groups[shape] if change.before]
+        if keyed:
+            targets = list(map(table.key_of, targets))
+        written = table.getter(columns)
+        values = [written(change.after) for change in groups[shape] if change.after]
+        operations.append(Operation(name, action, keyed, columns, targets, values))
     return operations
 
 
-def _turn(schema: Schema, shape: _Shape, alike: list[Change]) -> tuple[int, bool, bool]:
-    """Among updates, a row lowers its flag before another moves in, and raises it after that one has left."""
-    name, action, _, columns = shape
-    if action != "update":
-        return _ORDER.index(action), False, False
-    written = schema.tables[name].getter(columns)
-    before, after = (map(truthy, written(row or ())) for row in (alike[0].before, alike[0].after))
-    steps = set(zip(before, after, strict=True))
-    return _ORDER.index(action), (True, False) not in steps, (False, True) in steps
+def _precedence(schema: Schema, change: Change) -> tuple[int, bool, bool]:
+    """The sort key of an operation, from one of its changes.
+
+    Among updates, a row lowers its flag before another moves in, and raises it after that one has left.
+    """
+    if not change.before or not change.after:
+        return _ORDER.index(change.action), False, False
+    steps = {(truthy(old), truthy(new)) for old, new in zip(change.before, change.after, strict=True)}
+    lowers, raises = (True, False) in steps, (False, True) in steps
+    return _ORDER.index("update"), not lowers, raises

@@ -1,114 +1,115 @@
 """Applying an approved plan: check, write and verify under one lock, or write nothing."""
 
-import json
 import time
+from collections import defaultdict
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
 
-import sqlalchemy as sa
-
-from rehearsal import digests, progress
+from rehearsal import cells, progress
 from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.ledger import audit, tables
+from rehearsal.ledger import tables
 from rehearsal.models import Receipt
+from rehearsal.ops.changes import Change, reconcile
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.plans import outcome, recover, stale, store, verify
+from rehearsal.plans import checks, recover, stale, status, store
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.references import References
 from rehearsal.plans.store import Drift, PlanRow
 from rehearsal.proposal import checked_reason
 from rehearsal.registry.context import Context
 from rehearsal.shop import refusals
+from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.base import Rejected
+from rehearsal.sources.base import Difference, Rejected
 from rehearsal.sources.reader import Reader
 
 _WAIT_SECONDS = 120
 
 
 def apply(context: Context, actor: Actor, plan: str, digest: str, reason: str | None) -> Receipt:
+    """Apply a ready plan that has this digest, and return its receipt."""
     entry = store.find(context, plan)
     reason = checked_reason(reason) if reason else None
-    with outcome.turn(context, entry, _WAIT_SECONDS) as mine:
-        if not mine:
+    with context.ledger.lock(entry.database, _WAIT_SECONDS) as locked:
+        if not locked:
             raise RehearsalError(
                 "source_busy", f"Another plan is being applied to {entry.source}. Try again later."
             )
         with context.ledger.read() as connection:
             entry = store.entry(connection, entry.id)
             body = store.body(context, connection, entry)
-            _admit(context, connection, entry, body, digest)
+            status.require_applicable(context, connection, entry, body, digest)
         application = _Application(context, actor, entry, body, reason)
         try:
             seconds = application.run()
         except BaseException as error:
-            return application.after(error)
+            return application.settle_after(error)
         progress.report("Recording the receipt")
         try:
             with context.ledger.write() as connection:
-                return outcome.applied(connection, actor, entry, body, seconds)
+                return status.mark_applied(connection, actor, entry, body, seconds)
         except Exception as error:
             raise _no_receipt(entry, error) from error
 
 
+@dataclass
 class _Application:
-    def __init__(
-        self, context: Context, actor: Actor, entry: PlanRow, body: PlanBody, reason: str | None
-    ) -> None:
-        self._context, self._actor, self._entry, self._body, self._reason = (
-            context,
-            actor,
-            entry,
-            body,
-            reason,
-        )
-        self._committing = False
+    context: Context
+    actor: Actor
+    entry: PlanRow
+    body: PlanBody
+    reason: str | None
+    committing: bool = False
 
     def run(self) -> float:
-        """Returns how long the source was locked."""
-        context, entry, body = self._context, self._entry, self._body
+        """Lock, compare, write, verify and commit. Returns how long the source was locked."""
+        context, entry, body = self.context, self.entry, self.body
         source = store.source(context, entry)
         progress.report("Locking the source and comparing it with the plan")
         with source.database().lock() as session:
             started, reader = time.perf_counter(), Reader(session)
-            if not (reasons := stale.in_source(body, reader)):
+            reasons = stale.in_source(body, reader)
+            if not reasons:
                 shop = Shop(session.schema, body.mapping)
                 refusals.check(shop, allow_inert=source.allow_inert)
                 drift = _drift(shop, body, reader)
-                self._begin(drift)
-                changes = store.drifted(body, drift).changes
+                status.mark_applying(context, self.actor, entry, body, drift, self.reason)
+                writes = store.drifted(body, drift).writes
                 progress.report("Writing and verifying")
                 try:
-                    for part in session.writes.split_into_rounds(changes):
+                    for part in session.writes.split_into_rounds(writes):
                         execute(session, gather(shop.schema, part))
                 except Rejected as error:
                     raise _differs(entry, f"the database refused it ({error})") from None
-                if faults := verify.faults(shop, body, changes, reader):
+                if faults := _verify(shop, body, writes, reader):
                     raise _differs(entry, listed(faults, 5, " ").removesuffix("."))
-                self._committing = True
+                self.committing = True
                 session.commit()
                 return time.perf_counter() - started
-        stale.mark(context, self._actor, entry, reasons)
-        raise stale.refusal(entry, reasons)
+        status.mark_stale(context, self.actor, entry, reasons)
+        raise status.stale_error(entry, reasons)
 
-    def after(self, error: BaseException) -> Receipt:
-        """Leave a true status, whatever stopped the application. The source's transaction has ended."""
-        context, entry = self._context, self._entry
-        if not self._committing:
+    def settle_after(self, error: BaseException) -> Receipt:
+        """Leave a true status, whatever stopped `run`, and raise unless the commit turns out to have happened."""
+        context, entry = self.context, self.entry
+        if not self.committing:
             # If the ledger fails too, the plan stays `applying`, and `recover` finds that nothing was written.
             with suppress(Exception), context.ledger.write() as connection:
                 if store.entry(connection, entry.id).state == "applying":
-                    outcome.not_applied(connection, self._actor, entry)
+                    status.mark_not_applied(connection, self.actor, entry)
             raise error
         try:
-            status = recover.from_evidence(context, self._actor, entry).status
+            found = recover.from_evidence(context, self.actor, entry).status
         except Exception:
-            status = "applying"
+            found = "applying"
         if not isinstance(error, Exception):
             raise error
-        if status == "applied":
+        if found == "applied":
             return Receipt.model_validate_json(store.find(context, entry.id).receipt or "")
-        if status in tables.UNSETTLED:
+        if found in tables.UNSETTLED:
             raise RehearsalError(
                 "outcome_unknown",
                 f"The commit of plan {entry.id} was interrupted, and it may or may not have happened.",
@@ -121,79 +122,75 @@ class _Application:
             ) from None
         raise error
 
-    def _begin(self, drift: Drift) -> None:
-        context, entry, body = self._context, self._entry, self._body
-        with context.ledger.write() as connection:
-            _admit(context, connection, store.entry(connection, entry.id), body, entry.digest)
-            store.update(connection, entry, state="applying", approved_by=self._actor.name)
-            if drift:
-                connection.execute(
-                    tables.drifts.insert().values(plan=entry.id, rows=digests.canonical(drift))
-                )
-            audit.record(
-                connection, "approved", self._actor, **entry.about, customers=body.customers, reason=self._reason,
-                decisions_without_terminal=sum(not decision.terminal for decision in body.decisions),
-            )  # fmt: skip
-
-
-def _admit(context: Context, connection: sa.Connection, entry: PlanRow, body: PlanBody, digest: str) -> None:
-    if entry.receipt or entry.state in ("applied", "undone"):
-        raise RehearsalError(
-            "already_applied",
-            f"Plan {entry.id} has been applied, and a plan applies once.",
-            NextStep("review"),
-        )
-    if digest != entry.digest:
-        raise RehearsalError(
-            "digest_mismatch",
-            f"That is not the digest of plan {entry.id}. Review the plan, and give its whole digest.",
-        )
-    plans = tables.plans
-    for other in store.entries(
-        connection, plans.c.database == entry.database, plans.c.state.in_(tables.UNSETTLED)
-    ):
-        raise RehearsalError(
-            "recovery_needed",
-            f"The application of plan {other.id} to {other.source} was interrupted and is not settled.",
-            NextStep("recover_first"),
-        )
-    if entry.successor:
-        raise RehearsalError(
-            "superseded", f"Plan {entry.id} is superseded. Review plan {entry.successor} instead."
-        )
-    if body.readiness != "ready":
-        raise RehearsalError(
-            "not_ready",
-            f"Plan {entry.id} is {body.readiness}, and only a ready plan can be applied.",
-            NextStep("review", plan=entry.id),
-        )
-    reasons = (
-        json.loads(entry.reasons or "[]")
-        if entry.state
-        else stale.in_ledger(context, connection, entry, body)
-    )
-    if reasons or entry.state:
-        raise stale.refusal(entry, reasons)
-
 
 def _drift(shop: Shop, body: PlanBody, reader: Reader) -> Drift:
-    """An undo must restore what was really there, `keep` columns included."""
+    """The customers' rows that have changed since the rehearsal in a column that the plan ignores.
+
+    They are recorded because an undo must restore what was really there, such as the latest login.
+    """
     table = shop.customers
-    free = {table.position[name] for watch in body.watches for name in watch.ignored}
+    ignored = {table.position[name] for watch in body.watches for name in watch.ignored}
+    if not ignored:
+        return []
     key = table.position[shop.key]
-    now = {row[key]: row for row in reader.seen(table.name).values()} if free else {}
+    current = {row[key]: row for row in reader.seen(table.name).values()}
     drift: Drift = []
-    for n, change in enumerate(body.changes if free else ()):
-        if (
-            change.table == table.name
-            and change.before
-            and repr(row := now[change.before[key]]) != repr(change.before)
-        ):
-            after = change.after and tuple(
-                row[i] if i in free else cell for i, cell in enumerate(change.after)
-            )
-            drift.append((n, row, after))
+    for number, change in enumerate(body.writes):
+        if change.table != table.name or not change.before:
+            continue
+        before, after = current[change.before[key]], change.after
+        if not cells.same(before, change.before):
+            if after:
+                after = tuple(before[n] if n in ignored else cell for n, cell in enumerate(after))
+            drift.append((number, before, after))
     return drift
+
+
+def _verify(shop: Shop, body: PlanBody, writes: list[Change], before: Reader) -> list[str]:
+    """Read the source again after the writes, and say how it differs from the rehearsal.
+
+    `before` has repeated the plan's lookups, and found them unchanged.
+    """
+    after = Reader(before.session)
+    # Where the counts show that no other row was written, the written ones are all there is to read.
+    counted = before.session.writes.counts_every_write
+    by_table = defaultdict(list)
+    for change in writes:
+        by_table[change.table].append(change)
+    names = list(by_table)
+    if not counted:
+        names += [watch.reference.table for watch in body.watches]
+    measured = {}
+    for name in dict.fromkeys(names):
+        table = shop.table(name)
+        by_key = _difference_by_key(table, by_table[name], after) if counted else None
+        measured[name] = by_key or _difference_by_watch(table, body, before, after)
+    findings = [
+        *checks.surprises(shop, reconcile(shop.schema, writes, measured)),
+        *References(shop, writes).broken(after, body.dangling, before if counted else None),
+    ]
+    return list(dict.fromkeys(finding.message for finding in findings))
+
+
+def _difference_by_key(table: Table, writes: list[Change], after: Reader) -> Difference | None:
+    """The written rows as they were and as they are, or None if one of them has no key."""
+    old = [change.before for change in writes if change.before]
+    new = [change.after for change in writes if change.after]
+    keys = dict.fromkeys(map(table.key_of, chain(old, new)))
+    if not table.key or any(None in key for key in keys):
+        return None
+    found = after.session.reads.lookup(Reference.own(table.name, table.key), list(keys))
+    # Two keys can find one row, if the collation takes them for equal.
+    return Difference(old, list(dict.fromkeys(chain.from_iterable(found))))
+
+
+def _difference_by_watch(table: Table, body: PlanBody, before: Reader, after: Reader) -> Difference:
+    """The rows that the plan's lookups in this table have lost and gained."""
+    for watch in body.watches:
+        if watch.reference.table == table.name:
+            after.rows(watch.reference, watch.values)
+    old, new = before.seen(table.name), after.seen(table.name)
+    return Difference([old[k] for k in old.keys() - new.keys()], [new[k] for k in new.keys() - old.keys()])
 
 
 def _differs(entry: PlanRow, cause: str) -> RehearsalError:

@@ -1,99 +1,147 @@
-"""A plan's content: everything that its digest covers."""
+"""A plan's content, which is all that its digest covers, and the text in which it is stored.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+The text names every field and leaves out those at their default, so an optional field can be added anywhere in it.
+Any other change needs a new `FORMAT`, and an upgrade like `format1.upgrade`.
+"""
 
-from pydantic import BaseModel
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
 from rehearsal import digests
 from rehearsal.bulk import paused_gc
 from rehearsal.cells import Row
-from rehearsal.drafting.draft import PlannedMerge, Rekey
+from rehearsal.drafting import draft
+from rehearsal.drafting.applied import StoredTable
+from rehearsal.drafting.draft import Dangling, PlannedMerge, Rekey
 from rehearsal.errors import NextStep, RehearsalError
-from rehearsal.models import Check, Conflict, Decision, Finding, Key, Status, TableChanges, Taken, Totals
+from rehearsal.models import Check, Conflict, Decision, Finding, Key, Scope, TableChanges, Taken, Totals
 from rehearsal.ops.changes import Change
+from rehearsal.plans import format1
 from rehearsal.proposal import Merge
 from rehearsal.rules.conflicts import Question, answers
 from rehearsal.shop.mapping import ReferenceRule, ShopMapping
-from rehearsal.shop.schema import Reference
+from rehearsal.shop.schema import Schema, Table
+from rehearsal.sources import reader
 from rehearsal.sources.reader import Watch
 
-FORMAT = 1
+FORMAT = 2
 
 
-class StoredTable(NamedTuple):
-    """Enough of a table to read its stored rows without the source."""
+@dataclass(frozen=True)
+class Setup:
+    """The source's settings in the ledger. A plan is stale while they differ from those it was rehearsed with."""
 
-    names: tuple[str, ...]
-    key: tuple[str, ...]
-    secret: tuple[str, ...]
-    stamped: tuple[str, ...]
-    generated: tuple[str, ...]
-    linking: tuple[str, ...]
-    owners: tuple[str, ...]
-    """The columns that hold a customer's key."""
-    telling: tuple[str, ...] = ()
-    """The key, if it is one column that says something, such as a card's number."""
+    identity: str
+    mapping: dict[str, Any]
+    scope: Scope
+    rules: tuple[str, ...]
+    """Each rule's name and version."""
+
+    @property
+    def digest(self) -> str:
+        return digests.digest(asdict(self))
+
+
+class Effect(NamedTuple):
+    """Something that the database does by itself when the plan writes a table. The plan never executes it."""
+
+    table: str
+    cause: str
+    """What in the database does it. `on update` is a column's own ON UPDATE clause."""
+    sets: tuple[str, ...] = ()
+    """The columns that it sets in a written row, whose values in the plan are therefore not binding."""
+
+
+class Hashes(NamedTuple):
+    """The functions by which a plan recognises what it saw in the source."""
+
+    table: Callable[[Table], str]
+    lookups: Callable[[Sequence[Sequence[Row]]], list[str]]
+    row_tags: Callable[[Table, Sequence[Row]], list[str]]
+
+
+def table_hash(table: Table) -> str:
+    """A short hash of a table's definition. It covers the parts named here, whatever else `Table` gains."""
+    columns = [(c.name, c.type, c.nullable, c.collation, c.generated, c.stamped) for c in table.columns]
+    uniques = [(unique.name, unique.columns, unique.plain) for unique in table.uniques]
+    keys = [(key.columns, key.parent, key.targets) for key in table.foreign_keys]
+    return digests.digest([table.name, columns, table.primary_key, uniques, keys])[:8]
+
+
+_HASHES = {
+    1: Hashes(format1.table_hash, format1.lookup_hashes, format1.row_tags),
+    2: Hashes(table_hash, reader.lookup_hashes, draft.row_tags),
+}
 
 
 @dataclass(frozen=True)
 class PlanBody:
+    # What was asked for.
     kind: Literal["merge", "undo"]
     database: str
-    setup: dict[str, Any]
-    """The source's identity, mapping, scope and rules, as the ledger had them."""
+    reverses: str | None
+    proposal: list[Merge]
+    decisions: list[Decision]
+
+    # What it relies on.
+    setup: Setup
     mapping: ShopMapping
+    hash_version: Literal[1, 2]
+    """Which `Hashes` made the hashes and tags below. It stays 1 when erasure rewrites a plan of format 1."""
     schema: str
     definitions: dict[str, str]
     """A hash of each table's definition, to say which one changed."""
     fingerprints: dict[str, str]
-    reverses: str | None
-    proposal: list[Merge]
-    marks: dict[Key, str]
+    """A hash of each table's rows, in the `database` scope."""
+    watches: list[Watch]
+    detail_hashes: Annotated[dict[Key, str], BeforeValidator(dict)]
+    """For each proposed customer, their `Person.detail_hashes`."""
     apart: list[tuple[Key, Key]]
     """The pairs marked different that the proposal puts in one merge."""
-    decisions: list[Decision]
-    questions: list[Question]
-    links: dict[str, ReferenceRule]
-    """The mapping entry that an answer would be saved in: by conflict, or for collisions by table."""
+
+    # What it does.
     merges: list[PlannedMerge]
+    writes: list[Change]
+    """The row changes, as measured. An apply executes these and nothing else."""
+    effects: list[Effect]
+    stored_tables: dict[str, StoredTable]
+    rekeyed: list[Rekey]
+    dangling: list[Dangling]
+    stayed: list[str]
+    """Tags of the rows that became the kept customer's without moving, because it took the value they refer to."""
+
+    # What a reviewer sees.
+    questions: list[Question]
+    reference_rules: dict[str, ReferenceRule]
+    """The mapping entry that an answer would be saved in: by conflict, or for collisions by table."""
     checks: list[Check]
     notes: list[Finding]
     takes: list[Taken]
-    changes: list[Change]
-    """As measured. The operations are a function of these."""
     tables: list[TableChanges]
-    shapes: dict[str, StoredTable]
-    watches: list[Watch]
-    dangling: list[tuple[str, Row]]
-    """References of changed rows that had no parent already."""
-    stayed: list[str]
-    """Tags of the rows that became the kept customer's without moving, because it took their target."""
-    rekeyed: list[Rekey]
     before: Totals
     after: Totals
 
     @cached_property
     def conflicts(self) -> list[Conflict]:
-        """The open ones."""
+        """The conflicts that no decision answers."""
         made = {decision.conflict: decision for decision in self.decisions}
         return [
-            q.conflict
-            for q in self.questions
-            if q.conflict.id not in made or not answers(made[q.conflict.id], q)
+            question.conflict
+            for question in self.questions
+            if question.conflict.id not in made or not answers(made[question.conflict.id], question)
         ]
-
-    @property
-    def readiness(self) -> Status:
-        if not all(check.passed for check in self.checks):
-            return "blocked"
-        return "empty" if not self.merges else "needs_review" if self.conflicts else "ready"
 
     @property
     def customers(self) -> list[Key]:
         return [key for merge in self.merges for key in merge.customers]
+
+    @property
+    def hashes(self) -> Hashes:
+        return _HASHES[self.hash_version]
 
     @cached_property
     def _by_customer(self) -> dict[str, PlannedMerge]:
@@ -108,72 +156,58 @@ class PlanBody:
             )
         return found
 
+    def merges_in(self, conflict: Conflict) -> list[Key]:
+        """The merges that a conflict concerns, each by its kept customer."""
+        if conflict.merge is not None:
+            return [conflict.merge]
+        return list(dict.fromkeys(self.merge_of(key).keep for key in conflict.customers))
+
+    def set_by_effects(self, table: str) -> list[str]:
+        """The columns of a table that the database sets itself when the plan writes a row."""
+        return [name for effect in self.effects if effect.table == table for name in effect.sets]
+
+    def altered_tables(self, schema: Schema) -> list[str]:
+        """The tables that have been changed, added or dropped since the rehearsal."""
+        now = {name: self.hashes.table(table) for name, table in schema.tables.items()}
+        return [name for name in self.definitions | now if self.definitions.get(name) != now.get(name)]
+
     def text(self) -> str:
+        """The JSON that is stored, and whose SHA-256 is a new plan's digest."""
         stored = {field.name: getattr(self, field.name) for field in fields(self)}
-        stored["marks"] = list(self.marks.items())
+        for name in ("watches", "merges", "writes", "effects", "rekeyed", "dangling", "questions"):
+            stored[name] = list(map(_named, stored[name]))
+        stored["stored_tables"] = {name: _named(table) for name, table in self.stored_tables.items()}
+        # The key of a JSON object could not tell the customer 1 from the customer "1".
+        stored["detail_hashes"] = list(self.detail_hashes.items())
         return digests.canonical({"format": FORMAT, **stored}, sort=False, default=_plain)
 
     @classmethod
     @paused_gc()
     def parse(cls, text: str) -> "PlanBody":
+        """The body in a stored text of any format up to this one."""
         stored = digests.restore(text)
-        if stored.pop("format") != FORMAT:
+        format = stored.pop("format")
+        if format not in (1, FORMAT):
             raise RehearsalError("plan_too_new", "A newer Rehearsal wrote this plan. Upgrade to read it.")
-        for name, read in _ONE.items():
-            stored[name] = read(stored[name])
-        for name, read in _EACH.items():
-            stored[name] = list(map(read, stored[name]))
-        return cls(**stored)
+        return _parser().validate_python(format1.upgrade(stored) if format == 1 else stored)
 
 
-def _plain(value: object) -> object:
+@cache
+def _parser() -> TypeAdapter[PlanBody]:
+    return TypeAdapter(PlanBody)
+
+
+def _named(record: NamedTuple) -> dict[str, object]:
+    """A record's fields by name, without those at their default. JSON would write it as a bare list."""
+    named = dict(zip(record._fields, record, strict=True))
+    for name, default in record._field_defaults.items():
+        if named[name] == default:
+            del named[name]
+    return named
+
+
+def _plain(value: Any) -> dict[str, Any]:
+    """A model's or a dataclass's fields by name, without those at their default."""
     if isinstance(value, BaseModel):
         return value.model_dump(exclude_defaults=True)
-    return vars(value)
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
-
-
-def _change(stored: list[Any]) -> Change:
-    table, before, after, merges, note, causes, heir = stored
-    return Change(
-        table, before and tuple(before), after and tuple(after), tuple(merges), note,
-        _frozen(causes) if causes else (), heir and tuple(heir),
-    )  # fmt: skip
-
-
-def _watch(stored: list[Any]) -> Watch:
-    reference, values, ignored, results = stored
-    parts = {name: _frozen(value) for name, value in reference.items()}
-    return Watch(Reference(**parts), list(map(tuple, values)), tuple(ignored), results)
-
-
-def _record(stored: list[Any]) -> PlannedMerge:
-    return PlannedMerge._make([tuple(value) if type(value) is list else value for value in stored])
-
-
-_ONE: Mapping[str, Any] = {
-    "mapping": ShopMapping.model_validate,
-    "marks": dict,
-    "links": lambda links: {name: ReferenceRule.model_validate(link) for name, link in links.items()},
-    "shapes": lambda shapes: {name: StoredTable(*_frozen(shape)) for name, shape in shapes.items()},
-    "before": Totals.model_validate,
-    "after": Totals.model_validate,
-}
-_EACH: Mapping[str, Any] = {
-    "proposal": Merge.model_validate,
-    "apart": tuple,
-    "decisions": Decision.model_validate,
-    "questions": lambda stored: Question(Conflict.model_validate(stored[0]), stored[1]),
-    "merges": _record,
-    "checks": Check.model_validate,
-    "notes": Finding.model_validate,
-    "takes": Taken.model_validate,
-    "changes": _change,
-    "tables": TableChanges.model_validate,
-    "watches": _watch,
-    "dangling": _frozen,
-    "rekeyed": Rekey._make,
-}
+    return {f.name: getattr(value, f.name) for f in fields(value) if getattr(value, f.name) != f.default}

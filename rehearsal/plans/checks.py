@@ -9,6 +9,7 @@ from rehearsal.models import Check, Finding, Totals
 from rehearsal.ops.changes import Change, Outcome, changed
 from rehearsal.plans.references import blame
 from rehearsal.shop.shop import Shop
+from rehearsal.wording import counted
 
 _SHOWN = 20
 
@@ -49,7 +50,8 @@ def orders_survive(shop: Shop, measured: Iterable[Change], before: Totals) -> Ch
 
 
 def totals_equal(before: Totals, after: Totals) -> Check:
-    old, new = ({item.currency: Decimal(item.amount) for item in side.revenue} for side in (before, after))
+    old = {item.currency: Decimal(item.amount) for item in before.revenue}
+    new = {item.currency: Decimal(item.amount) for item in after.revenue}
     findings = [
         Finding(message=f"The sum in {name or 'all'} would go from {old.get(name, 0)} to {new.get(name, 0)}.")
         for name in old | new
@@ -68,9 +70,7 @@ def references_intact(findings: Iterable[Finding], orphans: Mapping[str, int]) -
         "references_intact", findings, "No new orphan or broken foreign key.", "Rows would be orphaned."
     )
     old = tuple(
-        Finding(
-            message=f"{name}: {count:,} row{'s' * (count > 1)} had no parent already, which blocks nothing."
-        )
+        Finding(message=f"{name}: {counted(count, 'row')} had no parent already, which blocks nothing.")
         for name, count in orphans.items()
         if count
     )
@@ -85,12 +85,15 @@ def changes_explained(shop: Shop, outcome: Outcome) -> Check:
 
 
 def surprises(shop: Shop, outcome: Outcome) -> Iterator[Finding]:
-    for changes, what in (
-        (outcome.missing, "did not change as intended"),
-        (outcome.unexplained, "changed unasked"),
-    ):
-        for change in changes:
-            yield from blame(change, f"{shop.describe(shop.table(change.table), change.row)} {what}.")
+    """A finding for each row that did not change as intended, and for each that changed unasked."""
+
+    def row(change: Change) -> str:
+        return shop.describe(shop.table(change.table), change.row)
+
+    for change in outcome.missing:
+        yield from blame(change, f"{row(change)} did not change as intended.")
+    for change in outcome.unexplained:
+        yield from blame(change, f"{row(change)} changed unasked.")
 
 
 def _check(name: str, findings: Iterable[Finding], passed: str, failed: str) -> Check:

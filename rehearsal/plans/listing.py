@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from rehearsal import digests
 from rehearsal.ledger import tables
 from rehearsal.models import Page, PlanSummary, Status
 from rehearsal.paging import check_page
@@ -58,7 +57,7 @@ def _current_setup(context: Context, sources: Sequence[SourceConfig]) -> sa.Colu
     by_name, by_database = [], []
     for source in sources:
         for kind in ("merge", "undo"):
-            setup = digests.digest(stale.setup_now(context, source, kind))
+            setup = stale.setup_now(context, source, kind).digest
             same_database = sa.and_(_plans.c.database == source.id, _plans.c.kind == kind)
             by_name.append((same_database & (_plans.c.source == source.name), setup))
             by_database.append((same_database, setup))

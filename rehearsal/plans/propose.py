@@ -1,114 +1,228 @@
-"""From a proposal to a plan."""
+"""Making a plan: from a proposal, from an applied plan to undo, or from an earlier plan to revise.
+
+Each copies the source, has `drafting` work out the changes, has `rehearse` run and check them, and stores the result.
+"""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rehearsal import progress
 from rehearsal.actor import Actor
 from rehearsal.cells import Row
+from rehearsal.drafting.applied import AppliedPlan
 from rehearsal.drafting.merge import MergeRequest, draft_merges
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.drafting.undo import UndoRequest, draft_undo
+from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.ledger import audit
 from rehearsal.models import Decision, Finding, Key, Plan
-from rehearsal.plans import rehearse, store, views
+from rehearsal.plans import rehearse, status, store, views
+from rehearsal.plans.body import PlanBody
 from rehearsal.plans.rehearse import RehearsalRun, Rehearsed, Request
+from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import Merge, Proposal, parse
-from rehearsal.registry import pairs
-from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.registry import connect, key_map, pairs
+from rehearsal.registry.context import Context, SourceConfig, connected
 from rehearsal.rules.conflicts import in_order
-from rehearsal.rules.details import detail_hasher
+from rehearsal.rules.details import Person, detail_hasher
 from rehearsal.rules.fields import Fields
+from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.schema import named
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader
 
 
 def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapping[str, Any]) -> Plan:
-    source, merges = context.source(name), parse(proposal).merges
-    _refuse_repeats(merges)
-    with rehearse.bench(context, source, []) as bench:
-        rows = _rows(bench, merges)
-        if missing := [key for merge in merges for key in merge.customers if key not in rows]:
-            raise reader.unknown(bench.shop, missing)
-        stored = {key: bench.shop.key_of(row) for key, row in rows.items()}
-        spelled = [_spelled(bench.shop, merge, stored) for merge in merges]
-        _refuse_repeats(spelled)
-        fields = Fields(bench.shop)
-        for merge in filter(lambda merge: merge.take, spelled):
-            (fields.refuse_for_model if actor.face == "tool" else fields.takes)(merge)
-        made = _rehearse(context, bench, spelled, {stored[key]: row for key, row in rows.items()}, [], [], [])
+    """Rehearse a proposal's merges, and store the plan."""
+    source, typed = context.source(name), parse(proposal).merges
+    _refuse_repeats(typed)
+    with rehearse.start(context, source, []) as run:
+        rows = _customer_rows(run, typed)
+        if missing := [key for merge in typed for key in merge.customers if key not in rows]:
+            raise reader.unknown(run.shop, missing)
+        stored_keys = {key: run.shop.key_of(row) for key, row in rows.items()}
+        merges = [_as_stored(run.shop, merge, stored_keys) for merge in typed]
+        _refuse_repeats(merges)
+        _check_takes(run.shop, merges, actor)
+        rows = {stored_keys[key]: row for key, row in rows.items()}
+        made = _rehearse_merges(context, run, merges, rows)
+    return _record(context, actor, source, made)
+
+
+def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | None) -> Plan:
+    """Rehearse the reverse of an applied plan, or of these customers' merges in it, and store the plan."""
+    entry, body = store.load(context, plan)
+    status.require_undoable(entry)
+    merges = _merges_to_undo(context, entry, body, customers)
+    source = store.source(context, entry)
+    return _record(context, actor, source, _rehearse_undo(context, source, entry.id, merges, []))
+
+
+def revise(
+    context: Context, actor: Actor, entry: PlanRow, body: PlanBody, new: list[Decision], to_save: ShopMapping
+) -> Plan:
+    """Rehearse a plan again with these further decisions, and store the result as its successor.
+
+    The decisions, the pairs that they mark and `to_save` are stored with the successor, or not at all.
+    """
+    earlier = store.source(context, entry)
+    source = replace(earlier, saved=earlier.saved.overlaid_with(to_save))
+    decisions = list({decision.conflict: decision for decision in (*body.decisions, *new)}.values())
+    marked = [
+        pairs.Remembered(Person(first, body.detail_hashes[first]), Person(second, body.detail_hashes[second]))
+        for first, second in (decision.customers for decision in new if decision.choice == "different")
+    ]
+    if body.reverses:
+        made = _rehearse_undo(context, source, body.reverses, body.proposal, decisions)
+    else:
+        notes = _lost_rules(context, source, body, deciding=bool(new))
+        made = _rehearse_again(context, source, body.proposal, decisions, marked, notes)
+    with context.ledger.write() as connection:
+        status.require_revisable(store.entry(connection, entry.id))
+        if earlier not in connected(connection):
+            raise RehearsalError(
+                "source_reconfigured", f"{earlier.name} was configured meanwhile. Try again."
+            )
+        if new:
+            connect.save_answers(connection, source)
+            pairs.add(connection, actor, source, marked, new[0].reason)
+            audit.record(
+                connection, "decided", actor, **entry.about, reason=new[0].reason,
+                customers=dict.fromkeys(key for decision in new for key in decision.customers),
+                answers={decision.conflict: decision.choice for decision in new}, saved=source != earlier,
+            )  # fmt: skip
+        added = status.record_new(context, connection, actor, source, made.body, made.token, entry)
+    return views.view(context, added, made.body)
+
+
+def _record(context: Context, actor: Actor, source: SourceConfig, made: Rehearsed) -> Plan:
     progress.report("Recording the plan")
     with context.ledger.write() as connection:
-        entry = store.add(context, connection, actor, source, *made)
+        entry = status.record_new(context, connection, actor, source, made.body, made.token)
     return views.view(context, entry, made.body)
 
 
-def again(
+def _rehearse_merges(
     context: Context,
-    source: SourceConfig,
-    merges: Sequence[Merge],
-    decisions: list[Decision],
-    marked: Sequence[pairs.Remembered],
-    notes: list[Finding],
-) -> Rehearsed:
-    """Rehearse an earlier proposal on the source as it is now. `marked` are pairs not yet in the ledger."""
-    with rehearse.bench(context, source, decisions) as bench:
-        rows = _rows(bench, merges)
-        if gone := [key for merge in merges for key in merge.customers if key not in rows]:
-            notes = [
-                *notes,
-                Finding(message=f"Left out, because they no longer exist: customers {listed(gone)}."),
-            ]
-        stored = {key: key for key in rows}
-        present = [_spelled(bench.shop, merge, stored) for merge in rehearse.without(merges, set(gone))]
-        return _rehearse(context, bench, present, rows, decisions, marked, notes)
-
-
-def _rehearse(
-    context: Context,
-    bench: RehearsalRun,
+    run: RehearsalRun,
     proposal: list[Merge],
     rows: Mapping[Key, Row],
+    decisions: Sequence[Decision] = (),
+    marked: Sequence[pairs.Remembered] = (),
+    notes: Sequence[Finding] = (),
+) -> Rehearsed:
+    """Draft and measure merges of customers who exist. `marked` are pairs that are not yet in the ledger."""
+    rules, hash_details = context.ruleset(run.source), detail_hasher(run.shop, run.source.id)
+    hashes = {key: hash_details(rows[key]) for merge in proposal for key in merge.customers}
+    with context.ledger.read() as connection:
+        known = [*pairs.remembered(connection, run.source.id), *marked]
+    apart = pairs.within(known, proposal, hashes)
+    standing, withdrawn = _split_withdrawn(decisions, set(apart))
+    notes = list(notes)
+    for decision in withdrawn:
+        if all(key in hashes for key in decision.customers):
+            message = f"Customers {listed(decision.customers)} are no longer marked as different."
+            notes.append(Finding(message=message))
+    merges = _without(proposal, _excluded(standing))
+    progress.report("Asking the rules and looking for collisions")
+    request = MergeRequest(
+        merges, rows, rules, hashes, hash_details, apart, pairs.doubted(known, hashes), notes
+    )
+    draft = draft_merges(run.shop, run.reader, run.copy.scratch, request, run.conflicts)
+    return run.measure(Request(proposal, standing, hashes, apart, rules.stamps), draft)
+
+
+def _rehearse_again(
+    context: Context,
+    source: SourceConfig,
+    proposal: Sequence[Merge],
     decisions: list[Decision],
     marked: Sequence[pairs.Remembered],
     notes: list[Finding],
 ) -> Rehearsed:
-    shop, rules, mark = (
-        bench.shop,
-        context.ruleset(bench.source),
-        detail_hasher(bench.shop, bench.source.id),
-    )
-    marks = {key: mark(rows[key]) for merge in proposal for key in merge.customers}
+    """Rehearse an earlier proposal on the source as it is now, without the customers who have gone."""
+    with rehearse.start(context, source, decisions) as run:
+        rows = _customer_rows(run, proposal)
+        gone = [key for merge in proposal for key in merge.customers if key not in rows]
+        if gone:
+            message = f"Left out, because they no longer exist: customers {listed(gone)}."
+            notes = [*notes, Finding(message=message)]
+        same_keys = {key: key for key in rows}
+        present = [_as_stored(run.shop, merge, same_keys) for merge in _without(proposal, set(gone))]
+        return _rehearse_merges(context, run, present, rows, decisions, marked, notes)
+
+
+def _rehearse_undo(
+    context: Context, source: SourceConfig, plan: str, merges: Sequence[Merge], decisions: list[Decision]
+) -> Rehearsed:
+    """Draft and measure the reverse of these merges of an applied plan."""
+    _, body = store.load(context, plan)
     with context.ledger.read() as connection:
-        known = [*pairs.remembered(connection, bench.source.id), *marked]
-    apart = pairs.within(known, proposal, marks)
-    still = set(apart)
-    withdrawn = [
-        d for d in decisions if d.choice == "different" and tuple(in_order(d.customers)) not in still
-    ]
-    decisions = [decision for decision in decisions if decision not in withdrawn]
-    notes = notes + [
-        Finding(message=f"Customers {listed(decision.customers)} are no longer marked as different.")
-        for decision in withdrawn
-        if all(key in marks for key in decision.customers)
-    ]
-    merges = rehearse.remaining(proposal, decisions)
-    progress.report("Asking the rules and looking for collisions")
-    request = MergeRequest(merges, rows, rules, marks, mark, apart, pairs.doubted(known, marks), notes)
-    draft = draft_merges(shop, bench.reader, bench.copy.scratch, request, bench.questions)
-    return bench.measure(Request(proposal, decisions, marks, apart, rules.stamps), draft)
+        undone = key_map.undone(connection, plan)
+        retired_keys = {forward.old.key for forward in key_map.KeyMap(connection, source.id).all}
+    rekeyed = []
+    for earlier_undo in dict.fromkeys(undone.values()):
+        _, earlier = store.load(context, earlier_undo)
+        rekeyed += earlier.rekeyed
+    proposal = [merge for merge in merges if merge.keep not in undone]
+    chosen = [body.merge_of(merge.keep) for merge in _without(proposal, _excluded(decisions))]
+    hashes = {key: body.detail_hashes[key] for merge in proposal for key in merge.customers}
+    notes = []
+    if done := [merge.keep for merge in merges if merge.keep in undone]:
+        notes.append(Finding(message=f"Left out, because undone already: the merge into {listed(done)}."))
+    with rehearse.start(context, source, decisions) as run:
+        applied = AppliedPlan(
+            merges=body.merges,
+            writes=body.writes,
+            tables=body.stored_tables,
+            dangling=body.dangling,
+            stayed=set(body.stayed),
+            row_tags=body.hashes.row_tags,
+            altered=body.altered_tables(run.shop.schema),
+            undone=set(undone),
+            rekeyed=rekeyed,
+        )
+        request = UndoRequest(applied, chosen, retired_keys, detail_hasher(run.shop, source.id), notes)
+        draft = draft_undo(run.shop, run.reader, run.copy, request, run.conflicts)
+        return run.measure(Request(proposal, decisions, hashes, [], reverses=plan), draft)
 
 
-def _rows(bench: RehearsalRun, merges: Sequence[Merge]) -> dict[Key, Row]:
-    return reader.customers(bench.shop, bench.reader, (key for merge in merges for key in merge.customers))
+def _merges_to_undo(
+    context: Context, entry: PlanRow, body: PlanBody, customers: Sequence[Key] | None
+) -> list[Merge]:
+    """The merges of these customers, or with None all that still stand. Refuses one that cannot be undone."""
+    with context.ledger.read() as connection:
+        undone = key_map.undone(connection, entry.id)
+    if customers is None:
+        chosen = [merge for merge in body.merges if merge.keep not in undone]
+    else:
+        chosen = list(dict.fromkeys(map(body.merge_of, customers)))
+    if not chosen:
+        raise RehearsalError("not_undoable", "No merge was chosen. Name a customer of each merge to undo.")
+    if done := [merge.keep for merge in chosen if merge.keep in undone]:
+        raise RehearsalError("not_undoable", f"The merge into {listed(done)} has been undone already.")
+    if erased := [merge.keep for merge in chosen if merge.erased]:
+        raise RehearsalError(
+            "erased",
+            f"A customer of the merge into {listed(erased)} was erased from the workspace, so that merge cannot "
+            "be undone.",
+            NextStep("undo_other_merges"),
+        )
+    return [Merge(keep=merge.keep, remove=merge.remove) for merge in chosen]
 
 
-def _spelled(shop: Shop, merge: Merge, stored: Mapping[Key, Key]) -> Merge:
+def _customer_rows(run: RehearsalRun, merges: Sequence[Merge]) -> dict[Key, Row]:
+    return reader.customers(run.shop, run.reader, (key for merge in merges for key in merge.customers))
+
+
+def _as_stored(shop: Shop, merge: Merge, stored_keys: Mapping[Key, Key]) -> Merge:
     """The merge with its keys and columns as the source writes them."""
-    keep, *remove = keys = tuple([stored[key] for key in merge.customers])
+    keys = tuple([stored_keys[key] for key in merge.customers])
     if keys == merge.customers and not merge.take:
         return merge
-    members, take = dict(zip(map(str, merge.customers), keys, strict=True)), {}
+    keep, members = keys[0], dict(zip(map(str, merge.customers), keys, strict=True))
+    take = {}
     for typed, donor in merge.take.items():
         column = named(shop.customers.names, typed)
         if column is None or column in take:
@@ -123,7 +237,19 @@ def _spelled(shop: Shop, merge: Merge, stored: Mapping[Key, Key]) -> Merge:
                 f"The merge into {keep} takes {column} from a customer who is not in it. Use one of {listed(keys)}.",
             )
         take[column] = members[str(donor)]
-    return merge.model_copy(update={"keep": keep, "remove": tuple(remove), "take": take})
+    return merge.model_copy(update={"keep": keep, "remove": keys[1:], "take": take})
+
+
+def _check_takes(shop: Shop, merges: Sequence[Merge], actor: Actor) -> None:
+    """Refuse a field that cannot be taken, or that a model may not choose."""
+    fields = Fields(shop)
+    for merge in merges:
+        if not merge.take:
+            continue
+        if actor.face == "tool":
+            fields.refuse_for_model(merge)
+        else:
+            fields.takes(merge)
 
 
 def _refuse_repeats(merges: Sequence[Merge]) -> None:
@@ -134,3 +260,54 @@ def _refuse_repeats(merges: Sequence[Merge]) -> None:
             f"The proposal uses customer {listed(repeated)} more than once. Put all the duplicates of one "
             "person in one merge.",
         )
+
+
+def _split_withdrawn(
+    decisions: Sequence[Decision], apart: Collection[tuple[Key, ...]]
+) -> tuple[list[Decision], list[Decision]]:
+    """The decisions that stand, and those that called a pair different whose mark has been withdrawn."""
+    standing, withdrawn = [], []
+    for decision in decisions:
+        if decision.choice == "different" and tuple(in_order(decision.customers)) not in apart:
+            withdrawn.append(decision)
+        else:
+            standing.append(decision)
+    return standing, withdrawn
+
+
+def _excluded(decisions: Sequence[Decision]) -> set[Key]:
+    """The customers that decisions took out of their merges."""
+    return {key for decision in decisions for key in decision.excludes}
+
+
+def _without(proposal: Sequence[Merge], customers: set[Key]) -> list[Merge]:
+    """The merges without these customers. One that loses its kept customer, or all the others, goes."""
+    merges = []
+    for merge in proposal:
+        if customers.isdisjoint(merge.customers):
+            merges.append(merge)
+            continue
+        remove = tuple(key for key in merge.remove if key not in customers)
+        if remove and merge.keep not in customers:
+            take = {name: donor for name, donor in merge.take.items() if donor not in customers}
+            merges.append(merge.model_copy(update={"remove": remove, "take": take}))
+    return merges
+
+
+def _lost_rules(context: Context, source: SourceConfig, body: PlanBody, *, deciding: bool) -> list[Finding]:
+    """A note of the plan's rules that are not enabled here.
+
+    Deciding is refused instead: one answer must not shed, in passing, a rule that only the proposing program had.
+    """
+    rules = context.ruleset(source)
+    enabled = {rule.name for rule in rules.rules}
+    lost = [stamp for stamp in body.setup.rules if stamp.split("@")[0] not in enabled]
+    if not lost or rules.faults:
+        return []
+    if deciding:
+        raise RehearsalError(
+            "rules_missing",
+            f"The plan was rehearsed with {listed(lost)}, not enabled here.",
+            NextStep("refresh_without_rule"),
+        )
+    return [Finding(message=f"Rehearsed without {listed(lost)}, which the earlier plan had.")]

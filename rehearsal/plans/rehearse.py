@@ -4,20 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from rehearsal import progress
+from rehearsal.drafting.applied import StoredTable
 from rehearsal.drafting.draft import Draft
 from rehearsal.models import Decision, Finding, Key, TableChanges
+from rehearsal.ops import bisect
 from rehearsal.ops.changes import Change, changed, reconcile
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
 from rehearsal.plans import checks, stale, totals
-from rehearsal.plans.body import PlanBody, StoredTable
+from rehearsal.plans.body import Effect, PlanBody, table_hash
 from rehearsal.plans.references import References, blame
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import ConflictCollector, answers
+from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import copies
 from rehearsal.sources.base import Copy, Rejected, Session, Tally
@@ -29,103 +33,21 @@ class Request(NamedTuple):
 
     proposal: list[Merge]
     decisions: list[Decision]
-    marks: dict[Key, str]
+    detail_hashes: dict[Key, str]
     apart: list[tuple[Key, Key]]
-    stamps: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
     reverses: str | None = None
 
 
 class Rehearsed(NamedTuple):
     body: PlanBody
     token: str | None
-
-
-@dataclass(frozen=True)
-class RehearsalRun:
-    source: SourceConfig
-    shop: Shop
-    copy: Copy
-    reader: Reader
-    questions: ConflictCollector
-    token: str | None
-
-    def measure(self, request: Request, draft: Draft) -> Rehearsed:
-        shop, scratch = self.shop, self.copy.scratch
-        draft.dangling += References(shop, draft.changes).prepare(self.reader)
-        progress.report("Running the operations on the copy")
-        ran, rejected = _run(shop, scratch, draft.changes)
-        progress.report("Measuring the row changes")
-        outcome = reconcile(shop.schema, ran, self.copy.differences())
-        measured = outcome.changes + outcome.unexplained
-        progress.report("Checking")
-        broken = list(References(shop, measured).broken(Reader(scratch), draft.dangling, self.reader))
-        watches = self.reader.watches({shop.customers.name: _uncounted(shop, measured)})
-        survey = self.copy.survey()
-        tally = survey.tally or self._touched(request, draft)
-        before, after = (
-            totals.totals(shop, side, whole_shop=survey.tally is not None)
-            for side in (tally, totals.after(shop, tally, measured))
-        )
-        decisions, lapsed = self._holding(request.decisions)
-        body = PlanBody(
-            kind="undo" if request.reverses else "merge",
-            database=self.source.id,
-            setup=stale.setup(self.source, request.stamps),
-            mapping=shop.mapping,
-            schema=shop.schema.fingerprint,
-            definitions=stale.definitions(shop.schema),
-            fingerprints=dict(survey.fingerprints),
-            reverses=request.reverses,
-            proposal=request.proposal,
-            marks=request.marks,
-            apart=request.apart,
-            decisions=decisions,
-            questions=list(self.questions.asked.values()),
-            links=draft.links,
-            merges=draft.merges,
-            checks=[
-                checks.operations_run([*draft.impossible, *rejected]),
-                checks.orders_survive(shop, measured, before),
-                checks.totals_equal(before, after),
-                checks.references_intact(broken, survey.orphans),
-                checks.changes_explained(shop, outcome),
-                checks.rules_allow(draft.forbidden),
-            ],
-            notes=lapsed + draft.notes,
-            takes=draft.takes,
-            changes=measured,
-            tables=_counts(measured),
-            shapes={name: _shape(shop, name) for name in dict.fromkeys(change.table for change in measured)},
-            watches=watches,
-            dangling=draft.dangling,
-            stayed=draft.stayed,
-            rekeyed=draft.rekeyed,
-            before=before,
-            after=after,
-        )
-        return Rehearsed(body, self.token)
-
-    def _touched(self, request: Request, draft: Draft) -> Tally:
-        present = sum(1 if request.reverses else len(merge.customers) for merge in draft.merges)
-        return totals.counted(self.shop, Tally(present), self.reader.seen(self.shop.orders.name).values())
-
-    def _holding(self, decisions: Sequence[Decision]) -> tuple[list[Decision], list[Finding]]:
-        """A decision with no evidence has already had its effect, on the merges or on the mapping."""
-        holding, lapsed = [], []
-        for decision in decisions:
-            question = self.questions.asked.get(decision.conflict)
-            if not decision.evidence or (question and answers(decision, question)):
-                holding.append(decision)
-            elif question:
-                message = (
-                    f"{decision.conflict} is open again: what {decision.by} saw when deciding it has changed."
-                )
-                lapsed.append(Finding(message=message, merge=question.conflict.merge))
-        return holding, lapsed
+    """The source's change token from before it was copied."""
 
 
 @contextmanager
-def bench(context: Context, source: SourceConfig, decisions: Sequence[Decision]) -> Iterator[RehearsalRun]:
+def start(context: Context, source: SourceConfig, decisions: Sequence[Decision]) -> Iterator["RehearsalRun"]:
+    """Copy the source for one rehearsal. The copy is deleted when the block ends."""
     progress.report("Copying the source")
     database = source.database()
     token = database.change_token()
@@ -133,111 +55,184 @@ def bench(context: Context, source: SourceConfig, decisions: Sequence[Decision])
         shop = source.shop(copy.source)
         copy.start_survey(shop, source.scope)
         progress.report("Reading the customers and what refers to them")
-        yield RehearsalRun(
-            source,
-            shop,
-            copy,
-            Reader(copy.source, copy.include),
-            ConflictCollector(decisions, source.id),
-            token,
+        reader = Reader(copy.source, copy.include)
+        yield RehearsalRun(source, shop, copy, reader, ConflictCollector(decisions, source.id), token)
+
+
+@dataclass(frozen=True)
+class RehearsalRun:
+    """One copy of a source, with all that is read and asked while a plan is made on it."""
+
+    source: SourceConfig
+    shop: Shop
+    copy: Copy
+    reader: Reader
+    conflicts: ConflictCollector
+    token: str | None
+
+    def measure(self, request: Request, draft: Draft) -> Rehearsed:
+        """Run the draft, and return the plan that records what it really did."""
+        shop, scratch = self.shop, self.copy.scratch
+        dangling = draft.dangling + References(shop, draft.changes).prepare(self.reader)
+        progress.report("Running the operations on the copy")
+        ran, refused = _run(shop, scratch, draft.changes)
+        progress.report("Measuring the row changes")
+        outcome = reconcile(shop.schema, ran, self.copy.differences())
+        writes = outcome.changes + outcome.unexplained
+        progress.report("Checking")
+        broken = list(References(shop, writes).broken(Reader(scratch), dangling, self.reader))
+        watches = self.reader.watches({shop.customers.name: _ignored_columns(shop, writes)})
+        survey = self.copy.survey()
+        whole_shop = survey.tally is not None
+        tally = survey.tally or self._tally_of_touched(request, draft)
+        before = totals.totals(shop, tally, whole_shop=whole_shop)
+        after = totals.totals(shop, totals.after(shop, tally, writes), whole_shop=whole_shop)
+        decisions, lapsed = self._standing(request.decisions)
+        written = [shop.table(name) for name in dict.fromkeys(change.table for change in writes)]
+        body = PlanBody(
+            kind="undo" if request.reverses else "merge",
+            database=self.source.id,
+            reverses=request.reverses,
+            proposal=request.proposal,
+            decisions=decisions,
+            setup=stale.setup(self.source, request.rules),
+            mapping=shop.mapping,
+            hash_version=2,
+            schema=shop.schema.fingerprint,
+            definitions={name: table_hash(table) for name, table in shop.schema.tables.items()},
+            fingerprints=dict(survey.fingerprints),
+            watches=watches,
+            detail_hashes=request.detail_hashes,
+            apart=request.apart,
+            merges=draft.merges,
+            writes=writes,
+            effects=_effects(written),
+            stored_tables={table.name: _stored_table(shop, table) for table in written},
+            rekeyed=draft.rekeyed,
+            dangling=dangling,
+            stayed=draft.stayed,
+            questions=list(self.conflicts.asked.values()),
+            reference_rules=draft.links,
+            checks=[
+                checks.operations_run([*draft.impossible, *refused]),
+                checks.orders_survive(shop, writes, before),
+                checks.totals_equal(before, after),
+                checks.references_intact(broken, survey.orphans),
+                checks.changes_explained(shop, outcome),
+                checks.rules_allow(draft.forbidden),
+            ],
+            notes=lapsed + draft.notes,
+            takes=draft.takes,
+            tables=_counts(writes),
+            before=before,
+            after=after,
         )
+        return Rehearsed(body, self.token)
 
+    def _tally_of_touched(self, request: Request, draft: Draft) -> Tally:
+        """The merges' own customers and orders, for a source whose whole shop is not counted."""
+        present = sum(1 if request.reverses else len(merge.customers) for merge in draft.merges)
+        return totals.with_orders(self.shop, Tally(present), self.reader.seen(self.shop.orders.name).values())
 
-def remaining(proposal: Sequence[Merge], decisions: Sequence[Decision]) -> list[Merge]:
-    """The merges without the customers that decisions took out."""
-    out = {key for decision in decisions for key in decision.excludes}
-    return without(proposal, out) if out else list(proposal)
-
-
-def without(proposal: Sequence[Merge], out: set[Key]) -> list[Merge]:
-    merges = []
-    for merge in proposal:
-        if out.isdisjoint(merge.customers):
-            merges.append(merge)
-        elif merge.keep not in out and (remove := tuple(key for key in merge.remove if key not in out)):
-            take = {name: donor for name, donor in merge.take.items() if donor not in out}
-            merges.append(merge.model_copy(update={"remove": remove, "take": take}))
-    return merges
+    def _standing(self, decisions: Sequence[Decision]) -> tuple[list[Decision], list[Finding]]:
+        """The decisions that still hold, and a note for each whose conflict is open again."""
+        standing, lapsed = [], []
+        for decision in decisions:
+            question = self.conflicts.asked.get(decision.conflict)
+            # A decision with no evidence has already had its effect, on the merges or on the mapping.
+            if not decision.evidence or (question and answers(decision, question)):
+                standing.append(decision)
+            elif question:
+                message = (
+                    f"{decision.conflict} is open again: what {decision.by} saw when deciding it has changed."
+                )
+                lapsed.append(Finding(message=message, merge=question.conflict.merge))
+        return standing, lapsed
 
 
 def _run(shop: Shop, scratch: Session, changes: list[Change]) -> tuple[list[Change], list[Finding]]:
-    """If the database refuses, run all the merges that it accepts, and name a row of each other one."""
-
-    def refusal(some: Sequence[Change], *, keep: bool) -> str | None:
-        try:
-            with scratch.savepoint(keep=keep):
-                for part in scratch.writes.split_into_rounds(some):
-                    execute(scratch, gather(shop.schema, part))
-        except Rejected as error:
-            return str(error)
-        return None
-
-    if (objection := refusal(changes, keep=True)) is None:
+    """Run the merges that the database accepts. Returns their changes, and a finding for each other merge."""
+    objection = _attempt(scratch, changes, keep=True)
+    if objection is None:
         return changes, []
     by_merge = defaultdict(list)
     for change in changes:
         by_merge[change.merges[:1]].append(change)
-    ran: list[Change] = []
+
+    def attempt(merges: Sequence[tuple[Key, ...]]) -> str | None:
+        return _attempt(scratch, [change for merge in merges for change in by_merge[merge]], keep=True)
+
     findings: list[Finding] = []
-
-    def place(groups: list[list[Change]]) -> None:
-        together = [change for group in groups for change in group]
-        if (message := refusal(together, keep=True)) is None:
-            ran.extend(together)
-        elif len(groups) > 1:
-            place(groups[: len(groups) // 2])
-            place(groups[len(groups) // 2 :])
-        else:
-            together.sort(key=lambda change: (change.after is not None, change.before is None))
-            low, high = 0, len(together)
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (low, middle) if refusal(together[:middle], keep=False) else (middle, high)
-            row = shop.describe(shop.table(together[low].table), together[low].row)
-            findings.extend(blame(together[low], f"The database refuses to write {row}: {message}."))
-
-    place(list(by_merge.values()))
-    return ran, findings or [Finding(message=f"The database refuses these merges together: {objection}.")]
+    for merge, message in bisect.refused(list(by_merge), attempt):
+        change = _first_refused(scratch, by_merge.pop(merge))
+        row = shop.describe(shop.table(change.table), change.row)
+        findings += blame(change, f"The database refuses to write {row}: {message}.")
+    if not findings:
+        findings.append(Finding(message=f"The database refuses these merges together: {objection}."))
+    return list(chain.from_iterable(by_merge.values())), findings
 
 
-def _uncounted(shop: Shop, changes: list[Change]) -> tuple[str, ...]:
-    """The `keep` columns that this plan neither writes nor follows."""
+def _first_refused(scratch: Session, changes: list[Change]) -> Change:
+    """The change at which the database starts to refuse these: deletions first, then updates, then insertions."""
+    ordered = sorted(changes, key=lambda change: (change.after is not None, change.before is None))
+    count = bisect.shortest_prefix(len(ordered), lambda n: bool(_attempt(scratch, ordered[:n], keep=False)))
+    return ordered[count - 1]
+
+
+def _attempt(scratch: Session, changes: Sequence[Change], *, keep: bool) -> str | None:
+    """Write all the changes, or else none of them and return the database's objection."""
+    try:
+        with scratch.savepoint(keep=keep):
+            for part in scratch.writes.split_into_rounds(changes):
+                execute(scratch, gather(scratch.schema, part))
+    except Rejected as error:
+        return str(error)
+    return None
+
+
+def _ignored_columns(shop: Shop, writes: list[Change]) -> tuple[str, ...]:
+    """The customers' `keep` columns that this plan neither writes nor follows. A change in one leaves it fresh."""
     table = shop.customers
     used = shop.linking_columns(table.name)
-    used.update(
-        name for reference in shop.guarded if reference.parent == table.name for name in reference.targets
-    )
-    for change in changes:
+    for reference in shop.guarded:
+        if reference.parent == table.name:
+            used.update(reference.targets)
+    for change in writes:
         if change.table == table.name and change.before and change.after:
             used.update(changed(table.names, change.before, change.after))
     return tuple(name for name in table.names if shop.mapping.fields.get(name) == "keep" and name not in used)
 
 
-def _counts(changes: list[Change]) -> list[TableChanges]:
-    counts = Counter((change.table, bool(change.before), bool(change.after)) for change in changes)
+def _counts(writes: list[Change]) -> list[TableChanges]:
+    counts = Counter((change.table, change.action) for change in writes)
     return [
         TableChanges(
             table=name,
-            updated=counts[name, True, True],
-            deleted=counts[name, True, False],
-            inserted=counts[name, False, True],
+            updated=counts[name, "update"],
+            deleted=counts[name, "delete"],
+            inserted=counts[name, "insert"],
         )
-        for name in dict.fromkeys(name for name, *_ in counts)
+        for name in dict.fromkeys(name for name, _ in counts)
     ]
 
 
-def _shape(shop: Shop, name: str) -> StoredTable:
-    table = shop.table(name)
-    owners = {
-        column for carrier, column, _ in shop.carriers(shop.customers.name, shop.key) if carrier == name
-    }
+def _effects(written: list[Table]) -> list[Effect]:
+    effects = []
+    for table in written:
+        if stamped := tuple(column.name for column in table.columns if column.stamped):
+            effects.append(Effect(table.name, "on update", stamped))
+    return effects
+
+
+def _stored_table(shop: Shop, table: Table) -> StoredTable:
+    carriers = shop.carriers(shop.customers.name, shop.key)
+    natural = len(table.primary_key) == 1 and not shop.surrogate(table)
     return StoredTable(
         names=table.names,
         key=table.key,
-        secret=tuple(sorted(shop.secrets.get(name, ()))),
-        stamped=tuple(column.name for column in table.columns if column.stamped),
+        secret=tuple(sorted(shop.secrets.get(table.name, ()))),
         generated=tuple(column.name for column in table.columns if column.generated),
-        linking=tuple(sorted(shop.linking_columns(name))),
-        owners=tuple(sorted(owners)),
-        telling=table.primary_key if len(table.primary_key) == 1 and not shop.surrogate(table) else (),
+        linking=tuple(sorted(shop.linking_columns(table.name))),
+        owners=tuple(sorted({column for carrier, column, _ in carriers if carrier == table.name})),
+        natural_key=table.primary_key if natural else (),
     )

@@ -107,10 +107,10 @@ def body(context: Context, connection: sa.Connection, found: PlanRow) -> PlanBod
 
 
 def drifted(rehearsed: PlanBody, drift: Drift) -> PlanBody:
-    changes = list(rehearsed.changes)
+    changes = list(rehearsed.writes)
     for n, before, after in drift:
         changes[n] = changes[n]._replace(before=tuple(before), after=tuple(after) if after else None)
-    return replace(rehearsed, changes=changes)
+    return replace(rehearsed, writes=changes)
 
 
 def add(
@@ -119,6 +119,7 @@ def add(
     actor: Actor,
     source: SourceConfig,
     made: PlanBody,
+    readiness: Status,
     token: str | None,
     parent: PlanRow | None = None,
 ) -> PlanRow:
@@ -135,8 +136,8 @@ def add(
         "proposed_by": parent.proposed_by if parent else actor.name or actor.account,
         "face": parent.face if parent else actor.face,
         "summary": _summary(made),
-        "readiness": made.readiness,
-        "setup": digests.digest(made.setup),
+        "readiness": readiness,
+        "setup": made.setup.digest,
         "merges": len(made.merges),
         "open_conflicts": len(made.conflicts),
         "parent": parent and parent.id,
@@ -145,13 +146,11 @@ def add(
     }
     connection.execute(tables.plans.insert().values(values))
     connection.execute(tables.bodies.insert().values(plan=id, body=text))
-    if parent:
-        update(connection, parent, successor=id)
     _cache(context, digest, made)
     added = entry(connection, id)
     audit.record(
-        connection, "revised" if parent else "proposed", actor, **added.about, customers=made.marks,
-        kind=made.kind, status=made.readiness, family=added.family, parent=added.parent, reverses=made.reverses,
+        connection, "revised" if parent else "proposed", actor, **added.about, customers=made.detail_hashes,
+        kind=made.kind, status=readiness, family=added.family, parent=added.parent, reverses=made.reverses,
         merges=added.merges, open_conflicts=added.open_conflicts,
         failed_checks=[check.name for check in made.checks if not check.passed],
     )  # fmt: skip

@@ -1,14 +1,11 @@
-"""Plans as callers see them."""
+"""Plans as callers see them: public models, with their secrets masked."""
 
-import json
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rehearsal import cells
-from rehearsal.actor import Actor
-from rehearsal.errors import RehearsalError
-from rehearsal.ledger import tables
+from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.models import (
     Conflict,
     Discarded,
@@ -21,44 +18,37 @@ from rehearsal.models import (
     RowChange,
     Status,
 )
+from rehearsal.ops.changes import Change, changed
 from rehearsal.paging import paged
-from rehearsal.plans import rows, stale, store
+from rehearsal.plans import status, store
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.losses import Loss, losses
 from rehearsal.plans.store import PlanRow
 from rehearsal.registry import key_map
 from rehearsal.registry.context import Context
-from rehearsal.sources.reader import Reader
 
 
 def summary(entry: PlanRow, status: Status) -> PlanSummary:
-    return PlanSummary.model_validate(
-        {name: getattr(entry, name, status) for name in PlanSummary.model_fields}
-    )
+    stored = {name: getattr(entry, name) for name in PlanSummary.model_fields if name != "status"}
+    return PlanSummary(**stored, status=status)
 
 
 def current(context: Context, plan: str) -> Plan:
+    """The plan, after comparing it with its source if it is still open."""
     entry, body = store.load(context, plan)
-    if entry.open and body.readiness in ("ready", "needs_review"):
-        # A source that cannot be read now is no reason to withhold the plan. `apply` will say so.
-        with suppress(RehearsalError):
-            _compare(context, entry, body)
-        entry = store.find(context, entry.id)
-    return view(context, entry, body)
+    return view(context, status.recheck(context, entry, body), body)
 
 
 def view(context: Context, entry: PlanRow, body: PlanBody) -> Plan:
+    """The plan as the ledger has it. The source is not read."""
     with context.ledger.read() as connection:
-        reasons = (
-            stale.in_ledger(context, connection, entry, body)
-            if entry.open
-            else json.loads(entry.reasons or "[]")
-        )
+        reasons = status.reasons(context, connection, entry, body)
         undos = key_map.undone(connection, entry.id).values()
-    body = _masked(context, entry, body)
+    body = _with_later_secrets(context, entry, body)
     return Plan(
-        **dict(summary(entry, _status(entry, "stale" if reasons else body.readiness))),
-        scope=body.setup["scope"],
-        rules=tuple(body.setup["rules"]),
+        **dict(summary(entry, status.derive(entry, status.readiness(body), fresh=not reasons))),
+        scope=body.setup.scope,
+        rules=body.setup.rules,
         checks=tuple(body.checks),
         conflicts=tuple(body.conflicts),
         decisions=tuple(body.decisions),
@@ -79,26 +69,22 @@ def merges(context: Context, plan: str, offset: int, limit: int) -> Page[MergeIn
     with context.ledger.read() as connection:
         undone = key_map.undone(connection, entry.id)
     blocked = {key for check in body.checks for key in check.merges}
-    asked = Counter(
-        keep
-        for conflict in body.conflicts
-        for keep in (
-            {body.merge_of(k).keep for k in conflict.customers}
-            if conflict.merge is None
-            else [conflict.merge]
-        )
-    )
-    return paged(
-        body.merges,
-        offset,
-        limit,
-        lambda merge: MergeInfo(
-            **{name: value for name, value in merge._asdict().items() if name in MergeInfo.model_fields},
-            open_conflicts=asked[merge.keep],
+    open_conflicts = Counter(keep for conflict in body.conflicts for keep in body.merges_in(conflict))
+
+    def show(merge: PlannedMerge) -> MergeInfo:
+        return MergeInfo(
+            keep=merge.keep,
+            remove=merge.remove,
+            label=merge.label,
+            reassign=merge.reassign,
+            reason=merge.reason,
+            orders_moved=merge.orders_moved,
+            open_conflicts=open_conflicts[merge.keep],
             blocked=merge.keep in blocked,
             undone=merge.keep in undone,
-        ),
-    )
+        )
+
+    return paged(body.merges, offset, limit, show)
 
 
 def changes(
@@ -111,80 +97,85 @@ def changes(
     *,
     whole: bool = False,
 ) -> Page[RowChange]:
-    body = _masked(context, *store.load(context, plan))
-    found = body.changes
+    """The plan's row changes, or those of one table or merge. Unless `whole`, long values are cut."""
+    body = _with_later_secrets(context, *store.load(context, plan))
+    found = body.writes
     if table is not None:
         found = [change for change in found if change.table.casefold() == table.casefold()]
     if merge is not None:
         keep = body.merge_of(merge).keep
         found = [change for change in found if keep in change.merges]
-    return paged(
-        found, offset, limit, lambda change: rows.view(body.shapes[change.table], change, whole=whole)
-    )
+    return paged(found, offset, limit, lambda change: _row_change(body, change, whole=whole))
 
 
 def discarded(
     context: Context, plan: str, offset: int, limit: int, *, whole: bool = False
 ) -> Page[Discarded]:
-    body = _masked(context, *store.load(context, plan))
-    found = list(rows.losses(body.shapes, body.changes)) if body.kind == "merge" else []
-    return paged(
-        found, offset, limit, lambda loss: rows.discarded(body.shapes[loss[0].table], loss, whole=whole)
+    """The values that no row holds after the merges. Unless `whole`, long ones are cut."""
+    body = _with_later_secrets(context, *store.load(context, plan))
+    found = list(losses(body.stored_tables, body.writes)) if body.kind == "merge" else []
+    return paged(found, offset, limit, lambda loss: _discarded(body, loss, whole=whole))
+
+
+def _row_change(body: PlanBody, change: Change, *, whole: bool) -> RowChange:
+    masker, before, after = body.stored_tables[change.table].masker, change.before, change.after
+    written = changed(masker.names, before, after) if before and after else ()
+    stamped = [name for name in body.set_by_effects(change.table) if name not in written]
+    return RowChange(
+        table=change.table,
+        action=change.action,
+        row=masker.label(change.row),
+        before=masker.shown(before, whole=whole) if before else None,
+        after=masker.shown(after, whole=whole) if after else None,
+        changed=written,
+        stamped=tuple(stamped) if written else (),
+        merges=change.merges,
+        note=change.note,
     )
 
 
-def _status(entry: PlanRow, otherwise: Status) -> Status:
-    if entry.successor and entry.state not in tables.WRITTEN:
-        return "superseded"
-    return entry.state if entry.state in (*tables.WRITTEN, "stale") and entry.state else otherwise
+def _discarded(body: PlanBody, loss: Loss, *, whole: bool) -> Discarded:
+    change = loss.change
+    masker = body.stored_tables[change.table].masker
+    column = masker.names[loss.position]
+    return Discarded(
+        merge=change.merges[0] if change.merges else "",
+        table=change.table,
+        row=masker.label(change.row),
+        column=column,
+        value=masker.value(column, change.row[loss.position], whole=whole),
+        instead=masker.value(column, loss.instead, whole=whole),
+    )
 
 
-def _compare(context: Context, entry: PlanRow, body: PlanBody) -> None:
-    source = store.source(context, entry)
-    database = source.database()
-    token = database.change_token()
-    if source.identity != body.setup["identity"] or (token is not None and token == entry.token):
-        return
-    with database.read() as session:
-        reasons = stale.in_source(body, Reader(session))
-    if reasons:
-        stale.mark(context, Actor.here(context.face), entry, reasons)
-    elif token is not None:
-        with context.ledger.write() as connection:
-            store.update(connection, entry, token=token)
-
-
-def _masked(context: Context, entry: PlanRow, body: PlanBody) -> PlanBody:
-    """A column that the mapping has made secret since is hidden in older plans too."""
+def _with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> PlanBody:
+    """The body, also hiding the columns that the mapping has made secret since it was rehearsed."""
     source = store.source_of(context.sources(), entry)
-    new = set(source.mapping.customers.secret if source else ()) - set(body.mapping.customers.secret)
-    if not new:
+    if source is None:
+        return body
+    later = set(source.mapping.customers.secret) - set(body.mapping.customers.secret)
+    if not later:
         return body
     customers = body.mapping.customers.table or ""
 
-    def secret(table: str, column: str) -> bool:
-        return (column if table == customers else f"{table}.{column}") in new
+    def secret_among(table: str, columns: Iterable[str]) -> list[str]:
+        prefix = "" if table == customers else f"{table}."
+        return [column for column in columns if prefix + column in later]
 
     def hidden(conflict: Conflict) -> Conflict:
-        sides = tuple(
-            side.model_copy(
-                update={
-                    "values": side.values | {n: cells.MASK for n in side.values if secret(conflict.table, n)}
-                }
-            )
-            for side in conflict.sides
-        )
-        return conflict.model_copy(update={"sides": sides})
+        sides = []
+        for side in conflict.sides:
+            masks = dict.fromkeys(secret_among(conflict.table, side.values), cells.MASK)
+            sides.append(side.model_copy(update={"values": side.values | masks}))
+        return conflict.model_copy(update={"sides": tuple(sides)})
 
-    blank = {"before": cells.MASK, "after": cells.MASK}
+    masked = {"before": cells.MASK, "after": cells.MASK}
     return replace(
         body,
-        shapes={
-            name: shape._replace(secret=(*shape.secret, *(n for n in shape.names if secret(name, n))))
-            for name, shape in body.shapes.items()
+        stored_tables={
+            name: table._replace(secret=(*table.secret, *secret_among(name, table.names)))
+            for name, table in body.stored_tables.items()
         },
         questions=[question._replace(conflict=hidden(question.conflict)) for question in body.questions],
-        takes=[
-            take.model_copy(update=blank if secret(customers, take.column) else {}) for take in body.takes
-        ],
+        takes=[take.model_copy(update=masked) if take.column in later else take for take in body.takes],
     )

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from rehearsal import cells
 from rehearsal.cells import Row
+from rehearsal.digests import row_texts
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.models import Key
 from rehearsal.shop.schema import Reference, Table, readings
@@ -16,70 +17,89 @@ from rehearsal.sources.base import Session
 
 
 class Watch(NamedTuple):
-    """Lookups that a plan relies on: for each value, the count and hash of the rows that it found."""
+    """Lookups through one reference that a plan relies on."""
 
     reference: Reference
     values: list[Row]
     ignored: tuple[str, ...]
+    """The columns that may change without the plan turning stale."""
     results: list[str]
+    """For each value, the count and hash of the rows that it found."""
 
 
 class Reader:
-    """Asks the database once for each value."""
+    """Looks rows up by reference, asking the database only once for each value."""
 
-    def __init__(self, session: Session, hold: Callable[[Table, Sequence[Row]], None] | None = None) -> None:
+    def __init__(
+        self, session: Session, on_read: Callable[[Table, Sequence[Row]], None] | None = None
+    ) -> None:
+        """`on_read` is given the rows that each query finds."""
         self.session = session
-        self._hold = hold
+        self._on_read = on_read
         self._found: dict[Reference, dict[Row, list[Row]]] = defaultdict(dict)
         self._watched: dict[Reference, dict[Row, list[Row]]] = defaultdict(dict)
 
     def rows(
         self, reference: Reference, values: Iterable[Row], *, watch: bool = True
     ) -> dict[Row, list[Row]]:
+        """For each value, the rows that refer to it. Unless `watch` is false, the plan comes to rely on them."""
         known, wanted = self._found[reference], dict.fromkeys(values)
         if new := [value for value in wanted if value not in known]:
             results = self.session.reads.lookup(reference, new)
             known.update(zip(new, results, strict=True))
-            if self._hold and any(results):
-                self._hold(
-                    self.session.schema.tables[reference.table], [row for rows in results for row in rows]
-                )
+            if self._on_read and any(results):
+                self._on_read(self.session.schema.tables[reference.table], list(chain.from_iterable(results)))
         found = {value: known[value] for value in wanted}
         if watch and found:
             self._watched[reference].update(found)
         return found
 
-    def watches(self, ignored: dict[str, tuple[str, ...]]) -> list[Watch]:
-        """In the order of reading, which is also the order of locking: customers first."""
-        blank = (Watch(r, list(found), ignored.get(r.table, ()), []) for r, found in self._watched.items())
-        return [watch._replace(results=self.results(watch)) for watch in blank]
+    def watches(self, ignored: Mapping[str, tuple[str, ...]]) -> list[Watch]:
+        """The watched lookups in the order of reading, which is also the order of locking: customers first."""
+        watches = []
+        for reference, found in self._watched.items():
+            watch = Watch(reference, list(found), ignored.get(reference.table, ()), [])
+            watches.append(watch._replace(results=lookup_hashes(self.repeat(watch))))
+        return watches
 
-    def results(self, watch: Watch) -> list[str]:
-        table = self.session.schema.tables[watch.reference.table]
-        counted = table.getter(name for name in table.names if name not in watch.ignored)
+    def repeat(self, watch: Watch) -> list[list[Row]]:
+        """For each of the watch's values, the rows that it finds now, without the ignored columns."""
         found = self.rows(watch.reference, watch.values)
-        results = (found[value] for value in watch.values)
-        return [_summary(list(map(counted, rows)) if watch.ignored else rows) for rows in results]
+        if not watch.ignored:
+            return [found[value] for value in watch.values]
+        table = self.session.schema.tables[watch.reference.table]
+        compared = table.getter(name for name in table.names if name not in watch.ignored)
+        return [list(map(compared, found[value])) for value in watch.values]
 
     def seen(self, table: str) -> dict[object, Row]:
         """Each watched row of a table once, however many lookups found it."""
         seen: dict[object, Row] = {}
-        for found in (found for reference, found in self._watched.items() if reference.table == table):
+        for reference, found in self._watched.items():
+            if reference.table != table:
+                continue
             rows = list(chain.from_iterable(found.values()))
             distinct = dict(zip(cells.exact(rows), rows, strict=True))
             seen.update(distinct.items())
+            if len(distinct) == len(rows):
+                continue
             # Rows without a key can be alike, and one lookup always finds all the copies.
-            for alike in found.values() if len(distinct) < len(rows) else ():
-                for text, count in Counter(cells.exact(alike)).items():
-                    seen.update(((text, n), distinct[text]) for n in range(1, count))
+            for together in found.values():
+                for content, copies in Counter(cells.exact(together)).items():
+                    seen.update(((content, n), distinct[content]) for n in range(1, copies))
         return seen
 
 
-def _summary(rows: list[Row]) -> str:
-    if not rows:
-        return "0"
-    text = "".join(sorted(map(repr, rows)))
-    return f"{len(rows)} {hashlib.blake2b(text.encode(), digest_size=16).hexdigest()}"
+def lookup_hashes(lookups: Sequence[Sequence[Row]]) -> list[str]:
+    """For each lookup, the number of its rows and a hash of them that their order does not affect."""
+    texts = iter(row_texts(list(chain.from_iterable(lookups))))
+    hashes = []
+    for rows in lookups:
+        if rows:
+            text = "\n".join(sorted(islice(texts, len(rows))))
+            hashes.append(f"{len(rows)} {hashlib.blake2b(text.encode(), digest_size=16).hexdigest()}")
+        else:
+            hashes.append("0")
+    return hashes
 
 
 def customers(shop: Shop, reader: Reader, keys: Iterable[Key]) -> dict[Key, Row]:
@@ -101,6 +121,7 @@ def customers(shop: Shop, reader: Reader, keys: Iterable[Key]) -> dict[Key, Row]
 
 
 def unknown(shop: Shop, keys: Iterable[Key]) -> RehearsalError:
+    """The error for keys that no customer has."""
     return RehearsalError(
         "unknown_customer",
         f"{shop.customers.name} has no customer with the {shop.key} {listed(map(_brief, keys))}. Check the keys: "

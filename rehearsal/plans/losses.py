@@ -1,0 +1,73 @@
+"""Working out which values a plan of merges discards."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from rehearsal import cells
+from rehearsal.cells import Cell
+from rehearsal.drafting.applied import StoredTable
+from rehearsal.ops.changes import Change
+from rehearsal.shop import vocabulary
+
+
+class Loss(NamedTuple):
+    """A value that no row holds after the merge."""
+
+    change: Change
+    position: int
+    instead: Cell
+    """What the row that stays holds in that column."""
+
+
+def losses(tables: Mapping[str, StoredTable], writes: Iterable[Change]) -> Iterator[Loss]:
+    """Each value that the writes delete or overwrite. A number that went into a sum is not lost."""
+    content = {name: _content_columns(table) for name, table in tables.items()}
+    amounts = {name: _amount_columns(name, table) for name, table in tables.items()}
+    # Rows that end as one row are judged together.
+    groups: dict[tuple[str, str], list[Change]] = defaultdict(list)
+    for change in writes:
+        if _may_lose(tables[change.table], content[change.table], change):
+            groups[change.table, repr(change.heir or change.after or change.row)].append(change)
+    for (name, _), group in groups.items():
+        table, survivor = tables[name], group[0].heir or group[0].after
+        for change in group:
+            for n in content[name]:
+                value, instead = change.row[n], survivor[n] if survivor else None
+                if cells.blank(value) or (change.after and table.names[n] in table.linking):
+                    continue
+                # Of two equal balances, one is lost.
+                dropped_amount = n in amounts[name] and not change.after and cells.number(value)
+                if (value != instead or dropped_amount) and not _summed(group, n, value, instead):
+                    yield Loss(change, n, instead)
+
+
+def _content_columns(table: StoredTable) -> list[int]:
+    """The positions of the columns that do more than name a row or its owner."""
+    naming = {*table.key}.difference(table.natural_key).union(table.generated, table.owners)
+    return [n for n, name in enumerate(table.names) if name not in naming]
+
+
+def _amount_columns(name: str, table: StoredTable) -> set[int]:
+    """The positions of the columns that hold an amount, such as a balance."""
+    return {
+        n
+        for n, column in enumerate(table.names)
+        if vocabulary.is_amount(name, column) and column not in (*table.linking, *table.key)
+    }
+
+
+def _may_lose(table: StoredTable, content: list[int], change: Change) -> bool:
+    """Whether the change does more than point a row at another."""
+    old, new = change.row, change.after
+    return not new or any(old[n] != new[n] and table.names[n] not in table.linking for n in content)
+
+
+def _summed(group: list[Change], position: int, value: Cell, total: Cell) -> bool:
+    """Whether `value` went into `total`, as the sum of what the group's rows held in this column."""
+    if cells.number(value) is None or cells.number(total) is None:
+        return False
+    values = [change.row[position] for change in group]
+    if total in values or not any(change.after for change in group):
+        return False
+    return cells.number(cells.add(values)) == cells.number(total)

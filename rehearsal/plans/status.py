@@ -1,0 +1,281 @@
+"""A plan's status: how it is worked out, what it allows, and every change of it.
+
+    new ─> blocked, empty, needs_review or ready ─> stale, superseded
+                                            ready ─> applying ─> applied ─> undone
+                                                        ├─> ready, if nothing was written
+                                                        └─> uncertain ─> applied or ready
+
+The first four follow from the plan's body, and `superseded` from its having a successor. The rest are stored as its
+`state`, except that `stale` is also worked out afresh for a change in the workspace's settings.
+"""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from rehearsal import cells, digests
+from rehearsal.actor import Actor
+from rehearsal.errors import NextStep, RehearsalError
+from rehearsal.ledger import audit, tables
+from rehearsal.models import Key, Receipt, Status
+from rehearsal.plans import stale, store
+from rehearsal.plans.body import PlanBody
+from rehearsal.plans.store import Drift, PlanRow
+from rehearsal.registry import key_map
+from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.rules.details import Person
+from rehearsal.sources.reader import Reader
+
+# Working it out
+
+
+def readiness(body: PlanBody) -> Status:
+    """The status that a plan has when it is made."""
+    if not all(check.passed for check in body.checks):
+        return "blocked"
+    if not body.merges:
+        return "empty"
+    return "needs_review" if body.conflicts else "ready"
+
+
+def derive(entry: PlanRow, readiness: Status, *, fresh: bool) -> Status:
+    """The status that a plan has now. `fresh` is whether the workspace's settings are still those of its rehearsal."""
+    if entry.state is not None and entry.state in tables.WRITTEN:
+        return entry.state
+    if entry.successor:
+        return "superseded"
+    return readiness if fresh and entry.state != "stale" else "stale"
+
+
+def reasons(context: Context, connection: sa.Connection, entry: PlanRow, body: PlanBody) -> list[str]:
+    """Why the plan is stale or uncertain, as far as the ledger can tell."""
+    if entry.open:
+        return stale.in_ledger(context, connection, entry, body)
+    return list(json.loads(entry.reasons or "[]"))
+
+
+# What it allows
+
+
+def refusal_code(status: Status) -> str:
+    """The error code with which a plan that is not ready is refused for applying."""
+    if status in ("applied", "undone"):
+        return "already_applied"
+    if status in tables.UNSETTLED:
+        return "recovery_needed"
+    return {"superseded": "superseded", "stale": "stale_plan"}.get(status, "not_ready")
+
+
+def require_applicable(
+    context: Context, connection: sa.Connection, entry: PlanRow, body: PlanBody, digest: str
+) -> None:
+    """Refuse unless the plan has this digest and, as far as the ledger can tell, is ready."""
+    if entry.receipt or entry.state in ("applied", "undone"):
+        raise RehearsalError(
+            refusal_code("applied"),
+            f"Plan {entry.id} has been applied, and a plan applies once.",
+            NextStep("review"),
+        )
+    if digest != entry.digest:
+        raise RehearsalError(
+            "digest_mismatch",
+            f"That is not the digest of plan {entry.id}. Review the plan, and give its whole digest.",
+        )
+    plans = tables.plans
+    waiting = store.entries(
+        connection, plans.c.database == entry.database, plans.c.state.in_(tables.UNSETTLED)
+    )
+    if waiting:
+        other = waiting[0]
+        raise RehearsalError(
+            refusal_code("applying"),
+            f"The application of plan {other.id} to {other.source} was interrupted and is not settled.",
+            NextStep("recover_first"),
+        )
+    if entry.successor:
+        raise RehearsalError(
+            refusal_code("superseded"),
+            f"Plan {entry.id} is superseded. Review plan {entry.successor} instead.",
+        )
+    if (status := readiness(body)) != "ready":
+        raise RehearsalError(
+            refusal_code(status),
+            f"Plan {entry.id} is {status}, and only a ready plan can be applied.",
+            NextStep("review", plan=entry.id),
+        )
+    changes = reasons(context, connection, entry, body)
+    if changes or entry.state:
+        raise stale_error(entry, changes)
+
+
+def stale_error(entry: PlanRow, reasons: Sequence[str]) -> RehearsalError:
+    return RehearsalError(
+        refusal_code("stale"),
+        f"Plan {entry.id} is stale, and nothing was written. {' '.join(reasons)}",
+        NextStep("refresh_stale", plan=entry.id),
+    )
+
+
+def require_revisable(entry: PlanRow) -> None:
+    """Refuse a plan that has been approved or has a successor."""
+    if entry.state in tables.WRITTEN:
+        cause = f"Plan {entry.id} is {entry.state}, so it cannot be revised."
+        if entry.state in tables.UNSETTLED:
+            raise RehearsalError("plan_closed", cause, NextStep("recover"))
+        raise RehearsalError("plan_closed", f"{cause} Undo it, or propose a new one.")
+    if entry.successor:
+        raise RehearsalError(
+            "superseded", f"Plan {entry.id} is superseded. Go on with plan {entry.successor}."
+        )
+
+
+def require_undoable(entry: PlanRow) -> None:
+    """Refuse anything but an applied plan of merges."""
+    if entry.kind == "undo":
+        raise RehearsalError(
+            "not_undoable", f"Plan {entry.id} is itself an undo. Propose the merges again instead."
+        )
+    if entry.state == "undone":
+        raise RehearsalError("not_undoable", f"Plan {entry.id} has been undone already.")
+    if entry.state in tables.UNSETTLED:
+        raise RehearsalError("not_undoable", f"Plan {entry.id} is not settled.", NextStep("recover_first"))
+    if entry.state != "applied":
+        raise RehearsalError(
+            "not_undoable", f"Plan {entry.id} was never applied, so there is nothing to undo."
+        )
+
+
+# Changing it
+
+
+def record_new(
+    context: Context,
+    connection: sa.Connection,
+    actor: Actor,
+    source: SourceConfig,
+    body: PlanBody,
+    token: str | None,
+    parent: PlanRow | None = None,
+) -> PlanRow:
+    """Store a plan that has just been rehearsed. It supersedes `parent`."""
+    added = store.add(context, connection, actor, source, body, readiness(body), token, parent)
+    if parent:
+        store.update(connection, parent, successor=added.id)
+    return added
+
+
+def recheck(context: Context, entry: PlanRow, body: PlanBody) -> PlanRow:
+    """Compare a plan that could still be applied with its source, and mark it stale if that has changed."""
+    if not entry.open or readiness(body) not in ("ready", "needs_review"):
+        return entry
+    # A source that cannot be read now is no reason to withhold the plan. Applying it will say so.
+    with suppress(RehearsalError):
+        _compare(context, entry, body)
+    return store.find(context, entry.id)
+
+
+def _compare(context: Context, entry: PlanRow, body: PlanBody) -> None:
+    source = store.source(context, entry)
+    database = source.database()
+    token = database.change_token()
+    if source.identity != body.setup.identity or (token is not None and token == entry.token):
+        return
+    with database.read() as session:
+        changes = stale.in_source(body, Reader(session))
+    if changes:
+        mark_stale(context, Actor.here(context.face), entry, changes)
+    elif token is not None:
+        with context.ledger.write() as connection:
+            store.update(connection, entry, token=token)
+
+
+def mark_stale(context: Context, actor: Actor, entry: PlanRow, reasons: list[str]) -> None:
+    with context.ledger.write() as connection:
+        # If it is being applied meanwhile, the change was its own.
+        if store.entry(connection, entry.id).open:
+            store.update(connection, entry, state="stale", reasons=reasons)
+            audit.record(connection, "stale", actor, **entry.about)
+
+
+def mark_applying(
+    context: Context, actor: Actor, entry: PlanRow, body: PlanBody, drift: Drift, reason: str | None
+) -> None:
+    """Record the approval before the first write to the source, so that no crash can hide an application."""
+    with context.ledger.write() as connection:
+        require_applicable(context, connection, store.entry(connection, entry.id), body, entry.digest)
+        store.update(connection, entry, state="applying", approved_by=actor.name)
+        if drift:
+            connection.execute(tables.drifts.insert().values(plan=entry.id, rows=digests.canonical(drift)))
+        audit.record(
+            connection, "approved", actor, **entry.about, customers=body.customers, reason=reason,
+            decisions_without_terminal=sum(not decision.terminal for decision in body.decisions),
+        )  # fmt: skip
+
+
+def mark_applied(
+    connection: sa.Connection, actor: Actor, entry: PlanRow, body: PlanBody, lock_seconds: float | None
+) -> Receipt:
+    """Record the receipt, and what the plan did to keys. A recovered application has no `lock_seconds`."""
+    receipt = Receipt(
+        plan=entry.id,
+        digest=entry.digest,
+        source=entry.source,
+        by=store.entry(connection, entry.id).approved_by or "",
+        applied_at=audit.now(),
+        merges=len(body.merges),
+        tables=tuple(body.tables),
+        lock_seconds=None if lock_seconds is None else round(lock_seconds, 6),
+        recovered=lock_seconds is None,
+    )
+    store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
+    audit.record(
+        connection, "applied", actor, **entry.about, customers=body.customers, kind=body.kind,
+        reverses=body.reverses, merges=receipt.merges, tables=[table.model_dump() for table in body.tables],
+        lock_seconds=receipt.lock_seconds, recovered=receipt.recovered,
+    )  # fmt: skip
+    if body.reverses is None:
+        key_map.record_merges(connection, body.database, entry.id, _moves(body))
+        return receipt
+    original = store.entry(connection, body.reverses)
+    key_map.record_undo(connection, entry.id, original.id, body.customers, _new_keys(body))
+    if len(key_map.undone(connection, original.id)) == original.merges:
+        store.update(connection, original, state="undone")
+        audit.record(connection, "undone", actor, **original.about, undo=entry.id)
+    return receipt
+
+
+def mark_not_applied(connection: sa.Connection, actor: Actor, entry: PlanRow) -> None:
+    """Reopen a plan whose application wrote nothing."""
+    store.update(connection, entry, state=None, reasons=None, approved_by=None, token=None)
+    connection.execute(tables.drifts.delete().where(tables.drifts.c.plan == entry.id))
+    audit.record(connection, "rolled_back", actor, **entry.about)
+
+
+def mark_uncertain(
+    connection: sa.Connection, actor: Actor, entry: PlanRow, body: PlanBody, rows: list[str]
+) -> None:
+    """Leave an interrupted application for a person to settle. `rows` describes what was found."""
+    store.update(connection, entry, state="uncertain", reasons=rows)
+    if entry.state != "uncertain":
+        audit.record(connection, "uncertain", actor, **entry.about, customers=body.customers)
+
+
+def _moves(body: PlanBody) -> list[tuple[Person, Person]]:
+    """Each customer of the merges: who they were, and who they are now."""
+    return [
+        (Person(key, body.detail_hashes[key]), Person(merge.keep, merge.detail_hashes))
+        for merge in body.merges
+        for key in merge.customers
+    ]
+
+
+def _new_keys(body: PlanBody) -> dict[Key, Key]:
+    """The customers whom an undo restored under another key, by their old one."""
+    customers = body.mapping.customers
+    return {
+        cells.as_key(rekey.old): cells.as_key(rekey.new)
+        for rekey in body.rekeyed
+        if (rekey.table, rekey.column) == (customers.table, customers.key)
+    }
