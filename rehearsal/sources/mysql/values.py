@@ -36,8 +36,11 @@ class MySQLValues(ServerValues):
     def literal(self, value: Cell, column: Column) -> Expression:
         if is_invalid_enum(value, column):
             self.session.needs_lenient_mode = True
-        # Text and a decimal would be compared as floats.
-        return cast(bound(value), "DECIMAL(65, 30)") if column.kind == "decimal" else bound(value)
+        if column.kind == "decimal":
+            # Text and a decimal would be compared as floats. The column's own scale leaves room for all its digits.
+            _, scale = coercion.modifiers(column.type)
+            return cast(bound(value), f"DECIMAL(65, {scale})")
+        return bound(value)
 
     def try_coerce(self, column: Column, value: Cell) -> Cell:
         name, size = re.split(r"\W", column.type)[0], coercion.modifiers(column.type)
