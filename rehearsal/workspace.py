@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from rehearsal import models
 from rehearsal.actor import Actor, Face
-from rehearsal.arguments import one_of, several
+from rehearsal.arguments import checked, one_of
 from rehearsal.finder import browse, find
 from rehearsal.history import erase, export, prune, trail
 from rehearsal.history.export import Format
@@ -23,6 +23,7 @@ from rehearsal.registry.context import Context
 from rehearsal.rules import Rule
 
 
+@checked()
 class Workspace:
     """A folder that holds the connected sources, their plans and the audit trail.
 
@@ -31,7 +32,9 @@ class Workspace:
     between threads.
     """
 
-    def __init__(self, home: Location, *, rules: Iterable[Rule] = (), face: Face = "api") -> None:
+    def __init__(
+        self, home: Location, *, rules: Iterable[Rule | type[Rule]] = (), face: Face = "api"
+    ) -> None:
         one_of("face", face, Face)
         self._context = Context(Home(home), rules, face)
 
@@ -118,7 +121,6 @@ class Workspace:
         limit: int = 50,
     ) -> Page[models.Customer]:
         """Those with `keys`, in that order; or else all, or those whose details contain `search`, by key."""
-        keys = None if keys is None else several(keys)
         return browse.customers(self._context, name, search, keys, offset, limit)
 
     def find(self, name: str) -> Sequence[models.Group]:
@@ -155,7 +157,7 @@ class Workspace:
     def undo(self, plan: str, *, merges: Sequence[Key] | None = None, by: str | None = None) -> Plan:
         """Rehearse the reverse of an applied plan, or of the merges that these customers are in."""
         with self._context.acting("undo", by, plan=plan) as actor:
-            return propose.undo(self._context, actor, plan, None if merges is None else several(merges))
+            return propose.undo(self._context, actor, plan, merges)
 
     def plan(self, plan: str) -> Plan:
         """The plan as it stands. One that is still open is compared with its source, and may turn stale."""
@@ -170,7 +172,7 @@ class Workspace:
         limit: int = 50,
     ) -> Page[models.PlanSummary]:
         """Newest first, from the ledger alone: `plan` and `apply` are what notice a changed source."""
-        status = None if status is None else [one_of("status", s, models.Status) for s in several(status)]
+        status = None if status is None else [one_of("status", s, models.Status) for s in status]
         return listing.plans(self._context, name, status, offset, limit)
 
     def merges(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.MergeInfo]:
@@ -223,7 +225,7 @@ class Workspace:
     def drop(self, plan: str, customers: Sequence[Key], *, by: str, reason: str) -> Plan:
         """Take the merges that these customers are in out of the plan."""
         with self._context.acting("drop", by, plan=plan, named=True) as actor:
-            return resolve.drop(self._context, actor, plan, several(customers), reason)
+            return resolve.drop(self._context, actor, plan, customers, reason)
 
     def set_aside(self, plan: str, *, by: str, reason: str) -> Plan:
         """Drop every merge that is undecided or blocks the plan, so that the rest can be applied."""

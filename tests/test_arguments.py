@@ -1,5 +1,9 @@
 """A slip in an argument never becomes another request."""
 
+import inspect
+from datetime import timedelta
+from decimal import Decimal
+
 import pytest
 
 from rehearsal import RehearsalError, Workspace
@@ -42,3 +46,54 @@ def test_a_mistyped_filter_is_refused_and_does_not_read_as_an_answer(workspace, 
     with pytest.raises(RehearsalError) as refusal:
         call(workspace)
     assert refusal.value.code == code
+
+
+_RIGHT = {
+    "proposal": merges((1, 2)),
+    "answers": {},
+    "schemas": {},
+    "inputs": {},
+    "dispatch": print,
+    "older_than": timedelta(days=1),
+}
+
+
+@pytest.mark.parametrize("facade", [Workspace, Kata])
+@pytest.mark.parametrize("wrong", [object(), [object()], b"1"], ids=["object", "list", "bytes"])
+def test_every_argument_of_every_method_refuses_a_wrong_type_by_name(facade, wrong, tmp_path):
+    with facade(tmp_path) as opened:
+        methods = inspect.getmembers(opened, inspect.ismethod)
+        for method in [facade, *(m for name, m in methods if not name.startswith(("_", "record_")))]:
+            parameters = inspect.signature(method).parameters.values()
+            required = [p.name for p in parameters if p.default is p.empty and p.kind != p.VAR_POSITIONAL]
+            right = {name: _RIGHT.get(name, "text") for name in required}
+            for parameter in parameters:
+                with pytest.raises(RehearsalError, match=f"as `{parameter.name}`, and was given"):
+                    if parameter.kind == parameter.VAR_POSITIONAL:
+                        method(wrong)
+                    else:
+                        method(**right | {parameter.name: wrong})
+
+
+@pytest.mark.parametrize(
+    ("call", "code"),
+    [
+        (lambda workspace: workspace.configure("sample", forget_answers="no"), "invalid_argument"),
+        (lambda workspace: workspace.erase("sample", True, by="Kim"), "unknown_customer"),
+        (lambda workspace: workspace.approvals(since="2025-01-01"), "invalid_argument"),
+        (lambda workspace: workspace.prune(30), "invalid_age"),
+        (lambda workspace: workspace.apply("0", digest="0", by=None), "name_required"),
+        (lambda workspace: workspace.customers("sample", keys=["\ud800"]), "invalid_text"),
+    ],
+)
+def test_a_value_that_python_would_coerce_is_refused(workspace, call, code):
+    workspace.sample()
+    with pytest.raises(RehearsalError) as refusal:
+        call(workspace)
+    assert refusal.value.code == code
+
+
+def test_keys_may_come_in_any_collection_and_as_a_driver_gives_them(workspace):
+    name = workspace.sample().name
+    for keys in ({2}, range(2, 3), (key for key in [2]), [Decimal(2)]):
+        assert [customer.key for customer in workspace.customers(name, keys=keys).items] == [2]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rehearsal.actor import Actor, Face, refuse_model
-from rehearsal.arguments import one_of, several
+from rehearsal.arguments import checked, one_of
 from rehearsal.home import Home
 from rehearsal.kata.history import importing
 from rehearsal.kata.history.masking import SecretMasker
@@ -31,6 +31,7 @@ from rehearsal.ledger import open_ledger
 _CURRENT: tuple[RoutineStatus, ...] = ("candidate", *ADOPTED)
 
 
+@checked(never_raise=("record_call", "record_request"))
 class Kata:
     """Records an agent's tool calls, finds the routines in them, and runs those that a person approves.
 
@@ -233,4 +234,4 @@ class Kata:
         """
         with self._ledger.read() as connection:
             declared = settings.load(connection).declared
-        return backtest.backtest(importing.History(Path(path)), declared, tuple(several(reads)), routines)
+        return backtest.backtest(importing.History(Path(path)), declared, tuple(reads), routines)

@@ -66,7 +66,7 @@ class SourceConfig:
 
 
 class Context:
-    def __init__(self, home: Home, rules: Iterable[Rule], face: Face) -> None:
+    def __init__(self, home: Home, rules: Iterable[Rule | type[Rule]], face: Face) -> None:
         self.home = home
         self.ledger = open_ledger(home)
         self.face = face

@@ -74,7 +74,7 @@ def test_the_mapping_that_is_shown_can_be_given_back(workspace, lite, tmp_path):
         ({"mapping": {"fields": {"name": "longest"}}}, "fields.name"),
         ({"mapping": {"sql": "DROP TABLE orders"}}, "unknown field"),
         ({"mapping": "nowhere.toml"}, "nowhere.toml"),
-        ({"mapping": 7}, "mapping is not valid"),
+        ({"mapping": 7}, "as `mapping`"),
         ({"scope": "all"}, "touched"),
         ({"rules": ["no-such-pack"]}, "missing"),
         ({"name": "../up"}, "Name the database"),
