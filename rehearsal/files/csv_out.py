@@ -9,7 +9,11 @@ from decimal import Decimal
 from rehearsal.normalize import plain
 
 # A leading apostrophe is guarded too, so that removing one always gives the value back.
-_FORMULA = re.compile(r"['\t\r\n]|\s*[=+\-@＝＋－＠]")
+_FORMULA = re.compile(r"""['\t\r\n]|[\s"]*+[=+\-@＝＋－＠]""")
+# Opened with another separator, a cell is cut at these, whatever its quotes, and each part is read as a cell.
+# Apostrophes that are there already are matched too, so that `unguarded` always gives the value back.
+_BEFORE_INNER_FORMULA = re.compile(r"""(?<=[,;|\t\n])(?=[ "']*+[=+\-@＝＋－＠])""")
+_INNER_GUARD = re.compile(r"""(?<=[,;|\t\n])'(?=[ "']*+[=+\-@＝＋－＠])""")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n)")
 
 
@@ -18,7 +22,7 @@ class Verbatim(str):
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """The rows as CSV. Text that could run as a formula gets a leading apostrophe; None is an empty cell."""
+    """Return the rows as CSV, with an apostrophe before whatever could run as a formula. None is an empty cell."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(_cell, header))
@@ -26,8 +30,14 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return out.getvalue()
 
 
+def unguarded(cell: str) -> str:
+    """Return a cell's text without the apostrophes that `csv_text` put in."""
+    return _INNER_GUARD.sub("", cell.removeprefix("'"))
+
+
 def _cell(value: object) -> str:
     if isinstance(value, int | float | Decimal):
         return str(value)
     text = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], plain(value))
+    text = _BEFORE_INNER_FORMULA.sub("'", text)
     return f"'{text}" if isinstance(value, Verbatim) or _FORMULA.match(text) else text
