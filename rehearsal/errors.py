@@ -1,5 +1,6 @@
 """The one exception that users see."""
 
+import errno
 from typing import TYPE_CHECKING
 
 from rehearsal import next_steps
@@ -10,7 +11,9 @@ if TYPE_CHECKING:
     from pydantic import ValidationError
 
 
-__all__ = ["NextStep", "RehearsalError", "invalid", "listed"]
+__all__ = ["NextStep", "RehearsalError", "cannot_write", "invalid", "listed"]
+
+_FAULTS_READ = 200
 
 
 class RehearsalError(Exception):
@@ -49,10 +52,25 @@ class RehearsalError(Exception):
         return next_steps.for_any_face(self.cause, self.next_step)
 
 
+def cannot_write(what: str, error: Exception) -> RehearsalError:
+    """Return the refusal for a file that could not be written, coded and advised by what the system reported."""
+    number, name = getattr(error, "errno", None), getattr(error, "sqlite_errorname", "")
+    cause = f"Cannot write {what}: {getattr(error, 'strerror', None) or error}."
+    if number in (errno.ENOSPC, errno.EDQUOT) or name == "SQLITE_FULL":
+        return RehearsalError("disk_full", f"{cause} Free some space and try again.")
+    if number in (errno.EACCES, errno.EPERM):
+        return RehearsalError("unwritable", f"{cause} Check that you own that folder and may write to it.")
+    if number in (errno.EMFILE, errno.ENFILE):
+        return RehearsalError(
+            "unwritable", f"{cause} Close other programs, or raise the limit on open files."
+        )
+    return RehearsalError("unwritable", f"{cause} Check that folder and its disk.")
+
+
 def invalid(code: str, subject: str, error: "ValidationError", advice: str) -> RehearsalError:
     """Say where the input is wrong without repeating its values, which may be secret."""
     faults: dict[str, str] = {}
-    for fault in error.errors(include_input=False, include_url=False):
+    for fault in error.errors(include_input=False, include_url=False)[:_FAULTS_READ]:
         place = ".".join(str(part)[:60] for part in fault["loc"] if part not in ("int", "str"))
         if fault["type"] == "extra_forbidden":
             faults[place] = "unknown field"

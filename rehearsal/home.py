@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import RehearsalError, cannot_write
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -32,21 +32,27 @@ class Home:
         try:
             path.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
-            raise RehearsalError(
-                "ledger_unavailable",
-                f"Cannot make the folder {path}: {error.strerror}. Check that the disk has room and that you "
-                "own the workspace.",
-            ) from None
+            raise _unavailable(f"the folder {path}", error) from None
         return path
 
     def lock(self, name: str) -> "BaseFileLock":
         """Return a lock between this machine's processes. The OS frees it when its holder dies."""
         from filelock import FileLock
 
-        return FileLock(self.folder("locks") / f"{name}.lock", mode=0o600)
+        path = self.folder("locks") / f"{name}.lock"
+        try:
+            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+        except OSError as error:
+            raise _unavailable(f"the lock {path}", error) from None
+        return FileLock(path, mode=0o600)
+
+
+def _unavailable(what: str, error: OSError) -> RehearsalError:
+    return RehearsalError("ledger_unavailable", cannot_write(what, error).message)
 
 
 def default_home() -> Path:
+    """Return `REHEARSAL_HOME`, or else the platform's folder for this user's data."""
     if given := os.environ.get("REHEARSAL_HOME"):
         return Path(given)
     from platformdirs import user_data_path
@@ -55,7 +61,7 @@ def default_home() -> Path:
 
 
 def hermes_home(profile: str | None = None) -> Path:
-    """The workspace of the Hermes plugin: in `profile`, or in the profile that `hermes` would start in."""
+    """Return the Hermes plugin's workspace: in `profile`, or in the profile that `hermes` would start in."""
     native = _native_hermes()
     folder = Path(os.environ.get("HERMES_HOME", "").strip() or native)
     in_profile = folder.parent.name == "profiles"
@@ -81,7 +87,7 @@ def hermes_home(profile: str | None = None) -> Path:
 
 
 def in_hermes_profile(folder: Path) -> Path:
-    """Hermes keeps a plugin's data under its name, apart from the code that updates and removal replace."""
+    """Return the workspace in a Hermes profile. It is apart from the plugin's code, which updates replace."""
     return folder / "plugin-data" / "hermes-rehearsal"
 
 

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import RehearsalError, cannot_write
 
 _MERGES = [(1, 2, "Same email and phone"), (3, 4, "Same name"), (5, 6, "Same email and phone")]
 
@@ -66,7 +66,7 @@ def create(path: Path) -> bool:
     except (OSError, sqlite3.Error) as error:
         with suppress(OSError):
             path.unlink()
-        raise RehearsalError("disk_full", f"Cannot write {path}: {error}. Free some space.") from None
+        raise cannot_write(str(path), error) from None
     return True
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
-from rehearsal.errors import RehearsalError
+from rehearsal.errors import cannot_write
 from rehearsal.home import Home
 
 
@@ -22,10 +22,7 @@ def folder(home: Home) -> Iterator[Path]:
             lock = _owner_lock(path)
             lock.acquire()
     except OSError as error:
-        raise RehearsalError(
-            "disk_full",
-            f"Cannot make a copy in {home.path}: {error.strerror}. Check that the disk has room.",
-        ) from None
+        raise cannot_write(f"a copy in {home.path}", error) from None
     try:
         yield path
     finally:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rehearsal.errors import NextStep, RehearsalError
+from rehearsal.errors import NextStep, RehearsalError, cannot_write
 from rehearsal.sources.base import Copy, Database, Session
 from rehearsal.sources.sqlite.connection import connect, session
 from rehearsal.sources.sqlite.copy import SQLiteCopy
@@ -66,7 +66,10 @@ class SQLite(Database):
                     "disk_full",
                     f"There is no room for a copy of {self.path} in {folder.parent}. Free some space.",
                 )
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            try:
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            except OSError as error:
+                raise cannot_write(f"a copy in {folder.parent}", error) from None
             with self._reader() as raw, closing(connect(path, "mode=rw")) as target:
                 target.execute("PRAGMA synchronous = OFF")
                 target.execute("PRAGMA journal_mode = OFF")
