@@ -5,9 +5,10 @@ const $ui_lib_api_js = (() => {
 // Talking to the router through whichever transport the host provides.
 
 class Refusal extends Error {
-  constructor(code, message) {
-    super(message);
+  constructor({ code, message, cause, next_step }) {
+    super(message, { cause });
     this.code = code;
+    this.nextStep = next_step;
   }
 }
 
@@ -37,16 +38,15 @@ function queryString(query) {
 function refusalFrom(error) {
   const text = String(error?.message ?? error);
   try {
-    const { code, message } = JSON.parse(text.slice(text.indexOf("{"))).error;
-    if (message) return new Refusal(code, message);
+    const refusal = JSON.parse(text.slice(text.indexOf("{"))).error;
+    if (refusal.message) return new Refusal(refusal);
   } catch {
     // Not our router's answer: it was never reached.
   }
-  return new Refusal(
-    "unreachable",
+  const message =
     `Rehearsal did not answer (${text.slice(0, 120)}). Check that it is running. ` +
-      "Work that had begun may still have finished, so reload before you repeat it.",
-  );
+    "Work that had begun may still have finished, so reload before you repeat it.";
+  return new Refusal({ code: "unreachable", message });
 }
 
 /** `onStage` hears what slow work is doing, and null once none is left. */
@@ -1077,6 +1077,16 @@ function nameFrom(location) {
   return stem.replace(/[^\p{L}\p{N}_.-]+/gu, "-").replace(/^[._-]+|[._-]+$/g, "").slice(0, 60);
 }
 
+// The next steps that a person takes under "Mapping and other options".
+const STEPS_IN_OPTIONS = new Set([
+  "give_mapping",
+  "correct_mapping",
+  "accept_inert",
+  "remove_active_and_accept_inert",
+  "give_password",
+  "name_password_variable",
+]);
+
 function connectView(app) {
   const location = locationField();
   const name = h("input", { name: "name", required: true, placeholder: "shop", ...plainText, oninput: () => (named = true) });
@@ -1094,11 +1104,14 @@ function connectView(app) {
       const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, ...optionsFrom(form) });
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
-      // When detection fails, its refusal ends with a mapping to start from.
-      const [, message = error.message, start] = /^(.*?)\n\n(\[customers\].*)$/s.exec(error.message) ?? [];
-      if (start) more.querySelector("[name=mapping]").value = start;
+      const action = error.nextStep?.action;
+      let message = error.message;
+      if (action === "give_mapping") {
+        more.querySelector("[name=mapping]").value = error.nextStep.detail;
+        message = `${error.cause} Put the right names into this mapping, and try again:`;
+      }
       fill(problem, notice("bad", value(message)));
-      more.open ||= /mapping|in the options/.test(message);
+      more.open ||= error.code === "invalid_mapping" || STEPS_IN_OPTIONS.has(action);
     }
   }
 
@@ -1981,7 +1994,7 @@ const $ui_views_plan_conflicts_js = (() => {
 const { badge, button, checkbox, comparison, dropdown, field, shortcut, switcher, unseen } = $ui_lib_controls_js;
 const { reasonField } = $ui_lib_dialogs_js;
 const { fill, h, uniqueId } = $ui_lib_dom_js;
-const { capital, count, number, words } = $ui_lib_format_js;
+const { count, number, words } = $ui_lib_format_js;
 const { paged, tray } = $ui_lib_loading_js;
 const { avatar, customerKey, difference, value } = $ui_lib_text_js;
 const { revise } = $ui_views_plan_actions_js;
@@ -2019,7 +2032,7 @@ function sideBySide({ sides, columns }) {
     );
     return h("tr", { class: atIssue ? "at-issue" : "muted" }, h("th", { scope: "row" }, value(name), atIssue && unseen(" (at issue)")), cells);
   }
-  return comparison("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label.replace(/^customer /, capital)))], names.map(row));
+  return comparison("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label))], names.map(row));
 }
 
 function conflictCard(conflict, answers, answered) {

@@ -1,4 +1,7 @@
-"""JSON that survives JavaScript, which would round a key above 2**53 into another customer's."""
+"""Request and response bodies.
+
+Large integers travel tagged, because JavaScript would round a key above 2**53 into another customer's.
+"""
 
 import json
 from collections.abc import Sequence
@@ -44,18 +47,22 @@ class Reasoned(Signed):
 
 
 def reply(value: object, status: int = 200) -> Response:
+    """Return a value as a JSON response, with its large integers tagged."""
     plain = _tagged(to_jsonable_python(value, inf_nan_mode="strings"))
     return Response(json.dumps(plain), status, {"Cache-Control": "no-store"}, "application/json")
 
 
-def refusal(status: int, code: str, message: str) -> Response:
-    return reply({"error": {"code": code, "message": message}}, status)
+def refusal(status: int, code: str, message: str, **more: object) -> Response:
+    return reply({"error": {"code": code, "message": message, **more}}, status)
 
 
 def refused(error: RehearsalError) -> Response:
-    return refusal(409, error.code, error.for_app())
+    """Return the response for a refusal. Its next step goes along as data, for the page to act on."""
+    if error.next_step is None:
+        return refusal(409, error.code, error.for_app())
+    return refusal(409, error.code, error.for_app(), cause=error.cause, next_step=error.next_step._asdict())
 
 
 def open_page(items: Sequence[object], offset: int, limit: int) -> dict[str, object]:
-    """A page of a list that nobody counted. `items` were read with one to spare, to tell if more follow."""
+    """Return a page without a total. `items` were read with one to spare, to tell if more follow."""
     return {"items": items[:limit], "more": len(items) > limit, "offset": offset}

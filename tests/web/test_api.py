@@ -126,6 +126,8 @@ def test_refusals_point_to_the_app_and_not_to_a_command(api, workspace, make_sho
     ]
     for response in refused:
         assert not re.search("`rehearsal| --", response.json()["error"]["message"])
+    step = refused[-1].json()["error"]["next_step"]
+    assert (step["action"], "everyone" in step["detail"]) == ("accept_inert", True)
 
 
 @pytest.mark.parametrize("body", [b"{", b"[]", b'{"name": "shop", "location": "x", "password": "hunter2"}'])

@@ -1,9 +1,10 @@
 // Talking to the router through whichever transport the host provides.
 
 class Refusal extends Error {
-  constructor(code, message) {
-    super(message);
+  constructor({ code, message, cause, next_step }) {
+    super(message, { cause });
     this.code = code;
+    this.nextStep = next_step;
   }
 }
 
@@ -33,16 +34,15 @@ export function queryString(query) {
 function refusalFrom(error) {
   const text = String(error?.message ?? error);
   try {
-    const { code, message } = JSON.parse(text.slice(text.indexOf("{"))).error;
-    if (message) return new Refusal(code, message);
+    const refusal = JSON.parse(text.slice(text.indexOf("{"))).error;
+    if (refusal.message) return new Refusal(refusal);
   } catch {
     // Not our router's answer: it was never reached.
   }
-  return new Refusal(
-    "unreachable",
+  const message =
     `Rehearsal did not answer (${text.slice(0, 120)}). Check that it is running. ` +
-      "Work that had begun may still have finished, so reload before you repeat it.",
-  );
+    "Work that had begun may still have finished, so reload before you repeat it.";
+  return new Refusal({ code: "unreachable", message });
 }
 
 /** `onStage` hears what slow work is doing, and null once none is left. */

@@ -51,6 +51,16 @@ function nameFrom(location) {
   return stem.replace(/[^\p{L}\p{N}_.-]+/gu, "-").replace(/^[._-]+|[._-]+$/g, "").slice(0, 60);
 }
 
+// The next steps that a person takes under "Mapping and other options".
+const STEPS_IN_OPTIONS = new Set([
+  "give_mapping",
+  "correct_mapping",
+  "accept_inert",
+  "remove_active_and_accept_inert",
+  "give_password",
+  "name_password_variable",
+]);
+
 export function connectView(app) {
   const location = locationField();
   const name = h("input", { name: "name", required: true, placeholder: "shop", ...plainText, oninput: () => (named = true) });
@@ -68,11 +78,14 @@ export function connectView(app) {
       const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, ...optionsFrom(form) });
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
-      // When detection fails, its refusal ends with a mapping to start from.
-      const [, message = error.message, start] = /^(.*?)\n\n(\[customers\].*)$/s.exec(error.message) ?? [];
-      if (start) more.querySelector("[name=mapping]").value = start;
+      const action = error.nextStep?.action;
+      let message = error.message;
+      if (action === "give_mapping") {
+        more.querySelector("[name=mapping]").value = error.nextStep.detail;
+        message = `${error.cause} Put the right names into this mapping, and try again:`;
+      }
       fill(problem, notice("bad", value(message)));
-      more.open ||= /mapping|in the options/.test(message);
+      more.open ||= error.code === "invalid_mapping" || STEPS_IN_OPTIONS.has(action);
     }
   }
 

@@ -3,7 +3,7 @@
 import { badge, button, checkbox, comparison, dropdown, field, shortcut, switcher, unseen } from "../lib/controls.js";
 import { reasonField } from "../lib/dialogs.js";
 import { fill, h, uniqueId } from "../lib/dom.js";
-import { capital, count, number, words } from "../lib/format.js";
+import { count, number, words } from "../lib/format.js";
 import { paged, tray } from "../lib/loading.js";
 import { avatar, customerKey, difference, value } from "../lib/text.js";
 import { revise } from "./plan-actions.js";
@@ -41,7 +41,7 @@ function sideBySide({ sides, columns }) {
     );
     return h("tr", { class: atIssue ? "at-issue" : "muted" }, h("th", { scope: "row" }, value(name), atIssue && unseen(" (at issue)")), cells);
   }
-  return comparison("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label.replace(/^customer /, capital)))], names.map(row));
+  return comparison("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label))], names.map(row));
 }
 
 function conflictCard(conflict, answers, answered) {
