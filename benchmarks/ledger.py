@@ -16,6 +16,7 @@ from contextlib import closing
 from pathlib import Path
 
 from rehearsal import Workspace
+from rehearsal.web.api.record import news
 
 
 def fill(ledger, count):
@@ -51,6 +52,7 @@ def main():
             "A page of one source": lambda: workspace.plans(name),
             "A page of the applied plans": lambda: workspace.plans(status=["applied"]),
             "A page of the waiting plans": lambda: workspace.plans(status=["ready", "needs_review"]),
+            "The review app's poll": lambda: news(workspace),
             "A plan's merges, by a prefix of its id": lambda: workspace.merges(plan.id[:10]),
         }
         print(f"| With {options.plans:,} plans | ms |\n|---|--:|")

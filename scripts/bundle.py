@@ -20,7 +20,7 @@ _CSS_IMPORT = re.compile(r'^@import "([^"]+)";\n', re.MULTILINE)
 
 
 def bundles() -> dict[str, str]:
-    """Each generated file's text, by its path in the repository."""
+    """Return each generated file's text, by its path in the repository."""
     return {name: _bundle(_WEB / entry) for name, entry in _ENTRIES.items()}
 
 
@@ -36,7 +36,7 @@ def _bundle(entry: Path) -> str:
 
 
 def _linked(path: Path, modules: dict[Path, str]) -> str:
-    """The module's text, with its imports reading from the modules that this adds to `modules`."""
+    """Return the module's text, with its imports reading from the modules that this adds to `modules`."""
 
     def link(match: re.Match[str]) -> str:
         target = (path.parent / match[2]).resolve()

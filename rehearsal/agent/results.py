@@ -19,7 +19,7 @@ _RECORD_KEYS = 30
 
 
 def result(data: dict[str, Any], next_step: str, conceal: Callable[[str], str] = str) -> str:
-    """`data` may hold anyone's text, which passes through `conceal`; `next_step` holds only ours."""
+    """Return a tool's result, cut to size. Only `data` may hold others' text, which passes through `conceal`."""
     cuts = _Cuts(conceal)
     data = cuts.clip(data, "data")
     while _size(data) > _DATA_BYTES:
@@ -51,13 +51,15 @@ def _size(value: object) -> int:
 
 
 class _Cuts:
+    """Shortens data, and remembers what it left out."""
+
     def __init__(self, conceal: Callable[[str], str]) -> None:
         self._conceal = conceal
         self._lengths: dict[str, int] = {}
         self._texts = False
 
     def clip(self, node: Any, path: str) -> Any:
-        """A copy in which no single text or list is long."""
+        """Return a copy in which no single text or list is long."""
         if isinstance(node, str):
             return self._text(self._conceal(node), _MAX_TEXT)
         if isinstance(node, float) and not math.isfinite(node):
@@ -71,7 +73,7 @@ class _Cuts:
         return node
 
     def shrink(self, node: Any, path: str) -> Any:
-        """`node` with a piece off the end of its largest part."""
+        """Return `node` with a piece off the end of its largest part."""
         if isinstance(node, str):
             return self._text(node, len(node) // 2) if len(node) > 8 else None
         if not node or not isinstance(node, list | dict):
@@ -90,7 +92,9 @@ class _Cuts:
         said = [f"{ascii(path)[1:-1][:120]} is cut from {self._lengths[path]} entries" for path in inner]
         if len(said) > _MAX_CUTS:
             said[_MAX_CUTS:] = [f"so are {len(said) - _MAX_CUTS} more lists"]
-        return said + ["long texts are cut where they end in …"] * self._texts
+        if self._texts:
+            said.append("long texts are cut where they end in …")
+        return said
 
     def _first(self, node: Any, count: int, path: str) -> Any:
         if len(node) <= count:

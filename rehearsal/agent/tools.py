@@ -97,7 +97,8 @@ def _inspect(workspace: Workspace, request: arguments.Inspect, prefix: str) -> _
         candidates = workspace.candidates(name, tier=request.tier, offset=offset, limit=limit)
         # The evidence and a conflict's sides repeat the customers' values, and its effects are for the user.
         data["duplicates"] = _as_data(candidates, {"conflicts": {"__all__": {"sides", "effects"}}})
-        for group in (item["group"] for item in data["duplicates"]["items"]):
+        for candidate in data["duplicates"]["items"]:
+            group = candidate["group"]
             group["evidence"] = {item["field"]: item["verdict"] for item in group["evidence"]}
     return _Answer(data, f"{propose} To read on in a list, give its name as the view, with its next_offset.")
 

@@ -50,8 +50,7 @@ def _run(arguments: list[str]) -> int:
         return _fail(error.code, error.for_commands(context.prefix()), 1)
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", context.settings.program)
-        message = error.format_message().removeprefix("Invalid value: ")
-        return _fail("usage", f"{message}\nSee: {where} --help", 2)
+        return _fail("usage", f"{_usage_problem(error)}\nSee: {where} --help", 2)
     except (KeyboardInterrupt, typer.Abort):
         context.note("")
         return _fail("interrupted", f"Interrupted. `{context.prefix()} plans` shows what was recorded.", 130)
@@ -64,6 +63,13 @@ def _run(arguments: list[str]) -> int:
         advice = f"`{context.prefix()} plans` shows what was recorded. Set REHEARSAL_TRACEBACK=1 for details to report."
         return _fail("internal_error", f"Rehearsal met an unexpected {type(error).__name__}. {advice}", 1)
     return 0
+
+
+def _usage_problem(error: typer.TyperException) -> str:
+    """Return what is wrong with the command. A command's own complaint needs no heading from Typer."""
+    if isinstance(error, typer.BadParameter) and error.param is None and error.param_hint is None:
+        return error.message
+    return error.format_message()
 
 
 def _fail(code: str, message: str, status: int) -> int:

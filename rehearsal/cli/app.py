@@ -33,12 +33,13 @@ def build() -> TyperGroup:
     options = get_command(shared).params
     for command in walk(root):
         command.params.extend(options)
-    context.settings.log = Path(log) if (log := os.environ.get("REHEARSAL_LOG")) else None
+    if log := os.environ.get("REHEARSAL_LOG"):
+        context.settings.log = Path(log)
     return root
 
 
 def walk(command: Any) -> Iterator[Any]:
-    """A command and all below it. Typer keeps their common class private."""
+    """Yield a command and all below it. Typer keeps their common class private."""
     yield command
     for child in getattr(command, "commands", {}).values():
         yield from walk(child)
@@ -91,4 +92,4 @@ def _shared(
         str | None, _option("--log", "Append audit events here. Default: REHEARSAL_LOG.", "FILE")
     ] = None,
 ) -> None:
-    """Never run: its options are copied to every command, so they go before or after a command's name."""
+    """Declare the options that `build` copies to every command, so they go before or after its name."""

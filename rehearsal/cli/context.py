@@ -49,7 +49,7 @@ settings = Settings()
 
 
 def home() -> Path:
-    """The workspace's folder. This also starts the log, which only work in a workspace writes to."""
+    """Return the workspace's folder. This also starts the log, which only work in a workspace writes to."""
     from rehearsal import log
     from rehearsal.home import default_home, hermes_home
 
@@ -63,7 +63,7 @@ def home() -> Path:
 
 
 def prefix() -> str:
-    """How a hinted command starts, so that it reaches this workspace."""
+    """Return how a hinted command starts, so that it reaches this workspace."""
     if settings.hermes_profile is not None:
         return command(settings.program, "--hermes-profile", settings.hermes_profile)
     if settings.hermes:
@@ -73,14 +73,14 @@ def prefix() -> str:
 
 @contextmanager
 def workspace(*, remind: bool = True) -> Iterator["Workspace"]:
-    """The open workspace. With `remind`, first point to `recover` if an application was interrupted."""
+    """Open the workspace. With `remind`, first point to `recover` if an application was interrupted."""
     from rehearsal.workspace import Workspace
 
     with Workspace(home(), face="cli") as opened:
-        for plan in opened.interrupted() if remind else ():
-            note(
-                f"Warning: applying plan {plan.id} to {plan.source} was interrupted. Run: {prefix()} recover"
-            )
+        if remind:
+            for plan in opened.interrupted():
+                warning = f"Warning: applying plan {plan.id} to {plan.source} was interrupted."
+                note(f"{warning} Run: {prefix()} recover")
         yield opened
 
 
@@ -109,7 +109,7 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def show(data: object, report: Callable[[], "RenderableType"]) -> None:
-    """The command's result: `data` (models, dataclasses, lists, dicts) with --json, or else the report."""
+    """Print the command's result: `data` (models, dataclasses, lists, dicts) with --json, or else the report."""
     if settings.json:
         print(as_json(data))
     else:
@@ -117,24 +117,24 @@ def show(data: object, report: Callable[[], "RenderableType"]) -> None:
 
 
 def say(report: "RenderableType") -> None:
-    """Text for a person. With --json it goes to standard error."""
+    """Print text for a person. With --json it goes to standard error."""
     text = safe_lines(report) if isinstance(report, str) else report
     console(stderr=settings.json).print(text, crop=False)
 
 
 def tell(report: "RenderableType") -> None:
-    """What a question is about. Like the question, it is seen even when the output is redirected."""
+    """Print what a question is about to standard error, so it is seen when the output is redirected."""
     sys.stdout.flush()
     console(stderr=True).print(report, crop=False)
 
 
 def note(message: str) -> None:
-    """A line on standard error."""
+    """Print a line to standard error."""
     print(safe(message), file=sys.stderr)
 
 
 def as_json(data: object, *, indent: int | None = 2) -> str:
-    """In ASCII, so that no control or direction character reaches a terminal."""
+    """Return JSON in ASCII, so that no control or direction character reaches a terminal."""
     return json.dumps(data, indent=indent, default=_jsonable)
 
 
@@ -158,7 +158,7 @@ def require_terminal(action: str) -> None:
 
 
 def ask(question: str) -> str:
-    """One typed line. The question goes to standard error, so it is seen when the output is redirected."""
+    """Ask on standard error, and return the line that is typed."""
     sys.stdout.flush()
     print(safe(question), end=" ", file=sys.stderr, flush=True)
     if not (answer := sys.stdin.readline()):
@@ -168,7 +168,7 @@ def ask(question: str) -> str:
 
 
 def because(reason: str | None) -> str:
-    """The reason given, or else one typed now."""
+    """Return the reason given, or else ask for one."""
     if reason is None and not at_terminal():
         raise typer.BadParameter("give --reason: the audit trail records why.")
     while reason is None:

@@ -64,7 +64,7 @@ def resolve(
         answers = {conflict: choice} if conflict and choice else {}
         if not (choice or drop or set_aside):
             current = workspace.plan(plan)
-            answers = _walk(_open(current, conflict, [c for c in current.conflicts if only.admits(c)]))
+            answers = _walk(_to_ask(current, conflict, [c for c in current.conflicts if only.admits(c)]))
         why = context.because(reason)
         with context.working("Rehearsing with your decisions"):
             if answers:
@@ -110,8 +110,8 @@ def pairs(
     context.show([{"source": each, **dict(pair)} for each, pair in found], lambda: lists.pairs(found))
 
 
-def _open(plan: "Plan", wanted: str | None, matching: Sequence["Conflict"]) -> list["Conflict"]:
-    """The conflicts to ask about."""
+def _to_ask(plan: "Plan", wanted: str | None, matching: Sequence["Conflict"]) -> list["Conflict"]:
+    """Return the conflicts to ask about, or refuse if there are none or there is no terminal."""
     if plan.status not in ("needs_review", "blocked") or not plan.conflicts:
         review = f"{context.prefix()} review {plan.id}"
         raise RehearsalError(
@@ -150,15 +150,16 @@ def _walk(conflicts: Sequence["Conflict"]) -> dict[str, str]:
         if not waiting(item):
             continue
         alike = [
-            other for other in conflicts[at:] if waiting(other) and render.sort(other) == render.sort(item)
+            other for other in conflicts[at:] if waiting(other) and render.topic(other) == render.topic(item)
         ]
         bulk = len(alike) > 1 and item.in_bulk
         context.tell(
             Report().line().line((f"{at + 1:,} of {len(conflicts):,}", "dim")).add(render.conflict(item))
         )
+        offered = [*item.choices, "skip", "done"]
         if bulk:
+            offered += [f"{name} all" for name in item.choices]
             context.note(f'Add "all" to answer the {len(alike):,} like this, as in "{item.choices[0]} all".')
-        offered = [*item.choices, *(f"{name} all" for name in item.choices if bulk), "skip", "done"]
         question = f"{', '.join(item.choices)}, skip or done?"
         while (typed := " ".join(context.ask(question).lower().split())) not in offered:
             context.note("That is not one of the choices.")
@@ -166,7 +167,8 @@ def _walk(conflicts: Sequence["Conflict"]) -> dict[str, str]:
             break
         if typed == "skip":
             continue
-        for answered in alike if typed.endswith(" all") else [item]:
+        covered = alike if typed.endswith(" all") else [item]
+        for answered in covered:
             answers[answered.id] = typed.split()[0]
             if answers[answered.id] == "different":
                 gone |= set(answered.customers) - {answered.merge}

@@ -1,4 +1,4 @@
-"""Documents, such as a CSV export, on their way to standard output or to a new file."""
+"""Writes a document, such as a CSV export, to standard output or to a new file."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ Output = Annotated[
 
 
 def deliver(text: str, output: str | None) -> None:
-    """In UTF-8, whatever the locale. An existing file is never replaced."""
+    """Write a document in UTF-8, whatever the locale. An existing file is never replaced."""
     text = text if text.endswith("\n") else f"{text}\n"
     data = text.encode(errors="backslashreplace")
     if output not in (None, "-"):

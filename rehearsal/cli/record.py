@@ -138,7 +138,7 @@ def _format(csv: bool, output: str | None) -> Literal["json", "csv"]:
 
 
 def _moment(text: str | None, of_day: time) -> datetime | None:
-    """A bare date stands for `of_day` on it. Without an offset, the time is local."""
+    """Parse an ISO time. A bare date stands for `of_day` on it, and a time without an offset is local."""
     if text is None:
         return None
     try:

@@ -19,7 +19,7 @@ _STEPS = 5
 
 
 class Walkthrough:
-    """It connects its own sample and touches no other source, which is why it may answer for itself."""
+    """Runs the demonstration. It touches only its own sample, which is why it may answer for itself."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -78,9 +78,10 @@ class Walkthrough:
         question = 'Are 3 and 4 the "same" person or "different" people?'
         choice = "different"
         if self._attended:
-            while (choice := context.ask(f"{question} [different]").lower() or "different") not in (
-                plan.conflicts[0].choices
-            ):
+            while True:
+                choice = context.ask(f"{question} [different]").lower() or "different"
+                if choice in plan.conflicts[0].choices:
+                    break
                 context.note("That is not one of the choices.")
         else:
             context.say(

@@ -15,7 +15,7 @@ _GROUPS = 20
 
 
 def conflict(item: Conflict) -> Report:
-    """What is in question, the rows concerned, and what each choice would do."""
+    """Show what is in question, the rows concerned, and what each choice would do."""
     report = Report().line(("? ", "bold yellow"), (item.id, "bold"), (f"  {item.kind}", "yellow"), indent=2)
     report.line(cut(item.message, 600), indent=4)
     report.add(side_by_side(item.sides, item.columns))
@@ -24,7 +24,7 @@ def conflict(item: Conflict) -> Report:
 
 
 def side_by_side(sides: Sequence[Side], at_issue: Sequence[str] = ()) -> Report:
-    """Rows compared: `!` marks a column at issue, and `~` another that differs."""
+    """Show rows side by side. `!` marks a column at issue, and `~` another that differs."""
     names = list(dict.fromkeys(name for side in sides for name in side.values))
     differing = {name for name in names if len({repr(side.values.get(name)) for side in sides}) > 1}
     blank = {name for name in names if all(side.values.get(name) in (None, "") for side in sides)}
@@ -36,10 +36,14 @@ def side_by_side(sides: Sequence[Side], at_issue: Sequence[str] = ()) -> Report:
     for start in range(0, len(sides), _SIDES):
         part = sides[start : start + _SIDES]
         rows: list[list[Cell]] = []
-        for name in (name for name in names if name not in hidden):
-            mark, style = (
-                ("!", "bold yellow") if name in at_issue else ("~" if name in differing else " ", "")
-            )
+        for name in names:
+            if name in hidden:
+                continue
+            mark, style = " ", ""
+            if name in at_issue:
+                mark, style = "!", "bold yellow"
+            elif name in differing:
+                mark = "~"
             values = (cell(side.values[name]) if name in side.values else "" for side in part)
             rows.append([(f"{mark} {name}", style), *((value, style) for value in values)])
         report.table(rows, ["", *(cut(side.label, 60) for side in part)], indent=4)
@@ -48,14 +52,14 @@ def side_by_side(sides: Sequence[Side], at_issue: Sequence[str] = ()) -> Report:
     return report
 
 
-def sort(item: Conflict) -> tuple[str, str, tuple[str, ...], tuple[str, ...]]:
-    """What conflicts that ask the same question have in common."""
+def topic(item: Conflict) -> tuple[str, str, tuple[str, ...], tuple[str, ...]]:
+    """Return what conflicts that ask the same question have in common."""
     return item.kind, item.table, item.columns, item.choices
 
 
 def grouped(conflicts: Sequence[Conflict]) -> Report:
-    """How many there are of each sort, in the terms that answer them in bulk."""
-    groups = Counter(map(sort, conflicts))
+    """Count the conflicts of each topic, in the terms that answer them in bulk."""
+    groups = Counter(map(topic, conflicts))
     rows = [
         [f"{number:,}", kind, table, ", ".join(columns), " | ".join(choices)]
         for (kind, table, columns, choices), number in groups.most_common(_GROUPS)

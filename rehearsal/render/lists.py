@@ -10,7 +10,7 @@ from rehearsal.render.text import cut, moment
 
 
 def plans(page: Page[PlanSummary], *words: object, prefix: str = "rehearsal") -> Report:
-    """`words` repeat the list's filters."""
+    """Show a page of plans. `words` repeat the list's filters."""
     if not page.total:
         return Report().line("There are no such plans." if words else "There are no plans yet.")
     rows: list[list[Cell]] = [
@@ -30,20 +30,15 @@ def plans(page: Page[PlanSummary], *words: object, prefix: str = "rehearsal") ->
 
 
 def pairs(items: Sequence[tuple[str, Pair]]) -> Report:
-    """Each pair comes with its source's name."""
+    """Show the pairs of different people. Each comes with its source's name."""
     if not items:
         return Report().line("No customers are marked as different people.")
-    rows = [
-        [
-            name,
-            "{} and {}".format(*pair.customers)
-            + ("" if {*pair.marked} == {*pair.customers} else " (marked as {} and {})".format(*pair.marked)),
-            pair.by,
-            moment(pair.at),
-            cut(pair.reason, 300),
-        ]
-        for name, pair in items
-    ]
+    rows = []
+    for name, pair in items:
+        people = "{} and {}".format(*pair.customers)
+        if set(pair.marked) != set(pair.customers):
+            people += " (marked as {} and {})".format(*pair.marked)
+        rows.append([name, people, pair.by, moment(pair.at), cut(pair.reason, 300)])
     return Report().table(rows, ["source", "different people", "by", "when", "reason"], indent=0)
 
 

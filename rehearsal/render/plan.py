@@ -24,7 +24,7 @@ _AT_A_GLANCE = 3
 def review(
     workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal", limit: int | None = None
 ) -> Report:
-    """The whole plan. Each list is cut to `limit`, or to a preview that suits it."""
+    """Show the whole plan. Each list is cut to `limit`, or to a preview that suits it."""
     report = heading(plan).add(checks(plan)).add(totals(plan.before, plan.after))
     for name, preview in _PREVIEWS.items():
         if limit:
@@ -39,7 +39,7 @@ def review(
 def excerpt(
     plan: Plan, pages: Mapping[Section, Page[Any]], only: sections.Filter, *, prefix: str = "rehearsal"
 ) -> Report:
-    """Pages of a plan's lists, without the rest."""
+    """Show pages of a plan's lists, without the rest."""
     report = heading(plan)
     for name, page in pages.items():
         report.add(sections.section(plan, name, page, only, prefix=prefix))
@@ -47,7 +47,7 @@ def excerpt(
 
 
 def outcome(plan: Plan, *, prefix: str = "rehearsal") -> Report:
-    """A plan that was just made, in brief."""
+    """Show a plan that was just made, in brief."""
     report = Report(prefix).add(heading(plan)).add(checks(plan, passed=False))
     report.add(_lists(plan, ("takes", "notes"), prefix))
     if plan.decisions:
@@ -63,7 +63,7 @@ def outcome(plan: Plan, *, prefix: str = "rehearsal") -> Report:
 
 
 def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -> Report:
-    """What a person should have before their eyes when they are asked to apply a plan."""
+    """Show what a person must see before they approve a plan."""
     report = Report(prefix).add(heading(plan)).add(checks(plan, passed=False))
     report.add(totals(plan.before, plan.after))
     report.add(sections.section(plan, "merges", workspace.merges(plan.id, limit=10), prefix=prefix))
@@ -103,7 +103,7 @@ def status(word: Status) -> tuple[str, str]:
 
 
 def checks(plan: Plan, *, passed: bool = True) -> Report:
-    """The checks and their evidence. Without `passed`, those that passed are only counted."""
+    """Show the checks and their evidence. Without `passed`, those that passed are only counted."""
     good = sum(check.passed for check in plan.checks)
     report = Report().heading("Checks", f"{good} of {len(plan.checks)} passed")
     shown = [check for check in plan.checks if passed or not check.passed]

@@ -1,4 +1,4 @@
-"""The page that every report is written on."""
+"""The builder of every text report."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -30,22 +30,22 @@ class Report:
         self._blocks: list[Text | Padding | None] = []
 
     def line(self, *parts: Part, indent: int = 0, hang: int = 0) -> Self:
-        """Prose, wrapped to the page. Lines after the first are indented by `hang` more."""
+        """Add prose, wrapped to the page. Lines after the first are indented by `hang` more."""
         self._blocks.append(Padding(_Hanging(_text(list(parts)), hang), (0, 0, 0, indent), expand=False))
         return self
 
     def flow(self, items: Sequence[str], *, indent: int = 0) -> Self:
-        """Items with commas between them, wrapped between items wherever one fits on a line."""
+        """Add items with commas between them, wrapped between items wherever one fits on a line."""
         self._blocks.append(Padding(_Flow(items), (0, 0, 0, indent), expand=False))
         return self
 
     def verbatim(self, *parts: Part, indent: int = 0) -> Self:
-        """A line to copy, which is never wrapped."""
+        """Add a line to copy, which is never wrapped."""
         self._blocks.append(_text([" " * indent, *parts]))
         return self
 
     def gap(self) -> Self:
-        """An empty line, unless it would come first, last or twice."""
+        """Add an empty line, unless it would come first, last or twice."""
         self._blocks.append(None)
         return self
 
@@ -53,7 +53,7 @@ class Report:
         return self.gap().line((title, style), (f"  {aside}", "dim"))
 
     def table(self, rows: Iterable[Sequence[Cell]], header: Sequence[str] = (), *, indent: int = 2) -> Self:
-        """Aligned columns. A long cell is folded, never cut."""
+        """Add aligned columns. A long cell is folded, never cut."""
         body = [[_text(cell) for cell in row] for row in rows]
         if body:
             titles = header or [""] * len(body[0])
@@ -65,11 +65,11 @@ class Report:
         return self
 
     def hint(self, purpose: str, *words: object, indent: int = 0) -> Self:
-        """What to type next, and why."""
+        """Add a command to type next, and its purpose."""
         return self.verbatim(f"{purpose}: ", (command(self.prefix, *words), "bold cyan"), indent=indent)
 
     def shell_hint(self, purpose: str, *words: object, indent: int = 0) -> Self:
-        """A hint that only the command line can follow, wherever the report is read."""
+        """Add a hint that only the command line can follow, wherever the report is read."""
         if not self.prefix.startswith("/"):
             return self.hint(purpose, *words, indent=indent)
         return self.add(Report(HERMES_TERMINAL).hint(f"{purpose} (in a terminal)", *words, indent=indent))
@@ -89,7 +89,7 @@ class Report:
         return self
 
     def plain(self, width: int = 100) -> str:
-        """The text without colour."""
+        """Return the text without colour."""
         out = io.StringIO()
         Console(file=out, width=width, color_system=None, force_jupyter=False).print(self, crop=False)
         return out.getvalue().rstrip("\n")

@@ -69,7 +69,7 @@ def fetch(
 
 
 def preview(workspace: "Workspace", plan: Plan, name: Section, limit: int) -> Page[Any]:
-    """A short list whole. Of a long one, a conflict of each sort, rows of each table, or else its start."""
+    """Return a short list whole; of a long one, a conflict of each topic, rows of each table, or its start."""
     page = fetch(workspace, plan, name, Filter(), 0, limit)
     if page.total <= limit:
         return page
@@ -77,7 +77,7 @@ def preview(workspace: "Workspace", plan: Plan, name: Section, limit: int) -> Pa
     if name == "conflicts":
         firsts: dict[object, Conflict] = {}
         for item in plan.conflicts:
-            firsts.setdefault(conflicts.sort(item), item)
+            firsts.setdefault(conflicts.topic(item), item)
         items = list(firsts.values())[:limit]
     elif name == "changes":
         share = min(5, max(1, limit // len(plan.tables)))
@@ -95,7 +95,7 @@ def section(
     prefix: str = "rehearsal",
     sample: bool = False,
 ) -> Report:
-    """One page under its heading, saying if it was cut. With `sample`, the page is a `preview`."""
+    """Show one page under its heading, saying if it was cut. With `sample`, the page is a `preview`."""
     title, style, draw = _SECTIONS[name]
     if plan.kind == "undo" and name == "merges":
         title = "Merges to undo"
@@ -126,7 +126,7 @@ def proviso(plan: Plan) -> str:
 
 
 def decision_counts(decisions: Sequence[Decision]) -> Report:
-    """One row for all that a person decided in the same way for the same reason."""
+    """Count the decisions, in one row for all that a person made alike and for one reason."""
     alike = Counter((item.kind, item.choice, item.by, item.reason) for item in decisions)
     rows: list[list[Cell]] = [
         [f"{number:,}", kind, (choice, "bold"), by, cut(reason, 300)]

@@ -17,7 +17,7 @@ _ACROSS = 4
 
 
 def source(item: Source, verb: str = "Connected", *, prefix: str = "rehearsal") -> Report:
-    """A source that was just connected or configured, with what was detected."""
+    """Show a source that was just connected or configured, with what was detected."""
     report = Report(prefix).line((f"{verb} {item.name}.", "bold green")).gap().add(_settings(item, prefix))
     report.gap().shell_hint("If the mapping is wrong", "configure", item.name, "--mapping", "FILE.toml")
     return report.shell_hint("See its totals and duplicates", "inspect", item.name)
@@ -62,7 +62,7 @@ def inspection(found: Inspection, page: Page[Candidate], *, prefix: str = "rehea
 
 
 def groups(name: str, page: Page[Group], likely: int, *words: object, prefix: str = "rehearsal") -> Report:
-    """`likely` counts that tier in the whole list, and `words` repeat the list's filters."""
+    """Show a page of groups. `likely` counts that tier in the whole list, and `words` repeat its filters."""
     if not page.total:
         return Report().line(f"No duplicates were found in {name}.")
     summary = (

@@ -13,7 +13,7 @@ _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0]")
 
 
 def safe(value: object) -> str:
-    """One line in which every control, direction or invisible character is spelled as an escape."""
+    """Return one line in which every control, direction or invisible character is spelled as an escape."""
     text = str(value)
     if text.isprintable() and (text.isascii() or not _INVISIBLE.search(text)):
         return text
@@ -21,18 +21,18 @@ def safe(value: object) -> str:
 
 
 def safe_lines(text: str) -> str:
-    """As `safe`, for our own text of several lines."""
+    """Make each line of our own text `safe`."""
     return "\n".join(map(safe, text.split("\n")))
 
 
 def cut(value: object, limit: int) -> str:
-    """As `safe`, saying so if there is more than `limit` characters of it."""
+    """Return the first `limit` characters made `safe`, with the length if there are more."""
     text = str(value)
     return safe(text) if len(text) <= limit else f"{safe(text[:limit])}… ({len(text):,} characters)"
 
 
 def cell(value: int | float | str | None, limit: int = 200) -> str:
-    """A stored value. Text is quoted wherever it could be mistaken for another value."""
+    """Format a stored value. Text is quoted wherever it could be mistaken for another value."""
     if value is None:
         return "NULL"
     text = cut(value, limit)
@@ -44,12 +44,12 @@ def moment(timestamp: str) -> str:
 
 
 def command(prefix: str, *words: object) -> str:
-    """A command that can be pasted into a shell, whatever its words hold."""
+    """Return a command that can be pasted into a shell, whatever its words hold."""
     return " ".join([prefix, *(_quoted(str(word)) for word in words)])
 
 
 def operand(word: object) -> tuple[object, ...]:
-    """A command's last word, set apart if it would be taken for an option."""
+    """Return a command's last word, after `--` if it would be taken for an option."""
     return ("--", word) if str(word).startswith("-") else (word,)
 
 

@@ -1,4 +1,4 @@
-"""What stands between the standalone app and everything else that can reach a loopback port."""
+"""Checks each request to the standalone app: its host, origin, size, session and CSRF token."""
 
 import re
 import secrets
@@ -41,7 +41,7 @@ class Tokens:
         self._ticket: str | None = None
 
     def ticket(self) -> str:
-        """A token that works once, for a browser's command line, which other users can read."""
+        """Return a token that works once, for a browser's command line, which other users can read."""
         self._ticket = secrets.token_urlsafe(32)
         return self._ticket
 
@@ -95,7 +95,7 @@ class Guard:
 
 
 def _pasted(text: str) -> str:
-    """The token alone, when someone pastes the whole link into the locked page."""
+    """Return the token alone, when someone pastes the whole link into the locked page."""
     return text.rpartition("token=")[2].strip()
 
 
@@ -114,7 +114,7 @@ def _stranger(request: Request) -> Response | None:
 
 
 def _oversized(request: Request) -> Response | None:
-    """The server holds a body to its declared length, so the declaration is all there is to check."""
+    """Refuse a large body by its declared length, to which the server holds it."""
     if "transfer-encoding" in request.headers:
         return refusal(411, "length_required", "Send the request with a Content-Length.")
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:

@@ -44,13 +44,16 @@ class _Job:
 
 
 class Jobs:
-    """Used from the event loop only."""
+    """The work in progress. Use it from the event loop only."""
 
     def __init__(self) -> None:
         self._jobs: dict[str, _Job] = {}
 
     async def start(self, work: Callable[[], object], *, must_finish: bool) -> Response:
-        """The process outlives work that `must_finish`, so that Ctrl+C cuts no application short."""
+        """Start work on a thread, and wait a moment for its answer.
+
+        The process outlives work that `must_finish`, so that Ctrl+C cuts no application short.
+        """
         self._forget_abandoned()
         name = secrets.token_urlsafe(12)
         job = self._jobs[name] = _Job()
@@ -58,7 +61,7 @@ class Jobs:
         return await self.wait(name)
 
     async def wait(self, name: str) -> Response:
-        """The job's answer, or 202 with its stage if that takes longer than a moment."""
+        """Return the job's answer, or 202 with its stage if that takes longer than a moment."""
         job = self._jobs.get(name)
         if job is None:
             message = "The server no longer knows of that work. Reload the page to see how it ended."

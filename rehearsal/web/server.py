@@ -25,7 +25,7 @@ _HERE = Path(__file__).parent
 
 
 class Server:
-    """Listens from the moment it is made, so that its link works as soon as anyone has it."""
+    """The app's own server. It listens once it is made, so that its link works as soon as anyone has it."""
 
     def __init__(self, home: str | os.PathLike[str], port: int) -> None:
         self._socket = _listen(port)

@@ -53,12 +53,12 @@ class AppState:
         return current
 
     def shown_plan(self, plan: str) -> Plan:
-        """The plan as last opened: its lists never change, and turning a page need not read the source."""
+        """Return the plan as last opened. Its lists never change, and turning a page need not read the source."""
         shown = self._shown
         return shown if shown and shown.id == plan else self.open_plan(plan)
 
     def labels(self, plan: Plan) -> dict[Key, str]:
-        """Whom each merge is about, by its kept customer."""
+        """Return whom each merge is about, by its kept customer."""
         labels = self._labels.get(plan.id)
         if labels is None:
             merges = self.workspace.merges(plan.id, limit=plan.merges).items

@@ -29,8 +29,9 @@ def run(host: Host, typed: str) -> str:
 def _act(chosen: Command[Workspace], line: Line) -> Report:
     with Workspace(workspace_home(), face="hermes") as workspace:
         report = chosen.run(workspace, line)
-        for plan in workspace.interrupted() if chosen.run is not _recover else ():
-            report.gap().add(Report(PREFIX).hint(f"Applying plan {plan.id} was interrupted", "recover"))
+        if chosen.run is not _recover:
+            for plan in workspace.interrupted():
+                report.gap().add(Report(PREFIX).hint(f"Applying plan {plan.id} was interrupted", "recover"))
         return report
 
 
@@ -87,16 +88,20 @@ def _resolve(workspace: Workspace, line: Line) -> Report:
     plan = workspace.plan(line.words[0])
     if plan.status not in ("ready", "needs_review", "blocked"):
         return _refusal(plan, "It takes no decisions.")
-    decide = _all if "--all" in line.options else _set_aside if "--set-aside" in line.options else _one
-    if (decide is not _one and line.words[1:]) or {"--all", "--set-aside"} <= line.options.keys():
+    decide = _decide_one
+    if "--all" in line.options:
+        decide = _decide_all
+    elif "--set-aside" in line.options:
+        decide = _set_aside
+    if (decide is not _decide_one and line.words[1:]) or {"--all", "--set-aside"} <= line.options.keys():
         raise RehearsalError("usage", "Give only one of a conflict, --all and --set-aside.")
-    if decide is not _all and line.options.keys() & {"--kind", "--table", "--column", "--save"}:
+    if decide is not _decide_all and line.options.keys() & {"--kind", "--table", "--column", "--save"}:
         raise RehearsalError("usage", "--kind, --table, --column and --save go with --all CHOICE.")
     reason = line.options.get("--reason", "Decided in Hermes")
     return plans.outcome(decide(workspace, plan, line, reason), prefix=PREFIX)
 
 
-def _one(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
+def _decide_one(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
     wanted, given = [*line.words[1:], None, None][:2]
     conflict = next((item for item in plan.conflicts if wanted in (None, item.id)), None)
     if conflict is None:
@@ -118,7 +123,7 @@ def _one(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
     return workspace.resolve(plan.id, {conflict.id: choice}, by=line.by, reason=reason)
 
 
-def _all(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
+def _decide_all(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
     choice = line.options["--all"]
     kind, table, column = (line.options.get(name) for name in ("--kind", "--table", "--column"))
     matching = [

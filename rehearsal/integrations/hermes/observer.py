@@ -61,7 +61,7 @@ class Observer:
         )
 
     def after_turn(self, **_: Any) -> None:
-        """Hermes may leave through os._exit, which would skip the recorder's last write."""
+        """Write what was recorded. Hermes may leave through os._exit, which would skip that."""
         self._routines.flush(wait=False)
 
 

@@ -1,4 +1,4 @@
-"""Reading a slash command, and getting a person's word for it."""
+"""Parses a slash command, and gets a person's confirmation of it."""
 
 import os
 import re
@@ -73,7 +73,7 @@ class Line:
         self.choose(question, details, {action: self.text}, digest or digest_of(self.text))
 
     def choose(self, question: str, details: Report, choices: Mapping[str, str], digest: str) -> str:
-        """The person's choice. Each maps to the command that makes it where there is no picker."""
+        """Return the person's choice. Each maps to the command that makes it where there is no picker."""
         shown = f"{safe(question)}\n\n{details.plain()}".rstrip()
         if self.host.has_picker:
             if (picked := self.host.pick(shown, {choice: safe(choice) for choice in choices})) is None:
@@ -98,7 +98,7 @@ def run(
     commands: Mapping[str, Command[T]],
     act: Callable[[Command[T], Line], Report],
 ) -> str:
-    """The reply to `prefix typed`."""
+    """Run the command `prefix typed`, and return the reply."""
     try:
         if len(typed) > _MAX_LINE:
             raise RehearsalError("too_large", f"A command can have {_MAX_LINE:,} characters. Shorten it.")
@@ -119,7 +119,10 @@ def run(
 
 
 def _parse(prefix: str, command: Command[T], text: str) -> tuple[list[str], str, dict[str, str]]:
-    """A value runs to the next option, so that a path or a reason needs no quotes."""
+    """Split a command into its words, those words as one value, and its options.
+
+    A value runs to the next option, so that a path or a reason needs no quotes.
+    """
     takes_value = {name: bool(value) for name, value in _OPTION.findall(command.usage)}
     words: list[re.Match[str]] = []
     options: dict[str, list[re.Match[str]]] = {}

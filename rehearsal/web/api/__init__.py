@@ -11,7 +11,7 @@ from rehearsal.web.state import AppState
 
 
 def create_router(home: Callable[[], Path]) -> APIRouter:
-    """`home` is asked on each request, because Hermes can switch profiles while it runs."""
+    """Return the app's routes. `home` is asked on each request, because Hermes can switch profiles."""
     jobs = Jobs()
     states: dict[Path, AppState] = {}
 

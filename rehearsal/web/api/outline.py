@@ -35,7 +35,7 @@ def _topics(plan: Plan) -> list[Topic]:
 
 
 def conflicts(plan: Plan, topic: int | None) -> list[Conflict]:
-    """The open conflicts: all, or those of the topic at this position in the outline."""
+    """Return the open conflicts: all, or those of the topic at this position in the outline."""
     if topic is None:
         return list(plan.conflicts)
     try:

@@ -1,6 +1,6 @@
 """The workspace as a whole: its news, recovery, the audit trail and exports."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from fastapi import Response
 
@@ -8,29 +8,30 @@ from rehearsal.history.export import Format
 from rehearsal.web.state import State, routes
 from rehearsal.web.wire import Limit, Offset, open_page
 
-router = routes()
+if TYPE_CHECKING:
+    from rehearsal.workspace import Workspace
 
+router = routes()
 
 _KEYS_SHOWN = 8
 
 
 @router.get("/overview")
 async def overview(state: State) -> Response:
-    """Polled by every open page, so it reads the ledger and never a source."""
+    return await state.read(lambda: news(state.workspace))
 
-    def read() -> object:
-        workspace = state.workspace
-        return {
-            "sources": [
-                {"name": one.name, "sample": one.sample, "customers": one.mapping["customers"]}
-                for one in workspace.sources()
-            ],
-            "recent": workspace.plans(limit=25).items,
-            "waiting": workspace.plans(status=("ready", "needs_review"), limit=1).total,
-            "interrupted": workspace.interrupted(),
-        }
 
-    return await state.read(read)
+def news(workspace: "Workspace") -> dict[str, object]:
+    """Return what every open page polls for. It reads a few rows of the ledger, and never a source."""
+    return {
+        "sources": [
+            {"name": one.name, "sample": one.sample, "customers": one.mapping["customers"]}
+            for one in workspace.sources()
+        ],
+        "recent": workspace.plans(limit=25).items,
+        "waiting": workspace.plans(status=("ready", "needs_review"), limit=1).total,
+        "interrupted": workspace.interrupted(),
+    }
 
 
 @router.post("/recover")
