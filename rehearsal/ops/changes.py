@@ -50,8 +50,8 @@ def changed(names: Iterable[str], before: Row, after: Row) -> tuple[str, ...]:
 
 def _contents(table: Table, rows: Sequence[Row | None]) -> list[bytes]:
     """Each row's exact content, without the columns that the database works out itself."""
-    kept = table.getter(name for name in table.names if name not in table.server_set)
-    if table.server_set:
+    kept = table.getter(name for name in table.names if name not in table.generated)
+    if table.generated:
         rows = [kept(row) if row else None for row in rows]
     return list(exact(rows))
 
@@ -86,7 +86,7 @@ def _reconcile(table: Table, intended: list[Change], measured: Difference, outco
     # For each content: how many more rows have it than the intended changes account for.
     surplus, deficit = Counter(chain(came, befores)), Counter(chain(left, afters))
     del surplus[_NO_ROW], deficit[_NO_ROW]
-    if not table.server_set and surplus.items() == deficit.items():
+    if not table.generated and surplus.items() == deficit.items():
         outcome.changes.extend(intended)
         return
     surplus.subtract(deficit)
@@ -98,21 +98,13 @@ def _reconcile(table: Table, intended: list[Change], measured: Difference, outco
                 surplus[before] -= 1
             if change.after:
                 surplus[after] += 1
-        elif table.server_set and change.after and after in seen:
-            outcome.changes.append(change._replace(after=_with_generated(table, change.after, seen[after])))
+        elif table.generated and change.after and after in seen:
+            outcome.changes.append(change._replace(after=seen[after]))
         else:
             outcome.changes.append(change)
     gone = [seen[content] for content in (-surplus).elements() if content in seen]
     come = [seen[content] for content in (+surplus).elements() if content in seen]
     outcome.unexplained.extend(_as_changes(table, gone, come))
-
-
-def _with_generated(table: Table, intended: Row, measured: Row) -> Row:
-    """The intended row with its generated columns as measured.
-
-    A stamp stays as intended: the one in a rehearsal says nothing of the one to come.
-    """
-    return tuple(measured[n] if column.generated else intended[n] for n, column in enumerate(table.columns))
 
 
 def _as_changes(table: Table, gone: list[Row], come: list[Row]) -> Iterator[Change]:

@@ -83,7 +83,9 @@ def _compile(
         if operation.action == "delete":
             return clause.delete().where(*match)
         assigned = {clause.c[column.name]: cell for column, cell in zip(written, new_cells, strict=True)}
-        return writes.fail_on_conflict(clause.update().where(*match).values(assigned))
+        # A column that is assigned, even to itself, is not stamped.
+        kept = {clause.c[column.name]: clause.c[column.name] for column in table.columns if column.stamped}
+        return writes.fail_on_conflict(clause.update().where(*match).values({**kept, **assigned}))
 
     def literals(row: Row, columns: Sequence[Column]) -> list[Expression]:
         return list(map(session.values.literal, row, columns))

@@ -51,7 +51,7 @@ class Effect(NamedTuple):
 
     table: str
     cause: str
-    """What in the database does it. `on update` is a column's own ON UPDATE clause."""
+    """What in the database does it. `on update`, a column's own ON UPDATE clause, is only in format 1."""
     sets: tuple[str, ...] = ()
     """The columns that it sets in a written row, whose values in the plan are therefore not binding."""
 

@@ -29,7 +29,7 @@ def rules_allow(findings: Iterable[Finding]) -> Check:
 
 def orders_survive(shop: Shop, measured: Iterable[Change], before: Totals) -> Check:
     table = shop.orders
-    free = shop.linking_columns(table.name) | table.server_set
+    free = shop.linking_columns(table.name) | table.generated
     fixed = [name for name in table.names if name not in free]
     rest = table.getter(fixed)
 

@@ -16,7 +16,7 @@ from rehearsal.ops.changes import Change, changed, reconcile
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
 from rehearsal.plans import checks, stale, totals
-from rehearsal.plans.body import Effect, PlanBody, table_hash
+from rehearsal.plans.body import PlanBody, table_hash
 from rehearsal.plans.references import References, blame
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context, SourceConfig
@@ -106,7 +106,7 @@ class RehearsalRun:
             apart=request.apart,
             merges=draft.merges,
             writes=writes,
-            effects=_effects(written),
+            effects=[],
             stored_tables={table.name: _stored_table(shop, table) for table in written},
             rekeyed=draft.rekeyed,
             dangling=dangling,
@@ -214,14 +214,6 @@ def _counts(writes: list[Change]) -> list[TableChanges]:
         )
         for name in dict.fromkeys(name for name, _ in counts)
     ]
-
-
-def _effects(written: list[Table]) -> list[Effect]:
-    effects = []
-    for table in written:
-        if stamped := tuple(column.name for column in table.columns if column.stamped):
-            effects.append(Effect(table.name, "on update", stamped))
-    return effects
 
 
 def _stored_table(shop: Shop, table: Table) -> StoredTable:

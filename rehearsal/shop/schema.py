@@ -27,7 +27,7 @@ class Column:
     collation: str | None = None
     generated: bool = False
     stamped: bool = False
-    """The server sets it on every update."""
+    """The server sets it on every update that does not assign it. Rehearsal's own updates keep its value."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,11 @@ class Table:
     def server_set(self) -> frozenset[str]:
         """The columns whose value the database works out."""
         return frozenset(column.name for column in self.columns if column.generated or column.stamped)
+
+    @cached_property
+    def generated(self) -> frozenset[str]:
+        """The columns that cannot be written, since they follow from the others."""
+        return frozenset(column.name for column in self.columns if column.generated)
 
     def column(self, name: str) -> Column:
         return self.columns[self.position[name]]

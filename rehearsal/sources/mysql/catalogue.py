@@ -55,7 +55,7 @@ class MySQLDetails(NamedTuple):
     database: str
     name: str
     definition: str
-    """From SHOW CREATE TABLE."""
+    """From SHOW CREATE TABLE. The bytes of a binary default that are not UTF-8 are surrogates."""
     indexes: dict[str, tuple[str, ...]]
     """The columns of each index that a query can be made to use."""
 
@@ -65,11 +65,16 @@ def backquote(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def reflect(query: Query, escape: Callable[[str], str]) -> tuple[Schema, dict[str, MySQLDetails]]:
+def reflect(
+    query: Query, escape: Callable[[str], str], show_create: Callable[[str], str]
+) -> tuple[Schema, dict[str, MySQLDetails]]:
     """Return the schema and each table's details. Plans store the schema's fingerprint, so it must never change."""
     ((home, version),) = query("SELECT DATABASE(), VERSION()")
     mariadb = "MariaDB" in version
-    grants = Grants(line for (line,) in query("SHOW GRANTS"))
+    literal_names = not mariadb and ("partial_revokes", "ON") in query(
+        "SHOW VARIABLES LIKE 'partial_revokes'"
+    )
+    grants = Grants((line for (line,) in query("SHOW GRANTS")), patterns=not literal_names)
     if not grants.allow("SELECT", home):
         raise RehearsalError(
             "missing_privilege",
@@ -99,12 +104,12 @@ def reflect(query: Query, escape: Callable[[str], str]) -> tuple[Schema, dict[st
             if kind == "VIEW":
                 obstacles.append(Obstacle("view", name))
                 continue
-            made = query(f"SHOW CREATE TABLE {backquote(database)}.{backquote(bare)}")[0][1]
+            made = show_create(f"{backquote(database)}.{backquote(bare)}")
             definition = re.sub(r"(\n\) .*?) AUTO_INCREMENT=\d+", r"\1", made)
             defined.append(definition)
             tables[name], usable = _table(name, columns[(bare,)], indexes[(bare,)], definition)
             details[name] = MySQLDetails(database, bare, definition, usable)
-            faults = _faults((database, bare), kind, engine, grants, mariadb=mariadb)
+            faults = _faults((database, bare), kind, engine, grants, version)
             obstacles += [Obstacle(fault, name, name, local=True) for fault in faults]
             obstacles += [Obstacle("trigger", t, name, frozenset({event})) for t, event in triggers[(bare,)]]
     for key, pairs in sorted(keys.items()):
@@ -116,7 +121,7 @@ def reflect(query: Query, escape: Callable[[str], str]) -> tuple[Schema, dict[st
     return Schema(tables, digest(defined), tuple(obstacles)), details
 
 
-def _faults(name: FullName, kind: str, engine: str, grants: Grants, *, mariadb: bool) -> list[str]:
+def _faults(name: FullName, kind: str, engine: str, grants: Grants, version: str) -> list[str]:
     """Return the reasons why a write to this table cannot be rehearsed."""
     faults = []
     if engine != "InnoDB":
@@ -125,10 +130,19 @@ def _faults(name: FullName, kind: str, engine: str, grants: Grants, *, mariadb: 
         faults.append("system-versioned table")
     if not grants.allow("SELECT", *name):
         faults.append("missing SELECT privilege on")
-    # MySQL shows a trigger only to who may create one, and MariaDB to whoever may write the table.
-    if not mariadb and grants.allow("UPDATE", *name) and not grants.allow("TRIGGER", *name):
+    if (
+        not _shows_triggers_to_writers(version)
+        and grants.may_write(*name)
+        and not grants.allow("TRIGGER", *name)
+    ):
         faults.append("missing TRIGGER privilege on")
     return faults
+
+
+def _shows_triggers_to_writers(version: str) -> bool:
+    """Return whether the server is known to list a table's triggers for a writer who may not create one."""
+    major, minor = map(int, re.findall(r"\d+", version)[:2])
+    return "MariaDB" in version and (major, minor) >= (10, 11)
 
 
 def _grouped(rows: Iterable[Any], width: int) -> dict[Any, list[Any]]:

@@ -23,7 +23,7 @@ _OPTIONS = ("charset", "ssl_ca", "ssl_cert", "ssl_key", "unix_socket", *_FLAGS)
 
 # With foreign keys off no cascade decides anything. Other sessions still check theirs, and wait for our locks.
 _SETTINGS = f"""
-SET SESSION sql_mode = '{sql_mode.STRICT}', time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1,
+SET SESSION time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1,
     innodb_lock_wait_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}, sql_safe_updates = 0,
     sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0,
     sql_quote_show_create = 1, net_write_timeout = 3600, completion_type = 'NO_CHAIN'
@@ -76,6 +76,8 @@ class MySQL(Server):
             connect_timeout=CONNECT_SECONDS,
             client_flag=CLIENT.FOUND_ROWS,
             binary_prefix=True,
+            # SQLAlchemy reads the mode on connecting, to learn how names are quoted.
+            sql_mode=sql_mode.STRICT,
             program_name="rehearsal",
             **options,
         )

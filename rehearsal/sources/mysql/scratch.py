@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from rehearsal.cells import Row
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.sources.mysql import sql_mode
+from rehearsal.sources.server import coercion
 from rehearsal.sources.server.scratch import ScratchTables
 from rehearsal.sources.server.session import ServerSession
 
@@ -19,6 +20,7 @@ SCRATCH_PRIMARY = "rehearsal_primary"
 # SHOW CREATE TABLE puts each column and key on a line of its own. A quoted name or text is one token.
 _TOKEN = re.compile(r"`(?:[^`]|``)*`|'(?:[^'\\]|''|\\.)*'|,\n|\n\)|[^`',\n]+|.", re.DOTALL)
 _NOT_FOR_TEMPORARY = re.compile(r"\s*(FULLTEXT|SPATIAL|VECTOR|PERIOD|CONSTRAINT `(?:[^`]|``)*` FOREIGN) ")
+_ESCAPES = {r"\0": "\0", r"\n": "\n", r"\r": "\r", r"\Z": "\x1a"}
 
 
 class MySQLScratchTables(ScratchTables):
@@ -26,9 +28,8 @@ class MySQLScratchTables(ScratchTables):
 
     def create(self, table: Table, name: str) -> None:
         """Create it from the table's own definition, since LIKE fails on partitions and on a full-text index."""
-        tokens = [
-            _without_primary_key(t) for t in _TOKEN.findall(self.session.details[table.name].definition)
-        ]
+        definition = self.session.details[table.name].definition
+        tokens = [_without_primary_key(_with_bytes_in_hex(token)) for token in _TOKEN.findall(definition)]
         start, end = tokens.index("\n"), tokens.index("\n)")
         parts = [part for part in _split_lines(tokens[start:end]) if not _NOT_FOR_TEMPORARY.match(part)]
         # MariaDB loses a temporary table's row if its primary key is reused and that is rolled back. So the copy
@@ -55,6 +56,14 @@ class MySQLScratchTables(ScratchTables):
                 )
                 for rows in source.reads.lookup(Reference.own(table.name, unique.columns), keys):
                     yield unique.name, rows
+
+
+def _with_bytes_in_hex(token: str) -> str:
+    """Return a token of a definition, as a hexadecimal literal if it is a string that is not UTF-8."""
+    if coercion.text(token) is not None:
+        return token
+    text = re.sub(r"''|\\.", lambda escape: _ESCAPES.get(escape[0], escape[0][1]), token[1:-1])
+    return f"x'{text.encode(errors='surrogateescape').hex()}'"
 
 
 def _without_primary_key(token: str) -> str:

@@ -58,8 +58,17 @@ class MySQLSession(ServerSession):
         return self.details
 
     def reflect(self) -> Schema:
-        schema, self.details = catalogue.reflect(self.query, self.raw.escape)
+        schema, self.details = catalogue.reflect(self.query, self.raw.escape, self._show_create)
         return schema
+
+    def _show_create(self, table: str) -> str:
+        """Return a table's definition. It is read as bytes, since MariaDB puts a binary default in it as it is."""
+        self.raw.use_unicode = False
+        try:
+            definition: bytes = self.query(f"SHOW CREATE TABLE {table}")[0][1]
+        finally:
+            self.raw.use_unicode = True
+        return definition.decode(errors="surrogateescape")
 
     def table(self, table: Table) -> sa.TableClause:
         details, columns = self.details[table.name], untyped_columns(table)

@@ -65,3 +65,17 @@ def no_saved_passwords(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("PGPASSWORD", "PGPASSFILE", "MYSQL_PWD"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def set_global():
+    """Changes the defaults of the MariaDB or MySQL server for the length of a test."""
+    url, original = servers.shared("mysql").url("mysql"), {}
+
+    def change(**settings):
+        for name, value in settings.items():
+            original.setdefault(name, servers.run(url, f"SELECT @@GLOBAL.{name}")[0][0])
+            servers.run(url, f"SET GLOBAL {name} = %s", [value])
+
+    yield change
+    change(**original)

@@ -3,7 +3,7 @@ import sqlalchemy as sa
 
 from rehearsal import RehearsalError
 from support import servers
-from support.shops import Shop, apply, decide, evidence, kinds, merges, names, undo
+from support.shops import Shop, apply, decide, evidence, kinds, merges, names, round_trip, undo
 
 TRIGGER = "CREATE TRIGGER audit_it BEFORE UPDATE ON orders FOR EACH ROW SET NEW.total_cents = 0"
 
@@ -41,8 +41,13 @@ def test_triggers_and_generated_columns_are_refused_by_name(workspace, shop):
     assert names(refusal(workspace, shop.location), "audit_it", "orders.twice")
 
 
-def test_a_writer_who_may_not_see_triggers_is_refused(workspace, shop, user):
-    message = refusal(workspace, user(shop.run(TRIGGER), "SELECT, INSERT, UPDATE, DELETE"))
+@pytest.mark.parametrize(
+    "grant", ["INSERT, UPDATE, DELETE ON *", "INSERT, DELETE ON *", "UPDATE (customer_id, id) ON orders"]
+)
+def test_a_writer_who_may_not_see_triggers_is_refused(workspace, shop, user, grant):
+    url = user(shop.run(TRIGGER), "SELECT")
+    shop.run(f"GRANT {grant} TO {sa.make_url(url).username}")
+    message = refusal(workspace, url)
     assert "trigger" in message.lower() and names(message, "orders")
 
 
@@ -87,17 +92,46 @@ def test_partitions_and_full_text_indexes_are_no_obstacle(workspace, shop):
     assert (shop.dump(), shop.rows("SHOW CREATE TABLE events")) == before
 
 
-def test_a_stamped_column_is_shown_as_such_and_fails_no_verification(workspace, shop):
-    for table in ("customers", "orders"):
-        shop.run(f"""ALTER TABLE {table} ADD touched TIMESTAMP(6) NOT NULL DEFAULT '2020-01-01'
+@pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
+def test_a_column_that_the_server_would_stamp_keeps_its_value(workspace, shop, key):
+    shop.run(f"""
+        CREATE TABLE visits (id INT {key}, customer_id INT, FOREIGN KEY (customer_id) REFERENCES customers (id));
+        INSERT INTO visits VALUES (1, 2), (2, 2)""")
+    for table in ("customers", "orders", "visits"):
+        shop.run(f"""ALTER TABLE {table} ADD placed TIMESTAMP(6) NOT NULL DEFAULT '2020-01-01'
             ON UPDATE CURRENT_TIMESTAMP(6)""")
+    with round_trip(workspace, shop, merges((1, 2), take={"phone": 2})) as plan:
+        assert {change.stamped for change in workspace.changes(plan.id).items} == {()}
+        for table in ("customers", "orders", "visits"):
+            assert not shop.rows(f"SELECT id FROM {table} WHERE placed > '2021-01-01'")
+
+
+def test_an_undo_keeps_a_stamp_from_a_later_edit(workspace, shop):
+    shop.run("ALTER TABLE orders ADD placed DATETIME DEFAULT '2020-01-01' ON UPDATE CURRENT_TIMESTAMP")
     workspace.connect("shop", shop.location)
-    plan = workspace.propose("shop", merges((1, 2), take={"phone": 2}))
-    assert {c.stamped for c in workspace.changes(plan.id).items if c.action == "update"} == {("touched",)}
-    apply(workspace, plan)
-    assert shop.column("SELECT id FROM orders WHERE touched > '2021-01-01'") == [20, 21]
+    apply(workspace, plan := workspace.propose("shop", merges((1, 2))))
+    shop.run("UPDATE orders SET total_cents = 5, placed = '2022-02-02' WHERE id = 20")
     undo(workspace, plan)
-    assert shop.column("SELECT id FROM customers WHERE touched > '2021-01-01'") == [1]
+    assert shop.rows("SELECT id, YEAR(placed) FROM orders WHERE customer_id = 2") == [(20, 2022), (21, 2020)]
+
+
+def test_a_binary_default_is_read_and_given_to_a_restored_row(workspace, shop):
+    shop.run("CREATE TABLE unrelated (mark BINARY(2) DEFAULT 0x0fa9)")
+    workspace.connect("shop", shop.location)
+    apply(workspace, plan := workspace.propose("shop", merges((1, 2))))
+    shop.run("ALTER TABLE customers ADD mark VARBINARY(12) DEFAULT 0xff005c270a0d1a2c0aa9")
+    undo(workspace, plan)
+    assert shop.column("SELECT HEX(mark) FROM customers WHERE id = 2") == ["FF005C270A0D1A2C0AA9"]
+
+
+@pytest.mark.parametrize(
+    "mode", ["ANSI", "ANSI_QUOTES,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH,TRADITIONAL"]
+)
+def test_the_default_sql_mode_plays_no_part(workspace, shop, set_global, mode):
+    shop.run("ALTER TABLE customers ADD note CHAR(9); UPDATE customers SET note = x'5c2722' WHERE id = 2")
+    set_global(sql_mode=mode)
+    with round_trip(workspace, shop, merges((1, 2)), value="take"):
+        assert shop.column("SELECT HEX(note) FROM customers WHERE id = 1") == ["5C2722"]
 
 
 VALUES = {
