@@ -14,6 +14,8 @@ from uuid import UUID
 from rehearsal.errors import RehearsalError, listed
 
 T = TypeVar("T")
+OnRefusal = Callable[[str, Mapping[str, Any], RehearsalError], None]
+"""Is told a method's name, its arguments with `self`, and why they were refused."""
 
 _LISTS = (Iterable, Collection, Sequence)
 _KINDS: dict[object, str] = {
@@ -72,7 +74,9 @@ def one_of(name: str, value: T, literal: Any) -> T:
     return value
 
 
-def checked(*, never_raise: Collection[str] = ()) -> Callable[[type[T]], type[T]]:
+def checked(
+    *, never_raise: Collection[str] = (), on_refusal: OnRefusal | None = None
+) -> Callable[[type[T]], type[T]]:
     """Make a class's constructor and public methods refuse an argument that does not fit its annotation.
 
     A lone value is taken for a list of one, so "12" is never a 1 and a 2. `never_raise` names methods to leave alone.
@@ -82,23 +86,29 @@ def checked(*, never_raise: Collection[str] = ()) -> Callable[[type[T]], type[T]
         for name, member in list(vars(facade).items()):
             public = name == "__init__" or not name.startswith("_")
             if public and inspect.isfunction(member) and name not in never_raise:
-                setattr(facade, name, _checking(member))
+                setattr(facade, name, _checking(member, on_refusal))
         return facade
 
     return decorate
 
 
-def _checking(method: Callable[..., T]) -> Callable[..., T]:
+def _checking(method: Callable[..., T], on_refusal: OnRefusal | None) -> Callable[..., T]:
     @wraps(method)
     def check_and_call(*arguments: object, **keywords: object) -> T:
         signature, hints = _annotations(method)
         bound = signature.bind(*arguments, **keywords)
-        for name, value in bound.arguments.items():
-            hint = hints.get(name, Any)
-            if signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
-                bound.arguments[name] = [_argument(method, name, item, hint) for item in value]
-            else:
-                bound.arguments[name] = _argument(method, name, value, hint)
+        try:
+            for name, value in bound.arguments.items():
+                hint = hints.get(name, Any)
+                if signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
+                    bound.arguments[name] = [_argument(method, name, item, hint) for item in value]
+                else:
+                    bound.arguments[name] = _argument(method, name, value, hint)
+        except RehearsalError as error:
+            if on_refusal:
+                bound.apply_defaults()
+                on_refusal(method.__name__, bound.arguments, error)
+            raise
         try:
             return method(*bound.args, **bound.kwargs)
         except UnicodeEncodeError as error:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from rehearsal import models
 from rehearsal.actor import Actor, Face
 from rehearsal.arguments import checked, one_of
+from rehearsal.errors import RehearsalError
 from rehearsal.finder import browse, find
 from rehearsal.history import erase, export, prune, trail
 from rehearsal.history.export import Format
@@ -23,7 +24,15 @@ from rehearsal.registry.context import Context
 from rehearsal.rules import Rule
 
 
-@checked()
+def _record_refusal(method: str, arguments: Mapping[str, Any], error: RehearsalError) -> None:
+    """Put a wrongly typed request on record like any other refusal, if it is one that somebody signs."""
+    if "by" in arguments:
+        about = {"plan": arguments.get("plan"), "source": arguments.get("name")}
+        with arguments["self"]._context.acting(method, **about, person=False):
+            raise error
+
+
+@checked(on_refusal=_record_refusal)
 class Workspace:
     """A folder that holds the connected sources, their plans and the audit trail.
 

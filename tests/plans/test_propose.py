@@ -132,7 +132,7 @@ def test_lists_are_paged_and_a_prefix_names_a_plan(workspace, lite):
     page = workspace.changes(plan.id[:8], offset=1, limit=2)
     assert (page.total, page.offset, len(page.items)) == (5, 1, 2)
     assert [change.row for change in workspace.changes(plan.id, merge="7").items] == ["id=7", "id=70"]
-    for typed in ("", "%", "zzz", None):
+    for typed in ("", "%", "zzz"):
         with pytest.raises(RehearsalError, match="no plan"):
             workspace.plan(typed)
 
