@@ -195,10 +195,23 @@ def _requested(message: dict[str, Any]) -> list[tuple[object, RawCall]]:
         if not isinstance(function, dict) or not isinstance(function.get("name"), str):
             raise _Malformed("has a tool call with no name")
         tool, arguments = function["name"], _arguments(function.get("arguments"))
-        if tool == "tool_call" and arguments and isinstance(arguments.get("name"), str):
-            tool, arguments = arguments["name"], _arguments(arguments.get("arguments"))
+        if tool == "tool_call" and arguments and (bridged := _bridged(arguments)):
+            tool, arguments = bridged["name"], _arguments(bridged.get("arguments"))
         calls.append((entry.get("id"), RawCall(_storable(tool), arguments, "", ok=False)))
     return calls
+
+
+def _bridged(arguments: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the one call that Hermes's `tool_call` made: its arguments, or the only entry of their `calls`.
+
+    Hermes refuses a batch of several, except for remote connectors, which no routine can call.
+    """
+    call = arguments.get("calls") or arguments
+    if isinstance(call, str):
+        call = results.parse(call)
+    if isinstance(call, list) and len(call) == 1:
+        call = call[0]
+    return call if isinstance(call, dict) and isinstance(call.get("name"), str) else None
 
 
 def _arguments(value: object) -> dict[str, Any] | None:

@@ -115,9 +115,21 @@ def test_a_call_with_no_result_did_not_succeed(kata, load):
     assert kata.discover() == []
 
 
-def test_a_bridged_call_has_its_real_name(learn):
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        dict,
+        lambda call: {"calls": [call]},
+        lambda call: {"calls": call},
+        lambda call: {"calls": json.dumps([call])},
+    ],
+    ids=["single", "batch of one", "batch as an object", "batch as text"],
+)
+def test_a_bridged_call_has_its_real_name(learn, wrap):
     def bridged(owner):
-        return [("tool_call", {"name": t, "arguments": given}, result) for t, given, result in triage(owner)]
+        return [
+            ("tool_call", wrap({"name": t, "arguments": given}), result) for t, given, result in triage(owner)
+        ]
 
     [found] = learn(map(bridged, OWNERS))
     assert found.tools == ["search_files", "read_file", "terminal"]
