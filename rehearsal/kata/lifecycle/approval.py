@@ -127,6 +127,10 @@ def declare(ledger: Ledger, actor: Actor, tool: str, effect: str) -> None:
     if "*" in settings.tool_name(tool):
         raise RehearsalError("invalid_tool_name", "A declaration is about one tool. Give its whole name.")
     with ledger.write() as connection:
+        # Without a host's list, a tool may be declared before its first call is recorded.
+        listed = settings.load(connection).host_tools
+        if listed is not None and not store.has_success(connection, tool):
+            toolbox.require_known(tool, listed)
         settings.save(
             connection, declared={**settings.load(connection).declared, tool: effect}, searched_to=0
         )

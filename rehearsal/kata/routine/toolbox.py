@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any
 
+from rehearsal.errors import RehearsalError
 from rehearsal.kata.models import Routine, ToolSchema
 from rehearsal.kata.routine import shell
 from rehearsal.kata.routine.bindings import Const
@@ -36,6 +38,16 @@ _SOUNDS_LIKE_READ = re.compile(
 def matches(tool: str, patterns: Iterable[str]) -> bool:
     """Whether a tool's name is one of the patterns, in which `*` is a wildcard."""
     return any(tool == pattern or fnmatchcase(tool, pattern) for pattern in patterns)
+
+
+def require_known(tool: str, known: Collection[str]) -> None:
+    """Refuse a name that is not one of the tools', and suggest the nearest that are."""
+    if tool not in known:
+        near = " or ".join(get_close_matches(tool, known))
+        advice = f"Did you mean {near}?" if near else "Give the name that a routine's card shows."
+        raise RehearsalError(
+            "unknown_tool", f"No tool that a routine can call is named {tool[:200]}. {advice}"
+        )
 
 
 def forbidden(step: Step, arguments: Mapping[str, Any]) -> str | None:

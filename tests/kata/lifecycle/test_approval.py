@@ -166,3 +166,12 @@ def test_a_routine_edited_in_the_ledger_does_not_run(kata, home, approved, refus
         ledger.execute("UPDATE kata_routines SET body = replace(body, 'wc -l', ?)", [new])
     with refused(code):
         run(kata, approved)
+
+
+def test_a_tool_that_the_host_does_not_list_cannot_be_declared(kata, refused):
+    kata.declare("not_called_yet", effect="read")
+    kata.set_tools({"get_order": {"parameters": {}}})
+    with refused("unknown_tool") as raised:
+        kata.declare("get_ordre", effect="read")
+    assert "Did you mean get_order?" in raised.value.message
+    assert "get_ordre" not in kata.status().declared
