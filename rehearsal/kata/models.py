@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import computed_field
 
+from rehearsal.kata.routine import results
 from rehearsal.kata.routine.program import Effect, Frozen, Program
 
 RoutineStatus = Literal["candidate", "approved", "rejected", "retired", "stale", "suspended", "superseded"]
@@ -61,6 +62,8 @@ class Evidence(Frozen):
     tokens_per_request: int | None
     seconds_per_request: float | None
     """This and the two above are medians over the examples; None where the history does not say."""
+    example_inputs: dict[str, Any] = {}  # noqa: RUF012
+    """Made-up inputs in the form of the recorded ones."""
 
 
 class StepCard(Frozen):
@@ -151,14 +154,41 @@ class Routine(Frozen):
         return self.program.inputs_for(tool, arguments)
 
     def tool_schema(self) -> dict[str, Any]:
-        """The routine as a tool: `name`, `description` and `parameters`."""
+        """Return the routine as a tool: `name`, `description` and `parameters`.
+
+        A host that hides its tools lists each by the start of its first sentence, so that says what is done.
+        """
+        first, *later = self.program.steps
+        given = " and ".join(argument.label for argument in first.arguments if argument.inputs)
+        opening = f"{first.title} on {given}" if given else first.title
+        outline = ", then ".join([opening, *(step.title for step in later)])
+        parameters = self.input_schema
+        for name, field in parameters["properties"].items():
+            field["description"] = self._describe_input(name)
         steps = "; ".join(f"{n}. {step.signature}" for n, step in enumerate(self.program.steps, 1))
         return {
             "name": self.name,
-            "description": f"Runs these calls in one go and returns every result: {steps}. Use it instead of "
-            "making them one by one. If it stops early, carry on from the results that it returns.",
-            "parameters": self.input_schema,
+            "description": f"Run {outline}. It makes these calls in one go and returns every result: {steps}. "
+            "Use it instead of making them one by one. If it stops early, carry on from its results.",
+            "parameters": parameters,
         }
+
+    def _describe_input(self, name: str) -> str:
+        """Say where an input goes in the first call, with an example."""
+        first = self.program.steps[0]
+        argument = next(argument for argument in first.arguments if name in argument.inputs)
+        where = (
+            first.command.argument if first.command and isinstance(argument.field[-1], int) else argument.name
+        )
+        whole = first.describe()[where]
+        text = f"The {where} of {first.tool}."
+        if whole != f"{{{name}}}":
+            text = f"Only the part {{{name}}} of the {where} of {first.tool}, which is {whole}."
+        if name in self.evidence.example_inputs:
+            text += (
+                f" A made-up example: {json.dumps(self.evidence.example_inputs[name], ensure_ascii=False)}"
+            )
+        return text
 
 
 class StepTrace(Frozen):
@@ -199,8 +229,14 @@ class Run(Frozen):
     saved: Saved
 
     def for_model(self) -> str:
-        """Return the tool result: compact JSON with every result so far, and why the run ended."""
-        calls = [step.model_dump(include={"tool", "arguments", "status", "result"}) for step in self.steps]
+        """Return the tool result: compact JSON with every result so far, and why the run ended.
+
+        A result that is JSON is nested as JSON. As text, each of its quotes and newlines would be escaped again.
+        """
+        calls = [
+            step.model_dump(include={"tool", "arguments", "status"}) | results.nested(step.result)
+            for step in self.steps
+        ]
         report = {"routine": self.name, "status": self.status, "message": self.message, "steps": calls}
         return json.dumps(report, ensure_ascii=False, separators=(",", ":"))
 

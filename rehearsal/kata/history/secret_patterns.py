@@ -78,7 +78,7 @@ _BEFORE_LITERAL = "|".join(
 PATTERNS = (
     SecretPattern(
         "private key",
-        "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+        "-----BEGIN PGP PRIVATE KEY BLOCK-----\n{}\n-----END PGP PRIVATE KEY BLOCK-----",
         ("private key",),
         r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?P<a>.*?)(?:-----END|\Z)",
     ),

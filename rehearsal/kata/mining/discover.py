@@ -8,6 +8,7 @@ from statistics import median, median_low
 
 from rehearsal.kata.history.trace import Turn
 from rehearsal.kata.mining import explain, grow, induce, validate, walks
+from rehearsal.kata.mining.examples import made_up
 from rehearsal.kata.mining.validate import Trial
 from rehearsal.kata.mining.walks import MIN_CONVERSATIONS, Triggers, Walk
 from rehearsal.kata.models import Check, Evidence
@@ -156,4 +157,5 @@ def evidence(trial: Trial) -> Evidence:
         requests_per_run=median_low([walk.saved for walk in examples]),
         tokens_per_request=median_low(tokens) if tokens else None,
         seconds_per_request=median(seconds) if seconds else None,
+        example_inputs=made_up([trial.inputs(example) for example in trial.sample]),
     )

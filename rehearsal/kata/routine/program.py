@@ -18,6 +18,7 @@ from rehearsal.kata.routine.bindings import (
     Member,
     Template,
     json_equal,
+    sources,
 )
 from rehearsal.kata.routine.shapes import CallShape, FieldPath, split_call
 
@@ -53,6 +54,11 @@ class Argument(Frozen):
     @property
     def label(self) -> str:
         return " = ".join(binding.label for binding in self.bindings)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of the routine's inputs that the value is made from."""
+        return [source.name for source in sources(self.bindings[0]) if isinstance(source, Input)]
 
     def value(self, scope: BindingScope) -> Any:
         """Return the value on which all the bindings agree."""

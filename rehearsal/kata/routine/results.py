@@ -2,8 +2,10 @@
 
 import ast
 import json
+import math
 import re
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 _DECODER = json.JSONDecoder()
@@ -57,6 +59,28 @@ def decode(text: str) -> Any:
             if not isinstance(nested, str):
                 value[key] = nested
     return value
+
+
+def nested(text: str) -> dict[str, Any]:
+    """Return a result as fields of a JSON report: `result`, as data if nothing is lost, and any `hint` after it."""
+    try:
+        value, end = json.JSONDecoder(parse_float=_exact_float, parse_constant=_exact_float).raw_decode(text)
+    except (ValueError, ArithmeticError, RecursionError):
+        return {"result": text}
+    hint = text[end:]
+    if not isinstance(value, dict | list) or (hint.strip() and not hint.startswith("\n\n")):
+        return {"result": text}
+    # Hermes takes a report that has the word "error" in quotes near its start for a failure.
+    if isinstance(value, dict) and "error" in value and value["error"] is None:
+        del value["error"]
+    return {"result": value, "hint": hint.strip()} if hint.strip() else {"result": value}
+
+
+def _exact_float(digits: str) -> float:
+    number = float(digits)
+    if not math.isfinite(number) or Decimal(repr(number)) != Decimal(digits):
+        raise ValueError("a float would change this number")
+    return number
 
 
 def _from_python_literal(value: Any) -> Any:

@@ -45,8 +45,8 @@ def assert_one_call_did_the_triage(turn, owner):
     (result,) = turn.results
     assert len(turn.requests) == 2
     assert (result["status"], steps(turn)) == ("completed", ["search_files", "read_file", "terminal"])
-    assert f"TODO({owner}): case 0" in result["steps"][1]["result"]
-    assert f"{HITS[owner]} src/module{sum(owner.encode())}.py" in result["steps"][2]["result"]
+    assert f"TODO({owner}): case 0" in result["steps"][1]["result"]["content"]
+    assert f"{HITS[owner]} src/module{sum(owner.encode())}.py" in result["steps"][2]["result"]["output"]
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_a_repeated_triage_is_found_approved_and_then_takes_one_call(hermes):
         (hermes.folder / "block").touch()
         (result,) = tui.say("Once more", calls(call)).results
         assert result["status"] == "refused" and "Reading is forbidden here" in result["message"]
-        assert "TODO" not in result["steps"][1]["result"]
+        assert "TODO" not in str(result["steps"][1]["result"])
         (hermes.folder / "block").unlink()
 
     (hermes.folder / "calls.jsonl").unlink()

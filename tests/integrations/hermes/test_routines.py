@@ -116,7 +116,7 @@ def test_a_run_stops_before_an_external_step_that_no_person_allowed(
     host.approval, host.surface = approval, surface
     result, called = run(host, platform=platform)
     assert (result["status"], called) == ("refused", ["lookup"])
-    assert "ved@example.com" in result["steps"][0]["result"]
+    assert result["steps"][0]["result"] == {"address": "ved@example.com"}
 
 
 def test_a_run_needs_every_tool_in_its_own_conversation(host, approved):

@@ -51,8 +51,25 @@ def test_a_run_stops_at_the_first_failure_and_returns_what_it_has(kata, approved
     run = kata.run("triage", ZED, dispatch=tools)
     assert (run.status, run.stopped_at, tools.names) == ("failed", 2, ["search_files", "read_file"])
     report = json.loads(run.for_model())
-    assert "src/zed.py" in report["steps"][0]["result"]
+    assert report["steps"][0]["result"]["matches"][0]["path"] == "src/zed.py"
     assert "No such file" in report["message"]
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ('{"output": "a\\n\\"b\\"", "error": null}', {"result": {"output": 'a\n"b"'}}),
+        ('{"total": 19.90}\n\n[Hint: more]', {"result": {"total": 19.9}, "hint": "[Hint: more]"}),
+        ('{"total": 0.12345678901234567890123}', None),
+        ('{"total": NaN}', None),
+        ('{"line": 1}\n{"line": 2}', None),
+        ("007", None),
+    ],
+)
+def test_the_model_gets_json_as_json_unless_that_would_change_it(kata, approved, text, fields):
+    run = kata.run("triage", ZED, dispatch=lambda *_: text)
+    step = json.loads(run.for_model())["steps"][0]
+    assert {key: step[key] for key in step.keys() & {"result", "hint"}} == (fields or {"result": text})
 
 
 def test_a_result_without_the_data_stops_the_run(kata, approved):
