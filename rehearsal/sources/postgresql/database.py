@@ -8,6 +8,7 @@ import psycopg
 import sqlalchemy as sa
 
 from rehearsal.errors import RehearsalError
+from rehearsal.sources.postgresql import sql_ascii
 from rehearsal.sources.postgresql.compiler import PostgreSQLCompiler
 from rehearsal.sources.postgresql.session import PostgreSQLSession, error_name
 from rehearsal.sources.server.address import Address
@@ -44,6 +45,17 @@ SELECT set_config('search_path', concat_ws(', ', current_setting('search_path'),
     WHERE extnamespace <> 'pg_catalog'::regnamespace)), true)
 """
 
+# A time limit that is meant for all of the shop's queries is raised to ten minutes. One that was set for this
+# user or in the URL is meant for us, and stands.
+_TIME_LIMITS = """
+SELECT set_config(name, '10min', true) FROM pg_settings
+WHERE CASE WHEN name IN ('statement_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout')
+    THEN setting::int BETWEEN 1 AND 600000 END AND source NOT IN ('user', 'database user', 'client')
+"""
+
+# A foreign key's action is noticed by the server's count of written rows. Only a superuser may turn that on.
+_COUNTING = "SELECT set_config('track_counts', 'on', true) WHERE current_setting('is_superuser') = 'on'"
+
 # The advisory lock ends with the transaction, so recovery also waits for a commit that is still under way.
 _WRITING = f"""
 SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s';
@@ -63,8 +75,8 @@ _TROUBLES: dict[str, Trouble] = {
     "25006": "read_only",
     "53100": "full",
 }
-# The classes of error whose messages quote no value.
-_SAFE_TO_REPEAT = ("08", "0A", "25", "3F", "42", "53", "54", "55", "57", "58")
+# The errors whose messages quote no value. The last two quote the bytes of one character.
+_SAFE_TO_REPEAT = ("08", "0A", "25", "3F", "42", "53", "54", "55", "57", "58", "22021", "22P05")
 
 
 class PostgreSQL(Server):
@@ -106,7 +118,10 @@ class PostgreSQL(Server):
             raise RehearsalError(
                 "server_too_old", f"{self.location} is too old. Use PostgreSQL {_OLDEST} or later."
             )
-        session.query(f"SET TRANSACTION ISOLATION LEVEL {_TRANSACTIONS[mode]}; {_SETTINGS} {_OPERATORS}")
+        if sql_ascii.is_used_by(session.raw):
+            sql_ascii.carry_bytes(session.raw)
+        isolation = f"SET TRANSACTION ISOLATION LEVEL {_TRANSACTIONS[mode]}"
+        session.query(f"{isolation}; {_TIME_LIMITS}; {_SETTINGS} {_OPERATORS}; {_COUNTING}")
         if mode == "lock":
             session.query(_WRITING)
 

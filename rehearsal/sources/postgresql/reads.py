@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.sources.base import Expression
+from rehearsal.sources.postgresql import sql_ascii
 from rehearsal.sources.server.locks import RowLock
 from rehearsal.sources.server.reads import ServerReads
 from rehearsal.sources.server.sql import Sql, bound, cast
@@ -34,7 +35,8 @@ class PostgreSQLReads(ServerReads):
         return query
 
     def row_hash(self, cells: Sequence[Expression]) -> Expression:
-        text = sa.func.convert_to(cast(sa.func.row(*cells), "text"), Sql("'UTF8'"))
+        encoding = "'SQL_ASCII'" if sql_ascii.is_used_by(self.session.raw) else "'UTF8'"
+        text = sa.func.convert_to(cast(sa.func.row(*cells), "text"), Sql(encoding))
         return Sql("('x' || left(encode(sha256(", text, "), 'hex'), 16))::bit(64)::bigint")
 
     def spare_keys(self, table: Table, column: str, count: int) -> list[int]:

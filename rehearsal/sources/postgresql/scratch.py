@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from rehearsal.cells import Row
-from rehearsal.shop.schema import Table
+from rehearsal.shop.schema import Column, Table
 from rehearsal.sources.base.session import double_quote
 from rehearsal.sources.server.scratch import ScratchTables
 from rehearsal.sources.server.session import ServerSession
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from rehearsal.sources.postgresql.session import PostgreSQLSession
 
 _LOAD_BATCH = 10_000
+_UNVALIDATED_DOMAINS = "SELECT 1 FROM pg_constraint WHERE contypid <> 0 AND NOT convalidated LIMIT 1"
 
 
 class PostgreSQLScratchTables(ScratchTables):
@@ -56,17 +58,35 @@ class PostgreSQLScratchTables(ScratchTables):
         return original, constraint
 
     def load(self, table: Table, rows: Sequence[Row]) -> None:
-        session = self.session
+        insert = self._insert_from_source if self._has_unvalidated_domains else self._insert_values
         columns = [column for column in table.columns if not column.generated]
-        names = [column.name for column in columns]
+        self.session.query("SET LOCAL rehearsal.loading = 'on'")
+        insert(table, columns, rows)
+        self.session.query("SET LOCAL rehearsal.loading = 'off'")
+
+    @cached_property
+    def _has_unvalidated_domains(self) -> bool:
+        return bool(self.session.query(_UNVALIDATED_DOMAINS))
+
+    def _insert_values(self, table: Table, columns: Sequence[Column], rows: Sequence[Row]) -> None:
+        """Send the rows' values to the scratch table."""
+        session, names = self.session, [column.name for column in columns]
         clause, written = session.table(table), table.getter(names)
-        session.query("SET LOCAL rehearsal.loading = 'on'")
         for start in range(0, len(rows), _LOAD_BATCH):
             batch = [written(row) for row in rows[start : start + _LOAD_BATCH]]
             with session.stage(columns, batch, 0) as staged:
                 cells = sa.select(*(staged.c[f"c{n}"] for n in range(len(columns))))
                 session.connection.execute(clause.insert().from_select(names, cells))
-        session.query("SET LOCAL rehearsal.loading = 'off'")
+
+    def _insert_from_source(self, table: Table, columns: Sequence[Column], rows: Sequence[Row]) -> None:
+        """Copy the rows within the server. A value that has its domain's type already is not checked again."""
+        source, names = self.session.on_real_tables, [column.name for column in columns]
+        addresses = source.writes.locate(table, rows)
+        real = source.table_with(table, addresses.columns)
+        with source.stage(addresses.columns, addresses.rows, 0) as staged:
+            match = [real.c[column.name] == staged.c[f"c{n}"] for n, column in enumerate(addresses.columns)]
+            cells = sa.select(*(real.c[name] for name in names)).where(*match)
+            source.connection.execute(self.session.table(table).insert().from_select(names, cells))
 
     def unique_clashes(self, table: Table, source: ServerSession) -> Iterator[tuple[str, Sequence[Row]]]:
         for index in self.session.details[table.name].indexes:

@@ -36,6 +36,7 @@ WHERE l.mode = 'AccessExclusiveLock' AND c.relkind IN ('r', 'p', 'v', 'm') AND c
 
 
 class PostgreSQLSession(ServerSession):
+    writes: PostgreSQLWrites
     scratch_tables: PostgreSQLScratchTables
 
     def __init__(self, connection: sa.Connection, mode: SessionMode) -> None:
@@ -69,6 +70,13 @@ class PostgreSQLSession(ServerSession):
         details = self.details[table.name]
         kind = OnlyTable if details.inherited else sa.TableClause
         return kind(quoted(details.name), *columns, schema=quoted(details.schema))
+
+    def table_name(self, clause: sa.TableClause) -> str:
+        """Return the name, as the `Schema` has it, of a table that `table` returned."""
+        if self.mode == "scratch":
+            return self.scratch_tables.original_names(clause.name, "")[0]
+        place = (clause.schema, clause.name)
+        return next(name for name, details in self.details.items() if (details.schema, details.name) == place)
 
     @contextmanager
     def stage(self, columns: Sequence[Column], rows: Sequence[Row], keys: int) -> Iterator[sa.FromClause]:

@@ -8,11 +8,14 @@ import sqlalchemy as sa
 from rehearsal.cells import Cell
 from rehearsal.shop.schema import Column
 from rehearsal.sources.base import Expression
+from rehearsal.sources.postgresql import sql_ascii
 from rehearsal.sources.server import coercion
 from rehearsal.sources.server.sql import Sql, bound, cast
 from rehearsal.sources.server.values import ServerValues
 
 _BITS = {"smallint": 16, "integer": 32, "bigint": 64}
+# These types show a name that may be overloaded, and then cannot read it back.
+_OVERLOADABLE = ("regproc", "regoper")
 
 
 class PostgreSQLValues(ServerValues):
@@ -24,7 +27,11 @@ class PostgreSQLValues(ServerValues):
         if column.type == "money":
             # As text, money would be written in the server's locale.
             stored = cast(stored, "numeric")
-        return cast(stored, "text")
+        text = cast(stored, "text")
+        if column.type in _OVERLOADABLE:
+            found_again = Sql(f"to_{column.type}(", text, ") IS NOT NULL")
+            return sa.case((found_again, text), else_=cast(cast(stored, "oid"), "text"))
+        return text
 
     def literal(self, value: Cell, column: Column) -> Expression:
         text = None if value is None else _as_text(value)
@@ -42,6 +49,8 @@ class PostgreSQLValues(ServerValues):
         if column.type == "uuid":
             return coercion.uuid(value)
         text = coercion.text(value)
+        if isinstance(value, str) and sql_ascii.is_used_by(self.session.raw):
+            text = value if sql_ascii.can_store(value) else None
         if text is None or "\0" in text:
             return None
         if column.kind == "text":
@@ -69,6 +78,9 @@ def from_text(text: Expression, column: Column) -> Expression:
     """Return an expression that converts a cell's text to the column's type."""
     if column.type == "money":
         text = cast(text, "numeric")
+    if column.type == "regclass":
+        # A cast from text takes only a name, and the value of a table that has been dropped is a number.
+        return sa.func.regclassin(sa.func.textout(text))
     return cast(text, _without_length(column.type))
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.dialects.postgresql import array
 from rehearsal.cells import Row
 from rehearsal.shop.schema import Column, Event, Reference, Table
 from rehearsal.sources.base.writes import EditT, Rejected, RowAddresses
+from rehearsal.sources.postgresql import preconditions
 from rehearsal.sources.postgresql.handover import Handover
 from rehearsal.sources.server.sql import Sql
 from rehearsal.sources.server.writes import ServerWrites
@@ -24,6 +25,10 @@ _ROWS_CHANGED = "SELECT coalesce(sum(n_tup_upd + n_tup_del), 0) FROM pg_stat_xac
 
 class PostgreSQLWrites(ServerWrites):
     session: "PostgreSQLSession"
+
+    def __init__(self, session: "PostgreSQLSession") -> None:
+        super().__init__(session)
+        self._allowed: set[tuple[str, Event]] = set()
 
     def split_into_rounds(self, edits: Sequence[EditT]) -> Sequence[Sequence[EditT]]:
         handover = Handover(self.session, edits, self._key_actions())
@@ -52,6 +57,9 @@ class PostgreSQLWrites(ServerWrites):
 
     def execute(self, statements: Sequence[Any]) -> list[int]:
         """Send the statements as one, since foreign keys act only when a statement ends."""
+        events = self._events(statements)
+        for table, event in events:
+            self._check_allowed(table, event)
         steps = [
             statement.returning(Sql("1").label("one")).cte(f"rehearsal_{n}")
             for n, statement in enumerate(statements)
@@ -64,7 +72,38 @@ class PostgreSQLWrites(ServerWrites):
         surplus = self._rows_changed() - before - meant
         if surplus > 0:
             raise Rejected(f"a foreign key's action would change {surplus:,} more rows", unique=False)
+        if surplus < 0 and self.session.mode == "lock":
+            # The count missed our own rows, so it would have missed a cascade's.
+            for table, event in events:
+                if self._sets_off_key(table, event):
+                    raise preconditions.uncounted(table)
         return written
+
+    def _events(self, statements: Sequence[Any]) -> list[tuple[str, Event]]:
+        """Return the table and the kind of each update and delete."""
+        return [
+            (self.session.table_name(statement.table), "update" if statement.is_update else "delete")
+            for statement in statements
+            if not statement.is_insert
+        ]
+
+    def _check_allowed(self, table: str, event: Event) -> None:
+        """Raise if the real table could not take this kind of write, or if its effects could not be checked."""
+        if (table, event) in self._allowed:
+            return
+        if self.session.mode == "scratch":
+            preconditions.require_replica_identity(self.session, table, event)
+        if self._sets_off_key(table, event):
+            preconditions.require_row_counts(self.session, table)
+        self._allowed.add((table, event))
+
+    def _sets_off_key(self, table: str, event: Event) -> bool:
+        """Return whether some foreign key has an action for this kind of write to its parent."""
+        return any(
+            key.parent == table and event in events
+            for details in self.session.details.values()
+            for key, events in details.key_actions.items()
+        )
 
     def _rows_changed(self) -> int:
         """Count the real rows that this transaction has updated or deleted, a cascade's among them."""

@@ -57,8 +57,7 @@ class Server(Database):
     @contextmanager
     def copy(self, folder: Path) -> Iterator[Copy]:
         with self._open("scratch") as scratch:
-            source = self.session_class(scratch.connection, "read")
-            yield ServerCopy(source, scratch)
+            yield ServerCopy(scratch.on_real_tables, scratch)
 
     def lock(self) -> AbstractContextManager[Session]:
         return self._open("lock")

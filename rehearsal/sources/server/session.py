@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import sqlalchemy as sa
 from sqlalchemy.sql import visitors
@@ -35,6 +36,11 @@ class ServerSession(Session):
         super().__init__(connection)
         self.raw: Any = connection.connection.driver_connection
         self.mode = mode
+
+    @cached_property
+    def on_real_tables(self) -> Self:
+        """A session that reads the real tables, in this same transaction."""
+        return type(self)(self.connection, "read")
 
     def query(self, sql: str) -> list[Any]:
         """Run SQL that has no parameters, so that a % in a name is only a %, and return any rows."""

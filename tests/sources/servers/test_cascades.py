@@ -104,7 +104,9 @@ def test_rows_that_refer_to_each_other_are_restored(workspace, shop):
     assert merged_and_undone(workspace, shop, merges((1, 2)), query, value="take") == [(20,)]
 
 
-def test_a_write_that_overlooks_a_child_cannot_take_it_along(shop):
+@pytest.mark.parametrize("track_counts", ["on", "off"])
+def test_a_write_that_overlooks_a_child_cannot_take_it_along(shop, monkeypatch, track_counts):
+    monkeypatch.setenv("PGOPTIONS", f"-c track_counts={track_counts}")
     with open_database(shop.run(notes("CASCADE")).location).lock() as session:
         mapped = Shop(session.schema, detect.complete(ShopMapping(), session.schema))
         session.start_locking(mapped)
