@@ -14,6 +14,7 @@ from rehearsal.cli import context
 from rehearsal.cli.app import build
 from rehearsal.errors import RehearsalError
 from rehearsal.render.text import safe_lines
+from rehearsal.sources.passwords import labels_password
 
 
 def main(
@@ -50,7 +51,12 @@ def _run(arguments: list[str]) -> int:
         return _fail(error.code, error.for_commands(context.prefix()), 1)
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", context.settings.program)
-        return _fail("usage", f"{_usage_problem(error)}\nSee: {where} --help", 2)
+        problem = _usage_problem(error)
+        if _may_repeat_password(problem, arguments):
+            problem = (
+                "Some arguments are wrong. They may hold a password, so they are not repeated. Quote a URL."
+            )
+        return _fail("usage", f"{problem}\nSee: {where} --help", 2)
     except (KeyboardInterrupt, typer.Abort):
         context.note("")
         return _fail("interrupted", f"Interrupted. `{context.prefix()} plans` shows what was recorded.", 130)
@@ -70,6 +76,14 @@ def _usage_problem(error: typer.TyperException) -> str:
     if isinstance(error, typer.BadParameter) and error.param is None and error.param_hint is None:
         return error.message
     return error.format_message()
+
+
+def _may_repeat_password(message: str, arguments: list[str]) -> bool:
+    """Return whether a usage error quotes a URL or a password, or a word that may have been cut off from one."""
+    for n, argument in enumerate(arguments):
+        if "://" in argument or labels_password(argument):
+            return any(word in message for word in arguments[n:] if not word.startswith("--"))
+    return False
 
 
 def _fail(code: str, message: str, status: int) -> int:

@@ -19,6 +19,7 @@ from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import copies, open_database
 from rehearsal.sources.base import Database, Session
+from rehearsal.sources.passwords import may_hold_password
 
 # These report an outcome, or that the ledger itself cannot be written.
 _NOT_REFUSALS = ("ledger_unavailable", "receipt_not_recorded", "outcome_unknown")
@@ -85,9 +86,10 @@ class Context:
             if source.name == name:
                 return source
         others = f"These are: {listed((source.name for source in known), 20)}." if known else "None is."
+        typed = "that: give its name, not its URL" if may_hold_password(str(name)) else repr(str(name)[:80])
         raise RehearsalError(
             "unknown_source",
-            f"No database is connected as {str(name)[:80]!r}. {others}",
+            f"No database is connected as {typed}. {others}",
             NextStep("connect"),
         )
 

@@ -3,35 +3,33 @@
 import importlib
 import os
 import re
+from contextlib import suppress
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from rehearsal.errors import RehearsalError
+from rehearsal.sources.passwords import labels_password, may_hold_password
 
 if TYPE_CHECKING:
-    from rehearsal.sources.base import Database
+    import sqlalchemy as sa
 
-# A mistyped URL or a driver's own connection string must not be taken for a path, which an error would repeat.
-_ADDRESS = re.compile(r"[\w+]{2,}://|^[^/\\]{2,}:.*@|:[^/\\]*@|\b(password|pwd)\s*=", re.IGNORECASE)
+    from rehearsal.sources.base import Database
 
 
 def open_database(location: str | os.PathLike[str], password_env: str | None = None) -> "Database":
     """Return the database at a path or a SQLAlchemy URL. Nothing is connected to yet."""
-    import sqlalchemy as sa
-
     from rehearsal.sources.sqlite import SQLite
 
-    if not isinstance(location, str) or not _ADDRESS.search(location) or os.path.isfile(location):  # noqa: PTH113
+    # A mistyped URL must not be taken for a path, which an error would repeat.
+    if not isinstance(location, str) or not may_hold_password(location) or os.path.isfile(location):  # noqa: PTH113
         return SQLite(location)
-    try:
-        url = sa.make_url(location.strip())
-    except (sa.exc.ArgumentError, ValueError):
-        # The text may hold a password, so neither it nor the parser's error is repeated.
-        raise RehearsalError(
-            "invalid_source", "That URL cannot be read. Write it as dialect://user@host:port/database."
-        ) from None
+    url = _parse_url(location.strip())
     backend = url.get_backend_name()
     if backend == "sqlite":
+        if labels_password(location) and not os.path.isfile(url.database or ""):  # noqa: PTH113
+            raise RehearsalError(
+                "invalid_source", "Give a SQLite database as its file's path, with no password."
+            )
         return SQLite.from_url(url)
     if backend in ("postgresql", "postgres"):
         _require("psycopg", extra="postgresql")
@@ -45,6 +43,20 @@ def open_database(location: str | os.PathLike[str], password_env: str | None = N
         return MySQL(url, password_env)
     raise RehearsalError(
         "invalid_source", f"{backend} is not supported. Use SQLite, PostgreSQL, MySQL or MariaDB."
+    )
+
+
+def _parse_url(text: str) -> "sa.URL":
+    """Parse a URL. It may hold a password, so an error repeats neither it nor the parser's words."""
+    import sqlalchemy as sa
+
+    # Where a password has an @ of its own, the parser takes the rest of it for the host.
+    if not re.search(r"://[^/:]*:[^@/]*@.*@", text):
+        with suppress(sa.exc.ArgumentError, ValueError):
+            return sa.make_url(text)
+    raise RehearsalError(
+        "invalid_source",
+        "That URL cannot be read. Write it as dialect://user@host:port/database. In a password, write @ as %40.",
     )
 
 
@@ -70,4 +82,6 @@ def default_name(source: str) -> str:
             source = make_url(source).database or ""
         except (exc.ArgumentError, ValueError):
             source = ""
+    if labels_password(source):
+        return "shop"
     return re.sub(r"[^\w.-]+", "-", anyascii(PurePath(source).stem)).strip("._-")[:60] or "shop"

@@ -15,6 +15,7 @@ from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
 from rehearsal.render.text import Section, command, operand
 from rehearsal.sources import default_name
+from rehearsal.sources.passwords import labels_password
 from rehearsal.wording import counted
 from rehearsal.workspace import Workspace
 
@@ -43,7 +44,7 @@ def _list(workspace: Workspace, _: Line) -> Report:
 def _add(workspace: Workspace, line: Line) -> Report:
     options = line.options
     is_url = "://" in line.subject
-    if is_url and re.search(r"://[^/@:]*:[^@]*@|[?&]password=", line.subject):
+    if labels_password(line.subject) or re.search(r":/*[^/@:]*:[^@]*@|^[^/]*:[^/]*@", line.subject):
         raise RehearsalError(
             "password_typed",
             "Hermes keeps what you type, so leave the password out of the URL. Put it in an environment "

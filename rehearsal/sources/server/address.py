@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
 from rehearsal.errors import NextStep, RehearsalError
+from rehearsal.sources.passwords import labels_password
 
 _url_passwords: dict[str, str] = {}
 """Passwords that came inside a URL, by location. They last as long as this process."""
@@ -25,6 +26,11 @@ class Address:
         password = given.pop("password", url.password)
         if url.query.keys() - given.keys() - {"password"} or given.keys() - set(options):
             raise _invalid(f"This URL takes only these options, each once: {', '.join(sorted(options))}.")
+        if _has_misplaced_password(url, given):
+            raise _invalid(
+                "A password or an option seems to be in the wrong part of this URL. Write it as "
+                "dialect://user@host:port/database?option=value&option=value, and leave the password out."
+            )
         if password_env is not None and not re.fullmatch(r"[A-Za-z_]\w*", password_env, re.ASCII):
             raise RehearsalError(
                 "invalid_source",
@@ -36,6 +42,8 @@ class Address:
         self.location = sa.URL.create(
             url.get_backend_name(), self.user, None, self.host, self.port, self.database, given
         ).render_as_string()
+        self.is_plain = _is_plain(url, given)
+        """Whether each part looks like a name. Any other may be a name and a password, run together."""
         self._variable = password_env
         self._url_password = password
 
@@ -46,7 +54,7 @@ class Address:
         if self._variable not in os.environ:
             raise RehearsalError(
                 "password_missing",
-                f"The password for {self.location} comes from the environment variable {self._variable}, "
+                f"The database's password comes from the environment variable {self._variable}, "
                 "which is not set. Set it and try again.",
             )
         return os.environ[self._variable]
@@ -63,6 +71,27 @@ class Address:
         elif not host.startswith("/"):
             host = host.lower()
         return f"{dialect}://{host}:{port}/{self.database}"
+
+
+def _has_misplaced_password(url: sa.URL, options: Mapping[str, str]) -> bool:
+    """Return whether a wrong separator has left a password, or what could be one, inside another part."""
+    parts = [url.username or "", url.host or "", url.database or "", *options.values()]
+    # PostgreSQL's `options` is itself a list of name=value.
+    values = [value for name, value in options.items() if name != "options"]
+    return (
+        any(map(labels_password, parts))
+        or any(re.search("[;&?=]", value) for value in values)
+        or not re.fullmatch(r"[\w.:%,-]*", url.host or "")
+    )
+
+
+def _is_plain(url: sa.URL, options: Mapping[str, str]) -> bool:
+    values = [value for name, value in options.items() if name != "options"]
+    return bool(
+        re.fullmatch(r"[\w.$@-]*", url.username or "")
+        and re.fullmatch(r"[\w.$-]*", url.database or "")
+        and all(re.fullmatch(r"[\w.,/~@-]*", value) for value in values)
+    )
 
 
 def _invalid(message: str) -> RehearsalError:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from rehearsal.errors import NextStep, RehearsalError
+from rehearsal.errors import RehearsalError
 from rehearsal.sources.base import Copy, Database, Session
 from rehearsal.sources.server import failures
 from rehearsal.sources.server.address import Address
@@ -22,6 +22,11 @@ LOCK_SECONDS = 3
 """How long to wait for a lock. It is short, because the shop's own writers can queue behind us."""
 IDLE_SECONDS = 120
 """How long the server keeps the locks of an application that has gone silent."""
+
+_UNREPEATED = (
+    "the connection failed. The URL is not repeated, since its user, database or options have unusual characters "
+    "and may hold a password"
+)
 
 
 class Server(Database):
@@ -64,10 +69,8 @@ class Server(Database):
 
     @contextmanager
     def _open(self, mode: SessionMode) -> Iterator[ServerSession]:
-        password = self.address.password()
+        raw = self._log_in()
         try:
-            raw = self.connect(password)
-            self.address.remember_password()
             try:
                 with self._wrap(raw) as connection:
                     session = self.session_class(connection, mode)
@@ -80,15 +83,24 @@ class Server(Database):
         except (sa.exc.DBAPIError, self.driver_error) as error:
             raise self._explain(getattr(error, "orig", error)) from None
 
+    def _log_in(self) -> Any:
+        """Return a new connection of the driver's, or raise a refusal that repeats no password."""
+        try:
+            raw = self.connect(self.address.password())
+        except self.driver_error as error:
+            trouble, cause = self.diagnose(error)
+            if self.address.is_plain:
+                raise failures.refusal(trouble, self.location, cause, self.password_places) from None
+            # The server's words would repeat the names that it was given.
+            raise failures.refusal(trouble, "that URL", _UNREPEATED, self.password_places) from None
+        self.address.remember_password()
+        return raw
+
     def _explain(self, error: Exception) -> RehearsalError:
         """Return a driver's error as a refusal that names the tables, the cause and the next step."""
         trouble, cause = self.diagnose(error)
         subject = self.location if trouble == "unreachable" else failures.subject(self.location, error)
-        cause = f"Cannot use {subject}: {cause.rstrip('.')}."
-        if trouble == "password":
-            step = NextStep("give_password", detail=self.password_places)
-            return RehearsalError("password_missing", cause, step)
-        return failures.refusal(trouble, cause)
+        return failures.refusal(trouble, subject, cause, self.password_places)
 
     @contextmanager
     def _wrap(self, raw: Any) -> Iterator[sa.Connection]:

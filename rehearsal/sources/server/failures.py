@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 from weakref import WeakKeyDictionary
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError, listed
 
 Trouble = Literal[
     "password",
@@ -63,7 +63,10 @@ def subject(location: str, error: BaseException) -> str:
     return f"{'table' if len(names) == 1 else 'tables'} {listed(names)} of {location}"
 
 
-def refusal(trouble: Trouble, cause: str) -> RehearsalError:
-    """Return the error for any trouble but a password, with its advice."""
+def refusal(trouble: Trouble, subject: str, cause: str, password_places: str) -> RehearsalError:
+    """Return the error that says what could not be used, why, and what to do."""
+    sentence = f"Cannot use {subject}: {cause.rstrip('.')}."
+    if trouble == "password":
+        return RehearsalError("password_missing", sentence, NextStep("give_password", detail=password_places))
     code, advice = _ADVICE[trouble]
-    return RehearsalError(code, f"{cause} {advice}")
+    return RehearsalError(code, f"{sentence} {advice}")

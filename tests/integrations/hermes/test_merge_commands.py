@@ -203,6 +203,8 @@ def test_a_path_is_taken_as_people_type_it(host, workspace, tmp_path, file, type
         ("add missing.db", "missing.db"),
         ("add ~nobody-here/a\0b", "a"),
         ("add postgresql://me:hunter2@localhost/shop", "--password-env"),
+        ("add postgresql://me@localhost/shop;PWD=hunter2", "--password-env"),
+        ("add me:hunter2@localhost/shop", "--password-env"),
         ("review nothing", "`/rehearsal list`"),
         ("recover", "nothing to recover"),
         ("list", "/rehearsal add PATH"),

@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from rehearsal import RehearsalError
+from rehearsal.cli import main
 from support.shops import apply, merges
 
 WORD = "hunter2zz"
@@ -121,12 +122,54 @@ def closed_port():
         ("jdbc:{dialect}://{host}/shop?password={word}", "invalid_source"),
         ("me:{word}@{host}/shop", "invalid_source"),
         ("dbname=shop password={word}", "invalid_source"),
+        ("{dialect}://me@{host}/shop&password={word}", "invalid_source"),
+        ("{dialect}://me@{host}/shop;PWD={word}", "invalid_source"),
+        ("{dialect}://me@{host}/shop%3Fpassword%3D{word}", "invalid_source"),
+        ("{dialect}://me;password={word}@{host}/shop", "invalid_source"),
+        ("{dialect}://me@{host}/shop?sslmode=disable;pw={word}", "invalid_source"),
+        ("{dialect}://me@{host}/shop?charset=utf8?pw={word}", "invalid_source"),
+        ("{dialect}://me@{host}/shop?options=password={word}", "invalid_source"),
+        ("{dialect}://me:a@{host}/{word}?b@{host}/shop", "invalid_source"),
+        ("{dialect}://me@{host}/shop&pasword={word}", "source_unavailable"),
+        ("{dialect}://me@{host}/shop:{word}", "source_unavailable"),
+        ("{dialect}://me;{word}@{host}/shop", "source_unavailable"),
+        ("{dialect}://me%3A{word}@{host}/shop", "source_unavailable"),
+        ("sqlite:///shop.db&password={word}", "invalid_source"),
+        ("PGPASSWORD={word} psql shop", "invalid_source"),
+        ("mysql -u me -p{word} shop", "invalid_source"),
+        ("me/{word}@{host}/shop", "invalid_source"),
         ("oracle://me:{word}@{host}/shop", "invalid_source"),
     ],
 )
 def test_no_error_repeats_a_password(workspace, closed_port, dialect, location, code):
     location = location.format(dialect=dialect, word=WORD, host=f"127.0.0.1:{closed_port}")
     assert refusal(workspace, location).code == code
+
+
+def test_a_server_that_repeats_a_mistyped_name_is_not_quoted(workspace, empty):
+    assert refusal(workspace, f"{empty.location}&pw={WORD}").code == "source_missing"
+    assert refusal(workspace, empty.location.replace("@", f";{WORD}@")).code == "password_missing"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["add", "{url}&password={word}"],
+        ["add", "{url}", "password={word}"],
+        ["add", "{url}?password=a", "{word}"],
+        ["add", "shop", "{url}?password={word}"],
+        ["inspect", "{url}?password={word}"],
+        ["{url}?password={word}"],
+    ],
+)
+def test_the_command_line_repeats_no_misplaced_password(tmp_path, capsys, closed_port, words):
+    url = f"postgresql://me@127.0.0.1:{closed_port}/shop"
+    places = ["--home", str(tmp_path / "home")]
+    with pytest.raises(SystemExit) as ended:
+        main([*places, *(word.format(url=url, word=WORD) for word in words)])
+    assert ended.value.code in (1, 2)
+    assert WORD not in "".join(capsys.readouterr())
+    assert not holding(tmp_path)
 
 
 @pytest.mark.parametrize(("extra", "driver"), [("postgresql", "psycopg"), ("mysql", "pymysql")])
