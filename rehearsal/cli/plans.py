@@ -24,7 +24,7 @@ def propose(
     name: context.Name,
     file: Annotated[
         str | None,
-        typer.Argument(metavar="FILE", help="A proposal as JSON or CSV; - reads standard input."),
+        typer.Argument(metavar="FILE", help="A proposal as JSON, CSV or .xlsx; - reads standard input."),
     ] = None,
     found: Annotated[bool, typer.Option("--found", help="Propose the likely groups of `find`.")] = False,
     by: context.By = None,

@@ -32,6 +32,8 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def unguarded(cell: str) -> str:
     """Return a cell's text without the apostrophes that `csv_text` put in."""
+    if "'" not in cell:
+        return cell
     return _INNER_GUARD.sub("", cell.removeprefix("'"))
 
 

@@ -7,13 +7,13 @@ from charset_normalizer import from_bytes
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Office document",
+    b"\xd0\xcf\x11\xe0": "an old Office file (.xls or .doc), or one with a password",
     b"\x1f\x8b": "compressed",
     b"SQLite format 3": "a SQLite database",
     b"{\\rtf": "rich text",
     b"%PDF": "a PDF",
 }
-_FENCED = re.compile(r"\s*```\w*(.*[\r\n])```\s*", re.DOTALL)
+_FENCED = re.compile(r"\s*+```\w*+(.*[\r\n])```\s*+", re.DOTALL)
 _CURLY_QUOTES = re.compile("[“”„‘’]")
 _SAVE_AGAIN = "Save it as plain UTF-8 text (in a spreadsheet, as CSV)"
 

@@ -33,7 +33,12 @@ def test_a_sheet_reads_the_same_however_it_was_saved(encoding, delimiter, newlin
         "keep,remove\n1E+00,2\n1.20E+01,é3\n１,7\n",
         f"```csv\n{SHEET}```\n",
         "keep,remove,merge\n1,2,yes\n1,7,TRUE\n4,5,no\n4,6,\n12,é3,x\n",
+        "Keep?,Remove,Merge?\n1,2,yes\n1,7,y\n4,5,no\n12,é3,x\n",
+        "keep,remove,MERGE (y/n),same email,merge notes\n1,2,y,no,\n1,7,y,yes,ok\n4,5,n,,\n12,é3,y,no,\n",
+        "keep,keep_name,remove,remove name,why_keep,orders\n1,Al,2,Al,older,0\n1,,7,,,3\n12,,é3,,,1\n",
+        SHEET + ",\n" * 300_000,
     ],
+    ids=lambda text: ascii(text[:40]),
 )
 def test_a_sheet_reads_the_same_however_it_was_edited(text):
     assert read_proposal(text.encode(), "-") == TWO_MERGES
@@ -92,7 +97,21 @@ def test_the_reader_undoes_the_writers_neutralising():
         ("{“merges”: []}", "curly"),
         ('[{"keep": 1}]', "one object"),
         ("[" * 100_000, "nested"),
-        ('{"a":' * 20 + "1" + "}" * 20, "nested"),
+        ('{"merges": [' + "[]," * 400_000, "more lists and objects"),
+        ('{"merges": [{"keep": 1.5}]}', "1.5 is not"),
+        ("keep,remvoe\n1,2\n", "it has 'keep', 'remvoe'"),
+        ("keep,remove,Mrege\n1,2,\n", "'Mrege' looks like merge"),
+        ("keep,remove,Don't merge\n1,2,yes\n", "looks like merge"),
+        ("keep,remove,OK to merge?\n1,2,no\n", "'OK to merge?' looks like merge"),
+        ("keep,remove,merge,Merge (final)\n1,2,yes,no\n", "'Merge (final)' holds yes or no"),
+        ("keep,remove,Approved\n1,2,no\n3,4,maybe\n", "'Approved' holds yes or no"),
+        ("keep,remove,Zusammenführen\n1,2,x\n3,4\n", "'Zusammenführen' holds yes or no"),
+        ("keep,remove,\n1,2,no\n", "column 3, which has no heading, holds"),
+        ("keep,remove,Remove 2\n1,2,7\n", "'Remove 2' looks like a second remove"),
+        ("keep,remove,reasons\n1,2,same\n", "'reasons' looks like reason"),
+        ("keep,remove,Take email\n1,2,2\n", "Delete the column 'Take email'"),
+        ("keep,remove,re-assign\n1,2,0\n", "cannot carry reassign"),
+        (b"\xd0\xcf\x11\xe0...", "(.xls"),
     ],
     ids=lambda value: ascii(value[:30]),
 )
@@ -103,8 +122,12 @@ def test_a_bad_proposal_is_refused_with_its_cause(data, cause):
     assert cause in error.message
 
 
-def test_a_proposal_over_the_limit_is_refused():
-    assert refusal(b" " * (MAX_PROPOSAL_BYTES + 1)).code == "too_large"
+@pytest.mark.parametrize(
+    ("start", "unit", "times"),
+    [(b"", b" ", MAX_PROPOSAL_BYTES + 1), (b"keep,remove\n", b"1,2\n", 200_001)],
+)
+def test_a_proposal_over_a_limit_is_refused(start, unit, times):
+    assert refusal(start + unit * times).code == "too_large"
 
 
 def test_json_keeps_every_digit_of_a_key_written_with_a_fraction():
