@@ -1,18 +1,20 @@
 """A proposal: which customers to merge, and nothing else."""
 
-import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr, ValidationError
+from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr, ValidationError, field_validator
 
-from rehearsal.errors import RehearsalError, invalid
+from rehearsal.errors import RehearsalError, invalid, listed
 from rehearsal.models import Key, Model
 
 MAX_MERGES = 50_000
 MAX_CUSTOMERS = 100
 MAX_BYTES = 16 * 2**20
 MAX_REASON = 2000
+_MAX_FIELDS = 2000
 
 _Key = StrictInt | StrictStr
 
@@ -25,7 +27,12 @@ class Merge(Model):
     keep: Annotated[_Key, Field(description="The key of the customer that stays.")]
     remove: Annotated[
         tuple[_Key, ...],
-        Field(min_length=1, max_length=MAX_CUSTOMERS - 1, description="The keys of its duplicates."),
+        Field(
+            min_length=1,
+            max_length=MAX_CUSTOMERS - 1,
+            fail_fast=True,
+            description="The keys of its duplicates.",
+        ),
     ]
     take: Annotated[
         dict[str, _Key], Field(description="For a column, the customer whose value it ends with.")
@@ -45,27 +52,87 @@ class Merge(Model):
 class Proposal(Model):
     merges: Annotated[tuple[Merge, ...], Field(min_length=1, max_length=MAX_MERGES)]
 
+    @field_validator("merges", mode="before")
+    @classmethod
+    def _stop_at_first_fault(cls, merges: object) -> object:
+        """Check one merge at a time, so that refusing a huge proposal costs no more than its first fault."""
+        if isinstance(merges, str | bytes | Mapping) or not isinstance(merges, Iterable):
+            return merges
+        items = list(islice(merges, MAX_MERGES + 1))
+        if len(items) > MAX_MERGES:
+            raise ValueError(f"at most {MAX_MERGES:,} merges fit in a proposal")
+        valid: list[Merge] = []
+        seen: set[object] = set()
+        size = 0
+        for item in items:
+            try:
+                merge = Merge.model_validate(few_fields(item))
+            except ValidationError:
+                # Pydantic finds the fault again, and says where it is.
+                return [*valid, item]
+            valid.append(merge)
+            size += _size(merge)
+            if size > MAX_BYTES:
+                raise _too_large(f"more than the limit of {MAX_BYTES // 2**20} MiB")
+            expected = len(seen) + len(merge.customers)
+            seen.update(merge.customers)
+            if len(seen) < expected:
+                refuse_repeats(valid)
+        return valid
+
 
 def parse(proposal: Proposal | Mapping[str, Any]) -> Proposal:
+    """Return a valid proposal, or refuse it."""
     if isinstance(proposal, Proposal):
         proposal = proposal.model_dump()
-    merges = proposal.get("merges") if isinstance(proposal, Mapping) else None
+    merges = proposal.get("merges")
     if isinstance(merges, list | tuple) and len(merges) > MAX_MERGES:
         raise _too_large(f"{len(merges):,} merges, and the limit is {MAX_MERGES:,}")
     try:
-        parsed = Proposal.model_validate(proposal)
-        size = len(json.dumps(parsed.model_dump(exclude_defaults=True), ensure_ascii=False).encode())
+        return Proposal.model_validate(few_fields(proposal))
     except ValidationError as error:
         raise invalid("invalid_proposal", "proposal", error, _SHAPE) from None
+
+
+def few_fields(content: object) -> object:
+    """Return an object, or refuse it if it or its `take` has thousands of fields.
+
+    Pydantic would build an error for each of them.
+    """
+    if isinstance(content, Mapping):
+        take = content.get("take")
+        if len(content) > _MAX_FIELDS or (isinstance(take, Mapping) and len(take) > _MAX_FIELDS):
+            raise RehearsalError("invalid_proposal", f"An object has over {_MAX_FIELDS:,} fields. {_SHAPE}")
+    return content
+
+
+def refuse_repeats(merges: Iterable[Merge]) -> None:
+    """Refuse merges that use a customer more than once."""
+    uses = Counter(key for merge in merges for key in merge.customers)
+    if repeated := [str(key)[:80] for key, count in uses.items() if count > 1]:
+        raise RehearsalError(
+            "invalid_proposal",
+            f"The proposal uses customer {listed(repeated)} more than once. Put all the duplicates of one "
+            "person in one merge.",
+        )
+
+
+def _size(merge: Merge) -> int:
+    """Return a merge's size as JSON. One whose texts alone are past the limit is not written out."""
+    parts = (*merge.customers, *merge.take, *merge.take.values())
+    try:
+        characters = sum(map(len, map(str, parts)))
+        return (
+            characters
+            if characters > MAX_BYTES
+            else len(merge.model_dump_json(exclude_defaults=True).encode())
+        )
     except ValueError:
         raise RehearsalError("invalid_proposal", f"The proposal holds unreadable text. {_SHAPE}") from None
-    if size > MAX_BYTES:
-        raise _too_large(f"{size / 2**20:.1f} MiB, and the limit is {MAX_BYTES // 2**20} MiB")
-    return parsed
 
 
 def checked_reason(reason: object) -> str:
-    """Why a person did something, fit for the record."""
+    """Return a person's reason, fit for the record, or refuse an empty or overlong one."""
     if not isinstance(reason, str) or not reason.strip() or len(reason) > MAX_REASON:
         raise RehearsalError("reason_required", f"Say why, in up to {MAX_REASON:,} characters.")
     return reason.strip().encode(errors="backslashreplace").decode()

@@ -12,7 +12,7 @@ from pydantic import Field, StrictInt, StrictStr, ValidationError
 from rehearsal.agent import SCHEMAS_FILE
 from rehearsal.errors import invalid
 from rehearsal.models import Model, Tier
-from rehearsal.proposal import Proposal
+from rehearsal.proposal import Proposal, few_fields
 from rehearsal.render.text import Section
 
 _Database = Annotated[str, Field(max_length=200, description="A name from rehearsal_databases.")]
@@ -91,7 +91,7 @@ def parse(name: str, given: object) -> Model:
     """Return a tool call's validated arguments, or refuse them without repeating their values."""
     model = TOOLS[name]
     try:
-        return model.model_validate({} if given is None else given)
+        return model.model_validate({} if given is None else few_fields(given))
     except ValidationError as error:
         advice = (
             f"{name} takes {', '.join(model.model_fields) or 'no arguments'}; see its schema. "

@@ -3,7 +3,6 @@
 Each copies the source, has `drafting` work out the changes, has `rehearse` run and check them, and stores the result.
 """
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,7 +20,7 @@ from rehearsal.plans import rehearse, status, store, views
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.rehearse import RehearsalRun, Rehearsed, Request
 from rehearsal.plans.store import PlanRow
-from rehearsal.proposal import Merge, Proposal, parse
+from rehearsal.proposal import Merge, Proposal, parse, refuse_repeats
 from rehearsal.registry import connect, key_map, pairs
 from rehearsal.registry.context import Context, SourceConfig, connected
 from rehearsal.rules.conflicts import in_order
@@ -36,14 +35,11 @@ from rehearsal.sources import reader
 def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapping[str, Any]) -> Plan:
     """Rehearse a proposal's merges, and store the plan."""
     source, typed = context.source(name), parse(proposal).merges
-    _refuse_repeats(typed)
     with rehearse.start(context, source, []) as run:
-        rows = _customer_rows(run, typed)
-        if missing := [key for merge in typed for key in merge.customers if key not in rows]:
-            raise reader.unknown(run.shop, missing)
+        rows = _existing_rows(run, typed)
         stored_keys = {key: run.shop.key_of(row) for key, row in rows.items()}
         merges = [_as_stored(run.shop, merge, stored_keys) for merge in typed]
-        _refuse_repeats(merges)
+        refuse_repeats(merges)
         _check_takes(run.shop, merges, actor)
         rows = {stored_keys[key]: row for key, row in rows.items()}
         made = _rehearse_merges(context, run, merges, rows)
@@ -216,6 +212,17 @@ def _customer_rows(run: RehearsalRun, merges: Sequence[Merge]) -> dict[Key, Row]
     return reader.customers(run.shop, run.reader, (key for merge in merges for key in merge.customers))
 
 
+def _existing_rows(run: RehearsalRun, merges: Sequence[Merge]) -> dict[Key, Row]:
+    """The customers' rows, read in batches so that a million unknown keys are refused at the first."""
+    rows: dict[Key, Row] = {}
+    for start in range(0, len(merges), 200):
+        batch = merges[start : start + 200]
+        rows |= _customer_rows(run, batch)
+        if missing := [key for merge in batch for key in merge.customers if key not in rows]:
+            raise reader.unknown(run.shop, missing)
+    return rows
+
+
 def _as_stored(shop: Shop, merge: Merge, stored_keys: Mapping[Key, Key]) -> Merge:
     """The merge with its keys and columns as the source writes them."""
     keys = tuple([stored_keys[key] for key in merge.customers])
@@ -250,16 +257,6 @@ def _check_takes(shop: Shop, merges: Sequence[Merge], actor: Actor) -> None:
             fields.refuse_for_model(merge)
         else:
             fields.takes(merge)
-
-
-def _refuse_repeats(merges: Sequence[Merge]) -> None:
-    uses = Counter(str(key) for merge in merges for key in merge.customers)
-    if repeated := [key[:80] for key, count in uses.items() if count > 1]:
-        raise RehearsalError(
-            "invalid_proposal",
-            f"The proposal uses customer {listed(repeated)} more than once. Put all the duplicates of one "
-            "person in one merge.",
-        )
 
 
 def _split_withdrawn(

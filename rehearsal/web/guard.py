@@ -9,9 +9,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rehearsal.web.wire import refusal
+from rehearsal.web.wire import oversized, refusal
 
-MAX_BODY_BYTES = 2 * 2**20
 CSRF_HEADER = "X-CSRF-Token"
 
 _LOCKED_PAGE = Path(__file__).with_name("hosts") / "locked.html"
@@ -117,9 +116,4 @@ def _oversized(request: Request) -> Response | None:
     """Refuse a large body by its declared length, to which the server holds it."""
     if "transfer-encoding" in request.headers:
         return refusal(411, "length_required", "Send the request with a Content-Length.")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        message = (
-            f"A request may hold {MAX_BODY_BYTES // 2**20} MiB. Select fewer, or use `rehearsal propose`."
-        )
-        return refusal(413, "too_large", message)
-    return None
+    return oversized(request)

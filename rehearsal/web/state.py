@@ -88,7 +88,7 @@ class _Route(APIRoute):
 
         async def handler(request: Request) -> Response:
             try:
-                return await handle(request)
+                return wire.oversized(request) or await handle(request)
             except RehearsalError as error:
                 return wire.refused(error)
             except RequestValidationError as error:

@@ -7,11 +7,13 @@ import json
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, StrictStr
 from pydantic_core import to_jsonable_python
 
 from rehearsal.errors import RehearsalError
+
+MAX_BODY_BYTES = 2 * 2**20
 
 _TAG = "$int"
 _LARGEST_EXACT = 2**53 - 1
@@ -54,6 +56,14 @@ def reply(value: object, status: int = 200) -> Response:
 
 def refusal(status: int, code: str, message: str, **more: object) -> Response:
     return reply({"error": {"code": code, "message": message, **more}}, status)
+
+
+def oversized(request: Request) -> Response | None:
+    """Refuse a request whose declared length is past the limit, before its body is read."""
+    if int(request.headers.get("content-length", 0)) <= MAX_BODY_BYTES:
+        return None
+    message = f"A request may hold {MAX_BODY_BYTES // 2**20} MiB. Select fewer, or use `rehearsal propose`."
+    return refusal(413, "too_large", message)
 
 
 def refused(error: RehearsalError) -> Response:

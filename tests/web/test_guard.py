@@ -1,7 +1,8 @@
 import httpx
 import pytest
 
-from rehearsal.web.guard import CSRF_HEADER, MAX_BODY_BYTES
+from rehearsal.web.guard import CSRF_HEADER
+from rehearsal.web.wire import MAX_BODY_BYTES
 
 
 @pytest.fixture

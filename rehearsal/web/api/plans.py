@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import Query, Response
-from pydantic import Json
+from pydantic import Field, Json
 
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Conflict, Plan, Status
@@ -24,7 +24,7 @@ _SCRIPTS = {"deletion": sample.DELETION_ONLY, "orders": sample.WITH_ORDERS, "sta
 
 class Merge(Body):
     keep: Key
-    remove: list[Key]
+    remove: Annotated[list[Key], Field(fail_fast=True)]
     take: dict[str, Key] = {}  # noqa: RUF012
 
 
@@ -33,7 +33,7 @@ class Rehearsal(Body):
 
 
 class Selection(Rehearsal):
-    merges: list[Merge]
+    merges: Annotated[list[Merge], Field(fail_fast=True)]
 
 
 class Undo(Rehearsal):
