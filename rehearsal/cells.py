@@ -15,7 +15,8 @@ MASK = "(secret)"
 EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 _PREVIEW = 2000
-_FALSE = frozenset({"", "0", "f", "false", "n", "no", "off"})
+_ZERO_DATE = "0000-00-00"
+_FALSE = frozenset({"0", "f", "false", "n", "no", "off"})
 
 
 def same(a: object, b: object) -> bool:
@@ -30,14 +31,19 @@ def exact(rows: Iterable[Row | None]) -> Iterator[bytes]:
 
 
 def blank(value: Cell) -> bool:
-    """Whether a value says nothing. Zero says something."""
-    return value is None or (isinstance(value, str | bytes) and not value.strip())
+    """Whether a value is empty: NULL, white space or a zero date. The number zero is not."""
+    if isinstance(value, str):
+        return not value.strip() or value.startswith(_ZERO_DATE)
+    return value is None or (isinstance(value, bytes) and not value.strip())
 
 
 def truthy(value: Cell) -> bool:
+    """Whether a flag is on, or a date is set."""
     if isinstance(value, bytes):
         return any(value)
-    return value.strip().lower() not in _FALSE if isinstance(value, str) else bool(value)
+    if isinstance(value, str):
+        return not blank(value) and value.strip().lower() not in _FALSE
+    return bool(value)
 
 
 def number(value: Cell) -> Decimal | None:

@@ -12,6 +12,7 @@ Value = int | float | str | None
 """A cell, ready to show. It is the user's text: escape it for wherever it goes."""
 
 Scope = Literal["database", "touched"]
+Basis = Literal["declared", "measured", "guessed", "profile", "given", "saved"]
 Tier = Literal["likely", "review"]
 Status = Literal[
     "ready", "needs_review", "blocked", "empty", "superseded", "stale",
@@ -74,6 +75,16 @@ class TableInfo(Model):
     secret: tuple[str, ...]
 
 
+class Fact(Model):
+    """One entry of the mapping in force, and how it is known."""
+
+    subject: str
+    """Where it stands in the mapping, such as `orders.total` or `columns.points`."""
+    value: str
+    basis: Basis
+    why: str
+
+
 class Inspection(Model):
     source: Source
     totals: Totals
@@ -84,6 +95,7 @@ class Inspection(Model):
     """Columns that look like references, and that a plan will ask about."""
     inert: tuple[str, ...]
     """The objects accepted through `allow_inert`."""
+    facts: tuple[Fact, ...] = ()
 
 
 class Customer(Model):

@@ -8,6 +8,8 @@ answer no, so that a person is asked.
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from anyascii import anyascii
@@ -166,6 +168,21 @@ def date_readings(value: object) -> list[tuple[int, int, int]]:
     orders = _orders(numbers, months, day_first="." in written)
     readings = [(_year(year), int(month), int(day)) for year, month, day in orders]
     return [(y, m, d) for y, m, d in dict.fromkeys(readings) if 1 <= m <= 12 and 1 <= d <= 31]
+
+
+def moments(value: object) -> list[datetime]:
+    """Each instant that a date, a time or a count of seconds since 1970 may mean. With no zone it is UTC."""
+    written = plain(value).strip()
+    if re.fullmatch(r"\d{9,10}(\d{3})?", written):
+        return [datetime.fromtimestamp(int(written[:10]), UTC)]
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(written.removesuffix(" UTC"))
+        return [moment if moment.tzinfo else moment.replace(tzinfo=UTC)]
+    found = []
+    for reading in date_readings(value):
+        with suppress(ValueError):
+            found.append(datetime(*reading, tzinfo=UTC))
+    return found
 
 
 def _orders(numbers: list[str], months: set[int], *, day_first: bool) -> list[tuple[str, str, str]]:

@@ -24,6 +24,8 @@ class StoredTable(NamedTuple):
     """The columns that hold a customer's key."""
     natural_key: tuple[str, ...] = ()
     """The key, if it is one column with a meaning of its own, such as a card's number."""
+    amounts: tuple[str, ...] = ()
+    """The columns in which two equal numbers may together be twice as much."""
 
     @property
     def masker(self) -> Masker:

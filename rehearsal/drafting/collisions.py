@@ -1,84 +1,83 @@
-"""Two rows that would share a unique key, or a flag that only one may carry."""
+"""Two rows that would share a unique key, or tie a customer to the same thing twice."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 
 from rehearsal import cells
+from rehearsal.drafting.defaults import DEMOTED, Defaults
 from rehearsal.drafting.graph import Graph, Node
-from rehearsal.drafting.probe import Probe, lowered
+from rehearsal.drafting.probe import Probe
 from rehearsal.errors import listed
 from rehearsal.models import Key, Side
 from rehearsal.ops.changes import changed
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
-from rehearsal.shop import vocabulary
-from rehearsal.shop.schema import Table
-from rehearsal.shop.shop import Shop
+from rehearsal.shop.mapping import ShopMapping
+from rehearsal.shop.schema import Reference, Table
 from rehearsal.sources.base import Session
 
-DEMOTED = "no longer the default: another row is"
 
+def settle(
+    graph: Graph, scratch: Session, conflicts: ConflictCollector, then: Callable[[Table], None]
+) -> None:
+    """Settle table after table, parents first, until a dropped row no longer moves any other.
 
-def settle(graph: Graph, scratch: Session, questions: ConflictCollector) -> None:
-    """Settle table after table, parents first, until a dropped row no longer moves any other."""
+    `then` is called after each table, before its changes reach the rows that refer to it.
+    """
     graph.propagate()
     while graph.unsettled:
         name = next(iter(graph.unsettled))
         table = graph.shop.table(name)
         if table is not graph.shop.customers:
-            Collisions(graph, table, questions).settle(scratch)
+            Collisions(graph, table, conflicts).settle(scratch)
+            then(table)
         del graph.unsettled[name]
         graph.propagate()
 
 
-def content(shop: Shop, table: Table) -> list[str]:
-    """The columns that say something."""
-    ignored = table.server_set.union(shop.surrogate(table))
-    return [name for name in table.names if name not in ignored]
-
-
 class Collisions:
-    def __init__(self, graph: Graph, table: Table, questions: ConflictCollector) -> None:
+    """The collisions among the rows of one table."""
+
+    def __init__(self, graph: Graph, table: Table, conflicts: ConflictCollector) -> None:
         self._graph = graph
         self._shop = shop = graph.shop
         self._table = table
-        self._questions = questions
+        self._conflicts = conflicts
         self._nodes = list(graph.nodes[table.name].values())
         self._references = [reference for reference in shop.followed if reference.table == table.name]
-        links = [shop.link(reference) for reference in self._references]
-        self._standing = next((link.collision for link in links if link.collision), None)
-        self._flags = {flag for link in links for flag in link.exclusive or ()}
-        self._content = content(shop, table)
-        self._is_amount = partial(vocabulary.is_amount, table.name)
-        fixed = {*shop.linking_columns(table.name), *shop.secrets.get(table.name, ())}
-        fixed.update(name for unique in table.uniques for name in unique.columns)
-        self._counters = [
-            column.name
-            for column in table.columns
-            if column.name in self._content
-            and column.name not in fixed
-            and (column.kind in ("integer", "decimal", "float", "any") or self._is_amount(column.name))
-            and vocabulary.is_additive(column.name)
-        ]
+        answers = [shop.link(reference).collision for reference in self._references]
+        self._standing = next((answer for answer in answers if answer not in (None, "ask")), None)
+        self._always_ask = "ask" in answers
+        self._defaults = Defaults(graph, table, conflicts)
+        ignored = table.server_set.union(shop.surrogate(table))
+        self._content = [name for name in table.names if name not in ignored]
+        fixed = {name for unique in table.uniques for name in unique.columns} | self._defaults.flags
+        fixed.update(name for reference in self._references for name in shop.link(reference).unique or ())
+        self._numbers = [name for name in shop.numeric_columns(table) if name not in fixed]
+        self._quantities = [name for name in shop.quantities(table) if name not in fixed]
 
     def settle(self, scratch: Session) -> None:
-        written = {name for reference in self._references for name in reference.columns} | self._flags
-        at_risk = [u for u in self._table.uniques if not u.plain or written.intersection(u.columns)]
+        table, flags = self._table, {*self._defaults.flags, *self._defaults.suspected}
+        written = {
+            name for reference in self._references for name in reference.columns
+        } | self._defaults.flags
+        at_risk = [
+            unique for unique in table.uniques if not unique.plain or written.intersection(unique.columns)
+        ]
         # Equal values collide under any collation. Settling those first leaves the database few rows to refuse.
         for unique in at_risk:
-            flagged = any(
-                n in self._flags or vocabulary.is_default_flag(self._table.column(n)) for n in unique.columns
-            )
-            if unique.plain and not flagged and self._table.server_set.isdisjoint(unique.columns):
+            if unique.plain and (flags | table.server_set).isdisjoint(unique.columns):
                 for first, *rest in self._equal(unique.columns):
                     for other in rest:
                         self._collide(first.final, other, f"the same {listed(unique.columns)}")
-        self._demote()
-        while at_risk and (clashes := Probe(scratch, self._table).clashes(self._nodes, self._siblings)):
+        for reference in self._references:
+            self._settle_repeats(reference)
+        self._defaults.demote(self._nodes)
+        probe = Probe(scratch, table, self._defaults.suspected)
+        while at_risk and (clashes := probe.clashes(self._nodes, self._siblings)):
             for mover, message, blocker, demotion in clashes:
                 if mover.dropped or (blocker and blocker.dropped):
                     continue
-                if demotion and self._table is not self._shop.orders:
+                if demotion and table is not self._shop.orders:
                     self._graph.set(mover, demotion, mover.merges, DEMOTED)
                 elif blocker:
                     kept, other = sorted((blocker, mover), key=Node.precedence)
@@ -87,9 +86,23 @@ class Collisions:
                     return
                 else:
                     self._graph.pin(mover, f"{self._describe(mover)} cannot move: {message}.")
-            self._demote()
+            self._defaults.demote(self._nodes)
+
+    def _settle_repeats(self, reference: Reference) -> None:
+        """Settle the rows that come to repeat what the mapping calls `unique`. An older repeat is left alone."""
+        unique = self._shop.link(reference).unique
+        if not unique:
+            return
+        columns = (*reference.columns, *unique)
+        before = self._table.getter(columns)
+        for first, *rest in self._equal(columns):
+            own = before(first.old)
+            for other in rest:
+                if before(other.old) != own and reference in other.links and reference in first.links:
+                    self._collide(first.final, other, f"the same {listed(columns)}", optional=reference)
 
     def _equal(self, columns: tuple[str, ...]) -> Iterator[list[Node]]:
+        """Each group of rows that will have the same values in these columns, the kept customer's first."""
         key, groups = self._table.getter(columns), defaultdict(list)
         for node in self._nodes:
             if not node.dropped and None not in (value := key(node.new)):
@@ -106,32 +119,8 @@ class Collisions:
         }
         return [other for other in found if other is not node and not other.dropped]
 
-    def _demote(self) -> None:
-        """Worked out afresh each time, since the row that kept a flag may since have been dropped."""
-        if not self._flags:
-            return
-        table, live = self._table, sorted((n for n in self._nodes if not n.dropped), key=Node.precedence)
-        wanted: dict[Node, dict[str, cells.Cell]] = defaultdict(dict)
-        for reference in self._references:
-            for flag in self._shop.link(reference).exclusive or ():
-                holders: dict[Node, Node] = {}
-                for node in live:
-                    value, parent = node.old[table.position[flag]], node.links.get(reference)
-                    if (
-                        parent
-                        and cells.truthy(value)
-                        and holders.setdefault(parent.final, parent) is not parent
-                    ):
-                        wanted[node][flag] = lowered(table, flag, value)
-        for node in live:
-            if wanted.get(node) != node.demoted:
-                # A row stays where it is when the kept customer takes the value that it refers to.
-                above = dict.fromkeys(merge for parent in node.links.values() for merge in parent.merges)
-                node.demoted, node.own = wanted.get(node), node.merges or tuple(above)
-                node.note = DEMOTED if node.demoted else ""
-                self._graph.refresh(node)
-
-    def _collide(self, kept: Node, other: Node, shared: str) -> None:
+    def _collide(self, kept: Node, other: Node, shared: str, optional: Reference | None = None) -> None:
+        """Leave one of two rows. With `optional`, only that reference's entry in the mapping objects to both."""
         graph, table = self._graph, self._table
         merges = tuple(dict.fromkeys((*other.merges, *kept.merges)))
         if table is self._shop.orders:
@@ -140,20 +129,30 @@ class Collisions:
             return
         said = table.getter(self._content)
         differing = changed(self._content, *(said(self._undemoted(node)) for node in (kept, other)))
-        counters = [name for name in self._counters if self._adds(name, kept, other)]
-        # Equal balances do not say the same thing: together they are twice as much.
-        amounts = [n for n in counters if self._is_amount(n) and cells.number(other.new[table.position[n]])]
-        if any(map(vocabulary.is_currency, differing)):
-            counters = []
-        if not differing and not amounts:
+        counters = self._counters(self._quantities, kept, other)
+        # Equal numbers may not say the same thing: together they are twice as much.
+        equal = self._equal_numbers(self._quantities, differing, other)
+        if self._standing == "sum" and not counters:
+            # A person said that this table has something to add up, and every number in it was taken for a setting.
+            counters, equal = [], self._equal_numbers(self._numbers, differing, other)
+        if not differing and not equal and not self._always_ask:
             graph.drop(other, kept, merges, f"says the same as {self._describe(kept)}, which stays")
             return
-        standing = None if self._standing == "sum" and not counters else self._standing
-        choice = standing or self._ask(kept, other, shared, merges, [*differing, *amounts], counters)
+        if set(differing).intersection(self._shop.columns_meaning(table, "currency")):
+            counters = []
+        choice: str | None = self._standing
+        if choice == "sum" and not counters:
+            choice, counters = None, ([] if differing else equal)
+        if choice is None or self._conflicts.is_decided(
+            self._id(kept, other), "collision", [kept.old, other.old]
+        ):
+            choice = self._ask(kept, other, shared, merges, differing, equal, counters, optional)
+        if choice == "both":
+            return
         if choice == "take":
             kept, other = other, kept
         note = f"collides with {self._describe(kept)}, which stays"
-        if choice == "sum" and counters:
+        if choice == "sum":
             positions = {name: table.position[name] for name in counters}
             sums = {name: cells.add([kept.new[n], other.new[n]]) for name, n in positions.items()}
             graph.set(kept, sums, merges, f"{listed(counters)} of {self._describe(other)} added")
@@ -161,14 +160,38 @@ class Collisions:
         graph.drop(other, kept, merges, note)
 
     def _undemoted(self, node: Node) -> cells.Row:
+        """The row as it will be, but with its default flags as they were."""
         if not node.demoted:
             return node.new
         pairs = zip(self._table.names, node.old, node.new, strict=True)
         return tuple(old if name in node.demoted else new for name, old, new in pairs)
 
-    def _adds(self, name: str, *nodes: Node) -> bool:
-        values = [value for node in nodes if (value := node.new[self._table.position[name]]) is not None]
-        return bool(values) and all(cells.number(value) is not None for value in values)
+    def _equal_numbers(self, columns: Sequence[str], differing: Sequence[str], node: Node) -> list[str]:
+        """Those of the columns in which both rows have one number other than zero."""
+        table = self._table
+        alike = (name for name in columns if name not in differing)
+        return [name for name in alike if self._shop.number(table, name, node.new[table.position[name]])]
+
+    def _counters(self, columns: Sequence[str], kept: Node, other: Node) -> list[str]:
+        """The columns that `sum` adds up. A level, such as a rating, is among them only if no other is."""
+        shop, table = self._shop, self._table
+        counters = []
+        for name in columns:
+            values = [
+                value for node in (kept, other) if (value := node.new[table.position[name]]) is not None
+            ]
+            numbers = {shop.number(table, name, value) for value in values}
+            # One 0 and one 1 may well be a flag.
+            maybe_flag = (
+                numbers == {0, 1} and shop.meaning(table, name) != "amount" and self._standing != "sum"
+            )
+            if numbers and None not in numbers and not maybe_flag:
+                counters.append(name)
+        return [name for name in counters if shop.meaning(table, name) != "level"] or counters
+
+    def _id(self, kept: Node, other: Node) -> str:
+        rows = self._conflicts.hash([self._table.identity(kept.old), self._table.identity(other.old)])
+        return conflict_id("collision", self._table.name, rows[:10])
 
     def _ask(
         self,
@@ -176,35 +199,46 @@ class Collisions:
         other: Node,
         shared: str,
         merges: tuple[Key, ...],
-        columns: list[str],
+        differing: Sequence[str],
+        equal: list[str],
         counters: list[str],
+        optional: Reference | None,
     ) -> str | None:
-        table = self._table
+        shop, table = self._shop, self._table
         first, second = self._describe(kept), self._describe(other)
-        effects = {
-            "keep": f"Keep {first}, and drop {second}.",
-            "take": f"Keep {second}, and drop {first}.",
-        }
+        effects = {"keep": f"Keep {first}, and drop {second}.", "take": f"Keep {second}, and drop {first}."}
         if counters:
             effects["sum"] = f"Keep {first}, add the other's {listed(counters)} to it, and drop {second}."
-        login = any(vocabulary.is_username(n) or vocabulary.is_credential(n) for n in table.names)
-        owners = [p for node in (kept, other) for p in node.links.values() if p.table is self._shop.customers]
-        rows = self._questions.hash([table.identity(kept.old), table.identity(other.old)])
-        return self._questions.ask(
-            conflict_id("collision", table.name, rows[:10]),
+        rule = shop.link(optional or self._references[0])
+        saves = {choice: ShopMapping(references=(rule.saying(collision=choice),)) for choice in effects}
+        message = f"Two rows of {table.name} would have {shared}, and only one can stay."
+        if equal and not differing and not set(equal).intersection(shop.columns_meaning(table, "amount")):
+            effects["setting"] = (
+                f"{listed(equal)} counts nothing: equal rows are one, now and in later plans."
+            )
+            saves["setting"] = ShopMapping(columns={f"{table.name}.{name}": "setting" for name in equal})
+        if optional:
+            message = f"Two rows of {table.name} would have {shared}, so the customer would be listed twice."
+            effects["both"] = "Keep both rows."
+            saves["both"] = ShopMapping(references=(rule.saying(unique=()),))
+        if shop.holds_credentials(table.name) or shop.columns_meaning(table, "username", "password"):
+            message += " The login in the dropped row stops working, and its sessions and tokens go with it."
+        owners = [p for node in (kept, other) for p in node.links.values() if p.table is shop.customers]
+        return self._conflicts.ask(
+            self._id(kept, other),
             "collision",
-            f"Two rows of {table.name} would have {shared}, and only one can stay."
-            + " The login in the dropped row stops working." * login,
+            message,
             effects,
             evidence=[kept.old, other.old],
             merge=merges[0] if merges else None,
-            customers=list(dict.fromkeys(self._shop.key_of(owner.old) for owner in owners)) or merges,
+            customers=list(dict.fromkeys(shop.key_of(owner.old) for owner in owners)) or merges,
             table=table.name,
-            columns=list(dict.fromkeys(columns)),
+            columns=[*differing, *equal],
             sides=[
-                Side(label=f"{first} (keep)", values=self._shop.shown(table, kept.old)),
-                Side(label=f"{second} (take)", values=self._shop.shown(table, other.old)),
+                Side(label=f"{first} (keep)", values=shop.shown(table, kept.old)),
+                Side(label=f"{second} (take)", values=shop.shown(table, other.old)),
             ],
+            saves=saves,
         )
 
     def _describe(self, node: Node) -> str:

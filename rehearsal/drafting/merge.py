@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from rehearsal import cells, rules
 from rehearsal.cells import Row
-from rehearsal.drafting import access, collisions, self_links, undeclared
+from rehearsal.drafting import collisions, self_links, undeclared
+from rehearsal.drafting.access import Access
 from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, row_tags
 from rehearsal.drafting.graph import Graph, Node
 from rehearsal.errors import listed
@@ -80,7 +81,7 @@ class Merging:
         reader: Reader,
         merges: Sequence[Merge],
         rows: Mapping[Key, Row],
-        questions: ConflictCollector,
+        conflicts: ConflictCollector,
         doubted: Collection[tuple[Key, Key]] = (),
     ) -> None:
         """Reads every row that refers to one of the merges' customers."""
@@ -89,7 +90,7 @@ class Merging:
         self.graph = Graph(shop, reader)
         self.draft = Draft(impossible=self.graph.impossible)
         self._rows = rows
-        self._questions = questions
+        self._conflicts = conflicts
         self._fields = Fields(shop)
         self._identity = Identity(shop, doubted)
         keys = [key for merge in merges for key in merge.customers]
@@ -105,9 +106,9 @@ class Merging:
         """Ask every rule about one merge."""
         keep, *remove = map(self._customer, merge.customers)
         view = rules.Merge(keep, tuple(remove), MappingProxyType(merge.take), merge.reason)
-        self._identity.check(view, self._questions)
-        self.draft.forbidden += custom.consult(own, view, self.shop.customers.name, self._questions)
-        survivor = self._fields.settle(merge, self._rows, self._questions)
+        self._identity.check(view, self._conflicts)
+        self.draft.forbidden += custom.consult(own, view, self.shop.customers.name, self._conflicts)
+        survivor = self._fields.settle(merge, self._rows, self._conflicts)
         self.draft.forbidden += (Finding(message=text, merge=merge.keep) for text in survivor.forbidden)
         return survivor
 
@@ -117,23 +118,21 @@ class Merging:
             survivor, kept = self.judge(merge, own), self.nodes[merge.keep]
             kept.own = (merge.keep,)
             kept.donors = {name: self.nodes[key] for name, key in survivor.donors.items()}
-            if survivor.donors or survivor.sums:
-                graph.set(kept, survivor.sums, kept.own)
+            if survivor.donors or survivor.combined:
+                graph.set(kept, survivor.combined, kept.own)
             for rank, key in enumerate(merge.remove, 1):
                 self.nodes[key].rank = rank
                 note = f"merged into {merge.keep}" if merge.reassign else "deleted, with nothing moved"
                 graph.drop(self.nodes[key], kept if merge.reassign else None, kept.own, note)
         graph.propagate()
         self.draft.impossible += self._shared_targets()
-        self_links.settle(graph, [self.nodes[merge.keep] for merge in self.merges], self._questions)
-        access.settle(graph, self.nodes.values(), self._questions)
-        collisions.settle(graph, scratch, self._questions)
+        self_links.settle(graph, [self.nodes[merge.keep] for merge in self.merges], self._conflicts)
+        access = Access(graph, self._conflicts)
+        access.settle(self.nodes.values())
+        collisions.settle(graph, scratch, self._conflicts, then=access.settle_below)
         for merge in self.merges:
             self._remark(merge)
         self.draft.changes = list(graph.changes())
-        for reference in reversed(self.shop.followed):
-            if graph.nodes.get(reference.table):
-                self.draft.links[reference.table] = self.shop.link(reference)
         return self.draft
 
     def records(self, marks: Mapping[Key, str], mark: Callable[[Row], str]) -> Iterator[PlannedMerge]:
@@ -185,9 +184,7 @@ class Merging:
         shop, table, kept = self.shop, self.shop.customers, self.nodes[merge.keep]
         rows = {key: self._rows[key] for key in merge.customers}
         notes = list(self._fields.accounts.lost_logins(rows, kept.new))
-        if self._fields.accounts.is_closed(kept.new) and not all(
-            map(self._fields.accounts.is_closed, rows.values())
-        ):
+        if shop.is_closed(kept.new) and not all(map(shop.is_closed, rows.values())):
             notes.append(f"Customer {merge.keep} is kept, yet is marked as deleted or inactive.")
         if currency := shop.mapping.orders.currency:
             position = shop.orders.position[currency]

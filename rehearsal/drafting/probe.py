@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 from rehearsal import cells, normalize
 from rehearsal.cells import Cell, Row
+from rehearsal.drafting.defaults import lowered
 from rehearsal.drafting.graph import Node
 from rehearsal.ops import bisect
 from rehearsal.ops.changes import Change, changed
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.shop import vocabulary
 from rehearsal.shop.schema import Table
 from rehearsal.sources.base import Rejected, Session
 
-_OFF = {"t": "f", "true": "false", "y": "n", "yes": "no", "on": "off", "1": "0"}
-
 
 class Clash(NamedTuple):
+    """A row that the database will not move, with its objection and the row that is in the way."""
+
     mover: Node
     message: str
     blocker: Node | None = None
@@ -25,35 +25,26 @@ class Clash(NamedTuple):
     """Flags that the mover can give up, and then collide with nothing."""
 
 
-def lowered(table: Table, flag: str, value: Cell) -> Cell:
-    """A flag's off value, written as its on value is."""
-    if table.column(flag).nullable and any(
-        flag in unique.columns and unique.plain for unique in table.uniques
-    ):
-        return None
-    if isinstance(value, str):
-        off = _OFF.get(value.lower(), "")
-        return off.upper() if value.isupper() else off.title() if value.istitle() else off
-    return bytes(len(value)) if isinstance(value, bytes) else 0
-
-
-def _turn(node: Node) -> int:
-    """A row that only gives up a flag makes room, so it goes before any that moves."""
+def _move_order(node: Node) -> int:
+    """The sort key of a move. A row that only gives up a flag makes room, so it goes first."""
     written = changed(node.table.names, node.old, node.new) if node.demoted else ()
     return -1 if node.demoted and node.demoted.keys() >= set(written) else node.precedence()
 
 
 class Probe:
-    def __init__(self, session: Session, table: Table) -> None:
+    def __init__(self, session: Session, table: Table, flags: Sequence[str]) -> None:
+        """`flags` are the default flags, which a row may give up to get in."""
         self._session = session
+        self._flags = flags
         self._table = table
 
     def clashes(self, nodes: Sequence[Node], siblings: Callable[[Node], Sequence[Node]]) -> list[Clash]:
+        """Try to move the rows, and return each that a unique key refuses. Nothing stays written."""
         movers = [node for node in nodes if not node.dropped and not cells.same(node.new, node.old)]
         try:
             with self._session.savepoint(keep=False):
                 self._write([self._change(node.old, None) for node in nodes if node.dropped])
-                refused = dict(bisect.refused(sorted(movers, key=_turn), self._move))
+                refused = dict(bisect.refused(sorted(movers, key=_move_order), self._move))
                 return [
                     self._diagnose(
                         mover, message, [other for other in siblings(mover) if other not in refused]
@@ -69,12 +60,14 @@ class Probe:
 
     def _diagnose(self, mover: Node, message: str, others: list[Node]) -> Clash:
         table = self._table
+        values = dict(zip(table.names, mover.new, strict=True))
         flags = {
-            column.name: lowered(table, column.name, value)
-            for column, value in zip(table.columns, mover.new, strict=True)
-            if vocabulary.is_default_flag(column) and cells.truthy(value)
+            name: lowered(table, name, values[name]) for name in self._flags if cells.truthy(values[name])
         }
-        for demotion in [{name: off} for name, off in flags.items()] + [flags] * (len(flags) > 1):
+        demotions = [{name: off} for name, off in flags.items()]
+        if len(flags) > 1:
+            demotions.append(flags)
+        for demotion in demotions:
             row = tuple(demotion.get(name, value) for name, value in zip(table.names, mover.new, strict=True))
             if not self._attempt([self._change(mover.old, row)]):
                 return Clash(mover, message, demotion=demotion)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rehearsal.cells import Row
+from rehearsal.drafting import dependents
 from rehearsal.drafting.graph import Graph, Node
 from rehearsal.errors import listed
 from rehearsal.models import Side
@@ -12,23 +13,24 @@ from rehearsal.shop.schema import Reference
 _ACCEPT = "Leave the link as the merge makes it."
 
 
-def settle(graph: Graph, kept: Sequence[Node], questions: ConflictCollector) -> None:
+def settle(graph: Graph, kept: Sequence[Node], conflicts: ConflictCollector) -> None:
+    """Ask about each cycle among the customers, and each row that would link one to itself."""
     shop = graph.shop
     references = shop.referring(shop.customers.name)
     for reference in references:
         if reference.table == shop.customers.name:
             for cycle in _cycles(graph, reference, kept):
-                _ask_cycle(graph, reference, cycle, questions)
+                _ask_cycle(graph, reference, cycle, conflicts)
     for name in dict.fromkeys(reference.table for reference in references):
         if pair := shop.pair_links(shop.table(name)):
-            for node in graph.nodes[name].values():
+            for node in list(graph.nodes[name].values()):
                 a, b = (node.links.get(reference) for reference in pair)
                 if a and b and a is not b and a.final is b.final and not node.dropped:
-                    _ask_link(graph, node, a, b, questions)
+                    _ask_link(graph, node, a, b, conflicts)
 
 
 def _cycles(graph: Graph, reference: Reference, kept: Sequence[Node]) -> list[list[Node]]:
-    """Any new cycle passes through a kept customer, so walk up from all of them, a level at a time."""
+    """The cycles that a reference would make. A new one passes through a kept customer, so walk up from those."""
     table = graph.shop.customers
     upward, by_target = table.getter(reference.columns), Reference.own(table.name, reference.targets)
     above: dict[Node, Node | None] = {}
@@ -57,7 +59,7 @@ def _cycles(graph: Graph, reference: Reference, kept: Sequence[Node]) -> list[li
     return cycles
 
 
-def _ask_cycle(graph: Graph, reference: Reference, cycle: list[Node], questions: ConflictCollector) -> None:
+def _ask_cycle(graph: Graph, reference: Reference, cycle: list[Node], conflicts: ConflictCollector) -> None:
     shop, table = graph.shop, graph.shop.customers
     upward = table.getter(reference.columns)
     node = next((node for node in cycle if upward(node.new) != upward(node.old)), None)
@@ -67,7 +69,7 @@ def _ask_cycle(graph: Graph, reference: Reference, cycle: list[Node], questions:
     key, columns = shop.key_of(node.old), [n for n in reference.columns if n not in table.primary_key]
     clearable = bool(columns) and all(table.column(name).nullable for name in columns)
     clear = {"clear": f"Set customer {key}'s {listed(columns)} to NULL."} if clearable else {}
-    choice = questions.ask(
+    choice = conflicts.ask(
         conflict_id("self_link", key, *reference.columns),
         "self_link",
         f"Customer {key} would refer to itself through {listed(columns)}"
@@ -87,15 +89,16 @@ def _ask_cycle(graph: Graph, reference: Reference, cycle: list[Node], questions:
         graph.set(node, dict.fromkeys(columns), node.merges, "link to itself cleared")
 
 
-def _ask_link(graph: Graph, node: Node, a: Node, b: Node, questions: ConflictCollector) -> None:
+def _ask_link(graph: Graph, node: Node, a: Node, b: Node, conflicts: ConflictCollector) -> None:
     shop, table = graph.shop, node.table
     keep, row = shop.key_of(a.final.old), shop.describe(table, node.old)
-    choice = questions.ask(
-        conflict_id("self_link", table.name, questions.hash(table.identity(node.old))[:10]),
+    below = dependents.find(graph, [node])
+    choice = conflicts.ask(
+        conflict_id("self_link", table.name, conflicts.hash(table.identity(node.old))[:10]),
         "self_link",
         f"{row} would link customer {keep} to itself.",
-        {"clear": "Delete the row.", "accept": _ACCEPT},
-        evidence=[keep, node.old],
+        {"clear": f"Delete the row.{below.described()}", "accept": _ACCEPT},
+        evidence=[keep, node.old, *below.evidence()],
         merge=keep,
         customers=[shop.key_of(a.old), shop.key_of(b.old)],
         table=table.name,
@@ -105,6 +108,5 @@ def _ask_link(graph: Graph, node: Node, a: Node, b: Node, questions: ConflictCol
             for label, values in (("now", node.old), ("after the merge", node.new))
         ],
     )
-    # A row with children of its own is only dropped on a person's word, or the open plan would be blocked.
-    if choice == "clear" or (choice is None and not shop.referring(table.name)):
-        graph.drop(node, None, [keep], "would link a customer to itself")
+    if choice != "accept":
+        dependents.delete(graph, [node], below, keep, "would link a customer to itself")

@@ -23,7 +23,6 @@ from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.rules.details import Person
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
-from rehearsal.shop.vocabulary import is_additive, is_creation
 from rehearsal.sources import reader as reading
 from rehearsal.sources.base import Copy, Rejected
 from rehearsal.sources.reader import Reader
@@ -309,7 +308,7 @@ class _Undoing:
             and name not in flags | shop.linking_columns(table.name)
             and table.column(name).kind != "boolean"
             and cells.number((step.expected or ())[table.position[name]]) is not None
-            and is_additive(name)
+            and shop.meaning(table, name) in (None, "amount")
         )
 
     def _replaced(self, step: _Step, expected: Row, current: Row, edited: list[str]) -> bool:
@@ -317,7 +316,7 @@ class _Undoing:
         shop, table = self._shop, step.table
         unedited = set(step.known).difference(edited, table.key, table.server_set, step.columns)
         wholly = len(edited) > 1 and not unedited
-        if not wholly and not any(map(is_creation, edited)):
+        if not wholly and set(edited).isdisjoint(shop.columns_meaning(table, "created")):
             return False
         choice = self._conflicts.ask(
             conflict_id("key_reused", table.name, "moved", self._conflicts.hash(table.key_of(current))[:10]),

@@ -1,6 +1,7 @@
 """Looking at a shop: its structure, its customers, and what merging its duplicates would raise."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -30,7 +31,8 @@ def inspect(context: Context, name: str) -> Inspection:
     source = context.source(name)
     progress.report("Counting customers and orders")
     with source.database().read() as session:
-        shop = source.shop(session)
+        source = replace(source, detection=context.detection(source, session, remeasure=True))
+        shop = context.shop(source, session)
         tally = session.reads.tally(shop)
     return Inspection(
         source=source.view(),
@@ -42,6 +44,7 @@ def inspect(context: Context, name: str) -> Inspection:
         references=tuple(str(r) for r in shop.followed if r.parent == shop.customers.name or not r.declared),
         suspects=tuple(map(str, suspects(shop, shop.customers))),
         inert=tuple(map(str, refusals.check(shop, allow_inert=source.allow_inert))),
+        facts=source.detection.facts if source.detection else (),
     )
 
 
@@ -51,7 +54,7 @@ def customers(
     check_page(offset, limit)
     source = context.source(name)
     with source.database().read() as session:
-        shop, reader = source.shop(session), Reader(session)
+        shop, reader = context.shop(source, session), Reader(session)
         if keys is None:
             rows, total = _search(shop, session, search or "", offset, limit)
         else:
@@ -68,7 +71,11 @@ def candidates(context: Context, name: str, tier: Tier | None, offset: int, limi
         positions = positions[: found.likely] if tier == "likely" else positions[found.likely :]
     groups, rules = [found[n] for n in positions[offset : offset + limit]], context.ruleset(source)
     with source.database().read() as session:
-        shop, reader, questions = source.shop(session), Reader(session), ConflictCollector((), source.id)
+        shop, reader, questions = (
+            context.shop(source, session),
+            Reader(session),
+            ConflictCollector((), source.id),
+        )
         rows = reading.customers(shop, reader, (key for group in groups for key in group.customers))
         # The shop may have lost a customer since the search.
         groups = [group for group in groups if all(key in rows for key in group.customers)]

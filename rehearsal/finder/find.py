@@ -40,7 +40,7 @@ def find(context: Context, name: str) -> Found:
         # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
         token = database.change_token()
         session = reading.enter_context(database.read())
-        shop = source.shop(session)
+        shop = context.shop(source, session)
         findable, column = Findable(shop), shop.customers.column(shop.key)
         marked = sorted(pairs.different(context, source, shop, session), key=repr)
         data = token or _content(findable, session)

@@ -11,7 +11,7 @@ from rehearsal.cells import Cell, Row
 from rehearsal.matching import MOST_FURTHER, Column, Kind, kind_by_name
 from rehearsal.shop import vocabulary
 from rehearsal.shop.schema import Reference, Table
-from rehearsal.shop.shop import Shop
+from rehearsal.shop.shop import BOOKKEEPING, Shop
 from rehearsal.sources.base import Session
 
 _CONTACTS = (Kind.EMAIL, Kind.PHONE, Kind.STREET, Kind.POSTCODE, Kind.CITY, Kind.REGION)
@@ -142,7 +142,7 @@ class Findable:
         if (
             name == self._shop.key
             or column.kind in ("boolean", "binary")
-            or vocabulary.is_bookkeeping(column)
+            or self._shop.meaning(table, name) in BOOKKEEPING
         ):
             return False
         kind = kind_by_name(name)

@@ -67,7 +67,7 @@ def erase(context: Context, actor: Actor, name: str, customer: Key) -> Erasure:
         raise RehearsalError("unknown_customer", "Name the customer by their key, a whole number or text.")
     with context.ledger.read() as connection:
         subject = Subject(connection, source, customer)
-    _learn_from_source(subject, source)
+    _learn_from_source(context, subject, source)
     progress.report("Reading every plan")
     with context.ledger.write() as connection:
         entries = store.entries(connection, tables.plans.c.database == source.id)
@@ -129,10 +129,10 @@ def _bodies(
     return ((entry, store.body(context, connection, entry)) for entry in entries)
 
 
-def _learn_from_source(subject: Subject, source: SourceConfig) -> None:
+def _learn_from_source(context: Context, subject: Subject, source: SourceConfig) -> None:
     """An erasure must not wait for a source that is gone."""
     with suppress(RehearsalError), source.database().read() as session:
-        shop = source.shop(session)
+        shop = context.shop(source, session)
         for row in reader.customers(shop, reader.Reader(session), subject.keys.values()).values():
             subject.learn(shop.mapping.customers, dict(zip(shop.customers.names, row, strict=True)))
 

@@ -48,6 +48,7 @@ sources = sa.Table(
     sa.Column("connected_at", sa.Text, nullable=False),
     sa.Column("allow_inert", Flag, nullable=False),
     sa.Column("password_env", sa.Text),
+    sa.Column("detection", JsonText, nullable=False, server_default="{}"),
 )
 
 plans = sa.Table(

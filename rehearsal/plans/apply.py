@@ -73,7 +73,7 @@ class _Application:
             started, reader = time.perf_counter(), Reader(session)
             reasons = stale.in_source(body, reader)
             if not reasons:
-                shop = Shop(session.schema, body.mapping)
+                shop = body.shop(session.schema)
                 refusals.check(shop, allow_inert=source.allow_inert)
                 drift = _drift(shop, body, reader)
                 status.mark_applying(context, self.actor, entry, body, drift, self.reason)

@@ -23,8 +23,10 @@ from rehearsal.ops.changes import Change
 from rehearsal.plans import format1
 from rehearsal.proposal import Merge
 from rehearsal.rules.conflicts import Question, answers
+from rehearsal.shop.detection import earlier_plans
 from rehearsal.shop.mapping import ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Schema, Table
+from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader
 from rehearsal.sources.reader import Watch
 
@@ -161,6 +163,12 @@ class PlanBody:
         if conflict.merge is not None:
             return [conflict.merge]
         return list(dict.fromkeys(self.merge_of(key).keep for key in conflict.customers))
+
+    def shop(self, schema: Schema) -> Shop:
+        """The schema, seen through the mapping that the plan was rehearsed with."""
+        if self.hash_version == 1:
+            return Shop(schema, earlier_plans.with_secrets(self.mapping, schema))
+        return Shop(schema, self.mapping)
 
     def set_by_effects(self, table: str) -> list[str]:
         """The columns of a table that the database sets itself when the plan writes a row."""

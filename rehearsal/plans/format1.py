@@ -9,6 +9,7 @@ from typing import Any
 
 from rehearsal.cells import Row
 from rehearsal.digests import sha256
+from rehearsal.shop.detection import earlier_plans
 from rehearsal.shop.schema import Table
 
 _RENAMED = {"marks": "detail_hashes", "changes": "writes", "links": "reference_rules"}
@@ -32,6 +33,8 @@ def upgrade(old: dict[str, Any]) -> dict[str, Any]:
     tables = {name: dict(zip(_TABLE, table, strict=False)) for name, table in new.pop("shapes").items()}
     effects = []
     for name, table in tables.items():
+        content = [column for column in table["names"] if column not in (*table["linking"], *table["key"])]
+        table["amounts"] = earlier_plans.amounts(name, content)
         if stamped := table.pop("stamped"):
             effects.append({"table": name, "cause": "on update", "sets": stamped})
     return {**new, "stored_tables": tables, "effects": effects, "hash_version": 1}

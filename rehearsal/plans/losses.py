@@ -8,7 +8,7 @@ from rehearsal import cells
 from rehearsal.cells import Cell
 from rehearsal.drafting.applied import StoredTable
 from rehearsal.ops.changes import Change
-from rehearsal.shop import vocabulary
+from rehearsal.rules import joins
 
 
 class Loss(NamedTuple):
@@ -16,6 +16,8 @@ class Loss(NamedTuple):
 
     change: Change
     position: int
+    value: Cell
+    """The row's value or, of a joined list, the entries that gave way."""
     instead: Cell
     """What the row that stays holds in that column."""
 
@@ -23,7 +25,6 @@ class Loss(NamedTuple):
 def losses(tables: Mapping[str, StoredTable], writes: Iterable[Change]) -> Iterator[Loss]:
     """Each value that the writes delete or overwrite. A number that went into a sum is not lost."""
     content = {name: _content_columns(table) for name, table in tables.items()}
-    amounts = {name: _amount_columns(name, table) for name, table in tables.items()}
     # Rows that end as one row are judged together.
     groups: dict[tuple[str, str], list[Change]] = defaultdict(list)
     for change in writes:
@@ -37,24 +38,19 @@ def losses(tables: Mapping[str, StoredTable], writes: Iterable[Change]) -> Itera
                 if cells.blank(value) or (change.after and table.names[n] in table.linking):
                     continue
                 # Of two equal balances, one is lost.
-                dropped_amount = n in amounts[name] and not change.after and cells.number(value)
-                if (value != instead or dropped_amount) and not _summed(group, n, value, instead):
-                    yield Loss(change, n, instead)
+                dropped_amount = table.names[n] in table.amounts and not change.after and cells.number(value)
+                if (value == instead and not dropped_amount) or _summed(group, n, value, instead):
+                    continue
+                if not _may_be_joined(group, n, instead):
+                    yield Loss(change, n, value, instead)
+                elif (clashing := joins.missing(value, instead)) != "":
+                    yield Loss(change, n, clashing or value, instead)
 
 
 def _content_columns(table: StoredTable) -> list[int]:
     """The positions of the columns that do more than name a row or its owner."""
     naming = {*table.key}.difference(table.natural_key).union(table.generated, table.owners)
     return [n for n, name in enumerate(table.names) if name not in naming]
-
-
-def _amount_columns(name: str, table: StoredTable) -> set[int]:
-    """The positions of the columns that hold an amount, such as a balance."""
-    return {
-        n
-        for n, column in enumerate(table.names)
-        if vocabulary.is_amount(name, column) and column not in (*table.linking, *table.key)
-    }
 
 
 def _may_lose(table: StoredTable, content: list[int], change: Change) -> bool:
@@ -71,3 +67,11 @@ def _summed(group: list[Change], position: int, value: Cell, total: Cell) -> boo
     if total in values or not any(change.after for change in group):
         return False
     return cells.number(cells.add(values)) == cells.number(total)
+
+
+def _may_be_joined(group: list[Change], position: int, total: Cell) -> bool:
+    """Whether `total` is a list that has every entry which the row that stays had before."""
+    own = [change.row[position] for change in group if change.after]
+    return joins.is_collection(total) and all(
+        cells.blank(value) or joins.missing(value, total) == "" for value in own
+    )

@@ -22,8 +22,8 @@ from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import checked_reason
 from rehearsal.registry.context import Context
+from rehearsal.shop.detection import earlier_plans
 from rehearsal.shop.schema import Reference, Schema, Table
-from rehearsal.shop.vocabulary import is_creation
 from rehearsal.sources.reader import Reader
 
 _SHOWN = 100
@@ -207,7 +207,11 @@ def _stable_columns(body: PlanBody, table: str) -> list[int]:
 def _volatile_columns(body: PlanBody, table: str) -> list[str]:
     """The columns, such as `last_login`, that can change while the row stays the same customer's."""
     fields = body.mapping.fields if table == body.mapping.customers.table else {}
-    return [name for name, policy in fields.items() if policy == "keep" and not is_creation(name)]
+    return [
+        name
+        for name, policy in fields.items()
+        if policy == "keep" and not earlier_plans.is_joining_date(name)
+    ]
 
 
 def _agree(positions: list[int], expected: Row, found: Row | None) -> bool:

@@ -52,7 +52,7 @@ def start(context: Context, source: SourceConfig, decisions: Sequence[Decision])
     database = source.database()
     token = database.change_token()
     with copies.folder(context.home) as folder, database.copy(folder) as copy:
-        shop = source.shop(copy.source)
+        shop = context.shop(source, copy.source, remeasure=True)
         copy.start_survey(shop, source.scope)
         progress.report("Reading the customers and what refers to them")
         reader = Reader(copy.source, copy.include)
@@ -227,4 +227,5 @@ def _stored_table(shop: Shop, table: Table) -> StoredTable:
         linking=tuple(sorted(shop.linking_columns(table.name))),
         owners=tuple(sorted({column for carrier, column, _ in carriers if carrier == table.name})),
         natural_key=table.primary_key if natural else (),
+        amounts=tuple(shop.quantities(table)),
     )

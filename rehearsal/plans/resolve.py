@@ -1,9 +1,11 @@
 """Turning a person's answers into decisions. Each decision, and each refresh, makes a new plan."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import unquote
 
+from rehearsal import cells
 from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.models import Conflict, Decision, Key, Plan
@@ -12,9 +14,9 @@ from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import checked_reason
 from rehearsal.registry.context import Context
-from rehearsal.rules.conflicts import Question, conflict_id, in_order, pair_id
-from rehearsal.shop import vocabulary
-from rehearsal.shop.mapping import Customers, ShopMapping
+from rehearsal.rules.conflicts import ALWAYS_SAVED, Question, conflict_id, in_order, pair_id
+from rehearsal.rules.fields import contradiction
+from rehearsal.shop.mapping import ShopMapping
 
 
 def answer(
@@ -29,25 +31,28 @@ def answer(
     decisions: dict[str, Decision] = {}
     to_save = ShopMapping()
     for id, choice in answers.items():
-        conflict, evidence = asked.get(id) or _pair_question(entry, body, asked, id)
+        question = asked.get(id) or _pair_question(entry, body, asked, id)
+        conflict = question.conflict
         if choice not in conflict.choices or conflict.id in decisions:
             raise RehearsalError(
                 "invalid_answer",
                 f"Answer the conflict {conflict.id} once, with one of: {listed(conflict.choices)}.",
             )
         excludes = _excluded_by(body, conflict, choice)
-        saving = conflict.kind == "reference" or (save and conflict.kind in ("value", "collision"))
-        if saving:
-            to_save = _with_answer(to_save, body, conflict, choice)
+        about_the_shop = choice in ALWAYS_SAVED
+        if about_the_shop or (save and conflict.kind in ("value", "collision")):
+            to_save = _with_answer(to_save, _saved_as(entry, body, question, choice), conflict)
         decision = _decision(actor, reason, conflict.id, conflict.kind, choice, conflict.customers, excludes)
-        # An answer that changes the merges or the mapping ends its conflict, so there is no evidence to compare.
-        if not excludes and not saving:
-            decision = decision.model_copy(update={"evidence": evidence})
+        # An answer that changes the merges, or what is known of the shop, ends its conflict, so there is no evidence
+        # to compare. Any other keeps its evidence, and so outranks the policy that it saves.
+        if not excludes and not about_the_shop:
+            decision = decision.model_copy(update={"evidence": question.evidence})
         decisions[conflict.id] = decision
     if save and to_save == ShopMapping():
         raise RehearsalError(
             "invalid_answer", "Only `value` and `collision` answers can be saved. Answer without saving."
         )
+    _refuse_contradictions(body, decisions)
     return propose.revise(context, actor, entry, body, list(decisions.values()), to_save)
 
 
@@ -146,25 +151,50 @@ def _decision(
     )  # fmt: skip
 
 
-def _with_answer(saved: ShopMapping, body: PlanBody, conflict: Conflict, choice: str) -> ShopMapping:
-    """`saved`, with the entry that would give this answer from now on."""
-    if conflict.kind == "value":
-        columns = conflict.columns
-        ruled = [
-            name for name in columns if choice != "sum" or len(columns) == 1 or vocabulary.is_additive(name)
-        ]
-        together = Customers(together=(columns,) if len(columns) > 1 else ())
-        part = ShopMapping.model_validate({"customers": together, "fields": dict.fromkeys(ruled, choice)})
-        clash = any(saved.fields.get(name, choice) != choice for name in ruled)
-    else:
-        reference = conflict.kind == "reference"
-        link = body.reference_rules[conflict.id if reference else conflict.table]
-        part = ShopMapping(
-            references=(link.model_copy(update={"action" if reference else "collision": choice}),)
+def _refuse_contradictions(body: PlanBody, new: Mapping[str, Decision]) -> None:
+    """Refuse a `take` that another answer contradicts, by taking another value for the same column of the merge."""
+    decisions = {decision.conflict: decision for decision in body.decisions} | dict(new)
+    takes: dict[object, list[Conflict]] = defaultdict(list)
+    for question in body.questions:
+        conflict, decision = question.conflict, decisions.get(question.conflict.id)
+        if conflict.kind == "value" and decision and decision.choice == "take":
+            takes[conflict.merge, conflict.columns].append(conflict)
+    for first, *others in takes.values():
+        taken = first.sides[1].values
+        differ = cells.MASK in taken.values() or any(other.sides[1].values != taken for other in others)
+        if others and differ and any(conflict.id in new for conflict in (first, *others)):
+            donors = [conflict.customers[1] for conflict in (first, *others)]
+            raise RehearsalError("invalid_answer", contradiction(first.columns, donors))
+
+
+def _saved_as(entry: PlanRow, body: PlanBody, question: Question, choice: str) -> ShopMapping:
+    """The entry of a mapping that would give this answer from now on."""
+    conflict = question.conflict
+    if question.saves is not None:
+        if choice not in question.saves:
+            raise RehearsalError(
+                "invalid_answer", f"`{choice}` cannot be saved for {conflict.id}. Answer without saving."
+            )
+        return question.saves[choice]
+    if conflict.kind == "reference":
+        return ShopMapping(
+            references=(body.reference_rules[conflict.id].model_copy(update={"action": choice}),)
         )
-        clash = any(o.subject == link.subject and o.collision not in (None, choice) for o in saved.references)
-    if clash:
+    # The rest serves plans of format 1, whose questions do not say how they are saved.
+    if conflict.kind == "collision":
+        return ShopMapping(references=(body.reference_rules[conflict.table].saying(collision=choice),))
+    if len(conflict.columns) == 1:
+        return ShopMapping.parse({"fields": {conflict.columns[0]: choice}})
+    raise RehearsalError(
+        "invalid_answer", "An earlier release made this plan.", NextStep("refresh", plan=entry.id)
+    )
+
+
+def _with_answer(saved: ShopMapping, part: ShopMapping, conflict: Conflict) -> ShopMapping:
+    """`saved` with one more answer, which must not contradict those in it."""
+    both = saved.overlaid_with(part)
+    if both.overlaid_with(saved) != both:
         raise RehearsalError(
             "invalid_answer", f"Two different answers for {conflict.table} cannot both be saved."
         )
-    return saved.overlaid_with(part)
+    return both

@@ -24,7 +24,7 @@ _SETUP_CHANGES = {
 
 
 def setup(source: SourceConfig, rules: Sequence[str]) -> Setup:
-    return Setup(source.identity, source.mapping.plain(), source.scope, tuple(rules))
+    return Setup(source.identity, source.chosen.plain(), source.scope, tuple(rules))
 
 
 def setup_now(context: Context, source: SourceConfig, kind: str) -> Setup:
@@ -66,7 +66,7 @@ def in_source(body: PlanBody, reader: Reader) -> list[str]:
     if schema.fingerprint != body.schema:
         names = body.altered_tables(schema)
         return [f"The schema has changed in {listed(names)}." if names else "The schema has changed."]
-    shop = Shop(schema, body.mapping)
+    shop = body.shop(schema)
     reader.session.start_locking(shop)
     found: list[str] = []
     for watch in body.watches:

@@ -143,7 +143,7 @@ def _discarded(body: PlanBody, loss: Loss, *, whole: bool) -> Discarded:
         table=change.table,
         row=masker.label(change.row),
         column=column,
-        value=masker.value(column, change.row[loss.position], whole=whole),
+        value=masker.value(column, loss.value, whole=whole),
         instead=masker.value(column, loss.instead, whole=whole),
     )
 

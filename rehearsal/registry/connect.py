@@ -19,10 +19,10 @@ from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.mappings import read_mapping
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Scope, Source
-from rehearsal.registry.context import Context, SourceConfig, connected
+from rehearsal.registry.context import Context, SourceConfig, connected, stored
 from rehearsal.rules import packs
-from rehearsal.shop import detect
-from rehearsal.shop.mapping import ShopMapping
+from rehearsal.shop import detection, refusals
+from rehearsal.shop.mapping import Customers, ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import open_database
 from rehearsal.sources.base import Database
@@ -50,6 +50,7 @@ def connect(context: Context, actor: Actor, name: str, options: Options, *, samp
     with context.ledger.read() as connection:
         _refuse_taken(connection, name, database.identity)
         known = _known(connection, database.identity)
+        earlier = [other for other in connected(connection) if other.identity == database.identity]
     blank = SourceConfig(
         id=known.id if known else secrets.token_hex(16),
         name=name,
@@ -66,7 +67,14 @@ def connect(context: Context, actor: Actor, name: str, options: Options, *, samp
         allow_inert=False,
         connected_at=audit.now(),
     )
-    source = _configured(context, blank, database, options)
+    if earlier:
+        # Connecting again, under any name, leaves in force whatever is not given anew.
+        same = next((other for other in earlier if other.name == name), earlier[0])
+        blank = replace(
+            blank, given=same.given, detected=same.detected, detection=same.detection, rules=same.rules
+        )
+        options = options._replace(rules=options.rules or None)
+    source = _configured(context, blank, database, options, blank.mapping.customers.secret)
     with context.ledger.write() as connection:
         _refuse_taken(connection, name, source.identity)
         if known := _known(connection, source.identity):
@@ -87,7 +95,10 @@ def configure(context: Context, actor: Actor, name: str, options: Options, *, fo
         sample=source.sample and database.identity == source.identity,
         saved=ShopMapping() if forget_answers else source.saved,
     )
-    source = _configured(context, source, database, options)
+    # A new mapping ends the secrets that the old one gave. Only `not_secret` ends one that was detected.
+    given = {name.casefold() for name in source.given.customers.secret}
+    lasting = tuple(name for name in source.mapping.customers.secret if name.casefold() not in given)
+    source = _configured(context, source, database, options, lasting, starting_over=forget_answers)
     with context.ledger.write() as connection:
         if (known := _known(connection, source.identity)) and known.id != source.id:
             raise RehearsalError(
@@ -130,7 +141,17 @@ def _open(context: Context, location: Location, password_env: str | None) -> Dat
     return database
 
 
-def _configured(context: Context, source: SourceConfig, database: Database, options: Options) -> SourceConfig:
+def _configured(
+    context: Context,
+    source: SourceConfig,
+    database: Database,
+    options: Options,
+    secret: tuple[str, ...],
+    *,
+    starting_over: bool = False,
+) -> SourceConfig:
+    """The source with these options, and its shop detected afresh. The columns in `secret` stay secret."""
+    before = source
     if options.scope is not None:
         source = replace(source, scope=cast(Scope, one_of("scope", options.scope, Scope)))
     if options.mapping is not None:
@@ -138,6 +159,12 @@ def _configured(context: Context, source: SourceConfig, database: Database, opti
         given = ShopMapping.parse(
             read_mapping(content) if isinstance(content, str | os.PathLike) else content
         )
+        if not given.plain() and source.given.plain() and not starting_over:
+            raise RehearsalError(
+                "invalid_mapping",
+                f"The mapping is empty, and would drop the one that {source.name} has. To go back to "
+                "detection, give a mapping that names only the customers' table.",
+            )
         source = replace(source, given=given)
     if options.rules is not None:
         chosen = [options.rules] if isinstance(options.rules, str | os.PathLike) else options.rules
@@ -152,16 +179,21 @@ def _configured(context: Context, source: SourceConfig, database: Database, opti
         source = replace(source, password_env=options.password_env or None)
     progress.report("Reading the schema")
     with database.read() as session:
-        schema = session.schema
-        detected = detect.complete(source.given, schema)
         overruling = source.given if options.mapping is not None else ShopMapping()
-        source = replace(
-            source,
-            detected=detect.with_defaults(Shop(schema, detected), session),
-            saved=detect.still_fitting(source.saved, overruling, detected, schema),
-        )
-        detect.confirm_owner(source.shop(session), session, source.given)
-    return source
+        saved = detection.still_fitting(source.saved, overruling, source.given, session.schema)
+        progress.report("Sampling the rows")
+        lasting = ShopMapping(customers=Customers(secret=secret))
+        found = detection.detect(session.schema, session.reads, source.given, saved, lasting)
+        refusals.check(Shop(session.schema, found.mapping), allow_inert=source.allow_inert)
+    detected = found.pinned(source.given)
+    if source.given == before.given and _main_columns(detected) == _main_columns(before.detected):
+        # Nothing that a person chose has changed, so open plans stay fresh.
+        detected = before.detected
+    return replace(source, detected=detected, saved=saved, detection=found)
+
+
+def _main_columns(mapping: ShopMapping) -> tuple[str | None, ...]:
+    return mapping.customers.table, mapping.customers.key, mapping.orders.table, mapping.orders.customer
 
 
 def _known(connection: sa.Connection, identity: str) -> sa.Row[Any] | None:
@@ -181,10 +213,10 @@ def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:
 
 
 def _record(connection: sa.Connection, event: str, actor: Actor, source: SourceConfig) -> None:
-    stored = vars(source) | {"database": source.id, "rules": source.rules}
-    stored |= {name: getattr(source, name).plain() for name in ("given", "detected", "saved")}
+    row = vars(source) | {"database": source.id, "detection": stored(source.detection)}
+    row |= {name: getattr(source, name).plain() for name in ("given", "detected", "saved")}
     for table, key in ((tables.databases, "id"), (tables.sources, "name")):
-        values = {column.name: stored[column.name] for column in table.c}
+        values = {column.name: row[column.name] for column in table.c}
         if not connection.execute(table.update().where(table.c[key] == values[key]).values(values)).rowcount:
             connection.execute(table.insert().values(values))
     audit.record(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
+from rehearsal import progress
 from rehearsal.actor import Actor, Face, refuse_model
 from rehearsal.bulk import paused_gc
 from rehearsal.errors import NextStep, RehearsalError, listed
@@ -14,7 +15,8 @@ from rehearsal.home import Home
 from rehearsal.ledger import audit, open_ledger, tables
 from rehearsal.models import Scope, Source
 from rehearsal.rules import Rule, packs
-from rehearsal.shop import detect, refusals
+from rehearsal.shop import refusals
+from rehearsal.shop.detection import Detection, detect
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import copies, open_database
@@ -39,25 +41,28 @@ class SourceConfig:
     sample: bool
     given: ShopMapping
     detected: ShopMapping
-    """`given`, completed when it was connected. A later table never changes which ones are the shop's."""
+    """`given`, with the tables that were found on connecting. A later table never changes which are the shop's."""
     saved: ShopMapping
     """The answers that people chose to remember."""
     scope: Scope
     rules: tuple[str, ...]
     allow_inert: bool
     connected_at: str
+    detection: Detection | None = field(default=None, compare=False)
+    """What was last worked out about the shop. A source connected by an earlier release has none at first."""
 
     @property
     def mapping(self) -> ShopMapping:
+        """The complete mapping, as it was last worked out."""
+        return (self.detection.mapping if self.detection else self.detected).overlaid_with(self.saved)
+
+    @property
+    def chosen(self) -> ShopMapping:
+        """The part of the mapping that changes only by a person's act, and so makes open plans stale."""
         return self.detected.overlaid_with(self.saved)
 
     def database(self) -> Database:
         return open_database(self.location, self.password_env)
-
-    def shop(self, session: Session) -> Shop:
-        shop = Shop(session.schema, detect.complete(self.detected, session.schema, self.saved))
-        refusals.check(shop, allow_inert=self.allow_inert)
-        return shop
 
     def view(self) -> Source:
         shown = {name: getattr(self, name) for name in Source.model_fields if hasattr(self, name)}
@@ -93,6 +98,31 @@ class Context:
             NextStep("connect"),
         )
 
+    def shop(self, source: SourceConfig, session: Session, *, remeasure: bool = False) -> Shop:
+        """The source's schema, seen through its complete mapping. Refuses one that cannot be merged safely."""
+        shop = Shop(session.schema, self.detection(source, session, remeasure=remeasure).mapping)
+        refusals.check(shop, allow_inert=source.allow_inert)
+        return shop
+
+    def detection(self, source: SourceConfig, session: Session, *, remeasure: bool = False) -> Detection:
+        """What is believed about a shop. It is worked out again, and stored, when the schema or an answer changed.
+
+        With `remeasure`, so it is when a table that had too few rows to judge by has grown.
+        """
+        known, schema = source.detection, session.schema
+        current = known and known.holds(schema, source.given, source.saved)
+        if known and current and not (remeasure and known.outgrown(session.reads)):
+            return known
+        progress.report("Sampling the rows")
+        found = detect(schema, session.reads, source.given, source.saved, earlier=source.mapping)
+        # Losing this write costs only the time to sample again.
+        with suppress(RehearsalError), self.ledger.write() as connection:
+            # The source may have been configured meanwhile, or carry an answer that is not saved yet.
+            if source in connected(connection):
+                row = tables.sources.update().where(tables.sources.c.name == source.name)
+                connection.execute(row.values(detection=stored(found)))
+        return found
+
     def ruleset(self, source: SourceConfig) -> packs.RuleSet:
         return packs.assemble(source.rules, self.rules)
 
@@ -124,6 +154,11 @@ class Context:
             raise
 
 
+def stored(detection: Detection | None) -> dict[str, Any]:
+    """A detection as the ledger holds it."""
+    return detection.model_dump(mode="json", exclude_defaults=True) if detection else {}
+
+
 def connected(connection: sa.Connection) -> list[SourceConfig]:
     sources, databases = tables.sources, tables.databases
     query = sa.select(sources, databases).join_from(sources, databases, sources.c.database == databases.c.id)
@@ -143,6 +178,7 @@ def connected(connection: sa.Connection) -> list[SourceConfig]:
             rules=tuple(row.rules),
             allow_inert=row.allow_inert,
             connected_at=row.connected_at,
+            detection=Detection.model_validate(row.detection) if row.detection else None,
         )
         for row in connection.execute(query.order_by(sources.c.name))
     ]

@@ -108,7 +108,7 @@ def listing(context: Context, name: str) -> list[Pair]:
 def mark(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reason: str) -> None:
     source, reason = context.source(name), checked_reason(reason)
     with source.database().read() as session:
-        shop = source.shop(session)
+        shop = context.shop(source, session)
         rows = reader.customers(shop, reader.Reader(session), keys)
     if missing := [key for key in keys if key not in rows]:
         raise reader.unknown(shop, missing)

@@ -1,23 +1,20 @@
-"""Which values the kept customer ends with: by `take`, by policy, or by a person's decision."""
+"""Which values the kept customer ends with. A `take` or a person's decision comes first, and then a policy."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 
-from rehearsal import cells, normalize
+from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError, listed
-from rehearsal.models import Key, Side
+from rehearsal.models import Key
 from rehearsal.proposal import Merge
+from rehearsal.rules import joins, policies
 from rehearsal.rules.accounts import Accounts
-from rehearsal.rules.conflicts import ConflictCollector, conflict_id
-from rehearsal.rules.details import DETAILS
-from rehearsal.rules.identity import side_label
-from rehearsal.shop import vocabulary
-from rehearsal.shop.mapping import Policy, Role
+from rehearsal.rules.conflicts import ConflictCollector
+from rehearsal.rules.differences import Differences, Unit
+from rehearsal.shop.mapping import Policy
 from rehearsal.shop.shop import Shop
-
-Unit = tuple[str, ...]
 
 
 @dataclass
@@ -25,8 +22,21 @@ class Survivor:
     """How the kept row differs from what it was."""
 
     donors: dict[str, Key] = field(default_factory=dict)
-    sums: dict[str, Cell] = field(default_factory=dict)
+    """For each column that it takes, the customer that it takes it from."""
+    combined: dict[str, Cell] = field(default_factory=dict)
+    """The sums and the joined lists."""
     forbidden: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Outcome:
+    """How one unit ends: as the donor has it, with other customers' numbers added or their lists joined."""
+
+    donor: Key
+    summed: dict[str, list[Key]] = field(default_factory=lambda: defaultdict(list))
+    joined: list[Key] = field(default_factory=list)
+    to_ask: list[Key] = field(default_factory=list)
+    """The removed customers whose values only a person can settle."""
 
 
 class Fields:
@@ -34,41 +44,19 @@ class Fields:
         self._shop = shop
         self._table = table = shop.customers
         self.accounts = Accounts(shop)
+        self._differences = Differences(shop, self.accounts)
         # The rest of a composite key is a tenant or a shop, which no merge may cross.
         scoped: dict[str, Policy] = {name: "must_match" for name in table.primary_key if name != shop.key}
         self._policies = {**scoped, **shop.mapping.fields}
         self._matching = [name for name, policy in self._policies.items() if policy == "must_match"]
-        linking = shop.linking_columns(table.name)
-        self._secret = shop.secrets.get(table.name, frozenset())
-        self._roles = {name: role for role in (*DETAILS, "address") for name in shop.own_columns(role)}
-        naming = [unique.columns[0] for unique in table.uniques if len(unique.columns) == 1]
-        self._addable = {
-            column.name
-            for column in table.columns
-            if column.name not in (*linking, *naming, *self._secret, *self._roles)
-            and (column.kind in ("integer", "decimal", "float", "any") or vocabulary.is_balance(column.name))
-        }
-        self._balances = {name for name in self._addable if vocabulary.is_balance(name)}
-        self._own_links = {
-            reference.columns[0]: table.position[reference.targets[0]]
-            for reference in shop.referring(table.name)
-            if reference.table == table.name and len(reference.columns) == 1
-        }
-        free = [n for n in table.names if n not in (shop.key, *self.accounts.powers, *self._matching)]
-        groups = [tuple(name for name in group if name in free) for group in shop.mapping.customers.together]
-        self._bound = {name: group for group in groups for name in group}
-        self._free = free
-        self._units = self._gather(())
-
-    def _gather(self, taken: Iterable[str]) -> list[Unit]:
-        """The columns that are settled as one. A name or an address is asked about whole, where it can be."""
-        apart = {*taken, *self._policies, *self._bound}
-        units: dict[object, Unit] = {}
-        for name in self._free:
-            role = self._roles.get(name) if name not in apart else None
-            place = self._bound.get(name) or (role if role in ("name", "address") else (name,))
-            units[place] = (*units.get(place, ()), name)
-        return list(units.values())
+        self._free = [n for n in table.names if n not in (shop.key, *self.accounts.powers, *self._matching)]
+        groups = [
+            tuple(name for name in group if name in self._free) for group in shop.mapping.customers.together
+        ]
+        self._together = {name: group for group in groups for name in group}
+        self._currencies = shop.columns_meaning(table, "currency")
+        self._joining_dates = shop.columns_meaning(table, "created")
+        self._units: dict[tuple[object, ...], list[Unit]] = {}
 
     def takes(self, merge: Merge) -> dict[str, Key]:
         """The columns that a proposal's `take` moves, with those that travel with them."""
@@ -81,25 +69,27 @@ class Fields:
                 raise RehearsalError(
                     "invalid_proposal", f"{column} {cause}, so it cannot be taken. Leave it out."
                 )
-            for name in self._bound.get(column, (column,)):
+            for name in self._together.get(column, (column,)):
                 if moved.setdefault(name, donor) != donor:
-                    together = listed(self._bound[name])
+                    together = listed(self._together[name])
                     raise RehearsalError(
                         "invalid_proposal", f"{together} travel together. Take them from one customer."
                     )
         return moved
 
     def refuse_for_model(self, merge: Merge) -> None:
-        guarded = {*self._secret, *self._balances, *self._matching}
-        guarded.update(name for name, policy in self._policies.items() if policy == "sum")
+        """Raise if the merge takes a column that only a person may choose."""
+        secret = self._shop.secrets.get(self._table.name, ())
+        guarded = {*secret, *self._differences.amounts, *self._differences.closing, *self._matching}
         if refused := [name for name in self.takes(merge) if name in guarded]:
             raise RehearsalError(
                 "person_required",
-                f"A model cannot take {listed(refused)}: secrets, balances and must_match columns, and what "
-                "travels with them, are a person's decision. Propose the merge without that take.",
+                f"A model cannot take {listed(refused)}: secrets, balances, closures and must_match columns, and "
+                "what travels with them, are a person's decision. Propose the merge without that take.",
             )
 
-    def settle(self, merge: Merge, rows: Mapping[Key, Row], questions: ConflictCollector) -> Survivor:
+    def settle(self, merge: Merge, rows: Mapping[Key, Row], conflicts: ConflictCollector) -> Survivor:
+        """Work out the kept customer's values, and raise a conflict for each that would be lost."""
         survivor = Survivor()
         for name in self._matching:
             position = self._table.position[name]
@@ -107,185 +97,163 @@ class Fields:
                 survivor.forbidden.append(
                     f"Customers {listed(merge.customers)} differ in {name}, which must match."
                 )
-        taken = self.takes(merge) if merge.take else {}
-        for unit in self._gather(taken) if taken else self._units:
-            positions = [self._table.position[name] for name in unit]
-            values = {key: tuple([rows[key][n] for n in positions]) for key in merge.customers}
-            donor = taken.get(unit[0])
-            if donor is None:
-                donor = self._by_policy(unit, merge, values)
-            summed = {name: list(merge.remove) for name in unit if self._policies.get(name) == "sum"}
+        taken = self.takes(merge)
+        for unit in self._units_of(taken, rows[merge.keep]):
             if unit[0] in taken:
-                # A take settles the donor's value and the kept one's, and leaves anyone else's balance to ask about.
-                others = [
-                    key for key in merge.remove if key != donor and self._has_balance(unit, values[key])
-                ]
-                summed = dict.fromkeys(summed, others)
-                unsettled = [] if summed else others
-            elif donor is None:
-                unsettled = [
-                    key for key in merge.remove if self._loses(unit, merge, key, rows, values, summed)
-                ]
+                outcome = self._by_take(unit, merge, taken[unit[0]], rows)
             else:
-                unsettled = []
-            for key in unsettled:
-                choice = self._ask(unit, merge, key, rows, questions)
-                if choice == "take":
-                    donor = key
-                for name in self._summable(unit, values[merge.keep], values[key]) if choice == "sum" else ():
-                    summed.setdefault(name, []).append(key)
-            if donor is not None and donor != merge.keep:
-                survivor.donors.update(dict.fromkeys(unit, donor))
-            for name, keys in summed.items():
-                base = merge.keep if donor is None else donor
-                if self._policies.get(name) == "sum" and unit[0] not in taken:
-                    keys = list(merge.customers)
-                added = [rows[key] for key in dict.fromkeys([base, *keys])]
-                if not self._mixes_currencies(unit, name, added):
-                    self._add(survivor, name, added)
-                elif not unsettled:
-                    survivor.forbidden.append(f"{name} cannot be summed: it is in different currencies.")
+                outcome = self._by_policy(unit, merge, rows, conflicts)
+            if outcome.to_ask:
+                self._by_decision(survivor, outcome, unit, merge, rows, conflicts)
+            self._record(survivor, outcome, unit, merge, rows)
         for name in self.accounts.titles(survivor.donors, rows):
             del survivor.donors[name]
-        survivor.donors.update(self.accounts.granted(merge, rows, questions))
+        survivor.donors.update(self.accounts.granted(merge, rows, conflicts))
         return survivor
 
-    def _by_policy(self, unit: Unit, merge: Merge, values: Mapping[Key, Row]) -> Key | None:
-        """The customer whose values a policy chooses, if one covers the unit."""
-        policies = [self._policies.get(name) for name in unit]
-        for n, policy in enumerate(policies):
-            if policy in ("min", "max"):
-                present = {key: row[n] for key, row in values.items() if not cells.blank(row[n])}
-                ranks = _ranks(present)
-                return (min if policy == "min" else max)(ranks, key=ranks.__getitem__, default=merge.keep)
-        if "take" in policies or "fill" in policies:
-            order = (*merge.remove, merge.keep) if "take" in policies else merge.customers
-            return next((key for key in order if not all(map(cells.blank, values[key]))), merge.keep)
-        return merge.keep if "keep" in policies else None
+    def _units_of(self, taken: Collection[str], kept: Row) -> list[Unit]:
+        """The columns, grouped as they are settled. An address is one unit, and so is a name that `kept` lacks."""
+        whole = ("address",) if self._differences.present("name", kept) else ("address", "name")
+        if (whole, *taken) not in self._units:
+            apart = {*taken, *self._policies}
+            units: dict[object, Unit] = {}
+            for name in self._free:
+                role = self._differences.roles.get(name)
+                place = self._together.get(name) or (role if role in whole and name not in apart else (name,))
+                units[place] = (*units.get(place, ()), name)
+            self._units[whole, *taken] = list(units.values())
+        return self._units[whole, *taken]
 
-    def _loses(
+    def _by_take(self, unit: Unit, merge: Merge, donor: Key, rows: Mapping[Key, Row]) -> _Outcome:
+        """A take chooses between the values. It does not settle anyone else's balance, nor two equal counts."""
+        outcome, values = _Outcome(donor), self._table.getter(unit)
+        if len(merge.remove) == 1 and any(self._policies.get(name) == "sum" for name in unit):
+            return outcome
+        for key in merge.remove:
+            other_balance = key != donor and self._differences.has_amount(unit, rows[key])
+            equal = values(rows[key]) == values(rows[merge.keep]) == values(rows[donor])
+            if other_balance or (equal and self._differences.loses(unit, merge, key, rows)):
+                outcome.to_ask.append(key)
+        return outcome
+
+    def _by_policy(
+        self, unit: Unit, merge: Merge, rows: Mapping[Key, Row], conflicts: ConflictCollector
+    ) -> _Outcome:
+        """The outcome that the unit's policies give, for the customers about whom no person has decided."""
+        differences = self._differences
+        standing = [self._policies.get(name) for name in unit]
+        decided = []
+        if conflicts.has_decisions:
+            decided = [
+                key for key in merge.remove if differences.is_decided(unit, merge, key, rows, conflicts)
+            ]
+        undecided = [key for key in merge.remove if key not in decided]
+        outcome = _Outcome(merge.keep, to_ask=decided)
+        if any(standing) and (donor := self._donor(unit, standing, merge, rows)) is not None:
+            # A decision about one customer says whose value stays, whatever the policy would pick from the rest.
+            outcome.donor = merge.keep if decided else donor
+            ends_closed = differences.closes(unit, rows[outcome.donor])
+            if not ends_closed or all(differences.closes(unit, rows[key]) for key in merge.customers):
+                self._combine(outcome, unit, undecided, rows)
+                return outcome
+            outcome.donor = merge.keep
+        combined = self._combine(outcome, unit, undecided, rows)
+        rest = [name for name in unit if name not in combined]
+        losing = [key for key in undecided if differences.loses(rest, merge, key, rows)]
+        outcome.to_ask = [key for key in merge.remove if key in decided or key in losing]
+        return outcome
+
+    def _donor(
+        self, unit: Unit, standing: Sequence[Policy | None], merge: Merge, rows: Mapping[Key, Row]
+    ) -> Key | None:
+        values = {key: self._table.getter(unit)(rows[key]) for key in merge.customers}
+        if len(unit) == 1 and unit[0] in self._joining_dates:
+            # A joining date of 0 is none.
+            values = {key: (value or None,) for key, (value,) in values.items()}
+        return policies.donor(standing, merge, values)
+
+    def _combine(self, outcome: _Outcome, unit: Unit, keys: list[Key], rows: Mapping[Key, Row]) -> list[str]:
+        """Put these customers into the sums and joins that policies ask for. Returns the columns so settled."""
+        combined = [name for name in unit if self._policies.get(name) == "sum"]
+        for name in combined:
+            outcome.summed[name] += keys
+        joining = len(unit) == 1 and self._policies.get(unit[0]) == "join"
+        if joining and self._joined(unit[0], [rows[key] for key in (outcome.donor, *keys)]) is not None:
+            outcome.joined += keys
+            combined.append(unit[0])
+        return combined
+
+    def _by_decision(
         self,
+        survivor: Survivor,
+        outcome: _Outcome,
         unit: Unit,
         merge: Merge,
-        key: Key,
         rows: Mapping[Key, Row],
-        values: Mapping[Key, Row],
-        summed: Mapping[str, object],
-    ) -> bool:
-        """Whether this customer has a value in the unit that the kept customer would not."""
-        for name, kept, value in zip(unit, values[merge.keep], values[key], strict=True):
-            if name in summed or cells.blank(value):
-                continue
-            if name in self._balances and (amount := cells.number(value)) is not None:
-                if amount:
-                    return True
-            elif kept != value and not self._covered(name, kept, value, merge, key, rows):
-                return True
-        return False
+        conflicts: ConflictCollector,
+    ) -> None:
+        """Ask about each customer in `to_ask`, and put the answers into the outcome."""
+        donors = []
+        for key in outcome.to_ask:
+            choice = self._differences.ask(unit, merge, key, rows, conflicts)
+            if choice == "take":
+                donors.append(key)
+            elif choice == "join":
+                outcome.joined.append(key)
+            elif choice == "sum":
+                for name in self._differences.summable(unit, rows[merge.keep], rows[key]):
+                    outcome.summed[name].append(key)
+        if len({self._table.getter(unit)(rows[key]) for key in donors}) > 1:
+            survivor.forbidden.append(contradiction(unit, donors))
+        elif donors:
+            outcome.donor = donors[0]
 
-    def _covered(
-        self, name: str, kept: Cell, value: Cell, merge: Merge, key: Key, rows: Mapping[Key, Row]
-    ) -> bool:
-        """Whether a difference is none after normalising, or is already the identity conflict's."""
-        if name in self._own_links:
-            return any(rows[member][self._own_links[name]] == value for member in merge.customers)
-        role = self._roles.get(name)
-        if role is None or role == "address":
-            return role is not None and normalize.text(kept) == normalize.text(value) != ""
-        ours, theirs = (self._present(role, rows[member]) for member in (merge.keep, key))
-        if DETAILS[role].joiner or not ours:
-            return bool(ours)
-        matched = [other for other in theirs if any(DETAILS[role].same(own, other) for own in ours)]
-        return value in matched or not matched
+    def _record(
+        self, survivor: Survivor, outcome: _Outcome, unit: Unit, merge: Merge, rows: Mapping[Key, Row]
+    ) -> None:
+        if outcome.donor != merge.keep:
+            survivor.donors.update(dict.fromkeys(unit, outcome.donor))
+        for name, keys in outcome.summed.items():
+            # A policy adds up the whole merge, also when another column's policy gave the unit a donor.
+            own = [] if outcome.to_ask else [merge.keep]
+            added = [rows[key] for key in dict.fromkeys([outcome.donor, *own, *keys])]
+            if not self._mixes_currencies(unit, name, added):
+                self._add(survivor, name, added)
+            elif not outcome.to_ask:
+                survivor.forbidden.append(f"{name} cannot be summed: it is in different currencies.")
+        if outcome.joined:
+            joined = self._joined(unit[0], [rows[key] for key in (outcome.donor, *outcome.joined)])
+            if joined is None:
+                survivor.forbidden.append(f"{unit[0]} cannot be joined: its values are of different forms.")
+            elif joined:
+                survivor.combined[unit[0]] = joined
 
-    def _present(self, role: Role, row: Row) -> list[Cell]:
-        found = (row[self._table.position[name]] for name, own in self._roles.items() if own == role)
-        return [value for value in found if not cells.blank(value)]
-
-    def _has_balance(self, unit: Unit, values: Row) -> bool:
-        counted = (
-            v
-            for n, v in zip(unit, values, strict=True)
-            if n in self._balances or self._policies.get(n) == "sum"
-        )
-        return any(map(cells.number, counted))
-
-    def _summable(self, unit: Unit, kept: Row, other: Row) -> list[str]:
-        """The numbers in a unit, provided that the rest of it, such as their currency, agrees."""
-        numbers = []
-        for name, ours, theirs in zip(unit, kept, other, strict=True):
-            numeric = cells.number(theirs) is not None and (
-                cells.blank(ours) or cells.number(ours) is not None
-            )
-            if name in self._addable and numeric and (len(unit) == 1 or vocabulary.is_additive(name)):
-                numbers.append(name)
-            elif ours != theirs:
-                return []
-        return numbers
+    def _joined(self, name: str, rows: Sequence[Row]) -> str | None:
+        """The union of a column's values: empty if all are blank, and None if they cannot be joined."""
+        values = self._present(name, rows)
+        return joins.join(values) if values else ""
 
     def _mixes_currencies(self, unit: Unit, name: str, rows: Sequence[Row]) -> bool:
-        """`rows` starts with the one whose currency stays."""
-        currency = self._table.getter(filter(vocabulary.is_currency, unit))
-        return any(
-            currency(row) != currency(rows[0])
-            for row in rows
-            if cells.number(row[self._table.position[name]])
-        )
+        """Whether an amount is in another currency than that of the first row, whose currency stays."""
+        currency = self._table.getter(column for column in unit if column in self._currencies)
+        counted = (row for row in rows if cells.number(row[self._table.position[name]]))
+        return any(currency(row) != currency(rows[0]) for row in counted)
 
     def _add(self, survivor: Survivor, name: str, rows: Sequence[Row]) -> None:
-        values = [value for row in rows if not cells.blank(value := row[self._table.position[name]])]
+        values = self._present(name, rows)
         if any(cells.number(value) is None for value in values):
             survivor.forbidden.append(f"{name} cannot be summed: one of its values is not a number.")
         elif values:
-            survivor.sums[name] = cells.add(values)
+            survivor.combined[name] = cells.add(values)
 
-    def _ask(
-        self, unit: Unit, merge: Merge, key: Key, rows: Mapping[Key, Row], questions: ConflictCollector
-    ) -> str | None:
-        pair = (merge.keep, key)
-        kept, other = (self._table.getter(unit)(rows[member]) for member in pair)
-        subject = listed(unit)
-        effects = {
-            "keep": f"Keep customer {merge.keep}'s {subject}, and discard {key}'s.",
-            "take": f"Take customer {key}'s {subject}, and discard {merge.keep}'s.",
-        }
-        if summable := self._summable(unit, kept, other):
-            effects["sum"] = f"Add up {listed(summable)}."
-        if self._has_balance(unit, other):
-            message = f"Customer {key}'s balance in {subject} would be lost."
-        elif self.accounts.is_login(unit):
-            message = f"Customers {merge.keep} and {key} each have a login, and only one can go on working."
-            if email := self.accounts.apart(unit, rows[merge.keep], rows[key]):
-                effects["take"] += (
-                    f" Unless the merge takes {key}'s {email} too, neither login works as it did."
-                )
-        elif all(map(cells.blank, kept)):
-            message = f"Customer {key}'s {subject} would be lost: customer {merge.keep} has none."
-        else:
-            message = f"Customers {merge.keep} and {key} differ in {subject}."
-        return questions.ask(
-            conflict_id("value", key, unit[0]),
-            "value",
-            message,
-            effects,
-            evidence=[merge.keep, unit, kept, other],
-            merge=merge.keep,
-            customers=pair,
-            table=self._table.name,
-            columns=unit,
-            sides=[
-                Side(
-                    label=side_label(member, merge.keep),
-                    values=self._shop.shown(self._table, rows[member], unit),
-                )
-                for member in pair
-            ],
-        )
+    def _present(self, name: str, rows: Sequence[Row]) -> list[Cell]:
+        position = self._table.position[name]
+        return [row[position] for row in rows if not cells.blank(row[position])]
 
 
-def _ranks(values: Mapping[Key, Cell]) -> dict[Key, tuple[Decimal, str]]:
-    """Numbers compare as numbers, even when they arrive as text. Anything else compares as text."""
-    numbers = {key: found for key, value in values.items() if (found := cells.number(value)) is not None}
-    if len(numbers) == len(values):
-        return {key: (found, "") for key, found in numbers.items()}
-    return {key: (Decimal(0), normalize.plain(value)) for key, value in values.items()}
+def contradiction(columns: Sequence[str], donors: Sequence[Key]) -> str:
+    """The sentence for answers that take different values of the same columns."""
+    return (
+        f"The answers take {listed(columns)} from customers {listed(donors)}, whose values differ. "
+        "Answer `take` for one of them, and `keep` for the others."
+    )

@@ -9,13 +9,40 @@ from pydantic import BeforeValidator, StrictBool, StrictInt, StrictStr, Validati
 from rehearsal.errors import invalid
 from rehearsal.models import Model
 
-Policy = Literal["keep", "take", "fill", "sum", "min", "max", "must_match"]
+Policy = Literal["keep", "take", "fill", "sum", "min", "max", "join", "must_match", "ask"]
 Role = Literal["name", "email", "phone", "birth_date", "address"]
 ROLES: tuple[Role, ...] = ("name", "email", "phone", "birth_date", "address")
+
+Meaning = Literal[
+    # Numbers
+    "amount", "level", "setting", "flag", "default", "row_id",
+    # Dates, and a row's own history
+    "date", "created", "bookkeeping", "last_login", "actor",
+    # Logins and access
+    "username", "password", "has_login", "guest", "staff", "role", "rank",
+    # Whether an account is in use
+    "closed", "open", "status", "state",
+    # Other values
+    "currency", "list", "plain",
+]  # fmt: skip
+"""What a column holds. docs/mapping.md says what each one does to a merge."""
 
 
 def _one_or_more(value: object) -> object:
     return ((value,) if value else ()) if isinstance(value, str) else value
+
+
+def _dotted(value: object) -> object:
+    """TOML reads an unquoted `table.column = ...` as a table of its own. This gives the dotted name back."""
+    if not isinstance(value, Mapping):
+        return value
+    flat = {}
+    for name, inner in value.items():
+        if isinstance(nested := _dotted(inner), dict):
+            flat.update({f"{name}.{column}": meaning for column, meaning in nested.items()})
+        else:
+            flat[name] = inner
+    return flat
 
 
 Names = Annotated[tuple[StrictStr, ...], BeforeValidator(_one_or_more)]
@@ -33,10 +60,18 @@ class Customers(Model):
     address: Names | None = None
     together: tuple[tuple[str, ...], ...] = ()
     secret: Names = ()
+    not_secret: Names = ()
+    tenant: Names | None = None
+    deleted: str | None = None
+    removal: Literal["delete", "mark"] = "delete"
 
     def columns(self, role: Role) -> tuple[str, ...]:
-        """A column of a table that refers to the customers is written `table.column`."""
+        """The columns that play a role. One in a table that refers to customers is written `table.column`."""
         return getattr(self, role) or ()
+
+    def shown_columns(self) -> list[str]:
+        """The columns that play any role, and so are shown when a customer is."""
+        return [name for role in ROLES for name in self.columns(role)]
 
 
 class Orders(Model):
@@ -54,20 +89,31 @@ class ReferenceRule(Model):
     where: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012
     parent: str | None = None
     target: Names | None = None
-    action: Literal["follow", "ignore"] = "follow"
-    collision: Literal["keep", "take", "sum"] | None = None
+    action: Literal["follow", "ignore", "revoke"] = "follow"
+    collision: Literal["keep", "take", "sum", "ask"] | None = None
     exclusive: Names | None = None
+    per: Names | None = None
+    unique: Names | None = None
     access: StrictBool | None = None
+    credential: StrictBool | None = None
+    pair: StrictBool | None = None
 
     @property
     def subject(self) -> tuple[str, tuple[str, ...], tuple[tuple[str, int | str], ...]]:
+        """The cells that the entry is about."""
         return self.table, self.column, tuple(sorted(self.where.items()))
+
+    def saying(self, **parts: object) -> "ReferenceRule":
+        """An entry about the same reference that says only these things."""
+        naming = self.model_dump(include={"table", "column", "where", "parent", "target"})
+        return ReferenceRule.model_validate(naming | parts)
 
 
 class ShopMapping(Model):
     customers: Customers = Customers()
     orders: Orders = Orders()
     fields: dict[str, Policy] = {}  # noqa: RUF012
+    columns: Annotated[dict[str, Meaning], BeforeValidator(_dotted)] = {}  # noqa: RUF012
     references: tuple[ReferenceRule, ...] = ()
 
     @classmethod
@@ -75,7 +121,9 @@ class ShopMapping(Model):
         try:
             return cls.model_validate(content)
         except ValidationError as error:
-            advice = "A mapping has the sections [customers], [orders], [fields] and [[references]]."
+            advice = (
+                "A mapping has the sections [customers], [orders], [fields], [columns] and [[references]]."
+            )
             raise invalid("invalid_mapping", "mapping", error, advice) from None
 
     def plain(self) -> dict[str, Any]:
@@ -89,7 +137,7 @@ class ShopMapping(Model):
         return "\n".join(sections)
 
     def overlaid_with(self, other: "ShopMapping") -> "ShopMapping":
-        """This mapping, with the groups, fields and references of `other` laid over its own."""
+        """This mapping, with the groups, fields, columns and references of `other` laid over its own."""
         links = {(link.subject, link.parent): link for link in self.references}
         for link in other.references:
             about, changes = (link.subject, link.parent), link.model_dump(exclude_defaults=True)
@@ -99,6 +147,7 @@ class ShopMapping(Model):
             update={
                 "customers": self.customers.model_copy(update={"together": groups}),
                 "fields": {**self.fields, **other.fields},
+                "columns": {**self.columns, **other.columns},
                 "references": tuple(links.values()),
             }
         )

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.shop import vocabulary
 from rehearsal.shop.schema import Obstacle, Reference
 from rehearsal.shop.shop import Shop
 
@@ -16,25 +15,31 @@ class Reach:
         """Tables whose rows may be deleted, restored, or changed in any column."""
         self.columns: dict[str, set[str]] = defaultdict(set)
         self.references: list[Reference] = []
-        size = -1
-        while size != (size := len(self.references) + len(self.whole)):
-            for reference in shop.followed:
-                moves = reference.parent in self.whole or self.columns[reference.parent] & set(
-                    reference.targets
-                )
-                if moves and reference not in self.references:
-                    self._follow(shop, reference)
+        self._heirless: set[str] = set()
+        """Tables whose rows may be deleted with no row in their place, and so with the rows that hang off them."""
+        while self._grow(shop):
+            pass
+
+    def _grow(self, shop: Shop) -> bool:
+        """Follow every reference to what is reached so far, and return whether that reached more."""
+        size = len(self.references), len(self.whole), len(self._heirless)
+        for reference in shop.followed:
+            if reference.parent in self.whole or self.columns[reference.parent] & set(reference.targets):
+                self._follow(shop, reference)
+        return size != (len(self.references), len(self.whole), len(self._heirless))
 
     def _follow(self, shop: Shop, reference: Reference) -> None:
-        table = shop.table(reference.table)
-        self.references.append(reference)
+        table, rule = shop.table(reference.table), shop.link(reference)
+        if reference not in self.references:
+            self.references.append(reference)
         written = self.columns[table.name]
-        written.update(reference.columns, shop.link(reference).exclusive or ())
+        written.update(reference.columns, rule.exclusive or (), shop.columns_meaning(table, "default"))
+        if table is shop.orders or table is shop.customers:
+            return
+        if shop.gives_access(reference) or shop.pair_links(table) or reference.parent in self._heirless:
+            self._heirless.add(table.name)
         clash = any(not unique.plain or written & set(unique.columns) for unique in table.uniques)
-        login = any(map(vocabulary.is_credential, shop.secrets.get(table.name, ())))
-        if table is not shop.orders and (
-            clash or login or shop.grants_access(reference) or shop.pair_links(table)
-        ):
+        if clash or rule.unique or table.name in self._heirless:
             self.whole.add(table.name)
 
     def sets_off(self, obstacle: Obstacle) -> bool:

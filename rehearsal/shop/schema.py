@@ -98,6 +98,10 @@ class Table:
         """The columns that cannot be written, since they follow from the others."""
         return frozenset(column.name for column in self.columns if column.generated)
 
+    def has_own_rule_for(self, columns: Iterable[str]) -> bool:
+        """Whether a partial or expression index limits the rows that may share these columns."""
+        return any(not unique.plain and set(columns) <= set(unique.columns) for unique in self.uniques)
+
     def column(self, name: str) -> Column:
         return self.columns[self.position[name]]
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from decimal import Decimal
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
@@ -10,13 +10,20 @@ from rehearsal.errors import RehearsalError
 from rehearsal.masking import Masker
 from rehearsal.models import Value
 from rehearsal.shop import spelling, vocabulary
-from rehearsal.shop.mapping import ROLES, ReferenceRule, Role, ShopMapping
+from rehearsal.shop.mapping import ROLES, Meaning, ReferenceRule, Role, ShopMapping
 from rehearsal.shop.schema import Reference, Schema, Table
+
+BOOKKEEPING: tuple[Meaning, ...] = ("created", "bookkeeping", "last_login")
+"""The meanings of columns that record a row's own history, and so differ between any two rows."""
+
+_NUMERIC = ("integer", "decimal", "float", "any")
 
 
 class Shop:
+    """All that is believed about a shop. Every answer comes from the catalogue or the mapping."""
+
     def __init__(self, schema: Schema, mapping: ShopMapping) -> None:
-        """`mapping` comes from `detect.complete`."""
+        """`mapping` is complete: it comes from `detection.detect`."""
         self.schema = schema
         self.mapping = mapping
         self.customers = schema.tables[mapping.customers.table or ""]
@@ -32,6 +39,8 @@ class Shop:
         self._referring: dict[str, list[Reference]] = defaultdict(list)
         for reference in self.followed:
             self._referring[reference.parent].append(reference)
+        self.owner = self._owner()
+        """From an order to the customer whose it is."""
         self.secrets = self._secrets()
         self.roles: dict[Role, list[tuple[Table, str]]] = {
             role: [
@@ -45,11 +54,10 @@ class Shop:
         return self.schema.tables[name]
 
     def referring(self, parent: str) -> list[Reference]:
+        """The references that a merge follows to this table."""
         return self._referring.get(parent, [])
 
-    @cached_property
-    def owner(self) -> Reference:
-        """From an order to the customer whose it is."""
+    def _owner(self) -> Reference:
         for reference in self.referring(self.customers.name):
             if reference.table == self.orders.name and self.mapping.orders.customer in reference.columns:
                 return reference
@@ -68,6 +76,7 @@ class Shop:
         return found
 
     def link(self, reference: Reference) -> ReferenceRule:
+        """The mapping's entry for a reference, or one that only names it."""
         return self.links.get(reference) or ReferenceRule(table=reference.table, column=reference.columns)
 
     def own_columns(self, role: Role) -> list[str]:
@@ -76,33 +85,99 @@ class Shop:
     def linking_columns(self, table: str) -> set[str]:
         return {name for reference in self.guarded if reference.table == table for name in reference.columns}
 
+    def meaning(self, table: Table, column: str) -> Meaning | None:
+        """What a column holds, if that is known."""
+        found = self.mapping.columns.get(spelling.place(self.customers, table, column))
+        if found is None and table is self.customers and column == self.mapping.customers.deleted:
+            return "closed"
+        return None if found == "plain" else found
+
+    def columns_meaning(self, table: Table, *meanings: Meaning) -> list[str]:
+        """The columns of a table that have one of these meanings."""
+        return [name for name in table.names if self.meaning(table, name) in meanings]
+
+    def numeric_columns(self, table: Table) -> list[str]:
+        """The columns that can hold a number which neither names nor refers to anything."""
+        naming = {*self.linking_columns(table.name), *self.secrets.get(table.name, ()), *table.server_set}
+        naming.update(table.primary_key)
+        naming.update(unique.columns[0] for unique in table.uniques if len(unique.columns) == 1)
+        naming.update(name for places in self.roles.values() for owner, name in places if owner is table)
+        return [
+            column.name
+            for column in table.columns
+            if column.name not in naming
+            and (column.kind in _NUMERIC or self.meaning(table, column.name) == "amount")
+        ]
+
+    def quantities(self, table: Table) -> list[str]:
+        """The numeric columns that may count or measure something, because nothing else is known of them."""
+        unknown = (None, "amount", "level")
+        return [name for name in self.numeric_columns(table) if self.meaning(table, name) in unknown]
+
+    def number(self, table: Table, column: str, value: Cell) -> Decimal | None:
+        """A value as a number. Digits in a column of no type are text, unless it is known to hold amounts."""
+        untyped_text = isinstance(value, str) and table.column(column).kind == "any"
+        return None if untyped_text and self.meaning(table, column) != "amount" else cells.number(value)
+
     def surrogate(self, table: Table) -> tuple[str, ...]:
         """The key's column, if it only names the row."""
         key = table.primary_key
         plain = len(key) == 1 and key[0] not in self.linking_columns(table.name)
-        return key if plain and vocabulary.is_surrogate(table.name, table.column(key[0])) else ()
+        return key if plain and self.meaning(table, key[0]) == "row_id" else ()
 
-    def grants_access(self, reference: Reference) -> bool:
-        """Whether a row that refers to a customer in this way gives them a role, group or permission."""
-        if reference.parent != self.customers.name or reference.table in (reference.parent, self.orders.name):
-            return False
-        if (said := self.link(reference).access) is not None:
-            return said
-        table = self.table(reference.table)
-        role = any(vocabulary.is_role(name) and not vocabulary.has(name, "group") for name in table.names)
-        # `granted_by` says who gave the access, not who has it.
-        return (vocabulary.is_access_table(table.name) or role) and not vocabulary.has(
-            reference.columns[-1], "by"
-        )
+    def is_actor(self, reference: Reference) -> bool:
+        """Whether a reference says who acted on a row, and not whose row it is."""
+        return self.meaning(self.table(reference.table), reference.columns[-1]) == "actor"
+
+    def gives_access(self, reference: Reference) -> bool:
+        """Whether a row that refers in this way is a role, a permission or a credential of what it refers to."""
+        rule = self.link(reference)
+        of_the_shop = reference.table in (self.customers.name, self.orders.name)
+        return not of_the_shop and bool(rule.access or rule.credential or rule.action == "revoke")
+
+    def holds_credentials(self, table: str) -> bool:
+        """Whether a table's rows let someone in, as a login, a session or a token does."""
+        rules = (rule for reference, rule in self.links.items() if reference.table == table)
+        return any(rule.credential or rule.action == "revoke" for rule in rules)
 
     def pair_links(self, table: Table) -> list[Reference]:
         """The two references of a table whose rows only tie one customer to another."""
         pair = [r for r in self.referring(self.customers.name) if r.table == table.name]
         if len(pair) != 2 or table in (self.customers, self.orders):
             return []
-        both = {name for reference in pair for name in reference.columns}
-        unique = any(both <= set(unique.columns) for unique in table.uniques)
-        return pair if unique or both == set(table.names) or vocabulary.is_link_table(table.name) else []
+        said = [self.link(reference).pair for reference in pair]
+        return pair if True in said and False not in said else []
+
+    def closing_columns(self) -> list[str]:
+        """The customers' columns that can say that an account is closed or deleted."""
+        closing = self.columns_meaning(self.customers, "closed", "open", "status")
+        deleted = self.mapping.customers.deleted
+        return [*closing, deleted] if deleted and deleted not in closing else closing
+
+    def closes(self, column: str, value: Cell) -> bool:
+        """Whether this value, in one of the `closing_columns`, says that the account is closed or deleted."""
+        if cells.blank(value):
+            return False
+        meaning = self.meaning(self.customers, column)
+        if meaning == "status":
+            return vocabulary.is_closed_status(str(value))
+        return cells.truthy(value) != (meaning == "open")
+
+    def is_closed(self, customer: Row) -> bool:
+        """Whether a customer is closed or deleted."""
+        position = self.customers.position
+        return any(self.closes(name, customer[position[name]]) for name in self.closing_columns())
+
+    def is_deleted(self, customer: Row) -> bool:
+        """Whether a customer is soft-deleted."""
+        if column := self.mapping.customers.deleted:
+            return self.closes(column, customer[self.customers.position[column]])
+        return False
+
+    @staticmethod
+    def is_title(value: Cell) -> bool:
+        """Whether a role or a rank, such as "admin", looks like that of staff. It only ever raises a question."""
+        return vocabulary.is_title(str(value))
 
     def masker(self, table: Table) -> Masker:
         return Masker(table.names, table.key, self.secrets.get(table.name, ()))
@@ -142,12 +217,7 @@ class Shop:
         return reference
 
     def _secrets(self) -> dict[str, frozenset[str]]:
-        found = {
-            (table.name, column.name)
-            for table in self.schema.tables.values()
-            for column in table.columns
-            if table is not self.customers and vocabulary.is_secret(table.name, column)
-        }
+        found = set()
         for name in self.mapping.customers.secret:
             table, column = spelling.qualified(self.schema, self.customers, name)
             found.add((table.name, column))
@@ -161,7 +231,6 @@ class Shop:
         return {table: frozenset(c for t, c in found if t == table) for table, _ in found}
 
     def _validate(self) -> None:
-        self.owner  # noqa: B018
         if self.key in self.mapping.customers.secret or self.key in self.mapping.fields:
             raise _invalid(f"the key {self.key} can be neither secret nor given a policy")
         if any(self.key in group for group in self.mapping.customers.together):

@@ -25,10 +25,16 @@ def qualified(schema: Schema, default: Table, name: str) -> tuple[Table, str]:
     return default, column(default, name)
 
 
+def place(customers: Table, owner: Table, name: str) -> str:
+    """A column as a mapping writes it: `column` for one of the customers, and otherwise `table.column`."""
+    return name if owner is customers else f"{owner.name}.{name}"
+
+
 def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Table) -> ShopMapping:
+    """The mapping with each name as the database spells it. A name that the database lacks is refused."""
+
     def anywhere(names: Iterable[str]) -> tuple[str, ...]:
-        places = [qualified(schema, customers, name) for name in names]
-        return tuple(name if owner is customers else f"{owner.name}.{name}" for owner, name in places)
+        return tuple(place(customers, *qualified(schema, customers, name)) for name in names)
 
     given = mapping.customers
     about_customers: dict[str, object] = {
@@ -36,6 +42,9 @@ def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Tabl
         "key": given.key and column(customers, given.key),
         "together": tuple(_columns(customers, group) for group in given.together if group),
         "secret": anywhere(given.secret),
+        "not_secret": anywhere(given.not_secret),
+        "tenant": given.tenant and _columns(customers, given.tenant),
+        "deleted": given.deleted and column(customers, given.deleted),
         **{str(role): anywhere(given.columns(role)) for role in ROLES if getattr(given, role) is not None},
     }
     about_orders = {part: name and column(orders, name) for part, name in mapping.orders if part != "table"}
@@ -43,6 +52,7 @@ def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Tabl
         customers=given.model_copy(update=about_customers),
         orders=mapping.orders.model_copy(update={**about_orders, "table": orders.name}),
         fields={column(customers, name): policy for name, policy in mapping.fields.items()},
+        columns=dict(zip(anywhere(mapping.columns), mapping.columns.values(), strict=True)),
         references=tuple(_link(link, schema, customers) for link in mapping.references),
     )
 
@@ -58,6 +68,8 @@ def _link(link: ReferenceRule, schema: Schema, customers: Table) -> ReferenceRul
             "parent": link.parent and parent.name,
             "target": link.target and _columns(parent, link.target),
             "exclusive": link.exclusive and _columns(child, link.exclusive),
+            "per": link.per and _columns(child, link.per),
+            "unique": link.unique and _columns(child, link.unique),
         }
     )
 

@@ -164,40 +164,127 @@ def is_secret(table: str, column: Column) -> bool:
 
 
 def is_credential(name: str) -> bool:
-    """Part of what a person logs in with."""
+    """Whether a column is part of what a person logs in with."""
+    return is_token(name) or is_password(name)
+
+
+def is_password(name: str) -> bool:
+    """Whether a column is a password, or goes with one as a salt or a PIN does."""
     password = (
         r"\w*password\w*|passwd|pwd?(hash)?|pass(hash|code|phrase)?|salt|t?otp|pin"
         "|passwort|kennwort|contrasena|senha|mot de passe|wachtwoord"
     )
+    return has(name, password) and not has(name, "token|reset|recovery")
+
+
+def is_token(name: str) -> bool:
     token = has(name, r"\w*token") and not name.lower().endswith("tokens") and not is_balance(name)
-    return token or has(name, password)
+    return token or (has(name, "reset|recovery") and has(name, r"\w*password\w*|passwd|pwd?|pin"))
+
+
+def is_time(name: str) -> bool:
+    return has(name, "(at|on|date|time|timestamp|ts|since|until)$|^date")
 
 
 def is_username(name: str) -> bool:
     return spells(name, "user(name|login)|login(name)?")
 
 
-def is_bookkeeping(column: Column) -> bool:
-    """A column that records a row's own history, and so differs between any two rows."""
-    name = column.name
-    stamp = (
-        "created?|creation|updated?|modified|modification|inserted|changed|edited|registered|registration"
-        "|joined|signup|signedup|added|add|upd|synced|imported"
-    )
-    return (
-        column.stamped
-        or spells(
-            name, f"(row|record|account|user|customer)?(date|dt|time|last)?({stamp})(at|on|date|time|ts|utc)*"
-        )
-        or spells(
-            name, "(date)?(last|current|latest)(login|logon|signin|seen|visit|active|activity|access|ip).*"
-        )
-        or spells(name, "timestamp|[cm]time|(row|lock)version|(row)?[ug]uid|(signin|login)count|membersince")
-    )
+_RECORD = "(row|record|account|user|customer)?(date|dt|time|last)?"
+_MOMENT = "(at|on|date|time|ts|utc|gmt)*"
 
 
 def is_creation(name: str) -> bool:
-    return spells(name, "(date|dt)?(created|creation|inserted|placed|added|add)(at|on|date|time|utc|gmt)*")
+    """Whether a name says when its row was made, or its customer joined."""
+    made = "created?|creation|inserted|placed|registered|registration|joined|join|signup|signedup|added|add"
+    return spells(name, f"{_RECORD}({made}){_MOMENT}|(member|customer|client)since|ctime")
+
+
+def is_modification(name: str) -> bool:
+    """Whether a name says when its row last changed, or its customer was last seen."""
+    changed = "updated?|modified|modification|changed|edited|upd|synced|imported"
+    seen = "(date)?(last|current|latest)(seen|visit|active|activity|access).*"
+    return spells(name, f"{_RECORD}({changed}){_MOMENT}|timestamp|mtime|{seen}")
+
+
+def is_last_login(name: str) -> bool:
+    return spells(name, "(date)?(last|current|latest)(login|logon|signin|loggedin).*")
+
+
+def is_row_trace(name: str) -> bool:
+    """Whether a name says that the application keeps the value for itself: a version, a UUID or an address."""
+    return spells(name, "(row|lock)version|(row)?[ug]uid|(last|current|latest)(login|logon|signin)?ip.*")
+
+
+def is_actor(name: str) -> bool:
+    """Whether a column says who acted on a row, as `created_by` does, and not whose row it is."""
+    return has(name, "by")
+
+
+def is_deletion(name: str) -> bool:
+    return spells(name, "(is|date)?(soft)?(deleted|removed|discarded|trashed)(at|on|date|flag)?")
+
+
+def is_closure(name: str) -> bool:
+    """Whether a flag or a date with this name closes an account when it is set."""
+    closed = "disabled|deactivated|inactive|archived|banned|blocked|suspended|closed|locked|anonymi[sz]ed"
+    return is_deletion(name) or spells(name, f"(is|date|account)?({closed})(at|on|date|until|flag)?")
+
+
+def is_opening(name: str) -> bool:
+    """Whether a flag with this name closes an account when it is off."""
+    return spells(name, "(is)?(active|enabled)(bool|flag)?")
+
+
+def is_status(name: str) -> bool:
+    return spells(name, "(user|customer|account)?(status|state)")
+
+
+def is_closed_status(text: str) -> bool:
+    """Whether a status, such as "banned", says that an account is closed."""
+    return is_closure(text) or spells(text, "cancell?ed|terminated|merged|expired")
+
+
+def is_harmless_event(name: str) -> bool:
+    """Whether a date or a flag with this name says nothing about whether the account is in use."""
+    return has(
+        name, "verified|confirmed|sent|last|first|accepted|consent|optin|subscribed|newsletter|vip|expires?"
+    )
+
+
+def is_login_sign(name: str) -> bool:
+    return spells(name, "(ha|has)(account|login)")
+
+
+def is_guest_flag(name: str) -> bool:
+    return spells(name, "(is)?guest")
+
+
+def is_tenant(name: str) -> bool:
+    place = "tenant|store|shop|site|website|(sales)?channel|storefront|mandant"
+    return spells(name, f"(id|bound)?({place})(id|code|key)?")
+
+
+def is_flag(name: str) -> bool:
+    return has(
+        name,
+        "^is|^ha|^has|^can|^allow|^accept|^want|^show|flag|ok|active|enabled|newsletter|optin|opt|consent|vip"
+        "|marketing|exempt|taxable|private|public|safe|default|primary|[a-z]{4,}ed$",
+    )
+
+
+def is_id(name: str) -> bool:
+    """Whether a name says that its column holds the key or the code of something."""
+    return has(name, "^(id|fk)|(id|fk|key|no|number|code|ref)$") or spells(name, "[a-z]{3,}(?<!pa)id")
+
+
+def is_code(name: str) -> bool:
+    """Whether a small number with this name picks one of several options."""
+    return has(name, "(status|state|type|kind|gender|sex|lang|language|locale|country|mode|format|version)$")
+
+
+def is_year(name: str) -> bool:
+    return has(name, "year|yob") and not name.lower().endswith("years")
 
 
 def is_balance(name: str) -> bool:
@@ -234,8 +321,12 @@ def is_additive(name: str) -> bool:
 def is_default_flag(column: Column) -> bool:
     word = "default|primary|preferred|main"
     flag = column.kind == "boolean" or has(column.name, "is|flag")
-    named = (flag and has(column.name, word)) or spells(column.name, f"(is)?({word})(billing|shipping)?")
-    return named and column.kind in ("boolean", "integer", "any")
+    return (flag and has(column.name, word)) or spells(column.name, f"(is)?({word})(billing|shipping)?")
+
+
+def is_kind(name: str) -> bool:
+    """Whether a column sorts a table's rows into kinds, such as billing and shipping addresses."""
+    return has(name, "(type|kind|purpose|usage|category|role)( id)?$")
 
 
 def is_staff_flag(name: str) -> bool:
@@ -266,15 +357,53 @@ def is_access_table(table: str) -> bool:
     )
 
 
+def is_credential_table(table: str) -> bool:
+    """Whether a table is named for sessions, tokens, reset codes or remembered devices."""
+    kinds = (
+        "session|token|recovery|reset|remember|remembered|oauth|credential|passkey|webauthn|otp|mfa|2 fa|factor"
+        "|api key|apikey|trusted device|authorize|magic link|persistent login"
+    )
+    return has(table.rpartition(".")[2], kinds) and not is_belonging_table(table)
+
+
+def is_belonging_table(table: str) -> bool:
+    """Whether a table is named for things that a customer owns, whose tokens open only those things."""
+    return has(
+        table.rpartition(".")[2], "wish ?list|cart|basket|quote|payment|card|voucher|coupon|subscription"
+    )
+
+
+def is_share_token(name: str) -> bool:
+    return has(name, "share|sharing|public|unsubscribe|invite|referral")
+
+
+def is_expiry(name: str) -> bool:
+    return has(name, "expires?|expiry|expiration|expired|valid until|valid to|not after|ttl|lifetime")
+
+
+def is_digest(name: str) -> bool:
+    """Whether a column would hold the secret itself, in a table of logins or of credentials."""
+    return has(name, "(hash|digest|code|key|secret|nonce|selector|validator|series|payload)$")
+
+
+def is_client_trace(name: str) -> bool:
+    return has(name, "ip|agent|browser|device")
+
+
 def is_link_table(table: str) -> bool:
     return has(table, "link|friend|friendship|relation|relationship|follow|follower|referral|connection")
+
+
+def is_telling_key(name: str) -> bool:
+    """Whether a key is a number that people or another system know, such as `member_no` or `stripe_id`."""
+    return has(name, f"no|number|code|{_OUTSIDERS}")
 
 
 def is_surrogate(table: str, key: Column) -> bool:
     """`id` and `addr_id` only name a row of `addresses`. `member_no` and `stripe_id` say something."""
     ids = "id|uuid|guid|pk|oid|rowid"
     stem = re.sub(rf"\b({ids})\b", "", words(key.name)).split()
-    if has(key.name, f"no|number|code|{_OUTSIDERS}"):
+    if is_telling_key(key.name):
         return False
     if key.kind == "integer":
         return has(key.name, f"{ids}|key|seq") or len(key.name) < 3

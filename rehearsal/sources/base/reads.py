@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,8 @@ from rehearsal.shop.shop import Shop
 
 if TYPE_CHECKING:
     from rehearsal.sources.base.session import Session
+
+_TABLES_IN_A_QUERY = 200
 
 
 @dataclass
@@ -55,12 +57,42 @@ class Reads(ABC):
             for batch in result.partitions(self.batch_size):
                 yield [tuple(row) for row in batch]
 
-    def sample_values(self, table: Table, columns: Sequence[str]) -> list[Row]:
-        """Return the distinct values of these columns in up to 1,000 rows where the first is not NULL."""
+    def sample(self, table: Table, size: int) -> list[Row] | None:
+        """Return up to `size` of a table's first and last rows, or None if the database refuses to show them."""
         clause = self.session.table(table)
-        query = sa.select(*self.session.values.cells(table, clause, columns))
-        query = query.where(clause.c[columns[0]].is_not(None)).limit(1000)
-        return list(dict.fromkeys(self.fetch(query)))
+        query = sa.select(*self.session.values.cells(table, clause))
+        key = [clause.c[name] for name in table.primary_key]
+        if not key:
+            return self._fetch_if_allowed(query.limit(size))
+        first = self._fetch_if_allowed(query.order_by(*key).limit(size // 2))
+        if first is None or len(first) < size // 2:
+            return first
+        last = self._fetch_if_allowed(query.order_by(*(part.desc() for part in key)).limit(size // 2))
+        return list(dict.fromkeys([*first, *reversed(last or [])]))
+
+    def exceeds(self, sizes: Mapping[str, int]) -> bool:
+        """Return whether any of these tables has more rows than the number given, reading no more than that."""
+        beyond = []
+        for name, size in sizes.items():
+            rows: sa.Select[Any] = sa.select(sa.literal_column("1")).select_from(
+                self.session.table(self.session.schema.tables[name])
+            )
+            beyond.append(rows.limit(1).offset(size).scalar_subquery())
+        for start in range(0, len(beyond), _TABLES_IN_A_QUERY):
+            found = self._fetch_if_allowed(sa.select(*beyond[start : start + _TABLES_IN_A_QUERY]))
+            if found is None or any(found[0]):
+                return True
+        return False
+
+    def _fetch_if_allowed(self, query: sa.Executable) -> list[Any] | None:
+        """Run a query, or return None if the database refuses it, for want of a privilege or otherwise."""
+        try:
+            with self.session.savepoint(keep=True):
+                return self.fetch(query)
+        except sa.exc.DBAPIError as error:
+            if error.connection_invalidated:
+                raise
+            return None
 
     def count(self, table: Table) -> int:
         """Count the table's rows."""
@@ -79,22 +111,6 @@ class Reads(ABC):
         for *currency, total, count in self.fetch(query):
             tally.amounts[currency[0] if currency else None, total] += count
         return tally
-
-    def has_repeats(self, reference: Reference, flag: str) -> bool:
-        """Return whether some parent has two rows in which the column `flag` is on."""
-        table, values = self.session.schema.tables[reference.table], self.session.values
-        clause = self.session.table(table)
-        parent = [clause.c[name] for name in reference.columns]
-        value = values.as_cell(clause.c[flag], table.column(flag))
-        query = (
-            sa.select(*parent)
-            .where(sa.cast(value, sa.String).not_in(["0", "false", "f", ""]))
-            .where(*(part.is_not(None) for part in parent))
-            .where(*values.where_conditions(reference, clause))
-            .group_by(*parent)
-            .having(sa.func.count() > 1)
-        )
-        return bool(self.fetch(query.limit(1)))
 
     @abstractmethod
     def fingerprints(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ import pytest
 from rehearsal.ops.changes import Change
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.shop import detect
+from rehearsal.shop.detection import detect
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import open_database
@@ -108,7 +108,7 @@ def test_rows_that_refer_to_each_other_are_restored(workspace, shop):
 def test_a_write_that_overlooks_a_child_cannot_take_it_along(shop, monkeypatch, track_counts):
     monkeypatch.setenv("PGOPTIONS", f"-c track_counts={track_counts}")
     with open_database(shop.run(notes("CASCADE")).location).lock() as session:
-        mapped = Shop(session.schema, detect.complete(ShopMapping(), session.schema))
+        mapped = Shop(session.schema, detect(session.schema, session.reads, *[ShopMapping()] * 3).mapping)
         session.start_locking(mapped)
         ((customer,),) = session.reads.lookup(mapped.by_key, [(5,)])
         with suppress(Rejected):

@@ -1,59 +1,45 @@
-"""Filling in whatever a mapping leaves out, from the foreign keys and the names."""
-
-from contextlib import suppress
+"""Detects which tables hold the customers and the orders, and the columns that tie them and add up."""
 
 from rehearsal import cells
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.shop import spelling, vocabulary
-from rehearsal.shop.mapping import Customers, Orders, Policy, ReferenceRule, ShopMapping
+from rehearsal.shop.detection.findings import BY_NAME, Findings
+from rehearsal.shop.mapping import Customers, Orders, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Reference, Schema, Table, named
-from rehearsal.shop.shop import Shop
-from rehearsal.sources.base import Session
 
 
-def complete(given: ShopMapping, schema: Schema, saved: ShopMapping | None = None) -> ShopMapping:
-    """The mapping in force. Completing that again adds only what new columns need."""
-    customers, orders = _tables(given, schema)
-    mapping = spelling.respell(given, schema, customers, orders)
-    if saved is not None:
-        mapping = mapping.overlaid_with(spelling.respell(saved, schema, customers, orders))
-    key = mapping.customers.key or _key(customers)
-    owner = mapping.orders.customer or _owner(mapping, customers, orders)
+def detect(findings: Findings) -> None:
+    """Find the customers' key, and the orders' owner, total and currency."""
+    customers, orders, said = findings.customers, findings.orders, findings.mapping
+    key = said.customers.key or findings.earlier.customers.key or _key(customers)
+    findings.add("customers", "key", key, "declared", "It is the table's key.")
+    owner = said.orders.customer or findings.earlier.orders.customer or _owner(said, customers, orders)
     if owner is None:
         raise _undetected(
             f"No column of {orders.name} is known to refer to {customers.name}.",
-            ShopMapping(
-                customers=mapping.customers, orders=Orders(table=orders.name, customer="customer_id")
-            ),
+            ShopMapping(customers=said.customers, orders=Orders(table=orders.name, customer="customer_id")),
         )
-    links = mapping.references
-    if owner not in _linking(mapping, customers, orders):
-        links += (ReferenceRule(table=orders.name, column=(owner,), target=_held(customers, key, owner)),)
-    about_customers = _customers(mapping.customers, customers, key)
-    grouped = {name for group in about_customers.together for name in group}
-    noise: dict[str, Policy] = {
-        column.name: "keep"
-        for column in customers.columns
-        if vocabulary.is_bookkeeping(column) and column.name not in (key, *grouped)
-    }
-    return ShopMapping(
-        customers=about_customers,
-        orders=_orders(mapping.orders, orders, owner),
-        fields={**noise, **mapping.fields},
-        references=links,
-    )
+    if owner in _linking(said, customers, orders):
+        findings.add("orders", "customer", owner, "declared", "It refers to the customers.")
+    else:
+        findings.add("orders", "customer", owner, "guessed", BY_NAME)
+        rule = ReferenceRule(table=orders.name, column=(owner,), target=_held(customers, key, owner))
+        findings.add_reference(rule, "measured", "Most of its values are customers' keys.")
+        _confirm_owner(findings)
+    total = max(orders.columns, key=vocabulary.total_rank)
+    findings.add("orders", "total", total.name if vocabulary.total_rank(total) else "", "guessed", BY_NAME)
+    currency = next(filter(vocabulary.is_currency, orders.names), "")
+    findings.add("orders", "currency", currency, "guessed", BY_NAME)
 
 
-def confirm_owner(shop: Shop, session: Session, given: ShopMapping) -> None:
-    """With no foreign key, only the rows can show that orders hold the column that was guessed."""
+def _confirm_owner(findings: Findings) -> None:
+    """Refuse an owner column with no foreign key if most of its values are no customer's."""
+    shop = findings.shop
     owner = shop.owner
-    if owner.declared or any(named([owner.table], link.table) for link in given.references):
-        return
     # A guest's order often has 0 for its customer.
-    values = [
-        value for value in session.reads.sample_values(shop.orders, owner.columns) if cells.truthy(value[0])
-    ]
-    matched = sum(map(bool, session.reads.lookup(Reference.own(owner.parent, owner.targets), values)))
+    held = findings.samples.values(shop.orders, owner.columns[0])
+    values: list[cells.Row] = [(value,) for value in dict.fromkeys(held) if cells.truthy(value)]
+    matched = sum(map(bool, findings.samples.lookup(Reference.own(owner.parent, owner.targets), values)))
     if 2 * matched < len(values):
         start = ReferenceRule(table=owner.table, column=owner.columns, target=owner.targets)
         raise _undetected(
@@ -66,47 +52,9 @@ def confirm_owner(shop: Shop, session: Session, given: ShopMapping) -> None:
         )
 
 
-def with_defaults(shop: Shop, session: Session) -> ShopMapping:
-    """The mapping, with each default flag that no customer has twice made `exclusive`."""
-    links = []
-    for reference in shop.referring(shop.customers.name):
-        table, link = shop.table(reference.table), shop.link(reference)
-        # A partial or expression index says for itself which rows may carry the flag.
-        judged = not all(unique.plain for unique in table.uniques)
-        if table in (shop.customers, shop.orders) or judged or vocabulary.has(reference.columns[-1], "by"):
-            continue
-        flags = [column.name for column in table.columns if vocabulary.is_default_flag(column)]
-        if link.exclusive is None and (
-            sole := [f for f in flags if not session.reads.has_repeats(reference, f)]
-        ):
-            links.append(link.model_copy(update={"exclusive": tuple(sole)}))
-    return shop.mapping.overlaid_with(ShopMapping(references=tuple(links)))
+def choose(given: ShopMapping, schema: Schema) -> tuple[Table, Table]:
+    """The tables of the customers and of the orders."""
 
-
-def still_fitting(
-    saved: ShopMapping, overruling: ShopMapping, mapping: ShopMapping, schema: Schema
-) -> ShopMapping:
-    """The saved answers whose columns still exist, and on which `overruling` is silent."""
-    customers, orders = _tables(mapping, schema)
-    said = spelling.respell(overruling, schema, customers, orders)
-    subjects = {link.subject: link for link in said.references}
-    parts = [
-        ShopMapping(fields={name: policy}) for name, policy in saved.fields.items() if name not in said.fields
-    ]
-    parts += [ShopMapping(customers=Customers(together=(group,))) for group in saved.customers.together]
-    parts += [
-        ShopMapping(references=(link,))
-        for link in saved.references
-        if link.subject not in subjects or (link.collision and not subjects[link.subject].collision)
-    ]
-    kept = ShopMapping()
-    for part in parts:
-        with suppress(RehearsalError):
-            kept = kept.overlaid_with(spelling.respell(part, schema, customers, orders))
-    return kept
-
-
-def _tables(given: ShopMapping, schema: Schema) -> tuple[Table, Table]:
     def choices(name: str | None) -> list[Table]:
         return [spelling.table(schema, name)] if name else list(schema.tables.values())
 
@@ -238,55 +186,6 @@ def _key(customers: Table) -> str:
             ShopMapping(customers=Customers(table=customers.name, key=customers.names[0])),
         )
     return key[0]
-
-
-def _customers(given: Customers, table: Table, key: str) -> Customers:
-    secret = [c.name for c in table.columns if c.name != key and vocabulary.is_secret(table.name, c)]
-    secret = list(dict.fromkeys([*given.secret, *secret]))
-    linked = {name for reference in table.foreign_keys for name in reference.columns}
-    free = [column for column in table.columns if column.name not in (*secret, *linked)]
-    detected = {
-        "name": vocabulary.name_columns(free),
-        "email": [column.name for column in free if vocabulary.is_email(column)],
-        "phone": [column.name for column in free if vocabulary.is_phone(column)],
-        "birth_date": [column.name for column in free if vocabulary.is_birth_date(column)],
-        "address": [column.name for column in free if vocabulary.is_address(column)],
-    }
-    login = [
-        name
-        for name in table.names
-        if name != key
-        and (vocabulary.is_username(name) or (name in secret and vocabulary.is_credential(name)))
-    ]
-    return given.model_copy(
-        update={
-            **{role: tuple(found) for role, found in detected.items() if getattr(given, role) is None},
-            "key": key,
-            "secret": tuple(secret),
-            "together": _joined([*given.together, tuple(login)]),
-        }
-    )
-
-
-def _joined(groups: list[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
-    """Groups that share a column are one group."""
-    joined: list[tuple[str, ...]] = []
-    for group in groups:
-        touching = [other for other in joined if set(other) & set(group)]
-        joined = [other for other in joined if other not in touching]
-        joined.append(tuple(dict.fromkeys(name for part in (*touching, group) for name in part)))
-    return tuple(sorted(group for group in joined if len(group) > 1))
-
-
-def _orders(given: Orders, table: Table, owner: str) -> Orders:
-    total = max(table.columns, key=vocabulary.total_rank)
-    currency = next(filter(vocabulary.is_currency, table.names), "")
-    return Orders(
-        table=table.name,
-        customer=owner,
-        total=(total.name if vocabulary.total_rank(total) else "") if given.total is None else given.total,
-        currency=currency if given.currency is None else given.currency,
-    )
 
 
 def _undetected(cause: str, start: ShopMapping, code: str = "not_a_shop") -> RehearsalError:

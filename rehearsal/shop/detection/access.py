@@ -1,0 +1,119 @@
+"""Detects the rows that give a customer a role, or that let someone in as that customer."""
+
+from datetime import UTC, datetime
+
+from rehearsal import normalize
+from rehearsal.cells import Cell
+from rehearsal.models import Basis
+from rehearsal.shop import vocabulary
+from rehearsal.shop.detection import values
+from rehearsal.shop.detection.findings import BY_NAME, Findings
+from rehearsal.shop.schema import Column, Reference, Table
+
+
+def detect(findings: Findings, reference: Reference) -> None:
+    """Find whether the rows of a reference are roles, a login, or credentials such as sessions and tokens."""
+    shop = findings.shop
+    table, rule = shop.table(reference.table), shop.link(reference)
+    if table in (shop.customers, shop.orders) or rule.access is False:
+        return
+    if shop.is_actor(reference):
+        return
+    of_login = reference.parent != shop.customers.name and _is_login(findings, shop.table(reference.parent))
+    if reference.parent != shop.customers.name and not of_login:
+        if shop.holds_credentials(reference.parent) and (found := _credential(findings, table)):
+            findings.add_reference(rule.saying(credential=True), *found)
+        return
+    role = any(vocabulary.is_role(name) and not vocabulary.has(name, "group") for name in table.names)
+    if role or vocabulary.is_access_table(table.name):
+        findings.add_reference(rule.saying(access=True), "guessed", BY_NAME)
+    if _is_login(findings, table):
+        findings.add_reference(rule.saying(credential=True), "guessed", "Its rows hold a password.")
+    elif found := _credential(findings, table):
+        findings.add_reference(rule.saying(credential=True), *found)
+    elif of_login:
+        findings.add_reference(rule.saying(access=True), "guessed", "Its rows hang off a login.")
+
+
+def _is_login(findings: Findings, table: Table) -> bool:
+    secret = findings.shop.secrets.get(table.name, ())
+    return any(
+        vocabulary.is_password(name)
+        or findings.meaning(table, name) == "password"
+        or values.mostly(findings.samples.values(table, name), values.is_password_hash)
+        for name in secret
+    )
+
+
+def _credential(findings: Findings, table: Table) -> tuple[Basis, str] | None:
+    """How it is known that a table holds credentials, if it does. The tokens in it are made secret."""
+    shop = findings.shop
+    own = [column for column in table.columns if column.name not in shop.linking_columns(table.name)]
+    named = vocabulary.is_credential_table(table.name)
+    random = [column.name for column in own if _holds_tokens(findings, table, column, named=named)]
+    tokens = random + [
+        column.name
+        for column in own
+        if (column.name in shop.secrets.get(table.name, ()) and vocabulary.is_token(column.name))
+        or (named and vocabulary.is_digest(column.name) and column.kind != "integer")
+    ]
+    tokens = [name for name in tokens if named or not vocabulary.is_share_token(name)]
+    rest = [column for column in own if column.name not in tokens]
+    found: tuple[Basis, str] | None = None
+    if tokens and not vocabulary.is_belonging_table(table.name):
+        basis: Basis = "measured" if random else "guessed"
+        if any(_is_expiry(findings, table, column) for column in rest):
+            found = (basis, "Its rows hold a token beside an expiry.")
+        elif all(_only_accompanies(findings, table, column) for column in rest):
+            found = (basis, "Its rows hold a token, and nothing else of note.")
+    if named and not found:
+        found = ("guessed", BY_NAME)
+    if found:
+        for name in tokens:
+            findings.add_secret(table, name, "measured" if name in random else "guessed", "It is a token.")
+    return found
+
+
+def _holds_tokens(findings: Findings, table: Table, column: Column, *, named: bool) -> bool:
+    """Whether a column's values are long, random and all different, and are not the keys of anything."""
+    seen = findings.samples.values(table, column.name)
+    if len(set(seen)) < len(seen) or not values.mostly(seen, values.is_random):
+        return False
+    if table.primary_key == (column.name,):
+        return named or not all("-" in str(value) and values.is_uuid(value) for value in seen)
+    return named or not (vocabulary.is_id(column.name) or vocabulary.is_row_trace(column.name))
+
+
+def _is_expiry(findings: Findings, table: Table, column: Column) -> bool:
+    """Whether a column is named as an expiry, lies in the future, or is always later than another date."""
+    if vocabulary.is_expiry(column.name):
+        return True
+    if vocabulary.is_modification(column.name) or vocabulary.is_creation(column.name):
+        return False
+    rows = findings.samples.rows(table)
+    dates = {name: [_date(row[position]) for row in rows] for name, position in table.position.items()}
+    own = dates.pop(column.name)
+    if any(date and date > datetime.now(UTC) for date in own):
+        return True
+    return bool(rows) and any(
+        all(later and earlier and later > earlier for later, earlier in zip(own, other, strict=True))
+        for other in dates.values()
+    )
+
+
+def _date(value: Cell) -> datetime | None:
+    if not values.is_moment(value) or values.is_year(value):
+        return None
+    return next(iter(normalize.moments(value)), None)
+
+
+def _only_accompanies(findings: Findings, table: Table, column: Column) -> bool:
+    """Whether a column is what any credential has beside its token: a key, a date, a flag or a client."""
+    if table.primary_key == (column.name,) or column.kind in ("time", "boolean"):
+        return True
+    if vocabulary.is_client_trace(column.name) or vocabulary.is_id(column.name):
+        return True
+    seen = findings.samples.values(table, column.name)
+    return all(
+        values.is_moment(value) or values.is_flag(value) or values.is_ip_address(value) for value in seen
+    )

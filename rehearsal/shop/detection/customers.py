@@ -1,0 +1,86 @@
+"""Detects the parts that the customers' own columns play, and the policies that follow from them."""
+
+from rehearsal.shop import vocabulary
+from rehearsal.shop.detection.findings import BY_NAME, Findings
+from rehearsal.shop.mapping import Policy, Role
+from rehearsal.shop.shop import BOOKKEEPING
+
+
+def detect_roles(findings: Findings) -> None:
+    """Find the name, the contact details, the birth date and the address."""
+    table, secret = findings.customers, findings.mapping.customers.secret
+    linked = {name for reference in table.foreign_keys for name in reference.columns}
+    free = [column for column in table.columns if column.name not in (*secret, *linked)]
+    free = [column for column in free if findings.meaning(table, column.name) is None]
+    roles: dict[Role, list[str]] = {
+        "name": vocabulary.name_columns(free),
+        "email": [column.name for column in free if vocabulary.is_email(column)],
+        "phone": [column.name for column in free if vocabulary.is_phone(column)],
+        "birth_date": [column.name for column in free if vocabulary.is_birth_date(column)],
+        "address": [column.name for column in free if vocabulary.is_address(column)],
+    }
+    for role, columns in roles.items():
+        findings.add("customers", role, columns, "guessed", BY_NAME)
+
+
+def detect_policies(findings: Findings) -> None:
+    """Find what travels together, what marks a deletion or a tenant, and what needs no question."""
+    _detect_login_group(findings)
+    _detect_tenant(findings)
+    shop = findings.shop
+    table = shop.customers
+    for name in shop.columns_meaning(table, "closed"):
+        if vocabulary.is_deletion(name):
+            findings.add("customers", "deleted", name, "guessed", BY_NAME)
+    grouped = {name for group in shop.mapping.customers.together for name in group}
+    for name in shop.columns_meaning(table, *BOOKKEEPING):
+        if name not in grouped:
+            joined = shop.meaning(table, name) == "created"
+            policy: Policy = "min" if joined else "keep"
+            why = "The earliest joining date survives." if joined else "It records the row's own history."
+            findings.add("fields", name, policy, findings.basis("columns", name), why)
+
+
+def _detect_login_group(findings: Findings) -> None:
+    shop = findings.shop
+    table, secret = shop.customers, shop.mapping.customers.secret
+    login = tuple(
+        name
+        for name in table.names
+        if shop.meaning(table, name) in ("username", "password")
+        or (name in secret and vocabulary.is_credential(name))
+    )
+    if groups := _joined([*shop.mapping.customers.together, login]):
+        findings.overwrite("customers", "together", groups, "guessed", "A login's parts only work together.")
+
+
+def _joined(groups: list[tuple[str, ...]]) -> list[list[str]]:
+    """The groups, with those that share a column made one."""
+    joined: list[list[str]] = []
+    for group in groups:
+        touching = [other for other in joined if set(other) & set(group)]
+        joined = [other for other in joined if other not in touching]
+        joined.append(list(dict.fromkeys(name for part in (*touching, group) for name in part)))
+    return sorted(group for group in joined if len(group) > 1)
+
+
+def _detect_tenant(findings: Findings) -> None:
+    """Find the columns that say which store a customer belongs to, where one database holds several."""
+    shop = findings.shop
+    table = shop.customers
+    naming = {shop.key, *shop.own_columns("email"), *shop.columns_meaning(table, "username")}
+    personal = {*naming, *shop.mapping.customers.shown_columns(), *shop.mapping.customers.secret}
+    scoping = [
+        name
+        for unique in table.uniques
+        if naming.intersection(unique.columns)
+        for name in unique.columns
+        if name not in personal
+        and table.column(name).kind not in ("time", "boolean")
+        and shop.meaning(table, name) in (None, "setting", "level")
+    ]
+    if scoping:
+        why = "A login or a key is unique only together with it."
+        findings.add("customers", "tenant", list(dict.fromkeys(scoping)), "declared", why)
+    elif named := [name for name in table.names if name != shop.key and vocabulary.is_tenant(name)]:
+        findings.add("customers", "tenant", named, "guessed", BY_NAME)

@@ -1,0 +1,28 @@
+"""Detects the columns whose values must never be shown."""
+
+from rehearsal.shop import spelling, vocabulary
+from rehearsal.shop.detection import values
+from rehearsal.shop.detection.findings import BY_NAME, Findings
+from rehearsal.shop.schema import Table
+
+
+def detect(findings: Findings) -> None:
+    """Find the secrets of every table, by their names and by password hashes among their values."""
+    for table in findings.schema.tables.values():
+        _detect_in(findings, table)
+    # A table that is empty today says nothing about what its older plans hold.
+    for place in findings.earlier.customers.secret:
+        table, column = spelling.qualified(findings.schema, findings.customers, place)
+        findings.add_secret(table, column, "measured", "It was found to be secret before.")
+
+
+def _detect_in(findings: Findings, table: Table) -> None:
+    has_username = any(map(vocabulary.is_username, table.names))
+    for column in table.columns:
+        name = column.name
+        if values.mostly(findings.samples.values(table, name), values.is_password_hash):
+            findings.add_secret(table, name, "measured", "Its values are password hashes.")
+        elif vocabulary.is_secret(table.name, column) or (has_username and vocabulary.spells(name, "hash")):
+            findings.add_secret(table, name, "guessed", BY_NAME)
+        elif findings.meaning(table, name) == "password":
+            findings.add_secret(table, name, "given", "The mapping calls it a password.")
