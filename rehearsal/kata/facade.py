@@ -9,10 +9,11 @@ from typing import Any, Self
 from rehearsal.actor import Actor, Face, refuse_model
 from rehearsal.arguments import checked, one_of
 from rehearsal.home import Home
-from rehearsal.kata.history import importing
+from rehearsal.kata.history import importing, store
 from rehearsal.kata.history.masking import SecretMasker
 from rehearsal.kata.history.recorder import Recorder
 from rehearsal.kata.lifecycle import approval, candidates, catalog, recording, runs, settings
+from rehearsal.kata.lifecycle.read_ahead import AgentCall, Reader, is_reading_ahead
 from rehearsal.kata.mining import backtest
 from rehearsal.kata.models import (
     ADOPTED,
@@ -25,7 +26,9 @@ from rehearsal.kata.models import (
     Run,
     Savings,
     Status,
+    StepTrace,
 )
+from rehearsal.kata.routine.ahead import MAX_CHARACTERS, MAX_SECONDS, Limits
 from rehearsal.ledger import open_ledger
 
 _CURRENT: tuple[RoutineStatus, ...] = ("candidate", *ADOPTED)
@@ -43,6 +46,7 @@ class Kata:
         self._face = one_of("face", face, Face)
         self._ledger = open_ledger(Home(home))
         self._recorder = Recorder(partial(recording.write_entries, self._ledger, SecretMasker()))
+        self._reader = Reader(self._ledger, Actor.here(self._face))
 
     def __enter__(self) -> Self:
         return self
@@ -51,6 +55,7 @@ class Kata:
         self.close()
 
     def close(self) -> None:
+        self._reader.flush()
         self._recorder.close()
         self._ledger.close()
 
@@ -88,6 +93,7 @@ class Kata:
         """Erase recorded calls, run traces and undecided candidates; return how many calls went."""
         actor = self._person()
         self.flush()
+        self._reader.forget(conversation)
         return recording.forget(self._ledger, actor, conversation)
 
     def record_call(
@@ -106,9 +112,10 @@ class Kata:
 
         Calls from one model response share `request`. A call with no conversation or turn is dropped.
         `failed` is the host's verdict; an error or a non-zero exit code in the result counts as well.
-        Do not record the calls that a routine makes.
+        Do not record the calls that a routine makes. Those made by `read_ahead` are dropped.
         """
-        self._recorder.call(conversation, turn, request, tool, arguments, result, failed, duration_ms)
+        if not is_reading_ahead():
+            self._recorder.call(conversation, turn, request, tool, arguments, result, failed, duration_ms)
 
     def record_request(
         self, *, conversation: str, request: str, seconds: float | None = None, tokens: int | None = None
@@ -122,6 +129,7 @@ class Kata:
         With `wait=False`, the buffer is left to that thread if another writer has the ledger.
         """
         self._recorder.flush(wait=wait)
+        self._reader.flush(wait=wait)
 
     def import_history(self, path: str | os.PathLike[str]) -> Imported:
         """Read OpenAI-format JSON Lines (also gzipped) or a Hermes `state.db`. Nothing is imported twice."""
@@ -173,16 +181,27 @@ class Kata:
         with self._ledger.read() as connection:
             return catalog.find(connection, routine)
 
-    def approvable(self, routine: int | str, *, name: str | None = None) -> Routine:
-        """Return the routine as it would be approved. It refuses a bad status or name before a person is asked."""
+    def approvable(self, routine: int | str, *, name: str | None = None, read_ahead: bool = False) -> Routine:
+        """Return the routine as it would be approved. It refuses what it can before a person is asked."""
+        self.flush(wait=False)
         with self._ledger.read() as connection:
-            return approval.approvable(connection, routine, name)
+            found = approval.approvable(connection, routine, name, read_ahead)
+            if not read_ahead:
+                return found
+            turns = store.turns(connection)
+            return approval.with_forecast(found, turns, approval.toolbox_of(connection, turns))
 
-    def approve(self, routine: int | str, *, digest: str, by: str, name: str | None = None) -> Routine:
-        """Validate again and activate exactly the version with this digest, retiring the one it replaces."""
+    def approve(
+        self, routine: int | str, *, digest: str, by: str, name: str | None = None, read_ahead: bool = False
+    ) -> Routine:
+        """Validate again and activate exactly the version with this digest, retiring the one it replaces.
+
+        With `read_ahead`, its later steps may also run unasked, which needs `pays_ahead`. Approve a routine
+        that is in use again to turn that on or off.
+        """
         actor = Actor.person(self._face, by)
         self.flush()
-        return approval.approve(self._ledger, actor, routine, digest, name)
+        return approval.approve(self._ledger, actor, routine, digest, name, read_ahead is True)
 
     def reject(self, routine: int | str, *, by: str, reason: str | None = None) -> Routine:
         """Refuse a candidate for good."""
@@ -217,12 +236,36 @@ class Kata:
         caller = runs.Caller(Actor.here(self._face), dispatch, confirm, available, conversation, timeout)
         return runs.run(self._ledger, routine, inputs, caller)
 
+    def read_ahead(
+        self,
+        conversation: str,
+        tool: str,
+        arguments: Mapping[str, Any],
+        result: object,
+        *,
+        dispatch: Dispatch,
+        failed: bool = False,
+        available: Collection[str] | None = None,
+        max_characters: int = MAX_CHARACTERS,
+        timeout: float | None = MAX_SECONDS,
+    ) -> list[StepTrace]:
+        """Run the later steps of the best routine that begins with the agent's call. It never raises.
+
+        Returns the reads that succeeded, each whole, to append to the call's result; nothing if no routine
+        that may read ahead fits, or the call failed. Tell it of every call that the agent makes, writes too:
+        that is how it fetches nothing twice between writes, and measures which reads were used.
+        `dispatch` and `available` are as for `run`. `max_characters` and `timeout` bound all steps together.
+        """
+        call = AgentCall(conversation, tool, arguments, result, failed)
+        return self._reader.after(call, dispatch, available, Limits(max_characters, timeout))
+
     def runs(self, routine: int | str | None = None, *, offset: int = 0, limit: int = 50) -> list[Run]:
         """Return runs with their traces, newest first. Stored traces are masked, and long results are cut."""
         return runs.recent(self._ledger, routine, offset, limit)
 
     def savings(self) -> Savings:
-        """Return what this workspace's own runs saved."""
+        """Return what this workspace's own runs saved, net of what reading ahead cost."""
+        self._reader.flush(wait=False)
         return runs.savings(self._ledger)
 
     def backtest(

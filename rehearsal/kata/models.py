@@ -20,6 +20,9 @@ RunStatus = Literal["completed", "stopped", "failed", "refused", "unknown"]
 `unknown`: a step timed out, and may still take effect."""
 
 
+CHARACTERS_PER_TOKEN = 4
+
+
 class Question(str):
     """What `confirm` is asked. `key` is never used twice, so no earlier answer can stand for this one."""
 
@@ -86,6 +89,59 @@ class ToolSchema(Frozen):
     parameters: dict[str, Any]
 
 
+class AheadForecast(Frozen):
+    """What reading ahead with one routine would have done in the history's conversations."""
+
+    conversations: int
+    triggers: int
+    """Calls that fitted the first step."""
+    reads: int
+    hits: int
+    """Reads that made a later request needless."""
+    hits_seen_used: int
+    """Hits whose result gave a value to a later call."""
+    requests_saved: int
+    tokens_saved: int
+    """Net of `tokens_carried`."""
+    tokens_appended: int
+    tokens_carried: int
+    """The appended tokens, counted in each later request that sent them."""
+
+    @property
+    def pays(self) -> bool:
+        return self.tokens_saved > 0 and self.requests_saved > 0
+
+    @property
+    def rank(self) -> float:
+        """Of the routines that fit a call, the one with the highest rank reads ahead."""
+        return self.tokens_saved / max(self.triggers, 1)
+
+
+class AheadSavings(Frozen):
+    """What became of the reads that were made ahead."""
+
+    runs: int = 0
+    reads: int = 0
+    tokens_appended: int = 0
+    used: int = 0
+    """Reads whose result gave a value to a later call."""
+    asked_again: int = 0
+    """Reads that the model then made itself."""
+    requests: int = 0
+    tokens: int = 0
+    """This and `requests` are net estimates. Tokens are negative where reading ahead lost."""
+
+
+class AheadAccount(Frozen):
+    """A routine's record as read-ahead. This is a stored form."""
+
+    approved_on: AheadForecast
+    """The replay that its approval saw, which prices its reads. Later history lacks the calls that it saves."""
+    total: AheadSavings = AheadSavings()
+    recent: AheadSavings = AheadSavings()
+    """Since the approval, with older runs weighing less."""
+
+
 class Routine(Frozen):
     """One version of a routine, with all that its card shows."""
 
@@ -110,6 +166,17 @@ class Routine(Frozen):
     checks: tuple[Check, ...]
     program: Program
     schemas: dict[str, ToolSchema]
+    ahead: AheadForecast | None = None
+    """None if a later step is not a read, or until the next discovery."""
+    read_ahead: bool = False
+    """Whether its latest approval lets it read ahead."""
+    ahead_account: AheadAccount | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def pays_ahead(self) -> bool:
+        """Whether all later steps read, and replaying the history says that reading them ahead saves tokens."""
+        return self.ahead is not None and self.ahead.pays
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -227,6 +294,8 @@ class Run(Frozen):
     steps: tuple[StepTrace, ...]
     seconds: float
     saved: Saved
+    ahead: bool = False
+    """Whether it read ahead of the agent's own call. What that saved is known only later, in `Savings`."""
 
     def for_model(self) -> str:
         """Return the tool result: compact JSON with every result so far, and why the run ended.
@@ -249,15 +318,19 @@ class RoutineSavings(Frozen):
     runs: int
     completed: int
     saved: Saved
+    read_ahead: AheadSavings = AheadSavings()
+    """Its part of `runs` and `saved`."""
 
 
 class Savings(Frozen):
-    """What the runs saved, in all and for each routine. Only completed runs count."""
+    """What the runs saved, in all and for each routine. As a tool, only a completed run saves."""
 
     runs: int
     completed: int
     saved: Saved
     routines: tuple[RoutineSavings, ...]
+    read_ahead: AheadSavings = AheadSavings()
+    """Its part of `runs` and `saved`."""
 
 
 class Status(Frozen):
@@ -295,6 +368,22 @@ class Imported(Frozen):
     bad_lines: tuple[BadLine, ...]
 
 
+class AheadBacktest(Frozen):
+    """What read-ahead would have saved, with the routines that paid on the half that they were mined from."""
+
+    routines: tuple[int, int]
+    reads: int
+    hits: int
+    requests_saved: int
+    tokens_saved: int
+    requests_percent: float
+    tokens_percent: float
+    cached_cost_percent: float
+    """Tokens again, with the previous request's input at a tenth of the price."""
+    undeclared: tuple[str, ...]
+    """The tools that kept a routine from reading ahead, because nobody has said what they do."""
+
+
 class Backtest(Frozen):
     """What routines would have saved on conversations that they were not mined from."""
 
@@ -308,6 +397,7 @@ class Backtest(Frozen):
     fired_saved: int
     diverged: int
     diverged_not_read: int
+    read_ahead: AheadBacktest
     bad_lines: tuple[BadLine, ...]
 
     @computed_field  # type: ignore[prop-decorator]

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
+from rehearsal.kata.history.trace import Call, Exchange
 from rehearsal.kata.models import BadLine
 from rehearsal.kata.routine import results
 
@@ -39,7 +40,7 @@ class PastConversation:
     task: str
     turns: list[list[list[RawCall]]]
     """Turns of requests of calls."""
-    requests: int
+    exchanges: list[Exchange]
     """Every assistant message, whether it called a tool or not."""
     aliases: tuple[str, ...] = ()
 
@@ -107,9 +108,7 @@ class History:
                     [session],
                 )
                 messages, root = [self._message(row) for row in rows], str(line[-1])
-                yield PastConversation(
-                    root, root, _turns(messages), _count_requests(messages), (str(session),)
-                )
+                yield _conversation(root, root, messages, aliases=(str(session),))
 
     def _message(self, row: sqlite3.Row) -> dict[str, Any]:
         try:
@@ -147,7 +146,7 @@ def _from_line(line: str) -> PastConversation:
             raise _Malformed(f"has a tool call or result under the role {message['role'][:30]!r}")
     name = digest(messages)[:16] if record.get("id") in (None, "") else _storable(record["id"])
     task = name if record.get("task") in (None, "") else _storable(record["task"])
-    return PastConversation(name, task, _turns(messages), _count_requests(messages))
+    return _conversation(name, task, messages)
 
 
 def _storable(name: object) -> str:
@@ -167,7 +166,7 @@ def _turns(messages: list[dict[str, Any]]) -> list[list[list[RawCall]]]:
             position = next((at for at, call_id in unanswered.items() if answers in (None, call_id)), None)
             if position is not None:
                 del unanswered[position]
-                calls, text = turns[-1][-1], _content(message.get("content"))
+                calls, text = turns[-1][-1], results.without_appended(_content(message.get("content")))
                 calls[position] = calls[position]._replace(result=text, ok=results.failure(text) is None)
         elif role in ("user", "assistant"):
             requested = _requested(message) if role == "assistant" else []
@@ -179,8 +178,21 @@ def _turns(messages: list[dict[str, Any]]) -> list[list[list[RawCall]]]:
     return [turn for turn in turns if turn]
 
 
-def _count_requests(messages: list[dict[str, Any]]) -> int:
-    return sum(message["role"] == "assistant" for message in messages)
+def _conversation(
+    name: str, task: str, messages: list[dict[str, Any]], aliases: tuple[str, ...] = ()
+) -> PastConversation:
+    turns = _turns(messages)
+    requests = (calls for turn in turns for calls in turn)
+    exchanges, prompt_length = [], 0
+    for message in messages:
+        if message["role"] == "user":
+            prompt_length += len(_content(message.get("content")))
+        elif message["role"] == "assistant":
+            made = next(requests) if _requested(message) else []
+            calls = [Call(call.tool, call.arguments, call.result, call.ok) for call in made]
+            exchanges.append(Exchange(calls, prompt_length, len(_content(message.get("content")))))
+            prompt_length = 0
+    return PastConversation(name, task, turns, exchanges, aliases)
 
 
 def _requested(message: dict[str, Any]) -> list[tuple[object, RawCall]]:

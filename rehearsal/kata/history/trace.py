@@ -49,6 +49,16 @@ class ModelRequest:
     tokens: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A model request with or without calls, and the lengths of the words around them."""
+
+    calls: list[Call]
+    prompt_length: int = 0
+    """What the user said since the last request."""
+    prose_length: int = 0
+
+
 @dataclass(eq=False, slots=True)
 class Turn:
     """A run of requests that all called tools."""

@@ -14,7 +14,8 @@ from rehearsal.kata.history.schemas import infer_schemas
 from rehearsal.kata.history.trace import Turn
 from rehearsal.kata.lifecycle import catalog, settings
 from rehearsal.kata.mining import discover, validate, walks
-from rehearsal.kata.models import ADOPTED, Routine, RoutineStatus
+from rehearsal.kata.mining.replay import Replayer
+from rehearsal.kata.models import ADOPTED, AheadAccount, AheadSavings, Routine, RoutineStatus
 from rehearsal.kata.routine import toolbox
 from rehearsal.kata.routine.toolbox import Toolbox
 from rehearsal.ledger import Ledger, audit
@@ -138,11 +139,17 @@ def declare(ledger: Ledger, actor: Actor, tool: str, effect: str) -> None:
         mark_stale(connection, actor, toolbox_of(connection))
 
 
-def approvable(connection: sa.Connection, reference: int | str, name: str | None) -> Routine:
-    """Return the routine under the name that it would get, or raise if it cannot be approved."""
+def approvable(
+    connection: sa.Connection, reference: int | str, name: str | None, read_ahead: bool
+) -> Routine:
+    """Return the routine as it would be approved, or raise if it cannot be."""
     routine = catalog.find(connection, reference)
-    require(routine, "candidate", "suspended", "retired")
+    # A routine in use can be approved again to turn read-ahead on or off.
+    if routine.status != "approved" or routine.read_ahead == read_ahead:
+        require(routine, "candidate", "suspended", "retired")
     require_intact(routine)
+    if read_ahead:
+        _require_only_reads(routine)
     name = routine.name if name is None else name
     if not isinstance(name, str) or not _NAME.fullmatch(name) or _ID.fullmatch(name):
         raise RehearsalError(
@@ -156,13 +163,37 @@ def approvable(connection: sa.Connection, reference: int | str, name: str | None
     )
     if name in in_use or is_tool or toolbox.matches(name, toolbox.OWN_TOOLS):
         raise RehearsalError("name_taken", f"{name} is a tool's name already, or reserved. Choose another.")
-    return routine.model_copy(update={"name": name})
+    return routine.model_copy(update={"name": name, "read_ahead": read_ahead})
 
 
-def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, name: str | None) -> Routine:
+def _require_only_reads(routine: Routine) -> None:
+    for number, step in enumerate(routine.program.steps[1:], 2):
+        if step.effect != "read":
+            raise RehearsalError(
+                "not_read_only",
+                f"Routine {routine.number} cannot read ahead: step {number} ({step.tool}) is not a read, because "
+                f"{step.reason}. Approve it without read-ahead, or first declare the tool if it only reads.",
+            )
+
+
+def with_forecast(routine: Routine, turns: list[Turn], tools: Toolbox) -> Routine:
+    """Return the routine with a fresh replay of reading ahead, or raise if that does not save tokens."""
+    forecast = Replayer(turns, tools).forecast(routine.program)
+    if forecast is None or not forecast.pays:
+        raise RehearsalError(
+            "does_not_pay",
+            f"Routine {routine.number} cannot read ahead: replayed on the history, that saves no tokens. "
+            "Approve it without read-ahead.",
+        )
+    return routine.model_copy(update={"ahead": forecast})
+
+
+def approve(
+    ledger: Ledger, actor: Actor, reference: int | str, digest: str, name: str | None, read_ahead: bool
+) -> Routine:
     """Validate a routine again and approve it, superseding the version that it replaces."""
     with ledger.read() as connection:
-        routine = approvable(connection, reference, name)
+        routine = approvable(connection, reference, name, read_ahead)
         if digest != routine.digest:
             raise RehearsalError(
                 "digest_mismatch", f"That is not the digest of routine {routine.number}. Review it again."
@@ -177,10 +208,15 @@ def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, nam
             "validation_failed",
             f"Routine {routine.number} no longer passes: {'; '.join(failed)}. List the routines again.",
         )
+    forecast = with_forecast(routine, turns, tools).ahead if read_ahead else None
 
     with ledger.write() as connection:
         # Validation ran without the lock. Whatever voided the routine meanwhile has changed its status.
-        routine = approvable(connection, routine.number, name)
+        routine = approvable(connection, routine.number, name, read_ahead)
+        if forecast:
+            total = routine.ahead_account.total if routine.ahead_account else AheadSavings()
+            account = AheadAccount(approved_on=forecast, total=total)
+            routine = routine.model_copy(update={"ahead": forecast, "ahead_account": account})
         for other in catalog.load(connection):
             if other.id == routine.replaces and other.status in ADOPTED:
                 catalog.save(
@@ -195,6 +231,7 @@ def approve(ledger: Ledger, actor: Actor, reference: int | str, digest: str, nam
             name=routine.name,
             effect=routine.effect,
             tools=routine.tools,
+            read_ahead=read_ahead,
         )
         return catalog.save(connection, routine, checks=checks, evidence=discover.evidence(trial))
 

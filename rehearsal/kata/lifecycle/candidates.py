@@ -13,8 +13,9 @@ from rehearsal.kata.lifecycle import approval, catalog, settings
 from rehearsal.kata.mining import discover
 from rehearsal.kata.mining.discover import ValidProgram
 from rehearsal.kata.mining.induce import unused_name
+from rehearsal.kata.mining.replay import Replayer
 from rehearsal.kata.mining.walks import Triggers
-from rehearsal.kata.models import ADOPTED, Routine
+from rehearsal.kata.models import ADOPTED, AheadForecast, Routine
 from rehearsal.kata.routine import toolbox
 from rehearsal.kata.routine.program import Program
 from rehearsal.ledger import Ledger, audit
@@ -41,11 +42,17 @@ def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
         or (routine.status in ("approved", "suspended", "retired") and not tools.staleness(routine))
     ]
     found = discover.discover(starts, tools, settled)
+    replayer = Replayer(turns, tools)
+    candidate_forecasts = [replayer.forecast(one.trial.program) for one in found]
+    decided_forecasts = {r.number: replayer.forecast(r.program) for r in stored if _may_yet_read_ahead(r)}
     took = time.monotonic() - began
 
     with ledger.write() as connection:
         approval.mark_stale(connection, actor, tools)
-        kept = _store(connection, found, starts)
+        kept = _store(connection, list(zip(found, candidate_forecasts, strict=True)), starts)
+        for routine in catalog.load(connection):
+            if routine.number in decided_forecasts:
+                catalog.save(connection, routine, ahead=decided_forecasts[routine.number])
         # Searching unasked may take a hundredth of the time once it is large enough to be felt.
         large = sum(len(turn.requests) for turn in turns) > _SMALL_HISTORY
         pause = timedelta(seconds=100 * took if large else 0)
@@ -53,12 +60,24 @@ def refresh(ledger: Ledger, actor: Actor) -> list[Routine]:
     return kept
 
 
-def _store(connection: sa.Connection, found: list[ValidProgram], starts: Triggers) -> list[Routine]:
+def _may_yet_read_ahead(routine: Routine) -> bool:
+    """Whether a decided routine could be approved to read ahead.
+
+    One that does so now keeps its replay, because the later history lacks the calls that it has saved.
+    """
+    if routine.status == "approved":
+        return not routine.read_ahead
+    return routine.status in ("suspended", "retired")
+
+
+def _store(
+    connection: sa.Connection, found: list[tuple[ValidProgram, AheadForecast | None]], starts: Triggers
+) -> list[Routine]:
     """Save the candidates that were found, and mark the other stored ones superseded."""
     stored = catalog.load(connection)
-    programs = [candidate.trial.program for candidate in found]
+    programs = [candidate.trial.program for candidate, _ in found]
     kept = []
-    for candidate in found:
+    for candidate, forecast in found:
         program = candidate.trial.program
         identical = [routine for routine in stored if routine.program == program]
         # Those found again in this search are its siblings, not its past.
@@ -80,6 +99,7 @@ def _store(connection: sa.Connection, found: list[ValidProgram], starts: Trigger
             "evidence": discover.evidence(trial),
             "checks": candidate.checks,
             "schemas": dict(trial.pinned),
+            "ahead": forecast,
         }
         kept.append(catalog.save(connection, routine, status="candidate", note=None, **proof))
     numbers = {routine.number for routine in kept}

@@ -11,6 +11,7 @@ from rehearsal.errors import RehearsalError
 from rehearsal.kata.models import Routine
 from rehearsal.kata.routine.program import Program
 from rehearsal.kata.tables import ROUTINES, insert_row
+from rehearsal.ledger.sql import JsonField
 
 
 def digest_of(program: Program, version: int) -> str:
@@ -20,8 +21,17 @@ def digest_of(program: Program, version: int) -> str:
 
 def load(connection: sa.Connection) -> list[Routine]:
     """Return every stored routine, oldest first."""
+    return _load_where(connection, sa.true())
+
+
+def load_approved(connection: sa.Connection) -> list[Routine]:
+    """Return the approved routines without parsing the others, which is quick enough for every tool call."""
+    return _load_where(connection, JsonField(ROUTINES.c.body, "status") == "approved")
+
+
+def _load_where(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Routine]:
     routines = []
-    for number, body in connection.execute(sa.select(ROUTINES).order_by(ROUTINES.c.number)):
+    for number, body in connection.execute(sa.select(ROUTINES).where(condition).order_by(ROUTINES.c.number)):
         try:
             routines.append(Routine.model_validate(json.loads(body)))
         except (ValidationError, ValueError) as error:

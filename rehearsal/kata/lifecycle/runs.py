@@ -13,9 +13,18 @@ from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.kata.history import store
 from rehearsal.kata.history.masking import SecretMasker, shorten
-from rehearsal.kata.lifecycle import approval, catalog, recording
+from rehearsal.kata.lifecycle import accounts, approval, catalog, recording
 from rehearsal.kata.mining import validate
-from rehearsal.kata.models import Confirm, Dispatch, Routine, RoutineSavings, Run, Saved, Savings
+from rehearsal.kata.models import (
+    AheadSavings,
+    Confirm,
+    Dispatch,
+    Routine,
+    RoutineSavings,
+    Run,
+    Saved,
+    Savings,
+)
 from rehearsal.kata.routine import executor, toolbox
 from rehearsal.kata.routine.executor import RunOutcome
 from rehearsal.kata.tables import RUNS, insert_row
@@ -79,7 +88,7 @@ def run(ledger: Ledger, reference: int | str, inputs: Mapping[str, Any], caller:
     )
     try:
         with ledger.write() as connection:
-            return _record(connection, routine.number, result, caller)
+            return record(connection, result, caller.actor, caller.conversation)
     except RehearsalError as error:
         # The steps have run. Without their results the agent would only run them again.
         _logger.warning("A run of %s was not recorded: %s", routine.id, error)
@@ -118,9 +127,9 @@ def _saved(routine: Routine, outcome: RunOutcome) -> Saved:
     )
 
 
-def _record(connection: sa.Connection, number: int, result: Run, caller: Caller) -> Run:
+def record(connection: sa.Connection, result: Run, actor: Actor, conversation: str | None) -> Run:
     """Store a run and return it with its id. Too many failures in a row suspend the routine."""
-    routine, withheld = catalog.find(connection, number), recording.withheld(connection)
+    routine, withheld = catalog.find(connection, result.routine), recording.withheld(connection)
     private = any(toolbox.matches(tool, withheld) for tool in routine.tools)
     body = json.dumps(_storable(result, private=private).model_dump())
     values = {
@@ -129,11 +138,12 @@ def _record(connection: sa.Connection, number: int, result: Run, caller: Caller)
         "status": result.status,
         **result.saved.model_dump(),
     }
-    insert = RUNS.insert().values(conversation=caller.conversation, body=body, **values)
+    insert = RUNS.insert().values(conversation=conversation, body=body, **values)
     run_id = insert_row(connection, insert)
     store.prune(connection)
 
-    approval.record_event(connection, "kata.ran", caller.actor, routine, run=run_id, status=result.status)
+    event = "kata.read_ahead" if result.ahead else "kata.ran"
+    approval.record_event(connection, event, actor, routine, run=run_id, status=result.status)
     failures = routine.failures
     if result.status == "completed":
         failures = 0
@@ -142,7 +152,7 @@ def _record(connection: sa.Connection, number: int, result: Run, caller: Caller)
     routine = catalog.save(connection, routine, failures=failures)
     if failures >= MAX_FAILURES and routine.status == "approved":
         catalog.save(connection, routine, status="suspended", note=f"It failed {failures} times in a row.")
-        approval.record_event(connection, "kata.suspended", caller.actor, routine)
+        approval.record_event(connection, "kata.suspended", actor, routine)
     return result.model_copy(update={"id": run_id})
 
 
@@ -193,15 +203,28 @@ def savings(ledger: Ledger) -> Savings:
     completed = sa.func.count().filter(RUNS.c.status == "completed").label("completed")
     query = sa.select(sa.func.count().label("runs"), completed, *sums)
 
-    def figures(row: Any) -> dict[str, Any]:
+    def figures(row: Any, ahead: AheadSavings) -> dict[str, Any]:
         saved = Saved(
-            calls=row.calls or 0, requests=row.requests or 0, tokens=row.tokens, seconds=row.seconds
+            calls=row.calls or 0,
+            requests=(row.requests or 0) + ahead.requests,
+            tokens=(row.tokens or 0) + ahead.tokens if ahead.runs else row.tokens,
+            seconds=row.seconds,
         )
-        return {"runs": row.runs, "completed": row.completed, "saved": saved}
+        return {"runs": row.runs, "completed": row.completed, "saved": saved, "read_ahead": ahead}
 
     with ledger.read() as connection:
-        names = {routine.id: routine.name for routine in catalog.load(connection)}
+        stored = catalog.load(connection)
         each = connection.execute(query.add_columns(RUNS.c.routine).group_by(RUNS.c.routine)).all()
         overall = connection.execute(query).one()
-    routines = [RoutineSavings(routine=row.routine, name=names[row.routine], **figures(row)) for row in each]
-    return Savings(routines=tuple(sorted(routines, key=lambda r: -r.saved.requests)), **figures(overall))
+    names = {routine.id: routine.name for routine in stored}
+    ahead = {routine.id: routine.ahead_account.total for routine in stored if routine.ahead_account}
+    routines = [
+        RoutineSavings(
+            routine=row.routine,
+            name=names[row.routine],
+            **figures(row, ahead.get(row.routine, AheadSavings())),
+        )
+        for row in each
+    ]
+    routines.sort(key=lambda routine: -routine.saved.requests)
+    return Savings(routines=tuple(routines), **figures(overall, accounts.added(ahead.values())))

@@ -54,18 +54,29 @@ class _Attempt:
     """Whether trying again might help."""
 
 
-class _Halt(Exception):
+class Halt(Exception):
+    """Ends a run with this status."""
+
     def __init__(self, status: RunStatus, reason: str) -> None:
         self.status, self.reason = status, reason
 
 
 def execute(
-    program: Program, inputs: Mapping[str, Any], host: ToolAccess, name: str = "A routine"
+    program: Program,
+    inputs: Mapping[str, Any],
+    host: ToolAccess,
+    name: str = "A routine",
+    *,
+    first_result: str | None = None,
 ) -> RunOutcome:
-    """Run the steps in order, and stop at the first call that does not succeed."""
+    """Run the steps in order, and stop at the first call that does not succeed.
+
+    With `first_result`, the first call has been made already, and the run begins at the second step.
+    """
     traces: list[StepTrace] = []
-    decoded: list[Any] = []
-    for number, step in enumerate(program.steps, 1):
+    decoded: list[Any] = [] if first_result is None else [results.decode(first_result)]
+    done = len(decoded)
+    for number, step in enumerate(program.steps[done:], done + 1):
         try:
             calls = _plan(step, BindingScope(inputs, decoded))
             answers = []
@@ -75,11 +86,11 @@ def execute(
                 trace, problem = _call(host, number, step, arguments)
                 traces.append(trace)
                 if problem is not None:
-                    raise _Halt(trace.status, problem)
+                    raise Halt(trace.status, problem)
                 answers.append(results.decode(trace.result))
             if len(calls) > MAX_ITEMS:
-                raise _Halt("stopped", f"only the first {MAX_ITEMS} items were done, and there are more")
-        except _Halt as halt:
+                raise Halt("stopped", f"only the first {MAX_ITEMS} items were done, and there are more")
+        except Halt as halt:
             message = f"Step {number} ({step.tool}): {halt.reason[:500].rstrip('.')}. No later step ran."
             return RunOutcome(halt.status, number, message, traces)
         decoded.append(answers if step.each else answers[0])
@@ -91,22 +102,22 @@ def _plan(step: Step, scope: BindingScope) -> list[dict[str, Any]]:
     try:
         calls = step.calls(scope)
     except UndeterminedCall as cause:
-        raise _Halt("stopped", str(cause)) from cause
+        raise Halt("stopped", str(cause)) from cause
     if len(calls) > MAX_ITEMS and toolbox.is_risky(step):
-        raise _Halt("stopped", f"there are more than {MAX_ITEMS} items, so none was done")
+        raise Halt("stopped", f"there are more than {MAX_ITEMS} items, so none was done")
     for arguments in calls:
         if reason := toolbox.forbidden(step, arguments):
-            raise _Halt("refused", reason)
+            raise Halt("refused", reason)
         shape, _ = split_call(step.tool, arguments)
         if shape.script != step.shape.script:
-            raise _Halt("stopped", "with these values the command would not be the approved one")
+            raise Halt("stopped", "with these values the command would not be the approved one")
     return calls
 
 
 def _ask(confirm: Confirm | None, where: str, step: Step, arguments: dict[str, Any]) -> None:
     """Ask the person about one call, and halt the run unless they agree."""
     if confirm is None:
-        raise _Halt("refused", f"it needs a person's consent ({step.reason}), and nobody can be asked here")
+        raise Halt("refused", f"it needs a person's consent ({step.reason}), and nobody can be asked here")
     # ASCII JSON: values from results must not be able to redraw the question.
     question = Question(
         f"{where}: call {step.tool} with {json.dumps(arguments)}? Asked because {step.reason}."
@@ -116,9 +127,9 @@ def _ask(confirm: Confirm | None, where: str, step: Step, arguments: dict[str, A
     try:
         agreed = confirm(question) is True
     except Exception as error:
-        raise _Halt("refused", f"the person could not be asked: {error}") from error
+        raise Halt("refused", f"the person could not be asked: {error}") from error
     if not agreed:
-        raise _Halt("refused", "the person did not agree")
+        raise Halt("refused", "the person did not agree")
 
 
 def _call(
@@ -146,7 +157,9 @@ def _call(
 def _attempt(host: ToolAccess, tool: str, arguments: dict[str, Any]) -> _Attempt:
     """Dispatch a call once, and judge what it returned or raised."""
     try:
-        text = results.to_text(_dispatch(host, tool, copy.deepcopy(arguments)))
+        text = results.to_text(call_within(host.timeout, host.dispatch, tool, copy.deepcopy(arguments)))
+    except Halt as halt:
+        return _Attempt(halt.status, problem=halt.reason)
     except TimeoutError:
         return _Attempt("unknown", problem=_UNKNOWN)
     except StepBlocked as block:
@@ -166,15 +179,15 @@ def _attempt(host: ToolAccess, tool: str, arguments: dict[str, Any]) -> _Attempt
     return _Attempt("failed", text, problem, may_pass=bool(_PASSING.search(problem)))
 
 
-def _dispatch(host: ToolAccess, tool: str, arguments: dict[str, Any]) -> object:
+def call_within(seconds: float | None, dispatch: Dispatch, tool: str, arguments: dict[str, Any]) -> object:
     """Call the tool, on a worker thread if the call has a time limit."""
-    if host.timeout is None:
-        return host.dispatch(tool, arguments)
+    if seconds is None:
+        return dispatch(tool, arguments)
     answer: Future[object] = Future()
 
     def work() -> None:
         try:
-            answer.set_result(host.dispatch(tool, arguments))
+            answer.set_result(dispatch(tool, arguments))
         except BaseException as error:
             answer.set_exception(error)
 
@@ -182,4 +195,4 @@ def _dispatch(host: ToolAccess, tool: str, arguments: dict[str, Any]) -> object:
     threading.Thread(
         target=contextvars.copy_context().run, args=(work,), name="kata-step", daemon=True
     ).start()
-    return answer.result(host.timeout)
+    return answer.result(seconds)

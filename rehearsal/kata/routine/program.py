@@ -202,6 +202,10 @@ class Program(Frozen):
         return max((step.effect for step in self.steps), key=EFFECTS.index)
 
     @property
+    def only_reads_after_first(self) -> bool:
+        return all(step.effect == "read" for step in self.steps[1:])
+
+    @property
     def tools(self) -> list[str]:
         return list(dict.fromkeys(step.tool for step in self.steps))
 

@@ -8,6 +8,9 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+APPENDED = "\n\n[Kata read ahead]"
+"""What stands between a tool's own result and the reads that were appended to it."""
+
 _DECODER = json.JSONDecoder()
 _MAX_LITERAL = 100_000
 _WRAPPED = re.compile(r"<untrusted_tool_result[^>\n]*>\n[^\n]*\n\n(.*)\n</untrusted_tool_result>", re.DOTALL)
@@ -152,3 +155,11 @@ def _reported_failure(result: dict[str, Any]) -> str | None:
 def to_text(result: object) -> str:
     """Return a text as it is, and anything else as JSON."""
     return result if isinstance(result, str) else json.dumps(result, default=str, ensure_ascii=False)
+
+
+def without_appended(text: str) -> str:
+    """Return a tool's own result, without the reads that Kata appended to it."""
+    own, marker, _ = text.partition(APPENDED)
+    if marker and own.startswith("<untrusted_tool_result"):
+        return own + "\n</untrusted_tool_result>"
+    return own

@@ -12,6 +12,7 @@ from rehearsal.kata.models import Routine, ToolSchema
 from rehearsal.kata.routine import shell
 from rehearsal.kata.routine.bindings import Const
 from rehearsal.kata.routine.program import EFFECTS, Effect, Program, Step
+from rehearsal.kata.routine.shapes import split_call
 
 OWN_TOOLS = ("rehearsal_*", "kata_*")
 # A bridge calls whichever tool its arguments name.
@@ -28,6 +29,7 @@ _KNOWN: dict[str, tuple[Effect, str]] = {
     "web_extract": ("external", "it fetches web pages"),
     "send_message": ("external", "it sends a message"),
 }
+_UNDECLARED: tuple[Effect, str] = ("unknown", "nobody has declared what this tool does")
 _OWN_COMMAND = re.compile(r"(?i)\b(rehearsal|kata)\b")
 _DECISION = re.compile(r"(?i)\b(approve|apply|resolve|undo|recover|reject|retire|declare)\b")
 _SOUNDS_LIKE_READ = re.compile(
@@ -107,12 +109,22 @@ class Toolbox:
         if step.tool not in _SHELLS or step.command is None:
             if declared:
                 return declared, "a person declared it so"
-            return _KNOWN.get(step.tool, ("unknown", "nobody has declared what this tool does"))
+            return _KNOWN.get(step.tool, _UNDECLARED)
         effect, reason = _classify_command(step)
         # A person's word on a shell cannot vouch for every command, so it can only raise the effect.
         if declared and EFFECTS.index(declared) > EFFECTS.index(effect):
             return declared, "a person declared it so"
         return effect, reason
+
+    def only_reads(self, tool: str, arguments: Mapping[str, Any] | None) -> bool:
+        """Whether a call that the agent made is known to change nothing."""
+        declared = self.declared.get(tool)
+        if tool not in _SHELLS:
+            return (declared or _KNOWN.get(tool, _UNDECLARED)[0]) == "read"
+        script = split_call(tool, arguments or {})[0].script
+        if script is None or arguments is None:
+            return declared == "read"
+        return declared in (None, "read") and shell.parse(arguments[script[0]]).effect == "read"
 
     def classified(self, steps: Iterable[Step]) -> tuple[Step, ...]:
         """Return copies of the steps with their effects and reasons filled in."""
