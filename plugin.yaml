@@ -18,6 +18,7 @@ provides_hooks:
   - pre_llm_call
   - post_api_request
   - post_tool_call
+  - transform_tool_result
   - post_approval_response
   - on_session_end
 provides_middleware:

@@ -2650,6 +2650,23 @@ const EFFECTS = { read: ["Only reads", "good"], write: ["Writes", "warn"], exter
 
 const effectBadge = (effect) => badge(...(EFFECTS[effect] ?? ["Effect unknown", "plain"]));
 
+const readsAhead = (routine) => routine.status === "approved" && routine.read_ahead;
+
+function aheadBadge(routine) {
+  if (readsAhead(routine)) return badge("Reads ahead", "accent");
+  return routine.pays_ahead && badge("Pays ahead", "plain");
+}
+
+function aheadStats({ runs, reads, used, asked_again: again, requests, tokens }) {
+  return h(
+    "dl.stats",
+    stat("Reads made ahead", number(reads), `In ${count(runs, "run")}`),
+    stat("Seen used", number(used), "Gave a value to a later call"),
+    stat("Asked for again", number(again), "The model made the call anyway"),
+    stat("Net tokens by reading ahead", number(tokens), `An estimate, with ${count(requests, "request")} saved`),
+  );
+}
+
 function savingsStats({ runs, completed, saved }) {
   const measured = (amount, show) => (amount == null ? ["–", "Not measured yet"] : [show(amount), "At this history's own rates"]);
   return h(
@@ -2672,7 +2689,7 @@ function trace(run) {
       h("span.eyebrow", "Result"),
       h("pre", { tabindex: 0 }, value(step.result)),
     );
-  const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), " · ", when(run.at)));
+  const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), run.ahead && " · Read ahead", " · ", when(run.at)));
   return h("li", h("details.entry", h("summary.row", emblem(glyph, tone), text, statusBadge(run.status)), h("ol.padded.stack", run.steps.map(call))));
 }
 
@@ -2687,9 +2704,10 @@ function runsCard(app, routine) {
   return card("Runs", list);
 }
 
-function row({ number: id, name, summary, status, effect, evidence }) {
+function row(routine) {
+  const { number: id, name, summary, status, effect, evidence } = routine;
   const text = h("span.grow", h("strong.mono", value(name)), h("small.muted", value(summary), ` · seen in ${count(evidence.conversations, "conversation")}`));
-  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true }, emblem("bolt", look(status)[0]), text, h("span.actions", effectBadge(effect), statusBadge(status))));
+  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true }, emblem("bolt", look(status)[0]), text, h("span.actions", aheadBadge(routine), effectBadge(effect), statusBadge(status))));
 }
 
 async function switchRecording(app, { enabled, max_days: days, path }) {
@@ -2733,12 +2751,13 @@ async function routinesView(app) {
       status.calls > 0 && button("Look for routines", discover, { kind: "primary", glyph: "search" }),
     ),
     savingsStats(savings),
+    savings.read_ahead.runs > 0 && aheadStats(savings.read_ahead),
     h("div.toolbar", switcher("Which routines", FILTERS, filter().id, choose), h("span.muted.small", `${count(status.calls, "call")} recorded in ${count(status.conversations, "conversation")}`)),
     h("div.card", list),
     runsCard(app),
   );
 }
-return { effectBadge, savingsStats, runsCard, routinesView };
+return { effectBadge, readsAhead, aheadBadge, aheadStats, savingsStats, runsCard, routinesView };
 })();
 
 const $ui_views_routine_js = (() => {
@@ -2750,12 +2769,12 @@ const { h } = $ui_lib_dom_js;
 const { capital, count, number, when, words } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { value } = $ui_lib_text_js;
-const { effectBadge, runsCard, savingsStats } = $ui_views_routines_js;
+const { aheadBadge, aheadStats, effectBadge, readsAhead, runsCard, savingsStats } = $ui_views_routines_js;
 
 const MEANINGS = {
   candidate: ["Waiting for your decision", "It cannot run until a person approves this exact version."],
   approved: ["Approved", "Your agent can call it as one tool."],
-  suspended: ["Suspended", "It failed repeatedly. Approving it again validates it again."],
+  suspended: ["Suspended", "It failed repeatedly, or lost tokens by reading ahead. Approving it again validates it again."],
   stale: ["Out of date", "One of its tools has changed, so it no longer runs."],
 };
 
@@ -2776,6 +2795,45 @@ function approve(app, routine) {
     confirm: "Approve",
   };
   return submitDecision(app, routine, "approve", question, (form) => ({ ...form, digest: routine.digest }));
+}
+
+function approveAhead(app, routine) {
+  const [first, ...later] = routine.steps;
+  const question = {
+    title: "Let this routine read ahead",
+    lead: ["Whenever your agent makes the first step's call to ", h("strong.mono", value(first.tool)), ", Kata will make these reads unasked. The results go to the model, whether or not it would have asked for them."],
+    body: [h("ol.rows", later.map(step)), digest(routine.digest), checkbox("I approve these reads, for the routine with this digest", { required: true, autofocus: true })],
+    confirm: "Approve read-ahead",
+  };
+  return submitDecision(app, routine, "approve", question, ({ by }) => ({ by, digest: routine.digest, read_ahead: true }));
+}
+
+function stopAhead(app, routine) {
+  const question = { title: "Stop reading ahead?", lead: "Your agent can still call the routine as a tool.", confirm: "Stop" };
+  return submitDecision(app, routine, "approve", question, ({ by }) => ({ by, digest: routine.digest }));
+}
+
+function aheadCard(app, routine) {
+  const { ahead, status, pays_ahead: pays } = routine;
+  const on = readsAhead(routine);
+  const offered = pays && !on && ["candidate", "approved", "suspended"].includes(status);
+  const replay = [
+    ["Replayed on", count(ahead.conversations, "conversation")],
+    ["Needed", `${number(ahead.hits)} of ${count(ahead.reads, "read")}`],
+    ["Net saving", `${count(ahead.requests_saved, "request")}, ${number(ahead.tokens_saved)} tokens`],
+  ];
+  return card(
+    "Read-ahead",
+    h(
+      "div",
+      facts(replay),
+      h(
+        "div.padded.stack.tight",
+        h("p.muted.small", pays ? "Kata can make the later reads as soon as your agent makes the first call." : "Not offered: on your history it saves no tokens."),
+        h("div.actions", offered && button("Read ahead…", () => approveAhead(app, routine)), on && button("Stop reading ahead…", () => stopAhead(app, routine))),
+      ),
+    ),
+  );
 }
 
 function refuse(app, routine, verb, lead) {
@@ -2830,11 +2888,12 @@ async function routineView(app, id) {
       "header.stack.tight",
       h("p.crumbs", h("a", { href: "#/routines" }, "Routines"), icon("right"), `No. ${routine.number}`),
       h("h1", value(routine.name)),
-      h("div.actions", statusBadge(routine.status), effectBadge(routine.effect), h("span.muted", `Version ${routine.version}, found `, when(routine.found_at))),
+      h("div.actions", statusBadge(routine.status), effectBadge(routine.effect), aheadBadge(routine), h("span.muted", `Version ${routine.version}, found `, when(routine.found_at))),
     ),
     standing(app, routine),
     evidenceStats(routine),
     saved?.runs > 0 && savingsStats(saved),
+    saved?.read_ahead.runs > 0 && aheadStats(saved.read_ahead),
     h(
       "div.columns",
       h(
@@ -2846,6 +2905,7 @@ async function routineView(app, id) {
       h(
         "div.stack.rail",
         card("What it may do", facts([["Inputs", chips(inputs)], ["Tools", chips(routine.tools)], routine.replaces && ["Replaces", h("a", { href: `#/routines/${routine.replaces}` }, "An earlier version")]])),
+        routine.ahead && aheadCard(app, routine),
         card("Digest", h("div.padded", digest(routine.digest))),
       ),
     ),

@@ -174,6 +174,10 @@ def approve(
     naming: Annotated[
         list[str] | None, typer.Argument(metavar="[as NAME]", help="The new tool's name.")
     ] = None,
+    read_ahead: Annotated[
+        bool,
+        typer.Option("--read-ahead", help="Also run its later reads unasked, after the agent's first call."),
+    ] = False,
     by: context.By = None,
 ) -> None:
     """Approve a routine, after a typed confirmation.
@@ -185,12 +189,18 @@ def approve(
     if naming and (len(naming) != 2 or naming[0] != "as"):
         raise typer.BadParameter("name it like this: approve 1 as triage")
     with _open() as kata:
-        found = kata.approvable(routine, name=naming[1] if naming else None)
+        found = kata.approvable(routine, name=naming[1] if naming else None, read_ahead=read_ahead)
         context.require_terminal("Approving a routine")
-        context.tell(render.card(found, hints=False))
+        context.tell(render.approval(found))
         context.confirm(f"approve {found.digest[:8]}", "Approving a routine")
         with context.working("Validating again"):
-            approved = kata.approve(found.number, digest=found.digest, by=context.person(by), name=found.name)
+            approved = kata.approve(
+                found.number,
+                digest=found.digest,
+                by=context.person(by),
+                name=found.name,
+                read_ahead=read_ahead,
+            )
     _show_decision(approved)
 
 

@@ -34,7 +34,7 @@ from rehearsal.ledger import open_ledger
 _CURRENT: tuple[RoutineStatus, ...] = ("candidate", *ADOPTED)
 
 
-@checked(never_raise=("record_call", "record_request"))
+@checked(never_raise=("record_call", "record_request", "read_ahead"))
 class Kata:
     """Records an agent's tool calls, finds the routines in them, and runs those that a person approves.
 
@@ -201,7 +201,7 @@ class Kata:
         """
         actor = Actor.person(self._face, by)
         self.flush()
-        return approval.approve(self._ledger, actor, routine, digest, name, read_ahead is True)
+        return approval.approve(self._ledger, actor, routine, digest, name, read_ahead)
 
     def reject(self, routine: int | str, *, by: str, reason: str | None = None) -> Routine:
         """Refuse a candidate for good."""

@@ -381,7 +381,7 @@ class AheadBacktest(Frozen):
     cached_cost_percent: float
     """Tokens again, with the previous request's input at a tenth of the price."""
     undeclared: tuple[str, ...]
-    """The tools that kept a routine from reading ahead, because nobody has said what they do."""
+    """The tools that were counted as writes, because nobody has said what they do."""
 
 
 class Backtest(Frozen):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rehearsal.kata.models import ADOPTED
 from rehearsal.render.report import Part, Report
 from rehearsal.render.text import cut, moment
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 if TYPE_CHECKING:
     from rehearsal.kata.demo import KataDemo
@@ -54,14 +54,46 @@ def routines(found: Sequence["Routine"], *, prefix: str = PREFIX) -> Report:
             routine.name,
             routine.status,
             _effect(routine.effect),
+            _ahead_state(routine),
             f"{routine.evidence.examples:,} ({routine.evidence.confidence:.0%})",
             routine.summary,
         ]
         for routine in found
     ]
-    report.table(rows, ["#", "Name", "Status", "Effect", "Seen (confidence)", "Steps"], indent=0)
+    report.table(rows, ["#", "Name", "Status", "Effect", "Ahead", "Seen (confidence)", "Steps"], indent=0)
     first = next((routine for routine in found if routine.status == "candidate"), found[0])
     return report.gap().hint("Read a card", "review", first.number)
+
+
+def _ahead_state(routine: "Routine") -> str:
+    if routine.status == "approved" and routine.read_ahead:
+        return "on"
+    return "pays" if routine.pays_ahead else ""
+
+
+def approval(routine: "Routine") -> Report:
+    """Return the card of a routine that is about to be approved, with what it would read unasked."""
+    report = card(routine, hints=False)
+    if not routine.read_ahead:
+        return report.gap().line("This approves it as a tool only. It will not read ahead.")
+    first, *later = routine.program.steps
+    report.heading("What will be read unasked")
+    report.line(f"Whenever the agent calls {first.signature}, Kata will also call:", indent=2)
+    for step in later:
+        report.line(step.signature, indent=4)
+    return report.line("The results go to the model, whether or not it would have asked for them.", indent=2)
+
+
+def _forecast(report: Report, routine: "Routine") -> None:
+    if (replay := routine.ahead) is None:
+        return
+    report.heading("Read-ahead", _ahead_state(routine) or "does not pay").table(
+        [
+            ["Replayed on", counted(replay.conversations, "conversation")],
+            ["Needed", f"{replay.hits:,} of {counted(replay.reads, 'read')}"],
+            ["Net saving", f"{counted(replay.requests_saved, 'request')}, {replay.tokens_saved:,} tokens"],
+        ]
+    )
 
 
 def card(routine: "Routine", *, prefix: str = PREFIX, hints: bool = True) -> Report:
@@ -103,6 +135,7 @@ def card(routine: "Routine", *, prefix: str = PREFIX, hints: bool = True) -> Rep
         ],
         indent=0,
     )
+    _forecast(report, routine)
     passed = sum(check.passed for check in routine.checks)
     report.heading("Checks", f"{passed} of {len(routine.checks)} passed").table(
         [("pass", "green") if check.passed else ("FAIL", "red"), check.name, check.detail]
@@ -115,6 +148,15 @@ def card(routine: "Routine", *, prefix: str = PREFIX, hints: bool = True) -> Rep
 def _next_steps(report: Report, routine: "Routine") -> Report:
     if routine.status in ("candidate", "suspended", "retired"):
         report.hint("Approve", "approve", routine.number, "as", routine.name)
+    if _ahead_state(routine) == "pays" and routine.status in (
+        "candidate",
+        "approved",
+        "suspended",
+        "retired",
+    ):
+        report.hint("Let it read ahead", "approve", routine.number, "--read-ahead")
+    if _ahead_state(routine) == "on":
+        report.hint("Keep it as a tool only", "approve", routine.number)
     if routine.status == "candidate":
         undeclared = (s.tool for s in routine.program.steps if s.effect == "unknown" and not s.command)
         for tool in dict.fromkeys(undeclared):
@@ -127,6 +169,8 @@ def _next_steps(report: Report, routine: "Routine") -> Report:
 
 def decided(routine: "Routine") -> Report:
     use = f" The agent can call it as {routine.name}." if routine.status == "approved" else ""
+    if _ahead_state(routine) == "on":
+        use += f" It reads ahead of {routine.program.steps[0].tool}."
     return Report().line(f"Routine {routine.number}, version {routine.version}, is {routine.status}.{use}")
 
 
@@ -137,7 +181,8 @@ def mention(routine: "Routine", *, prefix: str = PREFIX) -> Report:
 
 
 def trace(run: "Run") -> Report:
-    report = Report().heading(f"Run {run.id}: {run.name}", f"{run.status}, {moment(run.at)}")
+    kind = ", reading ahead" if run.ahead else ""
+    report = Report().heading(f"Run {run.id}: {run.name}{kind}", f"{run.status}, {moment(run.at)}")
     for step in run.steps:
         tries = f", {step.attempts} attempts" if step.attempts > 1 else ""
         arguments = cut(json.dumps(step.arguments, ensure_ascii=False), 200)
@@ -170,8 +215,25 @@ def savings(total: "Savings") -> Report:
         rows.append(["All", f"{total.completed:,} of {total.runs:,}", *_saved(total.saved)])
     report = Report().heading("Saved on your own runs")
     report.table(rows, ["Routine", "Completed runs", "Calls", "Requests", "Tokens", "Time"], indent=0)
+    if total.runs > total.read_ahead.runs:
+        note = "As a tool, tokens and time are the medians of the requests that the model made by hand."
+        report.gap().line((note, "dim"))
+    return report.add(_ahead_savings(total)) if total.read_ahead.runs else report
+
+
+def _ahead_savings(total: "Savings") -> Report:
+    rows = []
+    for each in total.routines:
+        ahead = each.read_ahead
+        if ahead.runs:
+            counts = (ahead.reads, ahead.used, ahead.asked_again, ahead.requests, ahead.tokens)
+            rows.append([each.name, *(f"{count:,}" for count in counts)])
+    report = Report().heading("Of that, by reading ahead")
+    report.table(
+        rows, ["Routine", "Reads", "Seen used", "Asked again", "Net requests", "Net tokens"], indent=0
+    )
     return report.gap().line(
-        ("Tokens and time are the medians of the requests that the model made at these steps by hand.", "dim")
+        ("Net figures are estimates, at the rates of the replay that was approved.", "dim")
     )
 
 
@@ -217,6 +279,22 @@ def backtest(result: "Backtest") -> Report:
             ]
         )
     )
+    ahead = result.read_ahead
+    report.heading(
+        "Read-ahead", f"{ahead.routines[0]} and {ahead.routines[1]} routines paid where they were mined"
+    )
+    report.table(
+        [
+            ["Requests saved", f"{ahead.requests_percent:.2f}%: {ahead.requests_saved:,}"],
+            ["Tokens saved", f"{ahead.tokens_percent:.2f}%: {ahead.tokens_saved:,}"],
+            ["Cost saved, with caching", f"{ahead.cached_cost_percent:.2f}%"],
+            ["Needed", f"{ahead.hits:,} of {counted(ahead.reads, 'read')}"],
+        ]
+    )
+    report.line(("This assumes that the model uses every read that it needs. No model was run.", "dim"))
+    if ahead.undeclared:
+        tools = listed(ahead.undeclared)
+        report.line((f"Counted as writes: {tools}. Name each that only reads with --read.", "yellow"))
     return _bad_lines(report, result.bad_lines)
 
 

@@ -76,6 +76,16 @@ def test_approval_needs_the_confirmation_typed_at_a_terminal(cli, kata):
     assert (kata.routine("triage").status, kata.routine(1).decided_by) == ("approved", "reviewer")
 
 
+def test_read_ahead_is_offered_approved_on_its_own_and_reported(cli, kata):
+    assert "kata approve 1 --read-ahead" in cli.run("kata", "review", 1).stdout
+    child = cli.terminal("kata", "approve", 1, "--read-ahead")
+    assert "What will be read unasked" in confirm(child)
+    finish(child)
+    assert len(kata.read_ahead("c", *triage("zed")[0], dispatch=Tools(triage("zed")))) == 2
+    assert "reading ahead" in cli.run("kata", "runs").stdout
+    assert "Asked again" in cli.run("kata", "savings").stdout
+
+
 def test_runs_and_savings_show_what_happened(cli, kata):
     kata.approve(1, digest=kata.routine(1).digest, by="reviewer")
     kata.run(1, {"pattern": "zed"}, dispatch=Tools(triage("zed"), read_file="\x1b[2J[red]text"))
@@ -96,11 +106,11 @@ def test_forget_erases_the_history(cli, kata):
     assert kata.routines() == []
 
 
-def test_a_backtest_reports_both_figures(cli, tmp_path):
+def test_a_backtest_reports_tools_and_read_ahead(cli, tmp_path):
     path = write(tmp_path / "many.jsonl", (triage(a + b) for a in OWNERS for b in "abcdefghijkl"))
     shown = cli.run("kata", "backtest", path).stdout
     assert "Best choice" in shown and "Always fired" in shown
-    assert shown.count("50.00%") == 2
+    assert "Tokens saved" in shown and shown.count("50.00%") == 3
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,17 @@ def test_its_plans_and_trail_are_read_and_its_merges_can_be_undone(home):
     assert shop.rows("SELECT * FROM tags") == [(1, "vip"), (2, "trade"), (2, "vip")]
 
 
+def test_its_approved_routine_reads_ahead_only_after_an_approval_of_that(home):
+    with Kata(home) as kata:
+        [routine], turn = kata.routines("approved"), traces.triage("fay")
+        assert kata.read_ahead("c", *turn[0], dispatch=traces.Tools(turn)) == []
+        kata.import_history(traces.write(home / "history.jsonl", map(traces.triage, ("gus", "hal", "ida"))))
+        kata.discover()
+        assert kata.routine(routine.id).pays_ahead
+        kata.approve(routine.id, digest=routine.digest, by="reviewer", read_ahead=True)
+        assert len(kata.read_ahead("c", *turn[0], dispatch=traces.Tools(turn))) == 2
+
+
 def test_its_approved_routine_still_runs(home):
     with Kata(home) as kata:
         [routine], turn = kata.routines("approved"), traces.triage("fay")

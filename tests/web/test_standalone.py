@@ -287,6 +287,26 @@ def test_a_routine_is_found_approved_traced_and_retired(page, server, kata):
     expect(heading(page, "Retired")).to_be_visible()
 
 
+def test_read_ahead_is_approved_measured_and_stopped(page, server, kata):
+    kata.discover()
+    page.goto(f"{server.link}#/routines/1")
+    press(page, "Read ahead…")
+    give_name(page)
+    expect(page.get_by_role("dialog").get_by_text("read_file")).to_be_visible()
+    page.get_by_label("I approve these reads").check()
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Reads ahead")).to_be_visible()
+
+    search = "search_files", {"pattern": "shipping"}
+    kata.read_ahead("c", *search, look_up(*search), dispatch=look_up)
+    page.reload()
+    expect(page.locator(".stat", has_text="Reads made ahead").locator(".figure")).to_have_text("1")
+    press(page, "Stop reading ahead…")
+    press(page, "Stop")
+    expect(page.get_by_text("Pays ahead")).to_be_visible()
+    assert (kata.routine(1).status, kata.routine(1).read_ahead) == ("approved", False)
+
+
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 380)])
 def test_every_view_opens_by_its_link_fits_and_passes_axe(page, server, workspace, kata, scheme, width):
     plan = workspace.propose(workspace.sample().name, WITH_ORDERS).id

@@ -14,6 +14,7 @@ from rehearsal import agent
 from rehearsal.integrations.hermes import install
 from rehearsal.integrations.hermes.host import LOCAL_SURFACES, Host, workspace_home
 from rehearsal.integrations.hermes.observer import Observer
+from rehearsal.integrations.hermes.read_ahead import ReadAhead
 from rehearsal.integrations.hermes.routines import TOOLSET, Routines
 from rehearsal.next_steps import HERMES_TERMINAL, SLASH
 
@@ -53,6 +54,7 @@ def register(ctx: Any) -> None:
     ctx.register_hook("pre_llm_call", observer.before_turn)
     ctx.register_hook("post_api_request", observer.after_request)
     ctx.register_hook("post_tool_call", observer.after_call)
+    ctx.register_hook("transform_tool_result", ReadAhead(routines).extend_result)
     ctx.register_hook("post_approval_response", host.note_answer)
     ctx.register_hook("on_session_end", observer.after_turn)
 

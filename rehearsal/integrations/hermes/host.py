@@ -169,11 +169,16 @@ class Host:
         """Call a tool as the model would, through the hooks and blocks that `ctx.dispatch_tool` skips."""
         if tool == "read_file":
             # Otherwise a file that was read before comes back without the content that later steps need.
-            with suppress(ImportError, AttributeError):
-                _module("tools.file_tools").reset_file_dedup(ids["task_id"] or "default")
+            forget_file_reads(ids["task_id"])
         call = _module("model_tools").handle_function_call
         result = call(tool, arguments, **ids, enabled_tools=sorted(available))
         return result if isinstance(result, str) else json.dumps(result, default=str)
+
+
+def forget_file_reads(task: str) -> None:
+    """Make the next `read_file` return content, even of a file that was read before."""
+    with suppress(ImportError, AttributeError):
+        _module("tools.file_tools").reset_file_dedup(task or "default")
 
 
 def was_denied(result: str) -> bool:

@@ -93,17 +93,20 @@ def _review(kata: Kata, line: Line) -> Report:
 
 
 def _approve(kata: Kata, line: Line) -> Report:
+    ahead = "--read-ahead" in line.options
     match line.words:
         case [reference]:
-            found = kata.approvable(reference)
+            found = kata.approvable(reference, read_ahead=ahead)
         case [reference, "as", name]:
-            found = kata.approvable(reference, name=name)
+            found = kata.approvable(reference, name=name, read_ahead=ahead)
         case _:
             raise RehearsalError("usage", f"Name it like this: {PREFIX} approve 1 as triage")
-    question = f"Approve routine {found.number} as {found.name}?"
-    line.confirm(question, render.card(found, hints=False), "Approve", found.digest)
-    approved = kata.approve(found.number, digest=found.digest, by=line.by, name=found.name)
-    return render.decided(approved).line("Until Hermes rebuilds its tool list, that goes through kata_run.")
+    question = f"Approve routine {found.number} as {found.name}{', reading ahead unasked' if ahead else ''}?"
+    line.confirm(question, render.approval(found), "Approve", found.digest)
+    approved = kata.approve(found.number, digest=found.digest, by=line.by, name=found.name, read_ahead=ahead)
+    return render.decided(approved).line(
+        "Until Hermes rebuilds its tool list, calling it goes through kata_run."
+    )
 
 
 def _reject(kata: Kata, line: Line) -> Report:
@@ -140,7 +143,12 @@ COMMANDS: dict[str, Command[Kata]] = {
     "import": Command("import [FILE]", "Learn from this profile's history, or a file's.", _import, (0, 100)),
     "forget": Command("forget [CONVERSATION]", "Erase what was recorded.", _forget, (0, 1)),
     "review": Command("review ROUTINE", "A routine's card.", _review, (1, 1)),
-    "approve": Command("approve ROUTINE [as NAME] [--by NAME]", "Make a routine a tool.", _approve, (1, 3)),
+    "approve": Command(
+        "approve ROUTINE [as NAME] [--read-ahead] [--by NAME]",
+        "Make a routine a tool, and let it read ahead.",
+        _approve,
+        (1, 3),
+    ),
     "reject": Command(f"reject ROUTINE {_WHO}", "Refuse a candidate for good.", _reject, (1, 1)),
     "retire": Command(f"retire ROUTINE {_WHO}", "Take a routine out of use.", _retire, (1, 1)),
     "runs": Command("runs [ROUTINE]", "The traces of the latest runs.", _runs, (0, 1)),

@@ -16,7 +16,7 @@ from rehearsal.integrations.hermes import host as hermes
 
 if TYPE_CHECKING:
     from rehearsal.kata import Kata
-    from rehearsal.kata.models import Question, Routine
+    from rehearsal.kata.models import Dispatch, Question, Routine
 
 TOOLSET = "kata"
 _INDEX = "hermes-tools.json"
@@ -41,6 +41,7 @@ class Routines:
         self._lock = threading.RLock()
         self._open: dict[Path, Kata] = {}
         self._registered: dict[str, dict[str, Any]] = {}
+        self._reads_ahead: dict[Path, bool] = {}
         self._restored: list[dict[str, Any]] = []
         self._conversations: dict[tuple[str, str], Conversation] = {}
         self._steps: dict[str, bool] = {}
@@ -82,6 +83,7 @@ class Routines:
             tools = self._host.tool_schemas(but=TOOLSET)
             kata.set_tools(tools)
             approved = kata.routines("approved")
+            self._reads_ahead[hermes.workspace_home()] = any(routine.read_ahead for routine in approved)
             wanted = {
                 routine.name: routine.tool_schema() for routine in approved if routine.name not in tools
             }
@@ -102,6 +104,11 @@ class Routines:
     @property
     def any_registered(self) -> bool:
         return bool(self._registered)
+
+    @property
+    def any_reads_ahead(self) -> bool:
+        """Whether the active profile had such a routine at the last sync."""
+        return self._reads_ahead.get(hermes.workspace_home(), False)
 
     def is_ours(self, tool: str) -> bool:
         return tool.startswith("rehearsal_") or tool == "kata_run" or tool in self._registered
@@ -131,6 +138,10 @@ class Routines:
 
     def conversation(self, session: str, task: str) -> Conversation:
         return self._conversations.get((session, task), Conversation())
+
+    def is_step(self, call: str) -> bool:
+        """Whether a routine is making this call."""
+        return call in self._steps
 
     def note_step(self, call: str, status: str) -> bool:
         """Whether a finished call was a routine's own."""
@@ -176,13 +187,11 @@ class Routines:
     ) -> str:
         session, task = given.get("session_id") or "", given.get("task_id") or ""
         seen = self.conversation(session, task)
-        ids = {"session_id": session, "task_id": task, "turn_id": seen.turn, "api_request_id": seen.request}
-        tools = (tool for tool in self._host.tool_schemas(but=TOOLSET) if not self.is_ours(tool))
-        available = {tool for tool in tools if hermes.wire_names(tool) & seen.tools}
+        dispatch, available = self.tool_access(session, task)
         run = kata.run(
             routine.id,
             inputs,
-            dispatch=partial(self._dispatch, ids, available),
+            dispatch=dispatch,
             confirm=self._confirm if not seen.background and self._host.can_approve(seen.platform) else None,
             available=available,
             conversation=given.get("conversation_id") or session,
@@ -190,6 +199,14 @@ class Routines:
             timeout=None,
         )
         return results.compact({"notice": _NOTICE, **json.loads(run.for_model())})
+
+    def tool_access(self, session: str, task: str) -> tuple["Dispatch", set[str]]:
+        """Return what calls a tool for a conversation, and the tools that the conversation has."""
+        seen = self.conversation(session, task)
+        ids = {"session_id": session, "task_id": task, "turn_id": seen.turn, "api_request_id": seen.request}
+        tools = (tool for tool in self._host.tool_schemas(but=TOOLSET) if not self.is_ours(tool))
+        available = {tool for tool in tools if hermes.wire_names(tool) & seen.tools}
+        return partial(self._dispatch, ids, available), available
 
     def _confirm(self, question: "Question") -> bool:
         return self._host.approve(question.tool, str(question), question.key)

@@ -200,6 +200,8 @@ def approve(
             )
         turns = store.turns(connection)
         tools = toolbox_of(connection, turns)
+    if routine.status == "approved" and not read_ahead:
+        return _stop_reading_ahead(ledger, actor, routine)
     examples, began = walks.Triggers.of(turns).occurrences(routine.program)
     trial = validate.Trial(routine.program, examples, began, tools, routine.schemas)
     checks = validate.validate(trial)
@@ -234,6 +236,15 @@ def approve(
             read_ahead=read_ahead,
         )
         return catalog.save(connection, routine, checks=checks, evidence=discover.evidence(trial))
+
+
+def _stop_reading_ahead(ledger: Ledger, actor: Actor, routine: Routine) -> Routine:
+    """Keep a routine as a tool only. That allows nothing new, so it needs no evidence."""
+    with ledger.write() as connection:
+        routine = approvable(connection, routine.number, routine.name, read_ahead=False)
+        require(routine, "approved")
+        record_event(connection, "kata.approved", actor, routine, name=routine.name, read_ahead=False)
+        return _decide(connection, actor, routine, "approved")
 
 
 def _decide(connection: sa.Connection, actor: Actor, routine: Routine, status: RoutineStatus) -> Routine:

@@ -44,7 +44,6 @@ class _AheadTrial(NamedTuple):
     routines: int
     before: Usage
     after: Usage
-    undeclared: set[str]
 
 
 def backtest(
@@ -78,7 +77,7 @@ def backtest(
         fired_saved=counts["fired_saved"],
         diverged=counts["diverged"],
         diverged_not_read=counts["diverged_not_read"],
-        read_ahead=_added_up(trials),
+        read_ahead=_added_up(trials, toolbox.Toolbox({**declared, **effects}).undeclared(called)),
         bad_lines=tuple(history.bad_lines),
     )
 
@@ -97,16 +96,14 @@ def _try_reading_ahead(
     paying = [(forecast.rank, program) for forecast, program in forecasts if forecast and forecast.pays]
     best_first = [program for _, program in sorted(paying, key=lambda ranked: -ranked[0])]
     recordings = [Recording(exchanges, tools) for exchanges in held.conversations]
-    later_steps = [step for program in programs for step in program.steps[1:]]
     return _AheadTrial(
         routines=len(best_first),
         before=replayer.replay(recordings, []),
         after=replayer.replay(recordings, best_first),
-        undeclared={step.tool for step in later_steps if step.effect == "unknown" and not step.command},
     )
 
 
-def _added_up(trials: list[_AheadTrial]) -> AheadBacktest:
+def _added_up(trials: list[_AheadTrial], undeclared: list[str]) -> AheadBacktest:
     def saved(measure: Callable[[Usage], float]) -> float:
         return sum(measure(trial.before) - measure(trial.after) for trial in trials)
 
@@ -122,7 +119,7 @@ def _added_up(trials: list[_AheadTrial]) -> AheadBacktest:
         requests_percent=percent(lambda usage: usage.requests),
         tokens_percent=percent(lambda usage: usage.characters),
         cached_cost_percent=percent(lambda usage: usage.cached_cost),
-        undeclared=tuple(sorted(trials[0].undeclared | trials[1].undeclared)),
+        undeclared=tuple(undeclared),
     )
 
 

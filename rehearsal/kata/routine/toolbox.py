@@ -126,6 +126,10 @@ class Toolbox:
             return declared == "read"
         return declared in (None, "read") and shell.parse(arguments[script[0]]).effect == "read"
 
+    def undeclared(self, tools: Iterable[str]) -> list[str]:
+        """Return those of the tools whose effect nobody has given, sorted. A shell is judged by each command."""
+        return sorted(set(tools) - {*self.declared, *_KNOWN, *_SHELLS})
+
     def classified(self, steps: Iterable[Step]) -> tuple[Step, ...]:
         """Return copies of the steps with their effects and reasons filled in."""
         copies = []

@@ -19,6 +19,7 @@ class Recording(Body):
 class Approval(Signed):
     digest: str
     name: str | None = None
+    read_ahead: bool = False
 
 
 class Refusal(Signed):

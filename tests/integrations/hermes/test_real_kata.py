@@ -1,5 +1,6 @@
 """Kata in a real Hermes 0.19.0. Only the model is scripted."""
 
+import json
 import re
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from rehearsal.kata import Kata
 from support.hermes import Hermes, second_step
 from support.scripted_model import calls
+from support.traces import on_disk
 
 HITS = {"ana": 1, "ben": 2, "chi": 6, "dev": 1, "eve": 7}
 WATCHER = """
@@ -131,3 +133,50 @@ def test_an_imported_routine_with_an_unclassified_step_runs_only_on_a_persons_ye
         assert "nobody can be asked" in turn.results[0]["message"]
         assert steps(turn) == ["search_files", "read_file"]
     assert len(tickets.read_text().splitlines()) == 2
+
+
+def search(owner):
+    return "search_files", {"pattern": rf"TODO\({owner}\)", "path": "src"}
+
+
+def module(owner):
+    return f"src/module{sum(owner.encode())}.py"
+
+
+def test_reading_ahead_saves_two_of_four_requests_within_the_hosts_permissions(hermes):
+    def last_result(turn):
+        return turn.requests[-1]["messages"][-1]["content"]
+
+    hermes.add_plugin("watcher", WATCHER)
+    with hermes.tui() as tui, Kata(hermes.workspace) as kata:
+        tui.slash(second_step(tui.slash("/kata enable")))
+        for owner in ("ana", "ben", "chi"):
+            tui.new_conversation()
+            assert len(tui.say(f"Triage the TODOs of {owner}", triage(owner)).requests) == 4
+        assert "pays" in tui.slash("/kata")
+        question = tui.slash("/kata approve 1 --read-ahead")
+        assert "What will be read unasked" in question
+        assert "It reads ahead" in tui.slash(second_step(question))
+
+        tui.new_conversation()
+        turn = tui.say("Triage the TODOs of dev", calls(search("dev")))
+        own, appended = last_result(turn).split("[Kata read ahead]")
+        assert len(turn.requests) == 2 and json.loads(own)["total_count"] == 1
+        assert "1|# TODO(dev): case 0" in appended and f"1 {module('dev')}" in appended
+        assert '"error"' in appended and '"error"' not in last_result(turn)[:500]
+
+        # A model that asks again gets the content, and not Hermes's "unchanged".
+        turn = tui.say("Triage the TODOs of eve", triage("eve"))
+        assert "TODO(eve): case 6" in turn.results[1]["content"]
+        assert re.search(r"search_read_wc +4 +0 +2 +2 ", tui.slash("/kata savings"))
+        assert kata.status().calls == 9 + 1 + 3
+
+        (hermes.folder / "block").touch()
+        turn = tui.say("Triage the TODOs of ana", calls(search("ana")))
+        assert json.loads(last_result(turn))["total_count"] == 1
+        assert kata.runs()[0].status == "refused" and tui.questions == []
+
+        kata.forget()
+        tui.slash(second_step(tui.slash("/kata import")))
+        assert kata.status().calls == 9 + 1 + 3 + 1
+        assert "Kata read ahead" not in on_disk(hermes.workspace)

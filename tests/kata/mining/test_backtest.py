@@ -1,9 +1,10 @@
 import hashlib
+import json
 from itertools import count
 
 import pytest
 
-from support.traces import line, trips
+from support.traces import line, text, trips
 
 
 def tasks(fold):
@@ -68,3 +69,40 @@ def test_a_request_that_failed_is_not_saved(backtest):
 def test_trials_of_one_task_share_a_fold(kata, tmp_path):
     (path := tmp_path / "trials.jsonl").write_text("\n".join(line(trips(n), task=0) for n in range(20)))
     assert kata.backtest(path).saved == 0
+
+
+READS = ("find_*", "get_*")
+
+
+def test_read_ahead_is_counted_as_the_docs_say(backtest):
+    turn = trips(9)
+    result = backtest(WHOLE, [turn], reads=READS).read_ahead
+    assert (result.routines, result.reads, result.hits, result.requests_saved) == ((1, 0), 3, 3, 3)
+
+    calls = [len(tool + json.dumps(arguments, separators=(",", ":"))) for tool, arguments, _ in turn]
+    pairs = [call + len(text(result)) for call, (_, _, result) in zip(calls, turn, strict=True)]
+    opening = 16_000 + len("go")
+    skipped = sum(opening + sum(pairs[:n]) + calls[n] for n in (1, 2, 3))
+    assert result.tokens_saved == round((skipped - 3 * 40) / 4)
+
+
+def test_a_read_ahead_that_nobody_needed_costs_tokens(backtest):
+    result = backtest(WHOLE, [trips(9)[:1]], reads=READS).read_ahead
+    assert (result.hits, result.requests_saved) == (0, 0) and result.tokens_saved < 0 < result.reads
+
+
+def test_a_write_voids_the_reads_made_before_it(backtest):
+    first, *later = trips(9)
+    result = backtest(WHOLE, [[first, ("cancel", {}, "ok"), *later]], reads=READS).read_ahead
+    assert (result.requests_saved, result.undeclared) == (0, ("cancel",))
+
+
+def test_a_request_is_saved_only_if_all_its_calls_were_read_ahead(backtest):
+    first, second, *bookings = trips(9)
+    turn = [first, second, [*bookings, ("get_weather", {}, "rain")]]
+    assert backtest(WHOLE, [turn], reads=READS).read_ahead.requests_saved == 1
+
+
+def test_nothing_is_read_ahead_with_tools_that_nobody_has_declared(backtest):
+    result = backtest(WHOLE, WHOLE).read_ahead
+    assert result.reads == 0 and "get_booking" in result.undeclared

@@ -6,12 +6,12 @@ import { h } from "../lib/dom.js";
 import { capital, count, number, when, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { value } from "../lib/text.js";
-import { effectBadge, runsCard, savingsStats } from "./routines.js";
+import { aheadBadge, aheadStats, effectBadge, readsAhead, runsCard, savingsStats } from "./routines.js";
 
 const MEANINGS = {
   candidate: ["Waiting for your decision", "It cannot run until a person approves this exact version."],
   approved: ["Approved", "Your agent can call it as one tool."],
-  suspended: ["Suspended", "It failed repeatedly. Approving it again validates it again."],
+  suspended: ["Suspended", "It failed repeatedly, or lost tokens by reading ahead. Approving it again validates it again."],
   stale: ["Out of date", "One of its tools has changed, so it no longer runs."],
 };
 
@@ -32,6 +32,45 @@ function approve(app, routine) {
     confirm: "Approve",
   };
   return submitDecision(app, routine, "approve", question, (form) => ({ ...form, digest: routine.digest }));
+}
+
+function approveAhead(app, routine) {
+  const [first, ...later] = routine.steps;
+  const question = {
+    title: "Let this routine read ahead",
+    lead: ["Whenever your agent makes the first step's call to ", h("strong.mono", value(first.tool)), ", Kata will make these reads unasked. The results go to the model, whether or not it would have asked for them."],
+    body: [h("ol.rows", later.map(step)), digest(routine.digest), checkbox("I approve these reads, for the routine with this digest", { required: true, autofocus: true })],
+    confirm: "Approve read-ahead",
+  };
+  return submitDecision(app, routine, "approve", question, ({ by }) => ({ by, digest: routine.digest, read_ahead: true }));
+}
+
+function stopAhead(app, routine) {
+  const question = { title: "Stop reading ahead?", lead: "Your agent can still call the routine as a tool.", confirm: "Stop" };
+  return submitDecision(app, routine, "approve", question, ({ by }) => ({ by, digest: routine.digest }));
+}
+
+function aheadCard(app, routine) {
+  const { ahead, status, pays_ahead: pays } = routine;
+  const on = readsAhead(routine);
+  const offered = pays && !on && ["candidate", "approved", "suspended"].includes(status);
+  const replay = [
+    ["Replayed on", count(ahead.conversations, "conversation")],
+    ["Needed", `${number(ahead.hits)} of ${count(ahead.reads, "read")}`],
+    ["Net saving", `${count(ahead.requests_saved, "request")}, ${number(ahead.tokens_saved)} tokens`],
+  ];
+  return card(
+    "Read-ahead",
+    h(
+      "div",
+      facts(replay),
+      h(
+        "div.padded.stack.tight",
+        h("p.muted.small", pays ? "Kata can make the later reads as soon as your agent makes the first call." : "Not offered: on your history it saves no tokens."),
+        h("div.actions", offered && button("Read ahead…", () => approveAhead(app, routine)), on && button("Stop reading ahead…", () => stopAhead(app, routine))),
+      ),
+    ),
+  );
 }
 
 function refuse(app, routine, verb, lead) {
@@ -86,11 +125,12 @@ export async function routineView(app, id) {
       "header.stack.tight",
       h("p.crumbs", h("a", { href: "#/routines" }, "Routines"), icon("right"), `No. ${routine.number}`),
       h("h1", value(routine.name)),
-      h("div.actions", statusBadge(routine.status), effectBadge(routine.effect), h("span.muted", `Version ${routine.version}, found `, when(routine.found_at))),
+      h("div.actions", statusBadge(routine.status), effectBadge(routine.effect), aheadBadge(routine), h("span.muted", `Version ${routine.version}, found `, when(routine.found_at))),
     ),
     standing(app, routine),
     evidenceStats(routine),
     saved?.runs > 0 && savingsStats(saved),
+    saved?.read_ahead.runs > 0 && aheadStats(saved.read_ahead),
     h(
       "div.columns",
       h(
@@ -102,6 +142,7 @@ export async function routineView(app, id) {
       h(
         "div.stack.rail",
         card("What it may do", facts([["Inputs", chips(inputs)], ["Tools", chips(routine.tools)], routine.replaces && ["Replaces", h("a", { href: `#/routines/${routine.replaces}` }, "An earlier version")]])),
+        routine.ahead && aheadCard(app, routine),
         card("Digest", h("div.padded", digest(routine.digest))),
       ),
     ),

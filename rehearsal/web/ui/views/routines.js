@@ -18,6 +18,23 @@ const EFFECTS = { read: ["Only reads", "good"], write: ["Writes", "warn"], exter
 
 export const effectBadge = (effect) => badge(...(EFFECTS[effect] ?? ["Effect unknown", "plain"]));
 
+export const readsAhead = (routine) => routine.status === "approved" && routine.read_ahead;
+
+export function aheadBadge(routine) {
+  if (readsAhead(routine)) return badge("Reads ahead", "accent");
+  return routine.pays_ahead && badge("Pays ahead", "plain");
+}
+
+export function aheadStats({ runs, reads, used, asked_again: again, requests, tokens }) {
+  return h(
+    "dl.stats",
+    stat("Reads made ahead", number(reads), `In ${count(runs, "run")}`),
+    stat("Seen used", number(used), "Gave a value to a later call"),
+    stat("Asked for again", number(again), "The model made the call anyway"),
+    stat("Net tokens by reading ahead", number(tokens), `An estimate, with ${count(requests, "request")} saved`),
+  );
+}
+
 export function savingsStats({ runs, completed, saved }) {
   const measured = (amount, show) => (amount == null ? ["–", "Not measured yet"] : [show(amount), "At this history's own rates"]);
   return h(
@@ -40,7 +57,7 @@ function trace(run) {
       h("span.eyebrow", "Result"),
       h("pre", { tabindex: 0 }, value(step.result)),
     );
-  const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), " · ", when(run.at)));
+  const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), run.ahead && " · Read ahead", " · ", when(run.at)));
   return h("li", h("details.entry", h("summary.row", emblem(glyph, tone), text, statusBadge(run.status)), h("ol.padded.stack", run.steps.map(call))));
 }
 
@@ -55,9 +72,10 @@ export function runsCard(app, routine) {
   return card("Runs", list);
 }
 
-function row({ number: id, name, summary, status, effect, evidence }) {
+function row(routine) {
+  const { number: id, name, summary, status, effect, evidence } = routine;
   const text = h("span.grow", h("strong.mono", value(name)), h("small.muted", value(summary), ` · seen in ${count(evidence.conversations, "conversation")}`));
-  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true }, emblem("bolt", look(status)[0]), text, h("span.actions", effectBadge(effect), statusBadge(status))));
+  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true }, emblem("bolt", look(status)[0]), text, h("span.actions", aheadBadge(routine), effectBadge(effect), statusBadge(status))));
 }
 
 async function switchRecording(app, { enabled, max_days: days, path }) {
@@ -101,6 +119,7 @@ export async function routinesView(app) {
       status.calls > 0 && button("Look for routines", discover, { kind: "primary", glyph: "search" }),
     ),
     savingsStats(savings),
+    savings.read_ahead.runs > 0 && aheadStats(savings.read_ahead),
     h("div.toolbar", switcher("Which routines", FILTERS, filter().id, choose), h("span.muted.small", `${count(status.calls, "call")} recorded in ${count(status.conversations, "conversation")}`)),
     h("div.card", list),
     runsCard(app),
