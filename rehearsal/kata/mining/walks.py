@@ -191,8 +191,7 @@ def independent(walks: Iterable[Walk], enough: int = MIN_CONVERSATIONS) -> list[
 
 def recurs(walks: Sequence[Walk]) -> bool:
     """Whether the walks come from enough conversations with different inputs."""
-    # A few usually prove it, which spares reading them all.
-    return any(len(independent(some)) == MIN_CONVERSATIONS for some in (pick_evenly(walks, 12), walks))
+    return len(independent(walks)) == MIN_CONVERSATIONS
 
 
 def pick_evenly(items: Sequence[T], limit: int) -> list[T]:

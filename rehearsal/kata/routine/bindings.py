@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated, Any, Final, Literal, NamedTuple
 
 from pydantic import Field
@@ -71,9 +70,6 @@ def _dotted(start: str, path: DataPath) -> str:
     return ".".join([start, *(spelled.get(key, str(key)) for key in path)])
 
 
-_loads = lru_cache(maxsize=1024)(json.loads)
-
-
 @dataclass(frozen=True)
 class Const:
     """A fixed value."""
@@ -88,7 +84,7 @@ class Const:
 
     @property
     def constant(self) -> Any:
-        return _loads(self.text)
+        return json.loads(self.text)
 
     @property
     def label(self) -> str:

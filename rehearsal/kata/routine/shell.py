@@ -8,7 +8,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -70,7 +70,6 @@ def join(text: Sequence[str], words: Sequence[str]) -> str:
     return "".join(fixed + word for fixed, word in zip(text, [*words, ""], strict=True))
 
 
-@lru_cache(maxsize=4096)
 def _parse(command: str) -> Script:
     from tree_sitter import Parser
 
