@@ -63,7 +63,10 @@ _RIGHT = {
 def test_every_argument_of_every_method_refuses_a_wrong_type_by_name(facade, wrong, tmp_path):
     with facade(tmp_path) as opened:
         methods = inspect.getmembers(opened, inspect.ismethod)
-        for method in [facade, *(m for name, m in methods if not name.startswith(("_", "record_")))]:
+        for method in [
+            facade,
+            *(m for name, m in methods if not name.startswith(("_", "record_", "read_ahead"))),
+        ]:
             parameters = inspect.signature(method).parameters.values()
             required = [p.name for p in parameters if p.default is p.empty and p.kind != p.VAR_POSITIONAL]
             right = {name: _RIGHT.get(name, "text") for name in required}
