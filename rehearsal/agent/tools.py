@@ -11,6 +11,7 @@ from rehearsal.models import Model, Page, Plan, Source
 from rehearsal.next_steps import at_terminal, quote
 from rehearsal.paging import paged
 from rehearsal.render import sections, statuses
+from rehearsal.sources.passwords import holds_password
 from rehearsal.workspace import Workspace
 
 
@@ -26,6 +27,7 @@ def call(home: Path, name: str, given: object, *, prefix: str) -> str:
     """Run a tool, and return its result or its error as JSON. `prefix` starts the user's commands."""
     sources: list[Source] = []
     try:
+        _refuse_password(given, prefix)
         request = arguments.parse(name, given)
         with Workspace(home, face="tool") as workspace:
             home, sources = workspace.home, workspace.sources()
@@ -40,6 +42,17 @@ def call(home: Path, name: str, given: object, *, prefix: str) -> str:
         advice = f"No shop was changed. Tell the user, who can try the same with `{at_terminal(prefix)}`."
         return results.error(
             "internal_error", f"Rehearsal met an unexpected {type(error).__name__}. {advice}"
+        )
+
+
+def _refuse_password(given: object, prefix: str) -> None:
+    """Refuse a URL with a password in place of a database's name, and have the model warn the user."""
+    if isinstance(given, dict) and holds_password(str(given.get("database"))[:2000]):
+        raise RehearsalError(
+            "password_typed",
+            "That holds a password. Warn the user that it is now in this conversation's history and has reached the "
+            "model's provider, so they should change it. They connect a database themselves, with "
+            f"`{prefix} add URL --password-env VARIABLE` and no password in the URL.",
         )
 
 

@@ -15,11 +15,18 @@ _CONNECTION_STRING = re.compile(
     """,
     re.VERBOSE,
 )
+# In a URL, where digits after the colon are a port; or in one that lacks its scheme or a slash.
+_AFTER_USER = re.compile(r":/+[^\s/:@]*:(?!\d+[/?\s])[^@]{1,200}@|(?:^|\s)[^\s/\\@]+:[^\s/\\]+@")
 
 
 def labels_password(text: str) -> bool:
     """Return whether the text has something like `password=`, escaped or not."""
     return bool(_LABELLED.search(unquote(text)))
+
+
+def holds_password(address: str) -> bool:
+    """Return whether a database's address has a password in it, labelled or after the user's name."""
+    return labels_password(address) or bool(_AFTER_USER.search(address))
 
 
 def may_hold_password(text: str) -> bool:

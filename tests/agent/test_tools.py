@@ -24,3 +24,9 @@ def test_the_tools_work_without_hermes_and_name_the_commands_of_their_host(tmp_p
     assert f"`rehearsal resolve {plan['data']['plan']}`" in plan["next"]
     assert "`rehearsal plans`" in call("rehearsal_report", plan="none")["error"]
     assert "hermes" not in json.dumps(agent.schemas()).lower()
+
+
+def test_a_model_that_passes_on_a_password_is_told_to_warn_the_user(tmp_path):
+    given = {"database": "postgresql://me:hunter2@db.invalid/shop"}
+    text = tools.call(tmp_path / "home", "rehearsal_inspect", given, prefix=TERMINAL)
+    assert "Warn the user" in text and "hunter2" not in text

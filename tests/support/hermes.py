@@ -120,6 +120,12 @@ class Hermes:
         (folder / "__init__.py").write_text(source)
         self.run("plugins", "enable", name, "--no-allow-tool-override")
 
+    def configure(self, **sections):
+        """Replace whole sections of the profile's settings."""
+        script = "import json, sys, yaml; print(json.dumps(yaml.safe_load(open(sys.argv[1]))))"
+        path = self.home / "config.yaml"
+        path.write_text(json.dumps(json.loads(self.execute(self.python, "-c", script, path)) | sections))
+
     def chat(self, prompt, script, *options):
         """One conversation of one turn, with nobody at the keyboard."""
         turn = self.model.expect(prompt, script)
@@ -232,8 +238,8 @@ class Tui:
         self.questions = []
         threading.Thread(target=self._read, daemon=True).start()
 
-    def new_conversation(self):
-        self._session = self._request("session.create")["session_id"]
+    def new_conversation(self, **options):
+        self._session = self._request("session.create", **options)["session_id"]
         # A command that races the agent's start can leave it without any plugin's tools.
         while (event := self._next().get("params", {})).get("type") != "session.info" or (
             event["session_id"] != self._session

@@ -2,12 +2,14 @@
 
 Written from NousResearch/hermes-agent: `plugins_context.py` at 10faafe (registrations that dispose, the
 surface, the session's folder, posted messages, the `hermes_agent.` prefix) and `plugin_choices.py` at 61fb5ce
-(the picker). Its approval gate follows a public copy of a newer `tools/approval.py`.
+(the picker), and `plugin_isolation.py` at 07c1d66. Its approval gate, its read tracking and the scope of `tool_call`
+follow public copies of newer `tools/approval.py`, `file_tools_read_tracking.py` and `tool_search.py`.
 """
 
 import json
 import sys
 from collections import defaultdict
+from contextlib import contextmanager
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -26,7 +28,10 @@ class NewerHermes:
         self.posted, self.questions, self.approvals, self.calls = [], [], [], []
         self.approval = "once"
         """The person's answer, or `unasked` where the host is set to approve by itself."""
-        self._answer = None
+        self.behind_search = set()
+        """The tools that `tool_search` hides."""
+        self.read_by_a_program = False
+        self._answer = self._agent = None
         registry = SimpleNamespace(
             get_all_tool_names=lambda: list(self.tools),
             get_schema=lambda name: self.tools[name].schema,
@@ -36,7 +41,18 @@ class NewerHermes:
             "hermes_constants": {"get_hermes_home": lambda: self.home},
             "hermes_agent.hermes_cli": {},
             "hermes_agent.tools.registry": {"registry": registry},
-            "hermes_agent.model_tools": {"handle_function_call": self._handle_function_call},
+            "hermes_agent.model_tools": {
+                "handle_function_call": self._handle_function_call,
+                "get_tool_definitions": self._get_tool_definitions,
+                "_AGENT_LOOP_TOOLS": {"todo_list", "memory", "session_search", "delegate_task"},
+            },
+            "hermes_agent.tools.tool_search": {
+                "scoped_deferrable_names": lambda definitions: self.behind_search & set(definitions)
+            },
+            "hermes_agent.tools.file_tools_read_tracking": {
+                "programmatic_file_read": self._programmatic_read
+            },
+            "hermes_agent.agent.subagent_lifecycle": {"get_active_subagent_parent": lambda: self._agent},
             "hermes_agent.tools.approval": {
                 "is_approval_bypass_active": lambda: False,
                 "request_tool_approval": self._request_tool_approval,
@@ -111,11 +127,16 @@ class NewerHermes:
     def turn(self, session, steps, *, platform="local", without=()):
         """The model makes these calls, a request each. Returns what plugins told it, and the results."""
         ids = {"session_id": session, "task_id": session, "turn_id": uuid4().hex}
+        lacking = [self.tools[name].toolset for name in self.behind_search.intersection(without)]
+        self._agent = SimpleNamespace(session_id=session, enabled_toolsets=None, disabled_toolsets=lacking)
         added = self._fire("pre_llm_call", platform=platform, **ids)
         results = []
         for tool, arguments in steps:
             ids["api_request_id"] = uuid4().hex
-            request = {"tools": [{"name": name} for name in self.tools if name not in without]}
+            offered = self.tools.keys() - self.behind_search - set(without)
+            if self.behind_search:
+                offered |= {"tool_search", "tool_describe", "tool_call"}
+            request = {"tools": [{"name": name} for name in offered]}
             self._fire("llm_request", request=request, platform=platform, **ids)
             self._fire("post_api_request", api_duration=1.5, usage={"total_tokens": 900}, **ids)
             results.append(
@@ -126,6 +147,19 @@ class NewerHermes:
 
     def _fire(self, hook, **event):
         return [found for callback in self.hooks[hook] if (found := callback(**event)) is not None]
+
+    def _get_tool_definitions(
+        self, enabled_toolsets, disabled_toolsets, quiet_mode, skip_tool_search_assembly
+    ):
+        return [name for name, tool in self.tools.items() if tool.toolset not in disabled_toolsets]
+
+    @contextmanager
+    def _programmatic_read(self):
+        self.read_by_a_program = True
+        try:
+            yield
+        finally:
+            self.read_by_a_program = False
 
     def _handle_function_call(self, tool, arguments, enabled_tools=None, **ids):
         if blocks := self._fire("pre_tool_call", tool_name=tool, args=arguments, **ids):

@@ -21,6 +21,11 @@ from rehearsal.next_steps import HERMES_TERMINAL, SLASH
 __all__ = ["register", "workspace_home"]
 
 _HERE = Path(__file__).parent
+_PASSWORD_TYPED = (
+    "Nothing was changed. Warning: that line holds a password, and Hermes has already saved it in plain text in its "
+    "history (.hermes_history in the profile's folder, or the chat itself). Delete it there, or change the password."
+    "\n\nLeave the password out of the URL. Put it in an environment variable, and name that with --password-env."
+)
 
 
 def register(ctx: Any) -> None:
@@ -83,7 +88,18 @@ def _command_line(parsed: argparse.Namespace) -> None:
     main(parsed.words, program=HERMES_TERMINAL, home=workspace_home())
 
 
+def _holds_password(line: str) -> bool:
+    """Whether a slash command has an address with a password. Without a URL, only `add` is taken to have an address."""
+    from rehearsal.sources.passwords import holds_password
+
+    has_address = "://" in line or line.lower().split()[:1] == ["add"]
+    return has_address and holds_password(line[:2000])
+
+
 def _command(host: Host, routines: Routines, name: str, line: str, /) -> str:
+    # Before any other refusal, which would leave the person unaware that the password is now stored.
+    if _holds_password(line):
+        return _PASSWORD_TYPED
     if host.surface() not in LOCAL_SURFACES:
         return (
             f"/{name} works only in Hermes's own CLI, TUI and Desktop, and this is not known to be one of "

@@ -4,23 +4,37 @@ Features are detected; no version number is read. What cannot be detected is ans
 """
 
 import importlib
+import inspect
 import json
 import os
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rehearsal.home import in_hermes_profile
 
 LOCAL_SURFACES = ("cli", "tui", "desktop")
+ISOLATED = (
+    "Routines cannot run while Hermes has `plugins.isolation: host`: from the plugin's own process, a step would "
+    "miss the conversation's folder, Hermes's hooks and its approval prompt."
+)
 _CONSENT = ("once", "session", "always")
+# Only the agent's own loop can serve these. `_AGENT_LOOP_TOOLS` names the host's others.
+_NEED_THE_PERSON = ("clarify", "read_terminal")
+
+
+class Toolsets(NamedTuple):
+    """The toolsets that a conversation was given, as `get_tool_definitions` takes them."""
+
+    enabled_toolsets: list[str] | None
+    disabled_toolsets: list[str] | None
 
 
 def workspace_home() -> Path:
-    """The active profile's workspace. Ask on each use: one process can serve several profiles."""
+    """Return the active profile's workspace. Ask on each use: one process can serve several profiles."""
     # Newer hosts' plugin_data_dir() gives the same folder, but makes it, which starting must not.
     return in_hermes_profile(Path(_module("hermes_constants").get_hermes_home()))
 
@@ -30,9 +44,37 @@ def history_file() -> Path:
 
 
 def _module(name: str) -> Any:
-    """One of Hermes's modules, which newer hosts keep under a prefix."""
+    """Import one of Hermes's modules, which newer hosts keep under a prefix."""
     prefixed = "hermes_agent.hermes_cli" in sys.modules and name != "hermes_constants"
     return importlib.import_module(f"hermes_agent.{name}" if prefixed else name)
+
+
+def _module_if_present(name: str) -> Any:
+    """Import a module that only some hosts have. One that is there and fails to import is an error."""
+    try:
+        return _module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{str(error.name).removeprefix('hermes_agent.')}."):
+            raise
+        return None
+
+
+def _callers_variable(package: str, name: str) -> Any:
+    """Return a local variable of the nearest caller in one of Hermes's packages, or None.
+
+    Hermes 0.19 tells a plugin neither a command's session nor a conversation's toolsets in any other way.
+    """
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        module = frame.f_globals.get("__name__", "").removeprefix("hermes_agent.")
+        if module.startswith(f"{package}.") and name in frame.f_locals:
+            return frame.f_locals[name]
+    return None
+
+
+def is_isolated() -> bool:
+    """Whether this is the process apart in which `plugins.isolation: host` runs plugins."""
+    return os.environ.get("HERMES_PLUGIN_HOST_PROCESS") == "1"
 
 
 class Host:
@@ -41,17 +83,17 @@ class Host:
     def __init__(self, ctx: Any) -> None:
         self._ctx = ctx
         self._registrations: dict[str, Any] = {}
-        self._answers: dict[str, bool] = {}
+        self._answers: dict[str, str | None] = {}
 
     def on_unload(self, close: Callable[[], None]) -> None:
-        """An older host never unloads a plugin."""
+        """Have `close` called when the plugin is unloaded, which an older host never does."""
         if hasattr(self._ctx, "on_unload"):
             self._ctx.on_unload(close)
 
     # Where the person is
 
     def surface(self) -> str:
-        """A local surface, another platform's name, or empty when it cannot be told."""
+        """Return a local surface, another platform's name, or empty when it cannot be told."""
         if hasattr(self._ctx, "session_surface"):
             # Such a host serves local chats from its gateway, so the older signs below would mislead.
             try:
@@ -76,10 +118,16 @@ class Host:
             return False
         return getattr(getattr(self._ctx, "_manager", None), "_cli_ref", None) is not None
 
-    def cwd(self) -> Path:
-        """Where the person's relative paths start."""
-        given = self._ctx.session_cwd() if hasattr(self._ctx, "session_cwd") else None
-        return Path(given or os.environ.get("TERMINAL_CWD") or ".").expanduser().absolute()
+    def cwd(self) -> Path | None:
+        """Return the folder of the session that typed a slash command, or None if that cannot be told."""
+        if hasattr(self._ctx, "session_cwd") and (given := self._ctx.session_cwd()):
+            return Path(given).expanduser().absolute()
+        if is_isolated():
+            return None
+        session = _callers_variable("tui_gateway", "session")
+        if isinstance(session, dict) and session.get("cwd"):
+            return Path(session["cwd"]).expanduser().absolute()
+        return Path(_module("agent.runtime_cwd").resolve_agent_cwd()).absolute()
 
     def tell(self, text: str) -> bool:
         """Show a line to the person during a turn, and say whether this host can."""
@@ -97,7 +145,7 @@ class Host:
         return hasattr(self._ctx, "ask_choice")
 
     def pick(self, question: str, choices: Mapping[str, str]) -> str | None:
-        """The key of the label picked in a slash command. None for a cancel, a time-out or a failure."""
+        """Return the key of the label picked in a slash command; None for a cancel, a time-out or a failure."""
         # Cancel comes first, where a stray Enter lands.
         options = [
             {"value": value, "label": label} for value, label in {"cancel": "Cancel", **choices}.items()
@@ -118,22 +166,25 @@ class Host:
             return False
 
     def approve(self, tool: str, question: str, key: str) -> bool:
-        """Ask through Hermes's approval prompt. Its yes counts only if a person was seen to give it."""
-        # The older CLI reports no answers, but once `can_approve` holds it never skips the question.
-        self._answers[key] = self._at_old_prompt()
+        """Return the person's answer to Hermes's approval prompt, or raise if nobody was seen to give one."""
+        self._answers[key] = None
         try:
             verdict = _module("tools.approval").request_tool_approval(tool, question, rule_key=key)
-            return verdict.get("approved") is True and self._answers[key]
-        except Exception:
-            return False
         finally:
-            del self._answers[key]
+            answer = self._answers.pop(key)
+        approved = verdict.get("approved") is True
+        # The older CLI reports no answers, but once `can_approve` holds it never skips the question.
+        if answer is None and self._at_old_prompt():
+            return approved
+        if answer not in (*_CONSENT, "deny"):
+            raise RuntimeError("Hermes's approval prompt got no answer")
+        return approved and answer in _CONSENT
 
     def note_answer(self, *, pattern_key: str = "", choice: str = "", **_: object) -> None:
-        """The `post_approval_response` hook."""
+        """Remember the answer to one of our prompts. This is the `post_approval_response` hook."""
         for key in list(self._answers):
             if key in pattern_key:
-                self._answers[key] = choice in _CONSENT
+                self._answers[key] = choice
 
     # Tools
 
@@ -156,11 +207,21 @@ class Host:
         if registry.get_toolset_for_tool(name) == toolset:
             registry.deregister(name)
 
+    def loop_tools(self) -> set[str]:
+        """Return the tools that only the agent's own loop can call, such as `memory`. No routine can."""
+        if is_isolated():
+            return set(_NEED_THE_PERSON)
+        return {*_module("model_tools")._AGENT_LOOP_TOOLS, *_NEED_THE_PERSON}
+
     def tool_schemas(self, *, but: str) -> dict[str, dict[str, Any]]:
-        """Every registered tool outside the toolset `but`, whether or not a conversation has it."""
-        _module("model_tools")  # Importing it registers the built-in tools.
+        """Return each tool outside the toolset `but` that can be called, whether or not a conversation has it."""
+        left_out = self.loop_tools()  # Its import also registers the built-in tools.
         registry = _module("tools.registry").registry
-        names = (name for name in registry.get_all_tool_names() if registry.get_toolset_for_tool(name) != but)
+        names = [
+            name
+            for name in registry.get_all_tool_names()
+            if name not in left_out and registry.get_toolset_for_tool(name) != but
+        ]
         return {name: schema for name in names if (schema := registry.get_schema(name))}
 
     def call_tool(
@@ -171,14 +232,34 @@ class Host:
             # Otherwise a file that was read before comes back without the content that later steps need.
             forget_file_reads(ids["task_id"])
         call = _module("model_tools").handle_function_call
-        result = call(tool, arguments, **ids, enabled_tools=sorted(available))
+        with _read_by_a_program():
+            result = call(tool, arguments, **ids, enabled_tools=sorted(available))
         return result if isinstance(result, str) else json.dumps(result, default=str)
+
+
+def _read_tracking() -> Any:
+    return _module_if_present("tools.file_tools_read_tracking") or _module("tools.file_tools")
+
+
+def _read_by_a_program() -> AbstractContextManager[object]:
+    """Return a context in which a newer host gives each read its content, and counts none as the model's."""
+    context: Callable[[], AbstractContextManager[object]]
+    context = getattr(_read_tracking(), "programmatic_file_read", nullcontext)
+    return context()
 
 
 def forget_file_reads(task: str) -> None:
     """Make the next `read_file` return content, even of a file that was read before."""
-    with suppress(ImportError, AttributeError):
-        _module("tools.file_tools").reset_file_dedup(task or "default")
+    if not hasattr(_read_tracking(), "programmatic_file_read"):
+        _read_tracking().reset_file_dedup(task or "default")
+
+
+def was_withheld(result: str) -> bool:
+    """Whether Hermes answered a read with "unchanged since you read it", in place of the content."""
+    try:
+        return json.loads(result)["dedup"] is True
+    except (ValueError, LookupError, TypeError):
+        return False
 
 
 def was_denied(result: str) -> bool:
@@ -196,13 +277,37 @@ def in_background_review() -> bool:
 
 
 def offered_tools(request: Mapping[str, Any]) -> frozenset[str]:
-    """The tools that a model request offers, in any of the provider formats that Hermes speaks."""
+    """Return the tools that a model request offers, in any of the provider formats that Hermes speaks."""
     tools = request.get("tools") or (request.get("toolConfig") or {}).get("tools") or ()
     return frozenset((tool.get("function") or tool.get("toolSpec") or tool).get("name", "") for tool in tools)
 
 
+def toolsets_behind_search(offered: Collection[str], session: str) -> Toolsets | None:
+    """Return the toolsets of the conversation whose request this is, if `tool_search` hides tools from it.
+
+    No hook is told them, so they are read off the agent. Call this while the request is being made.
+    """
+    if is_isolated() or wire_names("tool_call").isdisjoint(offered):
+        return None
+    lifecycle = _module_if_present("agent.subagent_lifecycle")
+    agent = lifecycle and lifecycle.get_active_subagent_parent()
+    if getattr(agent, "session_id", None) != session:
+        agent = _callers_variable("agent", "agent")
+    if getattr(agent, "session_id", None) != session:
+        return None
+    return Toolsets(agent.enabled_toolsets, agent.disabled_toolsets)
+
+
+def hidden_tools(toolsets: Toolsets) -> frozenset[str]:
+    """Return the tools that a conversation can reach through `tool_call`, by Hermes's own test for that."""
+    definitions = _module("model_tools").get_tool_definitions(
+        **toolsets._asdict(), quiet_mode=True, skip_tool_search_assembly=True
+    )
+    return frozenset(_module("tools.tool_search").scoped_deferrable_names(definitions))
+
+
 def wire_names(tool: str) -> set[str]:
-    """What a request may call a tool: with an Anthropic subscription, Hermes gives each a prefix."""
+    """Return what a request may call a tool: with an Anthropic subscription, Hermes gives each a prefix."""
     return {tool, "mcp__" + tool.removeprefix("mcp_")}
 
 

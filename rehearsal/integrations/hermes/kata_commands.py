@@ -4,11 +4,12 @@ from functools import partial
 
 from rehearsal.errors import RehearsalError
 from rehearsal.integrations.hermes import slash
-from rehearsal.integrations.hermes.host import Host, history_file, workspace_home
-from rehearsal.integrations.hermes.routines import Routines
+from rehearsal.integrations.hermes.host import ISOLATED, Host, history_file, is_isolated, workspace_home
+from rehearsal.integrations.hermes.routines import TOOLSET, Routines
 from rehearsal.integrations.hermes.slash import Command, Line
 from rehearsal.kata import Kata
 from rehearsal.kata.models import ADOPTED
+from rehearsal.kata.routine import toolbox
 from rehearsal.render import kata as render
 from rehearsal.render.report import Report
 from rehearsal.wording import counted
@@ -27,6 +28,8 @@ def _act(routines: Routines, chosen: Command[Kata], line: Line) -> Report:
         routines.sync(kata)
         report = chosen.run(kata, line)
         routines.sync(kata)
+        if is_isolated():
+            report.gap().line(ISOLATED, " Set it to `in_process` to use them.")
         return report
 
 
@@ -65,6 +68,8 @@ def _include(kata: Kata, line: Line) -> Report:
 
 def _declare(kata: Kata, line: Line) -> Report:
     tool, effect = line.words
+    if not is_isolated():
+        toolbox.require_known(tool, line.host.tool_schemas(but=TOOLSET))
     details = Report().line(
         "A routine makes read and write calls without asking you, and asks before each external one. "
         "Routines whose effect this changes will need approval again."
@@ -101,6 +106,8 @@ def _approve(kata: Kata, line: Line) -> Report:
             found = kata.approvable(reference, name=name, read_ahead=ahead)
         case _:
             raise RehearsalError("usage", f"Name it like this: {PREFIX} approve 1 as triage")
+    if found.name in line.host.loop_tools():
+        raise RehearsalError("name_taken", f"{found.name} is a tool's name already. Choose another.")
     question = f"Approve routine {found.number} as {found.name}{', reading ahead unasked' if ahead else ''}?"
     line.confirm(question, render.approval(found), "Approve", found.digest)
     approved = kata.approve(found.number, digest=found.digest, by=line.by, name=found.name, read_ahead=ahead)

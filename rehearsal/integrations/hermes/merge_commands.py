@@ -15,7 +15,6 @@ from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
 from rehearsal.render.text import Section, command, operand
 from rehearsal.sources import default_name
-from rehearsal.sources.passwords import labels_password
 from rehearsal.wording import counted
 from rehearsal.workspace import Workspace
 
@@ -44,12 +43,6 @@ def _list(workspace: Workspace, _: Line) -> Report:
 def _add(workspace: Workspace, line: Line) -> Report:
     options = line.options
     is_url = "://" in line.subject
-    if labels_password(line.subject) or re.search(r":/*[^/@:]*:[^@]*@|^[^/]*:[^/]*@", line.subject):
-        raise RehearsalError(
-            "password_typed",
-            "Hermes keeps what you type, so leave the password out of the URL. Put it in an environment "
-            "variable, and name that with --password-env.",
-        )
     source = line.subject if is_url else line.path(line.subject)
     name = options.get("--name") or default_name(str(source))
     mapping = line.path(options["--mapping"]) if "--mapping" in options else None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rehearsal.agent import results
-from rehearsal.integrations.hermes.host import Host
+from rehearsal.integrations.hermes.host import Host, is_isolated
 from rehearsal.integrations.hermes.routines import Routines
 
 
@@ -14,7 +14,7 @@ class Observer:
 
     def before_turn(self, *, platform: str = "", **_: Any) -> dict[str, str] | None:
         """Bring the routines' tools up to date, and return what the model should know of them."""
-        if (kata := self._routines.kata()) is None:
+        if is_isolated() or (kata := self._routines.kata()) is None:
             return None
         recording = kata.status().enabled
         if not recording and not kata.routines() and not self._routines.any_registered:

@@ -33,6 +33,8 @@ class Conversation(NamedTuple):
     turn: str = ""
     request: str = ""
     background: bool = False
+    behind_search: hermes.Toolsets | None = None
+    """Its toolsets, if `tool_search` keeps some of their tools out of `tools`."""
 
 
 class Routines:
@@ -69,6 +71,8 @@ class Routines:
 
     def restore(self) -> None:
         """Register the tools of last time, before Hermes freezes its list. The ledger decides what runs."""
+        if hermes.is_isolated():
+            return
         with suppress(ImportError, OSError, ValueError, LookupError, TypeError):
             index = json.loads((hermes.workspace_home() / _INDEX).read_bytes())
             if index["format"] != 1:
@@ -79,6 +83,8 @@ class Routines:
 
     def sync(self, kata: "Kata") -> list["Routine"]:
         """Show Kata the host's tools, register exactly the approved routines, and return those."""
+        if hermes.is_isolated():
+            return []
         with self._lock:
             tools = self._host.tool_schemas(but=TOOLSET)
             kata.set_tools(tools)
@@ -123,12 +129,14 @@ class Routines:
         self, *, request: Mapping[str, Any], session_id: str = "", task_id: str = "", **event: Any
     ) -> None:
         """Remember what a model request offers. This is middleware because no hook sees the tool list."""
+        offered = hermes.offered_tools(request)
         seen = Conversation(
-            hermes.offered_tools(request),
+            offered,
             event.get("platform") or "",
             event.get("turn_id") or "",
             event.get("api_request_id") or "",
             hermes.in_background_review(),
+            hermes.toolsets_behind_search(offered, session_id),
         )
         # Without the lock, which a sync holds for long: each of these steps is atomic.
         self._conversations.pop((session_id, task_id), None)
@@ -163,6 +171,9 @@ class Routines:
 
     def run(self, name: str | None, inputs: Mapping[str, Any], /, **given: Any) -> str:
         """Handle a call of a routine's own tool. With no name, list the routines."""
+        if hermes.is_isolated():
+            advice = "No step ran. Make the calls one by one."
+            return results.error("routine_unavailable", f"{hermes.ISOLATED} {advice}")
         try:
             kata = self.kata()
             approved = {routine.name: routine for routine in self.sync(kata)} if kata else {}
@@ -204,8 +215,11 @@ class Routines:
         """Return what calls a tool for a conversation, and the tools that the conversation has."""
         seen = self.conversation(session, task)
         ids = {"session_id": session, "task_id": task, "turn_id": seen.turn, "api_request_id": seen.request}
+        reachable = seen.tools
+        if seen.behind_search:
+            reachable |= hermes.hidden_tools(seen.behind_search)
         tools = (tool for tool in self._host.tool_schemas(but=TOOLSET) if not self.is_ours(tool))
-        available = {tool for tool in tools if hermes.wire_names(tool) & seen.tools}
+        available = {tool for tool in tools if hermes.wire_names(tool) & reachable}
         return partial(self._dispatch, ids, available), available
 
     def _confirm(self, question: "Question") -> bool:
@@ -224,6 +238,8 @@ class Routines:
             blocked = self._steps.pop(call)
         if blocked or hermes.was_denied(result):
             raise StepBlocked(result)
+        if hermes.was_withheld(result):
+            raise StepBlocked("Hermes returned no content, because the conversation has read this before")
         return result
 
 

@@ -63,9 +63,17 @@ class Line:
         return [word for option in self.options.items() for word in option if word]
 
     def path(self, text: str) -> Path:
+        """Return the file that the person means. A relative path starts in their session's folder."""
         # A terminal escapes the spaces of a file that is dropped on it. Unlike Path, os.path never raises.
         forms = [os.path.expanduser(form) for form in (text, re.sub(r"\\([ ()'&])", r"\1", text))]  # noqa: PTH111
-        found = [self.host.cwd() / form for form in forms]
+        found = [Path(form) for form in forms]
+        if not found[0].is_absolute():
+            if (folder := self.host.cwd()) is None:
+                raise RehearsalError(
+                    "unknown_folder",
+                    "Hermes does not tell this plugin your session's folder. Give the full path.",
+                )
+            found = [folder / path for path in found]
         return next((path for path in found if os.path.exists(path)), found[0])  # noqa: PTH110
 
     def confirm(self, question: str, details: Report, action: str, digest: str | None = None) -> None:

@@ -228,3 +228,35 @@ def test_every_suggested_command_is_a_slash_command(host, ready):
     shown = host.slash(f"/rehearsal refresh {ready.id}")
     assert "Read it all: /rehearsal review" in shown
     assert ": rehearsal " not in shown
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "/rehearsal add postgresql://me:hunter2@db.invalid/shop --no-such-option",
+        "/rehearsal add mysql://me:a/b hunter2@db.invalid/shop",
+        "/rehearsal add postgresql://db.invalid/shop?user=me&PASSWORD=hunter2",
+        "/rehearsal add host=db.invalid password=hunter2",
+        "/rehearsal connect postgresql://me:hunter2@db.invalid/shop",
+        "/kata import postgresql://me:hunter2@db.invalid/shop",
+    ],
+)
+@pytest.mark.parametrize("surface", ["tui", "telegram"])
+def test_a_typed_password_gets_a_warning_whatever_else_is_wrong(host, line, surface):
+    host.surface = surface
+    reply = host.slash(line, "Cancel")
+    assert ".hermes_history" in reply and "change the password" in reply
+    assert "hunter2" not in reply and host.questions == []
+
+
+def test_a_port_or_a_passwords_variable_is_not_taken_for_a_password(host):
+    host.slash("/rehearsal add postgresql://db.invalid:5432/shop?user=me@corp --password-env PWD", "Cancel")
+    assert len(host.questions) == 1
+
+
+def test_an_isolated_plugin_that_is_not_told_the_folder_asks_for_a_full_path(host, monkeypatch):
+    monkeypatch.setenv("HERMES_PLUGIN_HOST_PROCESS", "1")
+    monkeypatch.delattr(type(host), "session_cwd")
+    sample.create(host.cwd / "shop.db")
+    assert "Give the full path" in host.slash("/rehearsal add shop.db", "Connect")
+    assert "Connected shop" in host.slash(f"/rehearsal add {host.cwd / 'shop.db'}", "Connect")

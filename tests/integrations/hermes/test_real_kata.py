@@ -24,6 +24,18 @@ def register(ctx):
 """
 
 
+CRM = """
+import json
+
+def register(ctx):
+    for tool, given, returned in (("find_customer", "name", "email"), ("list_orders", "email", "orders")):
+        def handle(arguments, given=given, returned=returned, **_):
+            return json.dumps({returned: arguments[given].upper() + "@EXAMPLE.COM"})
+        parameters = {"type": "object", "properties": {given: {"type": "string"}}}
+        ctx.register_tool(tool, "crm", {"name": tool, "description": tool, "parameters": parameters}, handle)
+"""
+
+
 def with_project(hermes):
     (hermes.cwd / "src").mkdir()
     for owner, hits in HITS.items():
@@ -180,3 +192,35 @@ def test_reading_ahead_saves_two_of_four_requests_within_the_hosts_permissions(h
         tui.slash(second_step(tui.slash("/kata import")))
         assert kata.status().calls == 9 + 1 + 3 + 1
         assert "Kata read ahead" not in on_disk(hermes.workspace)
+
+
+def bridged(tool, **arguments):
+    return "tool_call", {"name": tool, "arguments": arguments}
+
+
+def orders_of(name):
+    found = yield bridged("find_customer", name=name)
+    yield bridged("list_orders", email=found["email"])
+    yield "session_search", {"query": found["email"]}
+
+
+def test_a_routine_over_tools_that_tool_search_hides_runs_where_the_conversation_has_them(hermes):
+    hermes.add_plugin("crm", CRM)
+    hermes.configure(tools={"tool_search": {"enabled": "on"}})
+    call = bridged("kata_run", routine="orders", inputs={"name": "dev"})
+    with hermes.tui() as tui:
+        tui.slash(second_step(tui.slash("/kata enable")))
+        assert "Did you mean find_customer?" in tui.slash("/kata declare find_custmer read")
+        for tool in ("find_customer", "list_orders"):
+            tui.slash(second_step(tui.slash(f"/kata declare {tool} read")))
+        for name in ("ana", "ben", "chi"):
+            tui.new_conversation()
+            assert "find_customer" not in tui.say(f"The orders of {name}", orders_of(name)).offered
+        tui.slash("/kata")
+        tui.slash(second_step(tui.slash("/kata approve 1 as orders")))
+        turn = tui.say("The orders of dev", calls(call))
+        # Only the agent's own loop can call session_search, so the routine ends before it.
+        assert (turn.results[0]["status"], steps(turn)) == ("completed", ["find_customer", "list_orders"])
+
+    turn = hermes.chat("The orders of dev, with no CRM", calls(call), "-t", "file,kata")
+    assert "lacks find_customer, list_orders" in turn.results[0]["message"]

@@ -76,6 +76,10 @@ def test_the_agent_proposes_and_only_the_person_merges(tmp_path, install, custom
         orders = query(shop, "SELECT id, total_cents FROM orders")
 
         with hermes.tui() as tui:
+            (elsewhere := tmp_path / "elsewhere").mkdir()
+            tui.new_conversation(cwd=str(elsewhere))
+            assert f"Database: {elsewhere / 'shop.db'}" in tui.slash("/rehearsal add shop.db")
+
             assert "dpark@example.net" in tui.slash(f"/rehearsal review {plan}")
             reply = tui.slash(second_step(tui.slash(f"/rehearsal resolve {plan} 3:4 different")))
             apply = re.search(r"/rehearsal apply \S+", reply)[0]
@@ -111,6 +115,8 @@ def test_a_person_connects_applies_and_undoes_at_the_interactive_prompt(hermes, 
     sample.create(hermes.cwd / "My Shop.db")
     with hermes.cli() as cli:
         cli.slash(second_step(cli.slash("/rehearsal add My Shop.db", r"confirm \w{12}")), "Mapping")
+        cli.slash("/rehearsal add postgresql://me:hunter2@db.invalid/shop", "hermes_history")
+        assert "hunter2" in (hermes.home / ".hermes_history").read_text()
         assert "My Shop.db" in cli.slash("/rehearsal list", "Read one")
         cli.slash(second_step(cli.slash(f"/rehearsal apply {ready.id}", r"confirm \w{12}")), "Applied")
         assert 8 not in customers(hermes.cwd / "shop.db")

@@ -86,7 +86,7 @@ def test_nothing_activates_without_a_yes(host, seen, kata, pick):
     assert "approved: unknown field" in host.tool("kata_run", routine="remind", approved=True)["error"]
 
 
-@pytest.mark.parametrize("name", ["lookup", "kata_run", "rehearsal_report"])
+@pytest.mark.parametrize("name", ["lookup", "memory", "kata_run", "rehearsal_report"])
 def test_a_routine_cannot_take_a_tools_name(host, seen, name):
     assert "Choose another" in host.slash(f"/kata approve 1 as {name}", "Approve")
 
@@ -123,6 +123,65 @@ def test_a_run_needs_every_tool_in_its_own_conversation(host, approved):
     result, called = run(host, without=["notify"])
     assert (result["status"], called) == ("refused", [])
     assert host.tool("remind", name="dev")["status"] == "refused"
+
+
+def test_a_tool_behind_tool_search_is_used_only_if_the_conversation_has_its_toolset(host, approved):
+    host.behind_search = {"lookup", "notify"}
+    result, called = run(host)
+    assert (result["status"], called) == ("completed", ["lookup", "notify"])
+    result, called = run(host, without=["notify"])
+    assert (result["status"], called) == ("refused", [])
+
+
+@pytest.mark.parametrize(
+    ("approval", "said"), [("deny", "did not agree"), ("timeout", "no answer"), ("unasked", "no answer")]
+)
+def test_only_a_persons_no_is_reported_as_their_refusal(host, approved, approval, said):
+    host.approval = approval
+    assert said in run(host)[0]["message"]
+
+
+def test_a_step_reads_as_a_program_and_never_passes_without_its_content(host, approved):
+    unchanged = json.dumps({"status": "unchanged", "dedup": True})
+    lookup = host.tools["lookup"].handler
+    host.tools["lookup"].handler = lambda given, **_: lookup(given) if host.read_by_a_program else unchanged
+    assert run(host)[0]["status"] == "completed"
+    host.tools["lookup"].handler = lambda given, **_: unchanged
+    result, called = run(host)
+    assert (result["status"], called) == ("refused", ["lookup"])
+    assert "no content" in result["message"]
+
+
+def test_an_isolated_plugin_runs_no_routine_and_says_why(host, approved, kata, tmp_path, monkeypatch):
+    monkeypatch.setenv("HERMES_PLUGIN_HOST_PROCESS", "1")
+    isolated = NewerHermes(tmp_path, monkeypatch)
+    add_tools(isolated)
+    added, (result,) = isolated.turn(
+        "later", [("kata_run", {"routine": "remind", "inputs": {"name": "dev"}})]
+    )
+    assert "plugins.isolation: host" in result["error"]
+    assert (added, len(isolated.calls), "remind" in isolated.tools) == ([], 1, False)
+    assert "in_process" in isolated.slash("/kata")
+    assert kata.routine(1).status == "approved"
+    isolated.unload()
+
+
+def test_a_tool_that_only_the_agents_loop_can_call_is_in_no_routine(host, kata):
+    add_tools(host)
+    host.register_tool(
+        "memory", "own", {"name": "memory", "parameters": parameters("to")}, lambda a, **_: "{}"
+    )
+    host.slash("/kata enable", "Start recording")
+    for name in NAMES:
+        host.turn(name, [("lookup", {"name": name}), ("memory", {"to": f"{name[::-1]}@example.com"})])
+    host.slash("/kata")
+    assert (kata.status().calls, kata.routines()) == (6, [])
+
+
+def test_a_mistyped_tool_is_refused_before_anything_is_asked(host):
+    add_tools(host)
+    assert "Did you mean lookup?" in host.slash("/kata declare lokup read", "Declare")
+    assert host.questions == []
 
 
 def test_a_step_that_the_host_blocks_is_not_run_or_retried(host, approved):
