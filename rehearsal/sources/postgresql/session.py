@@ -12,7 +12,7 @@ from rehearsal.cells import Row
 from rehearsal.shop.schema import Column, Schema, Table
 from rehearsal.sources.base import Rejected
 from rehearsal.sources.base.session import quoted, untyped_columns
-from rehearsal.sources.postgresql import catalogue
+from rehearsal.sources.postgresql import catalogue, sql_ascii
 from rehearsal.sources.postgresql.catalogue import PostgreSQLDetails
 from rehearsal.sources.postgresql.compiler import OnlyTable
 from rehearsal.sources.postgresql.locks import PostgreSQLLocks
@@ -61,6 +61,8 @@ class PostgreSQLSession(ServerSession):
             self.raw.rollback()
             failures.note_tables(error, (name for (name,) in self.query(_EXCLUSIVELY_LOCKED)))
             raise
+        if sql_ascii.is_used_by(self.raw):
+            sql_ascii.require_readable_names(schema)
         return schema
 
     def table(self, table: Table) -> sa.TableClause:

@@ -12,6 +12,10 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
 
+from rehearsal import cells
+from rehearsal.errors import RehearsalError, listed
+from rehearsal.shop.schema import Schema
+
 # The loader for oid 0 serves every type that has none of its own.
 _TEXT_TYPES = (0, "text", "varchar", "bpchar", "name")
 
@@ -33,6 +37,23 @@ def carry_bytes(raw: psycopg.Connection[Any]) -> None:
     raw.adapters.register_dumper(str, _TextDumper)
     for name in _TEXT_TYPES:
         raw.adapters.register_loader(name, _TextLoader)
+
+
+def require_readable_names(schema: Schema) -> None:
+    """Raise if a table's or a column's name is not UTF-8, since no mapping, report or receipt could spell it."""
+    unreadable = []
+    for table in schema.tables.values():
+        if cells.show(table.name) != table.name:
+            unreadable.append(cells.show(table.name))
+        else:
+            unreadable += [
+                cells.show(f"{table.name}.{name}") for name in table.names if cells.show(name) != name
+            ]
+    if unreadable:
+        raise RehearsalError(
+            "unsupported_schema",
+            f"These names are not UTF-8: {listed(unreadable)}. Rename them, and try again.",
+        )
 
 
 def _stored(text: str) -> bytes:

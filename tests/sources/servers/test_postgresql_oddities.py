@@ -79,6 +79,16 @@ def test_sql_ascii_keeps_whatever_bytes_it_holds(workspace, encoded, monkeypatch
     assert workspace.find("shop").likely
 
 
+def test_a_name_that_is_not_utf_8_is_refused(workspace, encoded):
+    shop = encoded(
+        "SQL_ASCII"
+    ).run(r"""
+        DO $$ BEGIN EXECUTE E'CREATE TABLE b\xfccher (a int); ALTER TABLE orders ADD stra\xdfe text'; END $$""")
+    with pytest.raises(RehearsalError) as refused:
+        workspace.connect("shop", shop.location)
+    assert r"b\xfccher, orders.stra\xdfe" in refused.value.message
+
+
 def test_a_byte_that_means_nothing_in_the_databases_encoding_is_named(workspace, encoded):
     shop = encoded("WIN1252").run(r"ALTER TABLE orders ADD note text; UPDATE orders SET note = E'\x81'")
     assert names(refusal(workspace, shop.location), "orders", "0x81", "WIN1252")
@@ -142,6 +152,8 @@ def test_a_published_table_without_a_replica_identity_is_named(workspace, shop, 
 
 
 def test_a_row_filter_outside_the_replica_identity_is_named(workspace, shop):
+    if int(shop.column("SHOW server_version_num")[0]) < 150_000:
+        pytest.skip("row filters came with PostgreSQL 15")
     shop.run("CREATE PUBLICATION feed FOR TABLE orders WHERE (total_cents > 0)")
     assert names(refusal(workspace, shop.location), "orders", "replica identity")
 
