@@ -85,6 +85,8 @@ TOOLS: dict[str, type[Model]] = {
     "rehearsal_report": Report,
     "kata_run": KataRun,
 }
+READ_ONLY = ("rehearsal_databases", "rehearsal_inspect", "rehearsal_report")
+"""The others add a sample or a plan to the workspace, or run a routine."""
 
 
 def parse(name: str, given: object) -> Model:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,11 @@ def call(home: Path, name: str, given: object, *, prefix: str) -> str:
     """Run a tool, and return its result or its error as JSON. `prefix` starts the user's commands."""
     sources: list[Source] = []
     try:
+        if name not in NAMES:
+            raise RehearsalError(
+                "unknown_tool",
+                f"There is no such tool. The tools are {', '.join(NAMES)}. Only the user connects, decides or applies.",
+            )
         _refuse_password(given, prefix)
         request = arguments.parse(name, given)
         with Workspace(home, face="tool") as workspace:
@@ -35,8 +41,10 @@ def call(home: Path, name: str, given: object, *, prefix: str) -> str:
             answer = _HANDLERS[type(request)](workspace, request, prefix)
             return results.result(answer.data, answer.next_step, conceal)
     except RehearsalError as error:
-        message = _LOCATION.sub("[location]", _concealer(home, sources, prefix)(error.for_commands(prefix)))
-        return results.error(error.code, message)
+        message = _concealer(home, sources, prefix)(error.for_commands(prefix))
+        return results.error(
+            error.code, _outside_commands(message, prefix, partial(_LOCATION.sub, "[location]"))
+        )
     except Exception as error:
         # Only its type: the host would pass on its text, which may hold a statement and its values.
         advice = f"No shop was changed. Tell the user, who can try the same with `{at_terminal(prefix)}`."
@@ -67,9 +75,15 @@ def _concealer(home: Path, sources: list[Source], prefix: str) -> Callable[[str]
         if server := next((source for source in servers if source.location in text), None):
             inspect = quote(prefix, f"inspect {server.name}")
             return f"The server of {server.name} cannot be used. The user sees why with {inspect}."
-        return pattern.sub("[location]", text)
+        return _outside_commands(text, prefix, partial(pattern.sub, "[location]"))
 
     return conceal
+
+
+def _outside_commands(text: str, prefix: str, hide: Callable[[str], str]) -> str:
+    """Apply `hide` to all of a text but the start of the user's commands, which may name the workspace's folder."""
+    start = f"`{prefix} "
+    return start.join(map(hide, text.split(start)))
 
 
 def _demo(workspace: Workspace, _: arguments.Demo, prefix: str) -> _Answer:
@@ -147,7 +161,9 @@ def _summary(plan: Plan, prefix: str) -> _Answer:
         if items := getattr(plan, name):
             data[name] = _as_data(paged(items, 0, 10))
     next_step = statuses.for_model(plan, prefix)
-    return _Answer(data, f"{next_step} To read on in a list, give its name as rehearsal_report's section.")
+    where = f"{quote(prefix, f'review {plan.id}')}, or the app that {quote(prefix, 'serve')} opens"
+    more = "To read on in a list, give its name as rehearsal_report's section."
+    return _Answer(data, f"{next_step} Tell the user where to review this plan: {where}. {more}")
 
 
 def _source(source: Source) -> dict[str, Any]:
@@ -166,3 +182,5 @@ _HANDLERS: dict[type[Model], Callable[[Workspace, Any, str], _Answer]] = {
     arguments.Propose: _propose,
     arguments.Report: _report,
 }
+NAMES = tuple(name for name, model in arguments.TOOLS.items() if model in _HANDLERS)
+"""The tools that `call` runs. `kata_run` is not one: only a host can call its own tools."""

@@ -13,7 +13,7 @@ from rehearsal import __version__
 from rehearsal.cli import apply, context, decide, demo, kata, plans, record, sources
 
 _COMMANDS = (
-    demo.demo, demo.serve,
+    demo.demo, demo.serve, demo.mcp,
     sources.add, sources.configure, sources.list_, sources.remove, sources.inspect, sources.find,
     plans.propose, plans.plans, plans.review, decide.resolve, plans.refresh, decide.pairs,
     apply.apply, apply.undo, apply.recover,
