@@ -2,9 +2,11 @@
 
 import marshal
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, InvalidOperation
 from itertools import repeat
+from typing import NamedTuple
 
 Cell = int | float | str | bytes | None
 """Text that is not valid UTF-8 keeps its bytes as surrogates. A server's other types arrive as text."""
@@ -17,6 +19,32 @@ EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _PREVIEW = 2000
 _ZERO_DATE = "0000-00-00"
 _FALSE = frozenset({"0", "f", "false", "n", "no", "off"})
+_STORED_BYTES = re.compile("\udcff([a-z0-9]+):((?:[0-9A-F]{2})*)\\Z")
+_SHOWN_BYTES = re.compile(r" \[([a-z0-9]+) ((?:[0-9A-F]{2})*)\]\Z")
+
+
+class StoredText(NamedTuple):
+    """Text whose stored bytes cannot be worked out from its characters.
+
+    Its cell is the text, the surrogate of the byte 0xFF, the character set, a colon, and the bytes in hexadecimal.
+    Plans store such cells, so that form must never change.
+    """
+
+    text: str
+    charset: str
+    data: bytes
+
+
+def stored_text(value: Cell) -> StoredText | None:
+    """The parts of a cell that carries its stored bytes, or None for any other cell."""
+    if isinstance(value, str) and "\udcff" in value and (found := _STORED_BYTES.search(value)):
+        return StoredText(value[: found.start()], found[1], bytes.fromhex(found[2]))
+    return None
+
+
+def from_shown(text: str) -> str:
+    """The cell that `show` writes as this text, if it is one that carries its stored bytes. Otherwise the text."""
+    return _SHOWN_BYTES.sub("\udcff\\1:\\2", text)
 
 
 def same(a: object, b: object) -> bool:
@@ -79,6 +107,7 @@ def show(value: Cell, *, whole: bool = False) -> int | float | str | None:
     if not isinstance(value, str):
         return value
     if not value.isascii():
+        value = _STORED_BYTES.sub(r" [\1 \2]", value)
         value = value.encode(errors="surrogateescape").decode(errors="backslashreplace")
     return value if whole or len(value) <= _PREVIEW else f"{value[:_PREVIEW]}… ({len(value):,} characters)"
 

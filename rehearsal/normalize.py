@@ -14,6 +14,8 @@ from decimal import Decimal
 
 from anyascii import anyascii
 
+from rehearsal import cells
+
 _WORD_BYTES = bytes(ord(chr(b).lower()) if b < 128 and chr(b).isalnum() else 32 for b in range(256))
 _NOT_DIGIT_BYTES = bytes(b for b in range(256) if not 48 <= b <= 57)
 _WORD_BYTES_IN_LINES = _WORD_BYTES[:10] + b"\n" + _WORD_BYTES[11:]
@@ -58,7 +60,9 @@ _NO_DATE = frozenset(
 def plain(value: object) -> str:
     """A stored value as text. A whole number has no fraction, whatever type the column gave it."""
     if isinstance(value, str):
-        return value
+        stored = None if value.isascii() else cells.stored_text(value)
+        # Where a character was lost, only the bytes tell two texts apart.
+        return stored.text if stored and stored.text and "?" not in stored.text else value
     if value is None:
         return ""
     if isinstance(value, bytes | bytearray | memoryview):

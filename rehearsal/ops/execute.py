@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from operator import itemgetter
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,13 +11,7 @@ from rehearsal.cells import Row
 from rehearsal.ops.operations import Operation
 from rehearsal.shop.schema import Column
 from rehearsal.sources.base import Expression, Rejected, Session
-from rehearsal.sources.base.writes import RowAddresses
-
-
-class _Statement(NamedTuple):
-    sql: sa.Executable
-    rows: int
-    """How many rows it must write."""
+from rehearsal.sources.base.writes import KeylessWrite, RowAddresses
 
 
 def execute(session: Session, operations: Sequence[Operation]) -> None:
@@ -29,15 +22,13 @@ def execute(session: Session, operations: Sequence[Operation]) -> None:
     addresses = _locate_keyless_rows(session, operations)
     with ExitStack() as staging:
         compiled = [
-            (operation, statement)
-            for n, operation in enumerate(operations)
-            for statement in _compile(session, operation, addresses.get(n), staging)
+            _compile(session, operation, addresses.get(n), staging) for n, operation in enumerate(operations)
         ]
-        counts = session.writes.run([statement.sql for _, statement in compiled])
-    for (operation, statement), count in zip(compiled, counts, strict=True):
-        if count != statement.rows:
+        counts = session.writes.run(compiled)
+    for operation, count in zip(operations, counts, strict=True):
+        if count != operation.size:
             raise Rejected(
-                f"an {operation.action} of {statement.rows:,} rows in {operation.table} wrote {count:,}",
+                f"an {operation.action} of {operation.size:,} rows in {operation.table} wrote {count:,}",
                 unique=False,
             )
 
@@ -63,41 +54,36 @@ def _locate_keyless_rows(session: Session, operations: Sequence[Operation]) -> d
 
 def _compile(
     session: Session, operation: Operation, addresses: RowAddresses | None, staging: ExitStack
-) -> list[_Statement]:
-    """Return the statements of one operation. The tables that they join stay staged until `staging` closes."""
+) -> sa.Executable:
+    """Return the statement of one operation. The table that it joins stays staged until `staging` closes."""
     if operation.action == "insert":
-        return [_compile_insert(session, operation, staging)]
+        return _compile_insert(session, operation, staging)
     table, writes = session.schema.tables[operation.table], session.writes
     written = [table.column(name) for name in operation.columns]
+    values = operation.values or [()] * len(operation.targets)
     if addresses:
         keys, targets = addresses
         clause = session.table_with(table, keys)
-    else:
-        keys = [table.column(name) for name in table.key] if operation.keyed else []
-        targets = operation.targets
+    elif operation.keyed:
+        keys, targets = [table.column(name) for name in table.key], operation.targets
         clause = session.table(table)
-    values = operation.values or [()] * len(targets)
+    else:
+        return KeylessWrite(table, operation.targets, operation.action == "delete", operation.columns, values)
 
     def statement(key_cells: Sequence[Expression], new_cells: Sequence[Expression]) -> sa.Update | sa.Delete:
         match = [clause.c[key.name] == cell for key, cell in zip(keys, key_cells, strict=True)]
         if operation.action == "delete":
             return clause.delete().where(*match)
-        assigned = {clause.c[column.name]: cell for column, cell in zip(written, new_cells, strict=True)}
-        # A column that is assigned, even to itself, is not stamped.
-        kept = {clause.c[column.name]: clause.c[column.name] for column in table.columns if column.stamped}
-        return writes.fail_on_conflict(clause.update().where(*match).values({**kept, **assigned}))
+        return writes.update(table, clause, dict(zip(operation.columns, new_cells, strict=True))).where(
+            *match
+        )
 
     def literals(row: Row, columns: Sequence[Column]) -> list[Expression]:
         return list(map(session.values.literal, row, columns))
 
-    if not keys:
-        return [
-            _Statement(writes.limit_to_row(statement([], literals(new, written)), table, row), 1)
-            for row, new in zip(targets, values, strict=True)
-        ]
     if len(targets) == 1:
         # Probing for collisions writes single rows by the thousand, and a table for each would be slow.
-        return [_Statement(statement(literals(targets[0], keys), literals(values[0], written)), 1)]
+        return statement(literals(targets[0], keys), literals(values[0], written))
     rows = [target + new for target, new in zip(targets, values, strict=True)]
     with suppress(TypeError):
         # In key order each page is visited once. Keys of mixed types stay as they come.
@@ -105,17 +91,15 @@ def _compile(
     staged = staging.enter_context(session.stage([*keys, *written], rows, len(keys)))
     cells = [staged.c[f"c{n}"] for n in range(len(keys) + len(written))]
     if operation.action == "delete":
-        return [
-            _Statement(writes.delete_staged(clause, [clause.c[key.name] for key in keys], cells), len(rows))
-        ]
-    return [_Statement(statement(cells[: len(keys)], cells[len(keys) :]), len(rows))]
+        return writes.delete_staged(clause, [clause.c[key.name] for key in keys], cells)
+    return statement(cells[: len(keys)], cells[len(keys) :])
 
 
-def _compile_insert(session: Session, operation: Operation, staging: ExitStack) -> _Statement:
+def _compile_insert(session: Session, operation: Operation, staging: ExitStack) -> sa.Insert:
     table = session.schema.tables[operation.table]
     clause = session.table(table)
     columns = [table.column(name) for name in operation.columns]
     staged = staging.enter_context(session.stage(columns, operation.values, 0))
     rows = sa.select(*(staged.c[f"c{n}"] for n in range(len(columns)))).order_by(staged.c.n)
     insert = clause.insert().from_select(operation.columns, rows)
-    return _Statement(session.writes.fail_on_conflict(insert), len(operation.values))
+    return session.writes.fail_on_conflict(insert)

@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Literal, TypeVar
 
-from rehearsal.cells import Cell, Row
+from rehearsal.cells import Cell, Row, from_shown
 
 Kind = Literal["integer", "decimal", "float", "boolean", "text", "binary", "time", "other", "any"]
 """`any` is a column that stores each value in whatever type it came in."""
@@ -168,6 +168,8 @@ def readings(column: Column, key: int | str) -> list[Cell]:
     """The stored values that a typed key may stand for, the likeliest first."""
     text = str(key)
     found: list[Cell] = []
+    if column.kind == "text" and from_shown(text) != text:
+        found.append(from_shown(text))
     if column.kind in ("binary", "any", "other") and re.fullmatch(r"([0-9a-fA-F]{2})+", text):
         found.append(bytes.fromhex(text))
     number = int(text) if _INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**64 else None

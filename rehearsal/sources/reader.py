@@ -31,9 +31,9 @@ class Reader:
     """Looks rows up by reference, asking the database only once for each value."""
 
     def __init__(
-        self, session: Session, on_read: Callable[[Table, Sequence[Row]], None] | None = None
+        self, session: Session, on_read: Callable[[Table, Sequence[Sequence[Row]]], None] | None = None
     ) -> None:
-        """`on_read` is given the rows that each query finds."""
+        """`on_read` is given the rows that each query finds, for each of its values."""
         self.session = session
         self._on_read = on_read
         self._found: dict[Reference, dict[Row, list[Row]]] = defaultdict(dict)
@@ -48,7 +48,7 @@ class Reader:
             results = self.session.reads.lookup(reference, new)
             known.update(zip(new, results, strict=True))
             if self._on_read and any(results):
-                self._on_read(self.session.schema.tables[reference.table], list(chain.from_iterable(results)))
+                self._on_read(self.session.schema.tables[reference.table], results)
         found = {value: known[value] for value in wanted}
         if watch and found:
             self._watched[reference].update(found)

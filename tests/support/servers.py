@@ -28,12 +28,15 @@ DIALECTS = ("postgresql", "mysql")
 
 
 class Server:
-    """`durable` leaves the server's own settings for syncing and memory, as a benchmark needs."""
+    """`durable` leaves the server's own settings for syncing and memory, as a benchmark needs.
+
+    `options` are added to the command line of MariaDB or MySQL.
+    """
 
     dialect = driver = admin = first_database = stop_signal = None
 
-    def __init__(self, *, durable=False):
-        self.durable = durable
+    def __init__(self, *, durable=False, options=()):
+        self.durable, self.options = durable, options
         self._numbers = itertools.count(1)
         self._process = None
         self._owner = os.getpid()
@@ -173,6 +176,7 @@ class MySQL(Server):
     def _serve(self):
         network = ["--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.folder}/socket"]
         own = [] if self.is_mariadb else ["--mysqlx=0", "--skip-log-bin"]
+        own += self.options
         return [self.program(), *self._options(), *network, *own, "--character-set-server=utf8mb4"]
 
     def _listening(self):

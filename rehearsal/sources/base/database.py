@@ -51,8 +51,8 @@ class Copy(ABC):
         """Return the measurements that `start_survey` began, and wait for them if need be."""
 
     @abstractmethod
-    def include(self, table: Table, rows: Sequence[Row]) -> None:
-        """Make sure that `scratch` has these rows of one lookup. Some may be there already."""
+    def include(self, table: Table, found: Sequence[Sequence[Row]]) -> None:
+        """Make sure that `scratch` has the rows that one lookup found for each value. Some may be there already."""
 
     @abstractmethod
     def differences(self) -> dict[str, Difference]:

@@ -1,7 +1,8 @@
 """What a dialect adds to the statements that `ops.execute` builds, and how it runs them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, TypeVar
 
 import sqlalchemy as sa
@@ -45,6 +46,18 @@ class RowAddresses(NamedTuple):
     rows: list[Row]
 
 
+@dataclass(eq=False)
+class KeylessWrite(sa.Executable):
+    """An update or deletion of one copy of each of these rows, for a dialect that has no addresses to run."""
+
+    table: Table
+    rows: Sequence[Row]
+    deletes: bool
+    columns: Sequence[str]
+    values: Sequence[Row]
+    """For each row, what `columns` become."""
+
+
 class Writes(ABC):
     """The writes of a session."""
 
@@ -63,12 +76,15 @@ class Writes(ABC):
     def locate(self, table: Table, rows: Sequence[Row]) -> RowAddresses | None:
         """Return a distinct address for each of these rows without a key, or NULLs for one that is missing.
 
-        None means that the dialect has no addresses, and `limit_to_row` is used for one row at a time.
+        None means that the dialect has no addresses, and `run` is given a `KeylessWrite`.
         """
 
-    def limit_to_row(self, statement: sa.Update | sa.Delete, table: Table, row: Row) -> sa.Update | sa.Delete:
-        """Narrow a statement to one copy of this exact row. Only called if `locate` returns None."""
-        raise NotImplementedError
+    def update(self, table: Table, clause: sa.TableClause, new: Mapping[str, Expression]) -> sa.Update:
+        """Return a statement that sets these columns and no others."""
+        # A column that is assigned, even to itself, is not stamped.
+        kept = {column.name: clause.c[column.name] for column in table.columns if column.stamped}
+        assigned = {clause.c[name]: value for name, value in {**kept, **new}.items()}
+        return self.fail_on_conflict(clause.update().values(assigned))
 
     def delete_staged(
         self, table: sa.TableClause, keys: Sequence[Expression], staged: Sequence[Expression]

@@ -16,7 +16,7 @@ class IndexedTable(sa.TableClause):
 
 
 class ForcedJoinCompiler(MySQLCompiler):
-    """Fixes the order and the index of each join with a staged table, and adds `LIMIT 1` for the option `one_row`."""
+    """Fixes the order and the index of each join with a staged table, and adds the option `limit` to a write."""
 
     def visit_join(self, join: sa.Join, **options: Any) -> str:  # type: ignore[override]
         if not str(join.left.description).startswith("rehearsal_stage"):
@@ -36,17 +36,25 @@ class ForcedJoinCompiler(MySQLCompiler):
         return _with_limit(delete, super().visit_delete(delete, **options))  # type: ignore[no-untyped-call]
 
     def update_tables_clause(self, update: Any, table: Any, others: Any, **options: Any) -> str:  # type: ignore[override]
-        return self._straight_join(others[0], table) if others else self.process(table, asfrom=True)
+        return self._straight_join(*_join_order(table, others))
 
     def delete_extra_from_clause(self, delete: Any, table: Any, others: Any, *_: Any, **__: Any) -> str:  # type: ignore[override]
-        return f"USING {self._straight_join(others[0], table)}"
+        return f"USING {self._straight_join(*_join_order(table, others))}"
 
-    def _straight_join(self, first: sa.FromClause, second: sa.FromClause) -> str:
-        text = f"{self.process(first, asfrom=True)} STRAIGHT_JOIN {self.process(second, asfrom=True)}"
-        if isinstance(second, IndexedTable) and second.index:
-            text += self.process(Sql(f" FORCE INDEX ({backquote(second.index)})"))
+    def _straight_join(self, first: sa.FromClause, *others: sa.FromClause) -> str:
+        text = self.process(first, asfrom=True)
+        for table in others:
+            text += f" STRAIGHT_JOIN {self.process(table, asfrom=True)}"
+            if isinstance(table, IndexedTable) and table.index:
+                text += self.process(Sql(f" FORCE INDEX ({backquote(table.index)})"))
         return text
 
 
+def _join_order(table: IndexedTable, staged: list[IndexedTable]) -> list[IndexedTable]:
+    """Return the written table after the staged ones that lead to it, and before those that it leads to."""
+    return [*(s for s in staged if not s.index), table, *(s for s in staged if s.index)]
+
+
 def _with_limit(statement: sa.Executable, text: str) -> str:
-    return f"{text} LIMIT 1" if statement.get_execution_options().get("one_row") else text
+    limit = statement.get_execution_options().get("limit")
+    return f"{text} LIMIT {limit:d}" if limit else text

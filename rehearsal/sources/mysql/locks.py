@@ -15,13 +15,18 @@ class MySQLLocks(Locks):
         session = self.session
         # Reading the catalogue can start a transaction, whose isolation level the next one would inherit.
         session.query("ROLLBACK")
-        if all(reference.declared for reference in shop.guarded):
+        if all(reference.declared for reference in shop.guarded) and not self._logs_statements():
             # Then the locks on parents keep new rows out, and gap locks would only hold up other customers.
             session.query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         session.query("START TRANSACTION")
         for table in tables:
             # Any query of a table locks its definition until the transaction ends.
             session.connection.execute(sa.select(session.table(table)).where(sa.false()))
+
+    def _logs_statements(self) -> bool:
+        """Return whether the binary log records statements. InnoDB then refuses to write under READ COMMITTED."""
+        settings = self.session.query("SHOW VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format')")
+        return dict(settings) == {"log_bin": "ON", "binlog_format": "STATEMENT"}
 
     def block_new_children(self, reference: Reference, values: Sequence[Row]) -> None:
         parent = self.session.schema.tables[reference.parent]

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from rehearsal.shop.schema import Reference
+from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.sources.base import Expression
 from rehearsal.sources.mysql.compiler import IndexedTable
+from rehearsal.sources.mysql.values import printed
 from rehearsal.sources.server.locks import RowLock
 from rehearsal.sources.server.reads import ServerReads
 from rehearsal.sources.server.sql import Sql
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from rehearsal.sources.mysql.session import MySQLSession
 
 _LOCK_CLAUSES: dict[RowLock, str] = {"none": "", "share": "LOCK IN SHARE MODE", "update": "FOR UPDATE"}
+
+CONTENT_HASH = Column("rehearsal_content_hash", "binary(28)", "binary")
+"""A hidden column that is equal for the copies of one row, and for no others."""
 
 
 class MySQLReads(ServerReads):
@@ -39,7 +43,19 @@ class MySQLReads(ServerReads):
             clause.index = None
         return query.select_from(staged.join(clause, on)).suffix_with(_LOCK_CLAUSES[lock])
 
-    def row_hash(self, cells: Sequence[Expression]) -> Expression:
-        hashes = [Sql("COALESCE(SHA2(", cell, ", 224), '')") for cell in cells]
-        joined = sa.func.concat_ws(Sql("','"), *hashes)
-        return Sql("CAST(CONV(LEFT(SHA2(", joined, ", 224), 15), 16, 10) AS SIGNED)")
+    def cells_with(self, table: Table, clause: sa.FromClause, hidden: Sequence[Column]) -> list[Expression]:
+        cells = super().cells_with(table, clause, [])
+        return [self.content_hash(table, clause), *cells] if hidden else cells
+
+    def content_hash(self, table: Table, clause: sa.FromClause) -> Expression:
+        """Return a row's `CONTENT_HASH`."""
+        return Sql("UNHEX(", _hash([c for c in table.columns if not c.generated], clause), ")")
+
+    def row_hash(self, table: Table, clause: sa.FromClause) -> Expression:
+        return Sql("CAST(CONV(LEFT(", _hash(table.columns, clause), ", 15), 16, 10) AS SIGNED)")
+
+
+def _hash(columns: Sequence[Column], clause: sa.FromClause) -> Expression:
+    """Return a hash of what a row stores in these columns. Text is hashed as its stored bytes."""
+    hashes = [Sql("COALESCE(SHA2(", printed(clause.c[c.name], c), ", 224), '')") for c in columns]
+    return Sql("SHA2(", sa.func.concat_ws(Sql("','"), *hashes), ", 224)")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from rehearsal.cells import Row
 from rehearsal.shop.schema import Reference, Table
+from rehearsal.sources.base import Rejected
 from rehearsal.sources.mysql import sql_mode
-from rehearsal.sources.server import coercion
+from rehearsal.sources.server import coercion, failures
 from rehearsal.sources.server.scratch import ScratchTables
 from rehearsal.sources.server.session import ServerSession
 
@@ -20,6 +21,10 @@ SCRATCH_PRIMARY = "rehearsal_primary"
 # SHOW CREATE TABLE puts each column and key on a line of its own. A quoted name or text is one token.
 _TOKEN = re.compile(r"`(?:[^`]|``)*`|'(?:[^'\\]|''|\\.)*'|,\n|\n\)|[^`',\n]+|.", re.DOTALL)
 _NOT_FOR_TEMPORARY = re.compile(r"\s*(FULLTEXT|SPATIAL|VECTOR|PERIOD|CONSTRAINT `(?:[^`]|``)*` FOREIGN) ")
+_LONG_STRING = re.compile(
+    r"\s*(?P<name>`(?:[^`]|``)*`) var(?P<type>char|binary)\((?P<size>\d{2,})\)(?P<rest>.*)", re.DOTALL
+)
+_DEFAULT = re.compile(r"^([\w ]* DEFAULT )(x?'(?:[^'\\]|''|\\.)*'|0x\w+)")
 _ESCAPES = {r"\0": "\0", r"\n": "\n", r"\r": "\r", r"\Z": "\x1a"}
 
 
@@ -35,16 +40,20 @@ class MySQLScratchTables(ScratchTables):
         # MariaDB loses a temporary table's row if its primary key is reused and that is rolled back. So the copy
         # has a primary key of its own, and the table's becomes a unique key.
         parts.append("rehearsal_row BIGINT AUTO_INCREMENT PRIMARY KEY")
-        options = "ENGINE=InnoDB"
-        if charset := re.search(r"DEFAULT CHARSET=\w+( COLLATE=\w+)?", "".join(tokens[end:])):
-            options += f" {charset[0]}"
-        self.session.query(f"CREATE TEMPORARY TABLE IF NOT EXISTS {name} ({', '.join(parts)}) {options}")
+        charset = re.search(r"DEFAULT CHARSET=\w+( COLLATE=\w+)?", "".join(tokens[end:]))
+        self.session.create_temporary(name, parts, charset[0] if charset else "")
 
     def load(self, table: Table, rows: Sequence[Row]) -> None:
         session, scratch = self.session, self.ensure(table)
-        names = [column.name for column in table.columns if not column.generated]
+        columns = [column for column in table.columns if not column.generated]
+        names = [column.name for column in columns]
+        sendable = [tuple(map(session.packets.for_scratch, row)) for row in map(table.getter(names), rows)]
         session.query(f"SET SESSION sql_mode = '{sql_mode.LENIENT}' /*M!, check_constraint_checks = 0 */")
-        session.insert_rows(scratch, names, list(map(table.getter(names), rows)))
+        try:
+            session.insert_rows(scratch, names, columns, sendable)
+        except Rejected as error:
+            cause = f"A row of {table.name} holds a value that the server does not take back ({error})."
+            raise failures.refusal("other", cause.replace(f"{scratch}.", "")) from None
         session.query(f"SET SESSION sql_mode = '{sql_mode.STRICT}' /*M!, check_constraint_checks = 1 */")
 
     def unique_clashes(self, table: Table, source: ServerSession) -> Iterator[tuple[str, Sequence[Row]]]:
@@ -56,6 +65,24 @@ class MySQLScratchTables(ScratchTables):
                 )
                 for rows in source.reads.lookup(Reference.own(table.name, unique.columns), keys):
                     yield unique.name, rows
+
+
+def with_strings_off_row(parts: Sequence[str]) -> list[str]:
+    """Return a table's columns and keys with each long VARCHAR that no key has as a TEXT, which takes less of a row."""
+    keys = " ".join(part for part in parts if not part.lstrip().startswith("`"))
+    changed, checks = [], []
+    for part in parts:
+        column = _LONG_STRING.fullmatch(part)
+        if not column or column["name"] in keys:
+            changed.append(part)
+            continue
+        # MySQL takes the default of a TEXT only in brackets.
+        rest = _DEFAULT.sub(r"\1(\2)", column["rest"])
+        changed.append(
+            f"{column['name']} {'text' if column['type'] == 'char' else 'blob'}({column['size']}){rest}"
+        )
+        checks.append(f"CHECK (CHAR_LENGTH({column['name']}) <= {column['size']})")
+    return changed + checks
 
 
 def _with_bytes_in_hex(token: str) -> str:

@@ -8,8 +8,9 @@ from itertools import count, takewhile
 
 import pymysql
 import sqlalchemy as sa
+from pymysql.constants import ER
 
-from rehearsal.cells import Cell, Row
+from rehearsal.cells import Row
 from rehearsal.shop.schema import Column, Schema, Table
 from rehearsal.sources.base import Rejected
 from rehearsal.sources.base.session import quoted, untyped_columns
@@ -17,22 +18,24 @@ from rehearsal.sources.mysql import catalogue, sql_mode
 from rehearsal.sources.mysql.catalogue import MySQLDetails, backquote
 from rehearsal.sources.mysql.compiler import IndexedTable
 from rehearsal.sources.mysql.locks import MySQLLocks
+from rehearsal.sources.mysql.packets import Packets
 from rehearsal.sources.mysql.reads import MySQLReads
-from rehearsal.sources.mysql.scratch import SCRATCH_PRIMARY, MySQLScratchTables
+from rehearsal.sources.mysql.scratch import SCRATCH_PRIMARY, MySQLScratchTables, with_strings_off_row
 from rehearsal.sources.mysql.values import MySQLValues, is_invalid_enum
 from rehearsal.sources.mysql.writes import MySQLWrites
 from rehearsal.sources.server import coercion
 from rehearsal.sources.server.session import ServerSession, SessionMode
 
 _stage_numbers = count()
-_INSERT_CHARACTERS = 250_000
+_INSERT_CHARACTERS = 100_000
+_POSITION = Column("n", "int", "integer")
 
 # For each error of a constraint or a type: what to call it, and where its text has a name and not a value.
 _REJECTIONS = {
     (1062, 1586): ("unique violation", r"for key '(?:rehearsal_scratch_\d+\.)?([^']*)'$"),
     (3819, 4025): ("check violation", r"(?i)constraint [`']([^`']*)"),
     (1048, 1364): ("not null violation", r"^\w+ '([^']*)"),
-    (1264, 1265, 1292, 1366, 1406, 1411, 1416, 1441, 1690, 3140, 3643, 4079): (
+    (1264, 1265, 1292, 1300, 1366, 1406, 1411, 1416, 1441, 1690, 1977, 3140, 3141, 3643, 3854, 3988, 4079): (
         "unfit value",
         r"column (?:`[^`]*`\.)*[`']([^`']*)[`'](?: at row \d+)?\.?$",
     ),
@@ -41,6 +44,9 @@ _REJECTIONS = {
 
 
 class MySQLSession(ServerSession):
+    values: MySQLValues
+    reads: MySQLReads
+
     def __init__(self, connection: sa.Connection, mode: SessionMode) -> None:
         super().__init__(connection, mode)
         self.values = MySQLValues(self)
@@ -48,6 +54,7 @@ class MySQLSession(ServerSession):
         self.writes = MySQLWrites(self)
         self.scratch_tables = MySQLScratchTables(self)
         self.locks = MySQLLocks(self)
+        self.packets = Packets(self)
         self.needs_lenient_mode = False
         """Whether the next write has a value that strict mode would refuse."""
 
@@ -70,7 +77,7 @@ class MySQLSession(ServerSession):
             self.raw.use_unicode = True
         return definition.decode(errors="surrogateescape")
 
-    def table(self, table: Table) -> sa.TableClause:
+    def table(self, table: Table) -> IndexedTable:
         details, columns = self.details[table.name], untyped_columns(table)
         if self.mode == "scratch":
             clause = IndexedTable(self.scratch_tables.ensure(table), *columns)
@@ -105,26 +112,46 @@ class MySQLSession(ServerSession):
     def stage(self, columns: Sequence[Column], rows: Sequence[Row], keys: int) -> Iterator[sa.FromClause]:
         name = f"rehearsal_stage_{next(_stage_numbers)}"
         names = ["n", *(f"c{n}" for n in range(len(columns)))]
-        self.query(f"CREATE TEMPORARY TABLE {name} ({_stage_definition(columns, keys)}) ENGINE=InnoDB")
+        self.create_temporary(name, _stage_definition(columns, keys))
         has_invalid_enum = any(any(map(is_invalid_enum, row, columns)) for row in rows if "" in row)
         if has_invalid_enum:
             self.needs_lenient_mode = True
         try:
             with self.lenient_mode(when=has_invalid_enum):
-                self.insert_rows(name, names, [(n, *row) for n, row in enumerate(rows)])
-            yield sa.table(name, *map(sa.column, names))
+                numbered = [(n, *row) for n, row in enumerate(rows)]
+                self.insert_rows(name, names, [_POSITION, *columns], numbered)
+            yield IndexedTable(name, *map(sa.column, names))
         finally:
             # If the connection is gone so is the table, and the first error is the one to report.
             with suppress(pymysql.MySQLError):
                 self.query(f"DROP TEMPORARY TABLE {name}")
 
-    def insert_rows(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+    def create_temporary(self, name: str, parts: Sequence[str], options: str = "") -> None:
+        """Create a temporary table of these columns and keys, even if they are too wide for an ordinary row."""
+
+        def create(parts: Sequence[str]) -> None:
+            definition = f"({', '.join(parts)}) ENGINE=InnoDB ROW_FORMAT=DYNAMIC {options}"
+            self.query(f"CREATE TEMPORARY TABLE IF NOT EXISTS {name} {definition}")
+
+        try:
+            create(parts)
+        except pymysql.MySQLError as error:
+            if error.args[0] != ER.TOO_BIG_ROWSIZE:
+                raise
+            # The shop's table may have been made this way. MySQL lets only an administrator do it.
+            with suppress(pymysql.OperationalError):
+                self.query("SET SESSION innodb_strict_mode = 0")
+            create(with_strings_off_row(parts))
+
+    def insert_rows(
+        self, table: str, names: Sequence[str], columns: Sequence[Column], rows: Sequence[Row]
+    ) -> None:
         """Fill a temporary table, in statements that fit a packet. The driver's own batching misreads odd names."""
-        start = f"INSERT INTO {table} ({', '.join(map(backquote, columns))}) VALUES "
+        start = f"INSERT INTO {table} ({', '.join(map(backquote, names))}) VALUES "
         batch, size = [], 0
         try:
             for n, row in enumerate(rows, 1):
-                batch.append(f"({', '.join(map(self._escape, row))})")
+                batch.append(f"({', '.join(map(self.values.escape, row, columns))})")
                 size += len(batch[-1])
                 if size > _INSERT_CHARACTERS or n == len(rows):
                     self.query(start + ", ".join(batch))
@@ -133,9 +160,6 @@ class MySQLSession(ServerSession):
             if rejected := self.as_rejection(error):
                 raise rejected from None
             raise
-
-    def _escape(self, value: Cell) -> str:
-        return f"x'{value.hex()}'" if isinstance(value, bytes) else str(self.raw.escape(value))
 
     def as_rejection(self, error: Exception) -> Rejected | None:
         cause = getattr(error, "orig", error)
@@ -151,22 +175,22 @@ class MySQLSession(ServerSession):
         return None
 
 
-def _stage_definition(columns: Sequence[Column], keys: int) -> str:
+def _stage_definition(columns: Sequence[Column], keys: int) -> list[str]:
     """Return the columns and the index of a staging table, as CREATE TABLE takes them."""
     parts = ["n INT PRIMARY KEY"]
     for n, column in enumerate(columns):
         collation = f" COLLATE {column.collation}" if column.collation else ""
-        parts.append(f"c{n} {column.type}{collation} NULL DEFAULT NULL")
+        parts.append(f"`c{n}` {column.type}{collation} NULL DEFAULT NULL")
     if keys and (index := _stage_index(columns[0])):
         parts.append(index)
-    return ", ".join(parts)
+    return parts
 
 
 def _stage_index(column: Column) -> str | None:
     """Return an index on the first staged column, if its type allows one. The real table may have none."""
     if column.kind not in ("text", "binary"):
-        return None if column.type == "json" else "KEY (c0)"
+        return None if column.type == "json" else "KEY (`c0`)"
     if not re.search("char|text|binary|blob", column.type):
         return None
     prefix = min([*coercion.modifiers(column.type), 60])
-    return f"KEY (c0({prefix}))"
+    return f"KEY (`c0`({prefix}))"

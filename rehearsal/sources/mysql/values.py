@@ -1,15 +1,21 @@
-"""MySQL's values. Integers, text and bytes travel as they are, and every other type as its text."""
+"""MySQL's values. Integers and bytes travel as they are, and every other type as its text."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+import pymysql
 import sqlalchemy as sa
 
+from rehearsal import cells
 from rehearsal.cells import Cell
 from rehearsal.shop.schema import Column
-from rehearsal.sources.base import Expression
+from rehearsal.sources.base import Expression, Rejected
+from rehearsal.sources.mysql import charsets
+from rehearsal.sources.mysql.json_numbers import fragile_numbers
 from rehearsal.sources.server import coercion
-from rehearsal.sources.server.sql import bound, cast
+from rehearsal.sources.server.sql import Sql, bound, cast
 from rehearsal.sources.server.values import ServerValues
 
 if TYPE_CHECKING:
@@ -20,27 +26,77 @@ _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 _ALWAYS_FITTING_CHARACTERS = 63
 
 
+class _ReadAs(sa.types.UserDefinedType[Cell]):
+    """The type of a selected value that the session converts after the driver has read it."""
+
+    cache_ok = False
+
+    def __init__(self, convert: Callable[[Any], Cell]) -> None:
+        self.convert = convert
+
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Cell]:
+        return self.convert
+
+
 class MySQLValues(ServerValues):
     session: "MySQLSession"
 
     def as_cell(self, stored: Expression, column: Column) -> Expression:
-        if column.type.startswith("bit"):
-            return cast(stored, "UNSIGNED")
-        if column.kind in ("integer", "boolean", "text", "binary") or column.type == "json":
-            return stored
-        if column.kind == "float":
-            # A FLOAT is printed with six digits, unless it is widened first.
-            stored = cast(stored, "DOUBLE")
-        return cast(stored, "CHAR")
+        if column.collation:
+            return sa.type_coerce(charsets.exact_text(stored, column), _ReadAs(self._read_text))
+        if column.type == "json":
+            return sa.type_coerce(stored, _ReadAs(partial(self._read_json, column)))
+        if column.type.endswith("blob") and self.session.mode == "scratch":
+            return sa.type_coerce(stored, _ReadAs(self._real_value))
+        return printed(stored, column)
+
+    def _read_text(self, data: bytes | None) -> Cell:
+        return None if data is None else self._real_value(data.decode(errors="surrogateescape"))
+
+    def _read_json(self, column: Column, document: str | None) -> Cell:
+        if document == "":
+            # The server gives no error for this, only an empty text.
+            cause = f"a JSON document in {column.name} is longer than max_allowed_packet, and cannot be read"
+            raise pymysql.DataError(1301, cause)
+        return self._real_value(document)
+
+    def _real_value(self, value: Cell) -> Cell:
+        stood_for = self.session.packets.stood_for
+        return stood_for.get(value, value) if stood_for else value
 
     def literal(self, value: Cell, column: Column) -> Expression:
         if is_invalid_enum(value, column):
             self.session.needs_lenient_mode = True
-        if column.kind == "decimal":
-            # Text and a decimal would be compared as floats. The column's own scale leaves room for all its digits.
-            _, scale = coercion.modifiers(column.type)
-            return cast(bound(value), f"DECIMAL(65, {scale})")
-        return bound(value)
+        encoded = self._encoded(value, column)
+        literal = Sql(encoded) if encoded else bound(value)
+        # Text and a decimal would be compared as floats.
+        return cast(literal, "DECIMAL(65, 30)") if column.kind == "decimal" else literal
+
+    def escape(self, value: Cell, column: Column) -> str:
+        """Return `literal` for a statement that is written as text."""
+        return self._encoded(value, column) or str(self.session.raw.escape(value))
+
+    def _encoded(self, value: Cell, column: Column) -> str | None:
+        """Return SQL for a value that the driver could not send as it is, and else None. Raises `Rejected`."""
+        packets = self.session.packets
+        if not isinstance(value, str | bytes):
+            return None
+        if not packets.can_send(value):
+            limit = f"the server's max_allowed_packet of {packets.limit:,} bytes"
+            raise Rejected(f"the value of {column.name} is too long to send under {limit}", unique=False)
+        if isinstance(value, bytes):
+            return packets.string(value, "binary")
+        if stored := cells.stored_text(value):
+            return packets.string(stored.data, stored.charset)
+        if column.type == "json" and (numbers := fragile_numbers(value)):
+            pairs = "".join(f", {self._in_hex(path)}, {number}" for path, number in numbers)
+            return f"JSON_REPLACE({self._in_hex(value)}{pairs})"
+        if packets.is_short(value) and (value.isascii() or coercion.text(value)):
+            return None
+        return self._in_hex(value)
+
+    def _in_hex(self, text: str) -> str:
+        return self.session.packets.string(text.encode(errors="surrogateescape"), "utf8mb4")
 
     def try_coerce(self, column: Column, value: Cell) -> Cell:
         name, size = re.split(r"\W", column.type)[0], coercion.modifiers(column.type)
@@ -61,8 +117,11 @@ class MySQLValues(ServerValues):
             return coercion.uuid(value)
         text = coercion.text(value)
         if text is None:
-            return None
-        encodable = text.isascii() or str(column.collation).startswith("utf8mb4")
+            # Only the server knows whether a column can hold bytes that are not Unicode.
+            is_stored = isinstance(value, str) and not re.search("[\ud800-\udc7f\udd00-\udfff]", value)
+            return self.try_coerce_on_server(column, value) if is_stored and column.collation else None
+        charset = charsets.charset_of(column)
+        encodable = charset == "utf8mb4" or (text.isascii() and charset != "swe7")
         longest = size[0] if size else _ALWAYS_FITTING_CHARACTERS
         if column.kind == "text" and encodable and len(text) <= longest:
             return text.rstrip(" ") if name == "char" else text
@@ -78,6 +137,18 @@ class MySQLValues(ServerValues):
 
     def refers_to(self, target: Expression, parent: Column, stored: Expression, column: Column) -> Expression:
         return target == (cast(stored, "CHAR") if column.type == "json" else stored)
+
+
+def printed(stored: Expression, column: Column) -> Expression:
+    """Return a stored value with nothing left out, as a number, a string or the text of any other type."""
+    if column.type.startswith("bit"):
+        return cast(stored, "UNSIGNED")
+    if column.kind in ("integer", "boolean", "text", "binary") or column.type == "json":
+        return stored
+    if column.kind == "float":
+        # A FLOAT is printed with six digits, unless it is widened first.
+        stored = cast(stored, "DOUBLE")
+    return cast(stored, "CHAR")
 
 
 def is_invalid_enum(value: Cell, column: Column) -> bool:

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from rehearsal.cells import Row
 from rehearsal.shop.schema import Table
 from rehearsal.sources.base import Expression
-from rehearsal.sources.server.sql import Sql, bound, cast
+from rehearsal.sources.base.writes import KeylessWrite
+from rehearsal.sources.mysql.keyless import KeylessWriter
 from rehearsal.sources.server.writes import ServerWrites
 
 if TYPE_CHECKING:
@@ -21,26 +22,20 @@ class MySQLWrites(ServerWrites):
     def locate(self, table: Table, rows: Sequence[Row]) -> None:
         """Return None: InnoDB shows no address for a row."""
 
-    def limit_to_row(self, statement: sa.Update | sa.Delete, table: Table, row: Row) -> sa.Update | sa.Delete:
-        values, clause = self.session.values, statement.table
-        indexed = {parts[0] for parts in self.session.details[table.name].indexes.values()}
-        for column, value in zip(table.columns, row, strict=True):
-            stored = clause.c[column.name]
-            cell = values.as_cell(stored, column)
-            if column.kind != "binary":
-                cell = cast(cell, "CHAR")
-            statement = statement.where(Sql(cast(cell, "BINARY"), " <=> ", cast(bound(value), "BINARY")))
-            # Comparing bytes uses no index, so an ordinary comparison is added where there is one.
-            if column.name in indexed and value is not None:
-                statement = statement.where(values.equals(stored, column, value))
-        return statement.execution_options(one_row=True)
-
     def delete_staged(
         self, table: sa.TableClause, keys: Sequence[Expression], staged: Sequence[Expression]
     ) -> sa.Delete:
         return table.delete().where(*(key == cell for key, cell in zip(keys, staged, strict=True)))
 
     def execute(self, statements: Sequence[sa.Executable]) -> list[int]:
-        with self.session.lenient_mode(when=self.session.needs_lenient_mode):
+        try:
+            return list(map(self._send, statements))
+        finally:
             self.session.needs_lenient_mode = False
-            return [self.connection.execute(statement).rowcount for statement in statements]
+
+    def _send(self, statement: sa.Executable) -> int:
+        if isinstance(statement, KeylessWrite):
+            with self.session.working_on(statement.table.name):
+                return KeylessWriter(self.session, statement, self._send).run()
+        with self.session.lenient_mode(when=self.session.needs_lenient_mode):
+            return self.connection.execute(statement).rowcount

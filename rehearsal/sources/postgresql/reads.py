@@ -1,6 +1,5 @@
 """Reading from PostgreSQL."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -34,7 +33,8 @@ class PostgreSQLReads(ServerReads):
         # A shared lock is not needed: the server checks foreign keys itself.
         return query
 
-    def row_hash(self, cells: Sequence[Expression]) -> Expression:
+    def row_hash(self, table: Table, clause: sa.FromClause) -> Expression:
+        cells = self.session.values.cells(table, clause)
         encoding = "'SQL_ASCII'" if sql_ascii.is_used_by(self.session.raw) else "'UTF8'"
         text = sa.func.convert_to(cast(sa.func.row(*cells), "text"), Sql(encoding))
         return Sql("('x' || left(encode(sha256(", text, "), 'hex'), 16))::bit(64)::bigint")

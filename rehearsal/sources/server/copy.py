@@ -32,16 +32,17 @@ class ServerCopy(Copy):
     def survey(self) -> Survey:
         return self._survey
 
-    def include(self, table: Table, rows: Sequence[Row]) -> None:
+    def include(self, table: Table, found: Sequence[Sequence[Row]]) -> None:
         loaded = self._loaded[table.name]
-        new = Counter(row for row in rows if row not in loaded)
-        # A repeat is either a second copy of a row, or one row that two values of the lookup found.
-        repeated = [row for row, count in new.items() if count > 1 and not table.keyed(row)]
-        copies = dict.fromkeys(new, 1)
-        copies.update(zip(repeated, self.source.reads.count_copies(table, repeated), strict=True))
+        copies: Counter[Row] = Counter()
+        for rows in found:
+            # One value finds all the copies of a row, and another value may find them again.
+            for row, count in Counter(rows).items():
+                if row not in loaded:
+                    copies[row] = count
         if copies:
             with self.scratch.working_on(table.name):
-                self.scratch.scratch_tables.load(table, list(Counter(copies).elements()))
+                self.scratch.scratch_tables.load(table, list(copies.elements()))
             loaded.update(copies)
 
     def differences(self) -> dict[str, Difference]:

@@ -1,7 +1,6 @@
 """Reading from a server. In a writing session a lookup also locks the rows that it finds."""
 
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -69,12 +68,13 @@ class ServerReads(Reads):
         clause = session.table_with(table, hidden)
         with session.working_on(table.name), session.stage(columns, values, len(columns)) as staged:
             on = session.values.join_condition(reference, clause, staged, columns)
-            query = sa.select(staged.c.n, *self._cells_with(table, clause, hidden))
+            query = sa.select(staged.c.n, *self.cells_with(table, clause, hidden))
             query = query.where(*session.values.where_conditions(reference, clause))
             lock = session.locks.needed_for(reference)
             return self.fetch(self.join_staged(query, staged, clause, on, reference, lock))
 
-    def _cells_with(self, table: Table, clause: sa.FromClause, hidden: Sequence[Column]) -> list[Expression]:
+    def cells_with(self, table: Table, clause: sa.FromClause, hidden: Sequence[Column]) -> list[Expression]:
+        """Return the cells of the hidden columns, then those of the table's own."""
         as_cell = self.session.values.as_cell
         return [as_cell(clause.c[column.name], column) for column in (*hidden, *table.columns)]
 
@@ -92,10 +92,15 @@ class ServerReads(Reads):
 
     def find_copies(self, table: Table, rows: Sequence[Row], hidden: Sequence[Column] = ()) -> list[FoundRow]:
         """Return every copy of these rows, which need have no key. Rows that are only similar may come too."""
-        columns = self._search_columns(table, rows)
+        return self.find_by(table, self._search_columns(table, rows), rows, hidden)
+
+    def find_by(
+        self, table: Table, columns: Sequence[Column], rows: Sequence[Row], hidden: Sequence[Column]
+    ) -> list[FoundRow]:
+        """Return the rows that equal any of these in the columns. With no columns, that is every row."""
         width = len(hidden)
         if not columns:
-            everything = sa.select(*self._cells_with(table, self.session.table_with(table, hidden), hidden))
+            everything = sa.select(*self.cells_with(table, self.session.table_with(table, hidden), hidden))
             return [FoundRow(cells[width:], cells[:width]) for cells in self.fetch(everything)]
         reference = Reference.own(table.name, tuple(column.name for column in columns))
         searched = table.getter(reference.columns)
@@ -116,22 +121,15 @@ class ServerReads(Reads):
         chosen = (preferred or filled)[:_MOST_SEARCH_COLUMNS]
         return [self.session.values.comparable(column) for column in chosen]
 
-    def count_copies(self, table: Table, rows: Sequence[Row]) -> list[int]:
-        """Return how many times the table has each of these rows."""
-        if not rows:
-            return []
-        counts = Counter(found.row for found in self.find_copies(table, rows))
-        return [counts[row] for row in rows]
-
     def fingerprints(self) -> dict[str, str]:
         found = {}
         for name, table in self.session.schema.tables.items():
             clause = self.session.table(table)
-            hashes = sa.func.sum(self.row_hash(self.session.values.cells(table, clause)))
+            hashes = sa.func.sum(self.row_hash(table, clause))
             ((count, total),) = self.fetch(sa.select(sa.func.count(), hashes).select_from(clause))
             found[name] = f"{count}:{total}"
         return found
 
     @abstractmethod
-    def row_hash(self, cells: Sequence[Expression]) -> Expression:
+    def row_hash(self, table: Table, clause: sa.FromClause) -> Expression:
         """Return a number that depends on every cell. The server adds these up, so that no order is needed."""

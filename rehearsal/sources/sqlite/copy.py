@@ -70,7 +70,7 @@ class SQLiteCopy(Copy):
             if any(unique.plain and set(unique.columns) <= set(reference.targets) for unique in uniques):
                 self._orphans[str(reference)] = in_background(measure.orphans, reference)
 
-    def include(self, table: Table, rows: Sequence[Row]) -> None:
+    def include(self, table: Table, found: Sequence[Sequence[Row]]) -> None:
         """Do nothing: the copy has every row."""
 
     def differences(self) -> dict[str, Difference]:

@@ -77,7 +77,7 @@ def test_a_copy_reads_one_snapshot(shop, tmp_path):
     with open_database(shop.location).copy(tmp_path) as copy:
         orders = copy.source.schema.tables["orders"]
         (first,) = copy.source.reads.lookup(orders.foreign_keys[0], [(2,)])
-        copy.include(orders, first)
+        copy.include(orders, [first])
         shop.run("INSERT INTO orders VALUES (22, 2, 5)")
         assert copy.source.reads.lookup(orders.foreign_keys[0], [(2,)]) == [first]
         assert copy.scratch.reads.count(orders) == 2
