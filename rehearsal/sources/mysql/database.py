@@ -41,25 +41,11 @@ _TROUBLES: dict[Trouble, tuple[int, ...]] = {
     "unreachable": (1053, 1927, *range(2000, 2100)),
     "timeout": (1969, 3024),
     "other": (
-        1005,
-        1040,
-        1054,
-        1069,
-        1104,
-        1117,
-        1118,
-        1129,
-        1130,
-        1146,
-        1153,
-        1197,
-        1203,
-        1226,
-        1301,
-        1317,
-        1665,
-        1787,
-        3748,
+        *(1040, 1129, 1130, 1203, 1226),  # The server takes no more connections from this user or host.
+        *(1054, 1146, 1317),  # A column or table has gone, or the statement was cancelled.
+        *(1005, 1069, 1117, 1118),  # A table leaves no room for what its copy needs.
+        *(1104, 1153, 1197, 1301),  # A join, a packet or a transaction is too large.
+        *(1665, 1787, 3748),  # The binary log cannot take a statement.
     ),
 }
 
