@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -180,14 +181,13 @@ class _Undoing:
         for reference, wanted in lookups.items():
             table, known = self._shop.table(reference.table), steps[0].known
             held = table.getter(reference.columns)
-            stable = table.getter(name for name in known if name not in table.server_set)
-            identity = table.key_of if reference.is_own else stable
-            copies: dict[str, list[Row]] = {}
-            for rows in self._reader.rows(reference, (held(row) for _, row in wanted)).values():
-                copies.update(_by_content(rows, identity))
-            for step, row in wanted:
-                if alike := copies.get(repr(identity(row))):
-                    step.current = alike[0] if reference.is_own else alike.pop()
+            found = self._reader.rows(reference, (held(row) for _, row in wanted))
+            if reference.is_own:
+                _pair(wanted, found.values(), table.key_of)
+                continue
+            left = _pair(wanted, found.values(), table.getter(n for n in known if n not in table.generated))
+            if missing := [(step, row) for step, row in wanted if not step.current]:
+                _pair(missing, [left], partial(_as_first_released, table, known))
 
     def _way_to(self, step: _Step, row: Row) -> Reference | None:
         """The lookup that finds a row: by its key, or if it has none by a reference, preferably one that moved it."""
@@ -427,6 +427,25 @@ def _narrowed(insert: Operation, columns: Collection[str]) -> Operation:
         columns=tuple(insert.columns[n] for n in positions),
         values=[tuple(row[n] for n in positions) for row in insert.values],
     )
+
+
+def _pair(
+    wanted: Iterable[tuple[_Step, Row]], lookups: Iterable[list[Row]], identity: Callable[[Row], Row]
+) -> list[Row]:
+    """Give each step a row of its own with the same identity as its `current`, and return the rows left over."""
+    copies: dict[str, list[Row]] = {}
+    for rows in lookups:
+        copies.update(_by_content(rows, identity))
+    for step, row in wanted:
+        if alike := copies.get(repr(identity(row))):
+            step.current = alike.pop()
+    return list(chain.from_iterable(copies.values()))
+
+
+def _as_first_released(table: Table, known: Iterable[str], row: Row) -> Row:
+    """What the first release's plans know of a row: they let the server stamp it, and read no stored bytes."""
+    values = (row[table.position[name]] for name in known if name not in table.server_set)
+    return tuple(stored.text if (stored := cells.stored_text(value)) else value for value in values)
 
 
 def _by_content(rows: Iterable[Row], content: Callable[[Row], Row]) -> dict[str, list[Row]]:

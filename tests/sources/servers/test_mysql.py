@@ -178,6 +178,21 @@ def test_values_go_to_the_survivor_and_back_exactly(workspace, shop, taken):
     assert (shop.dump(), shop.rows(f"{query}2")) == (before, values)
 
 
+def test_values_stay_exact_in_rows_without_a_key(workspace, shop):
+    columns = [f"v{n}" for n in range(len(VALUES))]
+    shop.run(f"""
+        CREATE TABLE visits (customer_id INT, page INT, FOREIGN KEY (customer_id) REFERENCES customers (id),
+            {", ".join(map("{} {}".format, columns, VALUES))});
+        INSERT INTO visits (customer_id, page) VALUES {", ".join(f"(1, {n}), (2, {n})" for n in range(20))}, (2, 99);
+        SET sql_mode = '';
+        UPDATE visits SET {", ".join(map("{} = {}".format, columns, VALUES.values()))}""")
+    query = f"SELECT customer_id, page, v1 + 0e0, v12 + 0, {', '.join(columns)} FROM visits"
+    before = shop.rows(query)
+    with round_trip(workspace, shop, merges((1, 2))):
+        assert set(shop.rows(query)) == {(1, *row[1:]) for row in before}
+    assert shop.rows(query) == before
+
+
 @pytest.mark.parametrize(("key", "tag"), [("tag", "JOSE"), ("tag(3)", "Joshua")])
 def test_the_server_judges_collisions(workspace, shop, key, tag):
     shop.run(f"""

@@ -59,3 +59,11 @@ def test_rows_that_a_collation_takes_for_equal_are_each_written_once(workspace, 
         INSERT INTO tags VALUES ('c2', 'a'), ('C2', 'a'), ('C2', 'A'), ('c2', 'a '), ('c1', 'a'), ('c3', 'a')""")
     with round_trip(workspace, shop, merges((1, 2)), {"fields": {"code": "keep"}}):
         assert shop.column("SELECT code FROM tags") == ["c1"] * 5 + ["c3"]
+
+
+def test_an_undo_tells_rows_apart_by_a_stamp(workspace, shop):
+    shop.run(f"""
+        CREATE TABLE visits (customer_id INT, came DATETIME ON UPDATE CURRENT_TIMESTAMP {INDEXED});
+        INSERT INTO visits VALUES (1, '2020-01-01'), (2, '2021-01-01'), (1, '2022-01-01')""")
+    with round_trip(workspace, shop, merges((1, 2))):
+        assert shop.rows("SELECT customer_id, YEAR(came) FROM visits") == [(1, 2020), (1, 2021), (1, 2022)]
