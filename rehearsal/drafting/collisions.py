@@ -48,7 +48,8 @@ class Collisions:
         self._standing = next((answer for answer in answers if answer not in (None, "ask")), None)
         self._always_ask = "ask" in answers
         self._defaults = Defaults(graph, table, conflicts)
-        ignored = table.server_set.union(shop.surrogate(table))
+        modification_times = table.server_set.intersection(shop.columns_meaning(table, "bookkeeping"))
+        ignored = table.generated.union(modification_times, shop.surrogate(table))
         self._content = [name for name in table.names if name not in ignored]
         fixed = {name for unique in table.uniques for name in unique.columns} | self._defaults.flags
         fixed.update(name for reference in self._references for name in shop.link(reference).unique or ())

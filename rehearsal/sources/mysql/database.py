@@ -21,12 +21,21 @@ from rehearsal.sources.server.session import ServerSession, SessionMode
 _FLAGS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
 _OPTIONS = ("charset", "ssl_ca", "ssl_cert", "ssl_key", "unix_socket", *_FLAGS)
 
+_STATEMENT_SECONDS = 600
+"""What a shorter time limit of the whole server is raised to. A limit of the user's own stands."""
+
 # With foreign keys off no cascade decides anything. Other sessions still check theirs, and wait for our locks.
 _SETTINGS = f"""
 SET SESSION time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1,
     innodb_lock_wait_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}, sql_safe_updates = 0,
     sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0,
-    sql_quote_show_create = 1, net_write_timeout = 3600, completion_type = 'NO_CHAIN'
+    sql_quote_show_create = 1, net_write_timeout = 3600, completion_type = 'NO_CHAIN',
+    wait_timeout = GREATEST(@@wait_timeout, {_STATEMENT_SECONDS})
+    /*!80000 , max_execution_time =
+        IF(@@max_execution_time, GREATEST(@@max_execution_time, {_STATEMENT_SECONDS}000), 0) */
+    /*M! , idle_transaction_timeout = 0, idle_write_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,
+    max_statement_time = IF(@@max_statement_time > 0 AND @@max_statement_time = @@GLOBAL.max_statement_time,
+        GREATEST(@@max_statement_time, {_STATEMENT_SECONDS}), @@max_statement_time) */
 """
 
 _WAITED = f"another transaction held a lock for more than {LOCK_SECONDS} seconds"
@@ -85,12 +94,12 @@ class MySQL(Server):
             binary_prefix=True,
             # SQLAlchemy reads the mode on connecting, to learn how names are quoted.
             sql_mode=sql_mode.STRICT,
+            init_command=_SETTINGS,
             program_name="rehearsal",
             **options,
         )
 
     def begin(self, session: ServerSession, mode: SessionMode) -> None:
-        session.query(_SETTINGS)
         session.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         if mode != "lock":
             session.query("START TRANSACTION WITH CONSISTENT SNAPSHOT")

@@ -69,8 +69,11 @@ class MySQLValues(ServerValues):
             self.session.needs_lenient_mode = True
         encoded = self._encoded(value, column)
         literal = Sql(encoded) if encoded else bound(value)
-        # Text and a decimal would be compared as floats.
-        return cast(literal, "DECIMAL(65, 30)") if column.kind == "decimal" else literal
+        if column.kind == "decimal":
+            # Text and a decimal would be compared as floats. The column's own scale leaves room for all its digits.
+            _, scale = coercion.modifiers(column.type)
+            return cast(literal, f"DECIMAL(65, {scale})")
+        return literal
 
     def escape(self, value: Cell, column: Column) -> str:
         """Return `literal` for a statement that is written as text."""

@@ -106,6 +106,16 @@ def test_a_column_that_the_server_would_stamp_keeps_its_value(workspace, shop, k
             assert not shop.rows(f"SELECT id FROM {table} WHERE placed > '2021-01-01'")
 
 
+@pytest.mark.parametrize(("column", "asked"), [("joined", ["collision"]), ("updated_at", [])])
+def test_colliding_rows_differ_by_a_stamp_unless_it_is_a_modification_time(workspace, shop, column, asked):
+    shop.run(f"""
+        CREATE TABLE clubs (customer_id INT, club VARCHAR(9), {column} DATETIME ON UPDATE CURRENT_TIMESTAMP,
+            PRIMARY KEY (customer_id, club), FOREIGN KEY (customer_id) REFERENCES customers (id));
+        INSERT INTO clubs VALUES (1, 'wine', '2024-01-01'), (2, 'wine', '2019-01-01')""")
+    workspace.connect("shop", shop.location)
+    assert kinds(workspace.propose("shop", merges((1, 2)))) == asked
+
+
 def test_an_undo_keeps_a_stamp_from_a_later_edit(workspace, shop):
     shop.run("ALTER TABLE orders ADD placed DATETIME DEFAULT '2020-01-01' ON UPDATE CURRENT_TIMESTAMP")
     workspace.connect("shop", shop.location)

@@ -67,3 +67,16 @@ def test_an_undo_tells_rows_apart_by_a_stamp(workspace, shop):
         INSERT INTO visits VALUES (1, '2020-01-01'), (2, '2021-01-01'), (1, '2022-01-01')""")
     with round_trip(workspace, shop, merges((1, 2))):
         assert shop.rows("SELECT customer_id, YEAR(came) FROM visits") == [(1, 2020), (1, 2021), (1, 2022)]
+
+
+def test_an_undo_finds_a_row_as_the_first_release_left_it(workspace, shop):
+    shop.run(f"""
+        CREATE TABLE visits (customer_id INT, page VARCHAR(9) CHARACTER SET cp1251,
+            came DATETIME ON UPDATE CURRENT_TIMESTAMP {INDEXED});
+        INSERT INTO visits VALUES (2, x'D03F', '2021-01-01')""")
+    workspace.connect("shop", shop.location)
+    apply(workspace, plan := workspace.propose("shop", merges((1, 2))))
+    # That release stored D098 in its plan as D03F, and let the server stamp the row.
+    shop.run("UPDATE visits SET page = x'D098'")
+    undo(workspace, plan)
+    assert shop.rows("SELECT customer_id, HEX(page) FROM visits") == [(2, "D098")]

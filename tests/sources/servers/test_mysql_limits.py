@@ -1,6 +1,7 @@
 """A server's limits are worked around where they can be, and otherwise named before anyone approves."""
 
 import pytest
+import sqlalchemy as sa
 
 from rehearsal import RehearsalError
 from rehearsal.sources.mysql.reads import MySQLReads
@@ -90,13 +91,25 @@ def test_a_server_that_logs_statements_is_written(workspace):
             assert shop.column("SELECT id FROM orders WHERE customer_id = 1") == [10, 20, 21]
 
 
-def test_a_statement_that_times_out_names_its_table(workspace, shop, set_global, monkeypatch):
+def slow_down_hashing(monkeypatch, seconds):
+    """Stands for tables that take this long to hash."""
+    monkeypatch.setattr(MySQLReads, "row_hash", lambda *_: Sql(f"id + SLEEP({seconds} / 7)"))
+
+
+def test_a_time_limit_of_the_whole_server_is_raised(workspace, shop, set_global, monkeypatch):
     workspace.connect("shop", shop.location, scope="database")
-    # Stands for a table too large to hash in the time allowed.
-    slow = Sql("LENGTH(SHA2(BENCHMARK(1e9, SHA2(RAND(), 512)), 224))")
-    monkeypatch.setattr(MySQLReads, "row_hash", lambda *_: slow)
+    slow_down_hashing(monkeypatch, 0.4)
     mariadb = servers.shared("mysql").is_mariadb
-    set_global(**({"max_statement_time": 1} if mariadb else {"max_execution_time": 1000}))
+    set_global(**({"max_statement_time": 0.2} if mariadb else {"max_execution_time": 200}))
+    assert workspace.propose("shop", merges((1, 2))).status == "ready"
+
+
+def test_a_time_limit_of_the_users_own_stands_and_names_the_table(workspace, shop, user, monkeypatch):
+    if not servers.shared("mysql").is_mariadb:
+        pytest.skip("only MariaDB limits a user's statements")
+    workspace.connect("shop", url := user(shop), scope="database")
+    slow_down_hashing(monkeypatch, 30)
+    shop.run(f"ALTER USER {sa.make_url(url).username} WITH MAX_STATEMENT_TIME 1")
     with pytest.raises(RehearsalError) as refused:
         workspace.propose("shop", merges((1, 2)))
-    assert names(refused.value.message, "customers", "longer statements")
+    assert names(refused.value.message, "customers", "max_statement_time", "longer statements")
