@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rehearsal.cells import Row
+from rehearsal.errors import RehearsalError
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.sources.base import Rejected
 from rehearsal.sources.mysql import sql_mode
-from rehearsal.sources.server import coercion, failures
+from rehearsal.sources.server import coercion
 from rehearsal.sources.server.scratch import ScratchTables
 from rehearsal.sources.server.session import ServerSession
 
@@ -52,8 +53,12 @@ class MySQLScratchTables(ScratchTables):
         try:
             session.insert_rows(scratch, names, columns, sendable)
         except Rejected as error:
-            cause = f"A row of {table.name} holds a value that the server does not take back ({error})."
-            raise failures.refusal("other", cause.replace(f"{scratch}.", "")) from None
+            cause = str(error).replace(f"{scratch}.", "")
+            raise RehearsalError(
+                "unsupported_schema",
+                f"A row of {table.name} cannot be copied, since the server does not take one of its values back "
+                f"({cause}). Correct that value, and try again.",
+            ) from None
         session.query(f"SET SESSION sql_mode = '{sql_mode.STRICT}' /*M!, check_constraint_checks = 1 */")
 
     def unique_clashes(self, table: Table, source: ServerSession) -> Iterator[tuple[str, Sequence[Row]]]:
