@@ -26,6 +26,10 @@ class Ledger(ABC):
     def read(self) -> AbstractContextManager[sa.Connection]:
         """Open a consistent view, which neither waits for a writer nor holds one up."""
 
+    def read_from_storage(self) -> AbstractContextManager[sa.Connection]:
+        """As `read`, but past any cache in this process: it shows what would be there after a crash."""
+        return self.read()
+
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """Open a write transaction. Writers take turns, which keeps the audit chain in one line."""

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,12 +19,19 @@ from rehearsal.ledger.base import Ledger
 
 FILE_NAME = "ledger.sqlite"
 
+_FileId = tuple[int, int]
+_LOG_FILES = "rehearsal.log_files"
+"""The key in `Connection.info` of the -wal and -shm files that this connection has open."""
+
 
 class SQLiteLedger(Ledger):
+    """A file in WAL mode, so that readers never wait, with named locks as lock files beside it."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._path = home.path / FILE_NAME
         self.location = str(self._path)
+        self._opened: _FileId | None = None
         self._engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
         )
@@ -38,18 +46,29 @@ class SQLiteLedger(Ledger):
 
     def close(self) -> None:
         self._engine.dispose()
+        self._opened = None
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         with self._explain_errors(), self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
+            self._require_in_place(connection)
+            yield connection
+
+    @contextmanager
+    def read_from_storage(self) -> Iterator[sa.Connection]:
+        with self.read() as connection:
+            # A file that is overwritten in place stays the same file, and cached pages would hide the change.
+            connection.exec_driver_sql("PRAGMA shrink_memory")
             yield connection
 
     @contextmanager
     def _write_transaction(self) -> Iterator[sa.Connection]:
         with self._explain_errors(), self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self._require_in_place(connection)
             yield connection
+            self._require_in_place(connection)
             try:
                 connection.commit()
             except BaseException:
@@ -105,6 +124,32 @@ class SQLiteLedger(Ledger):
         connection.execute("PRAGMA secure_delete = ON")
         return connection
 
+    def _require_in_place(self, connection: sa.Connection) -> None:
+        """Refuse if the files that are open are no longer those in the folder.
+
+        SQLite goes on using a file that was deleted or replaced, and all that it writes there is lost.
+        """
+        current = _file_id(self.location)
+        self._opened = self._opened or current
+        if current != self._opened:
+            raise self._gone()
+        known = connection.info.get(_LOG_FILES)
+        if known is None:
+            # A connection opens the log at its first read, and nobody may delete it from then on.
+            connection.exec_driver_sql("PRAGMA schema_version").close()
+        log_files = (_file_id(f"{self.location}-wal"), _file_id(f"{self.location}-shm"))
+        if known is not None and known != log_files:
+            raise self._gone()
+        if all(log_files):
+            connection.info[_LOG_FILES] = log_files
+
+    def _gone(self) -> RehearsalError:
+        return RehearsalError(
+            "ledger_unavailable",
+            f"The ledger {self._path}, or a file of its log, was deleted, moved or replaced while it was open, so "
+            "nothing can be recorded. Put it back if you can, and then start this program again.",
+        )
+
     def _create_or_upgrade(self) -> None:
         self._home.create()
         # Only ever opened here when new: closing a descriptor would drop this process's SQLite locks.
@@ -131,6 +176,14 @@ class SQLiteLedger(Ledger):
                 f"Cannot use the ledger {self._path}: {cause}. Check that the disk has room, that you own "
                 "the folder and that no other program holds the file; restore it from a backup if it is damaged.",
             ) from error
+
+
+def _file_id(path: str) -> _FileId | None:
+    try:
+        status = Path(path).stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 @compiles(sql.JsonField, "sqlite")

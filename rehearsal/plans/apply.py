@@ -86,6 +86,7 @@ class _Application:
                     raise _differs(entry, f"the database refused it ({error})") from None
                 if faults := _verify(shop, body, writes, reader):
                     raise _differs(entry, listed(faults, 5, " ").removesuffix("."))
+                status.require_on_record(context, entry)
                 self.committing = True
                 session.commit()
                 return time.perf_counter() - started

@@ -110,6 +110,19 @@ def require_applicable(
         raise stale_error(entry, changes)
 
 
+def require_on_record(context: Context, entry: PlanRow) -> None:
+    """Refuse to commit an application unless the ledger still holds what recovering and undoing it would need."""
+    with context.ledger.read_from_storage() as connection:
+        found = store.entries(connection, tables.plans.c.id == entry.id, tables.plans.c.state == "applying")
+        if not found:
+            raise RehearsalError(
+                "ledger_unavailable",
+                f"The ledger {context.ledger.location} was replaced while plan {entry.id} was being applied, so "
+                "nothing was written. Put it back if you can, and then start this program again.",
+            )
+        store.body_text(connection, found[0])
+
+
 def stale_error(entry: PlanRow, reasons: Sequence[str]) -> RehearsalError:
     return RehearsalError(
         refusal_code("stale"),
@@ -230,8 +243,9 @@ def mark_applied(
         recovered=lock_seconds is None,
     )
     store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
+    customers = [*body.customers, *_new_keys(body).values()]
     audit.record(
-        connection, "applied", actor, **entry.about, customers=body.customers, kind=body.kind,
+        connection, "applied", actor, **entry.about, customers=customers, kind=body.kind,
         reverses=body.reverses, merges=receipt.merges, tables=[table.model_dump() for table in body.tables],
         lock_seconds=receipt.lock_seconds, recovered=receipt.recovered,
     )  # fmt: skip
@@ -242,7 +256,8 @@ def mark_applied(
     key_map.record_undo(connection, entry.id, original.id, body.customers, _new_keys(body))
     if len(key_map.undone(connection, original.id)) == original.merges:
         store.update(connection, original, state="undone")
-        audit.record(connection, "undone", actor, **original.about, undo=entry.id)
+        restored = key_map.customers(connection, original.id)
+        audit.record(connection, "undone", actor, **original.about, customers=restored, undo=entry.id)
     return receipt
 
 

@@ -95,15 +95,24 @@ def load(context: Context, plan: str) -> tuple[PlanRow, PlanBody]:
 
 
 def body(context: Context, connection: sa.Connection, found: PlanRow) -> PlanBody:
-    text = connection.scalar(sa.select(tables.bodies.c.body).where(tables.bodies.c.plan == found.id))
-    seal = found.seal if found.seal and found.state in tables.WRITTEN else found.digest
-    if not isinstance(text, str) or digests.sha256(text) != seal:
-        raise _edited(found)
+    text, seal = body_text(connection, found), found.seal or found.digest
     parsed: PlanBody = context.parsed.get(seal) or _cache(context, seal, PlanBody.parse(text))
     if (parsed.database, parsed.kind, parsed.reverses) != (found.database, found.kind, found.reverses):
         raise _edited(found)
     drift = connection.scalar(sa.select(tables.drifts.c.rows).where(tables.drifts.c.plan == found.id))
     return drifted(parsed, digests.restore(drift)) if drift and found.state in tables.WRITTEN else parsed
+
+
+def body_text(connection: sa.Connection, found: PlanRow) -> str:
+    """Return a plan's stored text, if it has the plan's digest.
+
+    A text that erasure has rewritten has its own seal, which counts only for a plan that can no longer be applied.
+    """
+    text = connection.scalar(sa.select(tables.bodies.c.body).where(tables.bodies.c.plan == found.id))
+    seal = found.seal if found.seal and found.state in (*tables.WRITTEN, "stale") else found.digest
+    if not isinstance(text, str) or digests.sha256(text) != seal or seal != (found.seal or found.digest):
+        raise _edited(found)
+    return text
 
 
 def drifted(rehearsed: PlanBody, drift: Drift) -> PlanBody:
