@@ -1102,7 +1102,7 @@ function connectView(app) {
   async function submit(form) {
     fill(problem);
     try {
-      const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, ...optionsFrom(form) });
+      const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, by: app.reviewer || null, ...optionsFrom(form) });
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
       const action = error.nextStep?.action;
@@ -1489,7 +1489,7 @@ const $ui_views_database_js = (() => {
 // One database: what was detected in it, its settings, and the pairs marked as different people.
 
 const { ROLES } = $ui_lib_columns_js;
-const { badge, button, card, facts, linkButton, notice, pageHeader } = $ui_lib_controls_js;
+const { badge, button, card, facts, field, linkButton, notice, pageHeader } = $ui_lib_controls_js;
 const { ask, decide, reasonField } = $ui_lib_dialogs_js;
 const { download, h } = $ui_lib_dom_js;
 const { when, words } = $ui_lib_format_js;
@@ -1527,9 +1527,10 @@ function detected({ source: { mapping }, references, suspects, inert }) {
 }
 
 async function configure(app, source, title, body, changes) {
-  const submit = (form) => app.api.post("/source/configure", changes(form), { source: source.name });
+  const submit = (form) => app.api.post("/source/configure", { ...changes(form), by: app.reviewer || form.by.trim() || null }, { source: source.name });
   const lead = "The history is kept. Open plans may have to be rehearsed again.";
-  if (await ask(app, { title, lead, body, submit, confirm: "Save", wide: true })) await app.show();
+  const who = !app.reviewer && field("Changed by (optional)", h("input", { name: "by", maxlength: 200, autocomplete: "name" }));
+  if (await ask(app, { title, lead, body: [body, who], submit, confirm: "Save", wide: true })) await app.show();
 }
 
 function changeSettings(app, source) {

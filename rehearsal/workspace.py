@@ -72,13 +72,14 @@ class Workspace:
         rules: Location | Iterable[Location] = (),
         allow_inert: bool = False,
         password_env: str | None = None,
+        by: str | None = None,
     ) -> Source:
         """Check a database, given as a path or a SQLAlchemy URL, and remember it as `name`.
 
         `password_env` names the environment variable that holds a server's password.
         """
         options = connect.Options(source, mapping, scope, rules, allow_inert, password_env)
-        with self._context.acting("connect") as actor:
+        with self._context.acting("connect", by) as actor:
             return connect.connect(self._context, actor, name, options)
 
     def configure(
@@ -92,15 +93,16 @@ class Workspace:
         allow_inert: bool | None = None,
         password_env: str | None = None,
         forget_answers: bool = False,
+        by: str | None = None,
     ) -> Source:
         """Change what is given and keep the history. `source` re-links a database that has moved."""
         options = connect.Options(source, mapping, scope, rules, allow_inert, password_env)
-        with self._context.acting("configure", source=name) as actor:
+        with self._context.acting("configure", by, source=name) as actor:
             return connect.configure(self._context, actor, name, options, forget_answers=forget_answers)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, by: str | None = None) -> None:
         """Disconnect a source. Its history stays, and is its own again if it is connected again."""
-        with self._context.acting("remove", source=name) as actor:
+        with self._context.acting("remove", by, source=name) as actor:
             connect.remove(self._context, actor, name)
 
     def sources(self) -> list[Source]:

@@ -33,6 +33,7 @@ def add(
     rules: Rules = None,
     allow_inert: Annotated[bool, typer.Option("--allow-inert", help=_INERT)] = False,
     password_env: PasswordEnv = None,
+    by: context.By = None,
 ) -> None:
     """Connect a database and show what was detected."""
     from rehearsal.render import shop
@@ -46,6 +47,7 @@ def add(
             rules=rules or (),
             allow_inert=allow_inert,
             password_env=password_env,
+            by=context.person(by),
         )
     context.show(added, lambda: shop.source(added, "Connected", prefix=context.prefix()))
 
@@ -64,6 +66,7 @@ def configure(
     forget_answers: Annotated[
         bool, typer.Option("--forget-answers", help="Forget the answers that were saved to the mapping.")
     ] = False,
+    by: context.By = None,
 ) -> None:
     """Change a database's settings, or re-link a moved one.
 
@@ -82,6 +85,7 @@ def configure(
             allow_inert=allow_inert,
             password_env=password_env,
             forget_answers=forget_answers,
+            by=context.person(by),
         )
     context.show(changed, lambda: shop.source(changed, "Configured", prefix=context.prefix()))
 
@@ -95,10 +99,10 @@ def list_() -> None:
     context.show(sources, lambda: shop.sources(sources, prefix=context.prefix()))
 
 
-def remove(name: context.Name) -> None:
+def remove(name: context.Name, by: context.By = None) -> None:
     """Disconnect a database, keeping its history."""
     with context.workspace() as workspace:
-        workspace.remove(name)
+        workspace.remove(name, by=context.person(by))
     context.show(
         {"removed": name}, lambda: f"Disconnected {name}. The database and its history are untouched."
     )

@@ -1,14 +1,17 @@
 """The audit trail by plan, and the table of approvals that an auditor asks for."""
 
 from collections import defaultdict
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 
+import sqlalchemy as sa
+
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.history import export
 from rehearsal.ledger import audit, tables
-from rehearsal.models import Decision, Key, Receipt
+from rehearsal.models import Decision, Event, Key, Receipt
 from rehearsal.plans import store
-from rehearsal.plans.store import PlanRow
-from rehearsal.registry import key_map
+from rehearsal.plans.body import PlanBody
 from rehearsal.registry.context import Context
 
 _COLUMNS = (
@@ -19,7 +22,7 @@ _COLUMNS = (
 
 
 def lineage(context: Context, plan: str) -> list[str]:
-    """A plan with its revisions and undos. Read from the trail, which outlives a pruned plan."""
+    """Return the ids of a plan, its revisions and its undos, from the trail, which outlives a pruned plan."""
     with context.ledger.read() as connection:
         families = audit.families(connection, plan)
         store.require_one(list(families), plan)
@@ -28,7 +31,7 @@ def lineage(context: Context, plan: str) -> list[str]:
 
 
 def require_source(context: Context, name: str | None) -> None:
-    """A misspelt name must not read as a clean record. A name that was removed since still has one."""
+    """Refuse a name that was never connected, which would otherwise read as a clean record."""
     if name is not None:
         with context.ledger.read() as connection:
             known = list(audit.events(connection, source=name, limit=1))
@@ -45,33 +48,79 @@ def approvals(
     until: datetime | None,
     format: export.Format,
 ) -> str:
+    """Return a row for each applied merge.
+
+    Who did what comes from the audit chain, and the merges from the plan that has the digest in it. The
+    ledger's other rows repeat some of this, but nothing would show that they had been edited.
+    """
     require_source(context, source)
     related = None if plan is None else lineage(context, plan)
-    with context.ledger.read() as connection:
-        entries = store.entries(connection, tables.plans.c.receipt.is_not(None))
-    receipts = {entry.id: Receipt.model_validate_json(entry.receipt or "") for entry in entries}
     rows = []
-    for entry in entries:
-        at = receipts[entry.id].applied_at
-        timely = (not since or at >= audit.timestamp(since)) and (not until or at <= audit.timestamp(until))
-        if (
-            entry.kind == "merge"
-            and timely
-            and source in (None, entry.source)
-            and entry.id in (related or receipts)
-        ):
-            rows += _rows(context, entry, receipts, customer)
+    with context.ledger.read() as connection:
+        chain = _Chain(connection)
+        for id, applied in chain.applied.items():
+            if applied.details["kind"] != "merge" or source not in (None, applied.source):
+                continue
+            if related is not None and id not in related:
+                continue
+            at = chain.applied_at(id)
+            if (since and at < audit.timestamp(since)) or (until and at > audit.timestamp(until)):
+                continue
+            rows += _rows(chain, id, _approved_body(context, connection, id, applied), customer)
     return export.table(_COLUMNS, rows, format)
 
 
-def _rows(
-    context: Context, entry: PlanRow, receipts: dict[str, Receipt], customer: Key | None
-) -> list[list[object]]:
-    with context.ledger.read() as connection:
-        body, undone = store.body(context, connection, entry), key_map.undone(connection, entry.id)
-        events = list(audit.events(connection, plans=[entry.family, entry.id]))
-    approval = next((event for event in reversed(events) if event.event == "approved"), None)
-    approver = [getattr(approval, name, None) for name in ("account", "face", "terminal", "reason")]
+class _Chain:
+    """The events that say who proposed, approved and undid each plan, by the plan's id."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self.proposed: dict[str, Event] = {}
+        self.approved: dict[str, Event] = {}
+        self.applied: dict[str, Event] = {}
+        self.undos: dict[tuple[str, Key], str] = {}
+        """For a plan and a customer in it, the plan that undid their merge."""
+        for event in audit.events(connection, names=("proposed", "revised", "approved", "applied")):
+            plan = event.plan or ""
+            if event.event == "proposed":
+                self.proposed[plan] = event
+            elif event.event == "revised":
+                self.proposed[plan] = self.proposed.get(event.details["parent"], event)
+            elif event.event == "approved":
+                self.approved[plan] = event
+            elif plan not in self.approved or plan not in self.proposed:
+                raise _damaged(plan)
+            else:
+                self.applied[plan] = event
+                if original := event.details["reverses"]:
+                    for key in event.customers:
+                        self.undos.setdefault((original, key), plan)
+        query = sa.select(tables.plans.c.id, tables.plans.c.receipt).where(
+            tables.plans.c.receipt.is_not(None)
+        )
+        self._receipts = {row.id: row.receipt for row in connection.execute(query)}
+        if unrecorded := self._receipts.keys() - self.applied.keys():
+            raise _damaged(min(unrecorded))
+
+    def applied_at(self, plan: str) -> str:
+        """Return the time on the plan's receipt if the chain bears it out, and otherwise the chain's."""
+        sealed = self.applied[plan].at
+        with suppress(KeyError, ValueError, TypeError):
+            stated = Receipt.model_validate_json(self._receipts[plan]).applied_at
+            # The receipt is made just before its event.
+            if abs(datetime.fromisoformat(sealed) - datetime.fromisoformat(stated)) < timedelta(seconds=1):
+                return stated
+        return sealed
+
+
+def _approved_body(context: Context, connection: sa.Connection, plan: str, applied: Event) -> PlanBody:
+    """Return a plan's content, checked against the digest in the chain."""
+    return store.body(
+        context, connection, store.entry(connection, plan)._replace(digest=applied.digest or "")
+    )
+
+
+def _rows(chain: _Chain, plan: str, body: PlanBody, customer: Key | None) -> list[list[object]]:
+    proposed, approved, applied_at = chain.proposed[plan], chain.approved[plan], chain.applied_at(plan)
     keeps = {key: merge.keep for merge in body.proposal for key in merge.customers}
     decided: dict[Key | None, list[Decision]] = defaultdict(list)
     for decision in body.decisions:
@@ -79,14 +128,24 @@ def _rows(
             decided[keep].append(decision)
     rows = []
     for merge in body.merges:
-        if customer is None or str(customer) in map(str, merge.customers):
-            decisions, undo = decided[merge.keep], receipts.get(undone.get(merge.keep, ""))
-            rows.append([
-                entry.source, entry.id, merge.keep, merge.remove, entry.proposed_by, entry.face,
-                events[0].at if events else entry.created_at, merge.reason,
-                list(dict.fromkeys(decision.by for decision in decisions)),
-                [f"{d.conflict} = {d.choice} by {d.by}: {d.reason}" for d in decisions],
-                receipts[entry.id].by, *approver, receipts[entry.id].applied_at, entry.digest,
-                undo and undo.plan, undo and undo.by, undo and undo.applied_at,
-            ])  # fmt: skip
+        if customer is not None and str(customer) not in map(str, merge.customers):
+            continue
+        decisions, undo = decided[merge.keep], chain.undos.get((plan, merge.keep))
+        undone = (undo, chain.approved[undo].by, chain.applied_at(undo)) if undo else (None, None, None)
+        rows.append([
+            approved.source, plan, merge.keep, merge.remove,
+            proposed.by or proposed.account, proposed.face, proposed.at, merge.reason,
+            list(dict.fromkeys(decision.by for decision in decisions)),
+            [f"{d.conflict} = {d.choice} by {d.by}: {d.reason}" for d in decisions],
+            approved.by, approved.account, approved.face, approved.terminal, approved.reason,
+            applied_at, approved.digest, *undone,
+        ])  # fmt: skip
     return rows
+
+
+def _damaged(plan: str) -> RehearsalError:
+    return RehearsalError(
+        "audit_damaged",
+        f"The audit trail lacks an event of the applied plan {plan}.",
+        NextStep("verify_audit"),
+    )

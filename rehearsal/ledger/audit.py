@@ -44,7 +44,7 @@ def record(
 ) -> None:
     """Append an event in the caller's write transaction.
 
-    `details` can never be erased, so they hold only keys, codes and counts. `reason` is free text:
+    `details` can never be erased, so they hold only keys, codes, counts and settings. `reason` is free text:
     the chain holds its salted hash, and the log gets none of it.
     """
     last = connection.scalar(sa.select(_events.c.hash).order_by(_events.c.seq.desc()).limit(1))
@@ -77,6 +77,7 @@ def record(
 def events(
     connection: sa.Connection,
     *,
+    names: Collection[str] | None = None,
     plans: Collection[str] | None = None,
     source: str | None = None,
     customer: int | str | None = None,
@@ -86,7 +87,10 @@ def events(
     limit: int | None = None,
     newest_first: bool = False,
 ) -> Iterator[Event]:
+    """Yield the events that pass every filter given. `names` are those of events, such as `applied`."""
     query = sa.select(_events).order_by(_events.c.seq.desc() if newest_first else _events.c.seq)
+    if names is not None:
+        query = query.where(_field("event").in_(names))
     if plans is not None:
         query = query.where(_field("plan").in_(plans))
     if source is not None:

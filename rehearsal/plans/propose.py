@@ -82,11 +82,13 @@ def revise(
             )
         if new:
             connect.save_answers(connection, source)
+            change = connect.mapping_change(earlier, source) if source != earlier else {}
             pairs.add(connection, actor, source, marked, new[0].reason)
             audit.record(
                 connection, "decided", actor, **entry.about, reason=new[0].reason,
                 customers=dict.fromkeys(key for decision in new for key in decision.customers),
                 answers={decision.conflict: decision.choice for decision in new}, saved=source != earlier,
+                **change,
             )  # fmt: skip
         added = status.record_new(context, connection, actor, source, made.body, made.token, entry)
     return views.view(context, added, made.body)

@@ -123,12 +123,20 @@ def remove(context: Context, actor: Actor, name: str) -> None:
                 "recovery_needed", f"Plan {plan} of {name} is not settled.", NextStep("recover_first")
             )
         connection.execute(tables.sources.delete().where(tables.sources.c.name == name))
-        audit.record(connection, "removed", actor, source=name)
+        audit.record(connection, "removed", actor, source=name, **mapping_change(source, None))
 
 
 def save_answers(connection: sa.Connection, source: SourceConfig) -> None:
     update = tables.databases.update().where(tables.databases.c.id == source.id)
     connection.execute(update.values(saved=source.saved.plain()))
+
+
+def mapping_change(before: SourceConfig | None, after: SourceConfig | None) -> dict[str, Any]:
+    """Return an event's details for a change of mapping. `configure` takes either mapping as it is."""
+    return {
+        "mapping_before": before.mapping.plain() if before else None,
+        "mapping_after": after.mapping.plain() if after else None,
+    }
 
 
 def _open(context: Context, location: Location, password_env: str | None) -> Database:
@@ -213,6 +221,7 @@ def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:
 
 
 def _record(connection: sa.Connection, event: str, actor: Actor, source: SourceConfig) -> None:
+    earlier = next((other for other in connected(connection) if other.name == source.name), None)
     row = vars(source) | {"database": source.id, "detection": stored(source.detection)}
     row |= {name: getattr(source, name).plain() for name in ("given", "detected", "saved")}
     for table, key in ((tables.databases, "id"), (tables.sources, "name")):
@@ -222,4 +231,5 @@ def _record(connection: sa.Connection, event: str, actor: Actor, source: SourceC
     audit.record(
         connection, event, actor, source=source.name, location=source.location, scope=source.scope,
         rules=source.rules, allow_inert=source.allow_inert, mapping=digest(source.mapping.plain()),
+        **mapping_change(earlier, source),
     )  # fmt: skip

@@ -66,6 +66,14 @@ def undone(connection: sa.Connection, plan: str) -> dict[Key, str]:
     return {row.new: row.undone_by for row in connection.execute(query.order_by(table.c.number))}
 
 
+def customers(connection: sa.Connection, plan: str) -> list[Key]:
+    """Return the customers of an applied plan, with any new keys that an undo gave them."""
+    table = tables.key_map
+    query = sa.select(table.c.new, table.c.old, table.c.restored_as).where(table.c.plan == plan)
+    keys = (key for row in connection.execute(query.order_by(table.c.number)) for key in row)
+    return [key for key in dict.fromkeys(keys) if key is not None]
+
+
 def record_merges(
     connection: sa.Connection, database: str, plan: str, moves: Iterable[tuple[Person, Person]]
 ) -> None:

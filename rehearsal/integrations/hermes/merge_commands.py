@@ -60,6 +60,7 @@ def _add(workspace: Workspace, line: Line) -> Report:
         scope=options.get("--scope"),
         allow_inert="--allow-inert" in options,
         password_env=options.get("--password-env"),
+        by=line.by,
     )
     return shop.source(connected, prefix=PREFIX)
 
@@ -183,7 +184,8 @@ _WHO = "[--by NAME] [--reason TEXT]"
 COMMANDS: dict[str, Command[Workspace]] = {
     "list": Command("list", "The connected databases and the latest plans.", _list),
     "add": Command(
-        "add PATH [--name NAME] [--mapping FILE] [--scope SCOPE] [--allow-inert] [--password-env VARIABLE]",
+        "add PATH [--name NAME] [--mapping FILE] [--scope SCOPE] [--allow-inert] [--password-env VARIABLE] "
+        "[--by NAME]",
         "Connect a database, by its path or its URL.",
         _add,
         (1, 100),

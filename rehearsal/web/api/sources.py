@@ -23,6 +23,7 @@ class Settings(Body):
     rules: list[str] | None = None
     allow_inert: bool | None = None
     password_env: str | None = None
+    by: str | None = None
 
     def given(self) -> dict[str, Any]:
         options = self.model_dump(include=set(Settings.model_fields), exclude_none=True)

@@ -75,7 +75,7 @@ export function connectView(app) {
   async function submit(form) {
     fill(problem);
     try {
-      const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, ...optionsFrom(form) });
+      const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, by: app.reviewer || null, ...optionsFrom(form) });
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
       const action = error.nextStep?.action;

@@ -1,7 +1,7 @@
 // One database: what was detected in it, its settings, and the pairs marked as different people.
 
 import { ROLES } from "../lib/columns.js";
-import { badge, button, card, facts, linkButton, notice, pageHeader } from "../lib/controls.js";
+import { badge, button, card, facts, field, linkButton, notice, pageHeader } from "../lib/controls.js";
 import { ask, decide, reasonField } from "../lib/dialogs.js";
 import { download, h } from "../lib/dom.js";
 import { when, words } from "../lib/format.js";
@@ -39,9 +39,10 @@ function detected({ source: { mapping }, references, suspects, inert }) {
 }
 
 async function configure(app, source, title, body, changes) {
-  const submit = (form) => app.api.post("/source/configure", changes(form), { source: source.name });
+  const submit = (form) => app.api.post("/source/configure", { ...changes(form), by: app.reviewer || form.by.trim() || null }, { source: source.name });
   const lead = "The history is kept. Open plans may have to be rehearsed again.";
-  if (await ask(app, { title, lead, body, submit, confirm: "Save", wide: true })) await app.show();
+  const who = !app.reviewer && field("Changed by (optional)", h("input", { name: "by", maxlength: 200, autocomplete: "name" }));
+  if (await ask(app, { title, lead, body: [body, who], submit, confirm: "Save", wide: true })) await app.show();
 }
 
 function changeSettings(app, source) {
