@@ -30,9 +30,9 @@ SET SESSION time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1,
     innodb_lock_wait_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}, sql_safe_updates = 0,
     sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0,
     sql_quote_show_create = 1, net_write_timeout = 3600, completion_type = 'NO_CHAIN',
-    wait_timeout = GREATEST(@@wait_timeout, {_STATEMENT_SECONDS})
+    wait_timeout = CAST(GREATEST(@@wait_timeout, {_STATEMENT_SECONDS}) AS UNSIGNED)
     /*!80000 , max_execution_time =
-        IF(@@max_execution_time, GREATEST(@@max_execution_time, {_STATEMENT_SECONDS}000), 0) */
+        CAST(IF(@@max_execution_time, GREATEST(@@max_execution_time, {_STATEMENT_SECONDS}000), 0) AS UNSIGNED) */
     /*M! , idle_transaction_timeout = 0, idle_write_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,
     max_statement_time = IF(@@max_statement_time > 0 AND @@max_statement_time = @@GLOBAL.max_statement_time,
         GREATEST(@@max_statement_time, {_STATEMENT_SECONDS}), @@max_statement_time) */

@@ -25,6 +25,7 @@ _NOT_FOR_TEMPORARY = re.compile(r"\s*(FULLTEXT|SPATIAL|VECTOR|PERIOD|CONSTRAINT 
 _LONG_STRING = re.compile(
     r"\s*(?P<name>`(?:[^`]|``)*`) var(?P<type>char|binary)\((?P<size>\d{2,})\)(?P<rest>.*)", re.DOTALL
 )
+_ENUM = re.compile(r"\s*(?P<name>`(?:[^`]|``)*`) (?:enum|set)\((?P<members>(?:x?'(?:[^'\\]|''|\\.)*',?)+)\)")
 _DEFAULT = re.compile(r"^([\w ]* DEFAULT )(x?'(?:[^'\\]|''|\\.)*'|0x\w+)")
 _ESCAPES = {r"\0": "\0", r"\n": "\n", r"\r": "\r", r"\Z": "\x1a"}
 
@@ -70,6 +71,17 @@ class MySQLScratchTables(ScratchTables):
                 )
                 for rows in source.reads.lookup(Reference.own(table.name, unique.columns), keys):
                     yield unique.name, rows
+
+
+def with_unknown_members_as_text(part: str) -> str:
+    """Return a column as a VARCHAR if it is an ENUM or SET with a "?" in a member.
+
+    The catalogue puts that in place of an emoji, or of a byte that is not Unicode.
+    """
+    column = _ENUM.match(part)
+    if not column or "?" not in column["members"]:
+        return part
+    return f"{column['name']} varchar(255){part[column.end() :]}"
 
 
 def with_strings_off_row(parts: Sequence[str]) -> list[str]:

@@ -20,7 +20,12 @@ from rehearsal.sources.mysql.compiler import IndexedTable
 from rehearsal.sources.mysql.locks import MySQLLocks
 from rehearsal.sources.mysql.packets import Packets
 from rehearsal.sources.mysql.reads import MySQLReads
-from rehearsal.sources.mysql.scratch import SCRATCH_PRIMARY, MySQLScratchTables, with_strings_off_row
+from rehearsal.sources.mysql.scratch import (
+    SCRATCH_PRIMARY,
+    MySQLScratchTables,
+    with_strings_off_row,
+    with_unknown_members_as_text,
+)
 from rehearsal.sources.mysql.values import MySQLValues, is_invalid_enum
 from rehearsal.sources.mysql.writes import MySQLWrites
 from rehearsal.sources.server import coercion
@@ -133,6 +138,7 @@ class MySQLSession(ServerSession):
             definition = f"({', '.join(parts)}) ENGINE=InnoDB ROW_FORMAT=DYNAMIC {options}"
             self.query(f"CREATE TEMPORARY TABLE IF NOT EXISTS {name} {definition}")
 
+        parts = list(map(with_unknown_members_as_text, parts))
         try:
             create(parts)
         except pymysql.MySQLError as error:

@@ -45,7 +45,8 @@ class MySQLValues(ServerValues):
         if column.collation:
             return sa.type_coerce(charsets.exact_text(stored, column), _ReadAs(self._read_text))
         if column.type == "json":
-            return sa.type_coerce(stored, _ReadAs(partial(self._read_json, column)))
+            place = f"{stored.table.name}.{column.name}"
+            return sa.type_coerce(stored, _ReadAs(partial(self._read_json, place)))
         if column.type.endswith("blob") and self.session.mode == "scratch":
             return sa.type_coerce(stored, _ReadAs(self._real_value))
         return printed(stored, column)
@@ -53,10 +54,10 @@ class MySQLValues(ServerValues):
     def _read_text(self, data: bytes | None) -> Cell:
         return None if data is None else self._real_value(data.decode(errors="surrogateescape"))
 
-    def _read_json(self, column: Column, document: str | None) -> Cell:
+    def _read_json(self, place: str, document: str | None) -> Cell:
         if document == "":
             # The server gives no error for this, only an empty text.
-            cause = f"a JSON document in {column.name} is longer than max_allowed_packet, and cannot be read"
+            cause = f"a JSON document in {place} is longer than max_allowed_packet, and cannot be read"
             raise pymysql.DataError(1301, cause)
         return self._real_value(document)
 

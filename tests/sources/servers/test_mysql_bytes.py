@@ -110,6 +110,18 @@ def test_a_key_that_another_character_set_cannot_hold_blocks_the_merge(workspace
     assert plan.status == "blocked" and names(evidence(plan), "orders")
 
 
+def test_members_that_the_catalogue_cannot_spell_are_restored(workspace, shop):
+    shop.run("""
+        ALTER TABLE customers ADD mood ENUM('a', '😀'), ADD marks SET('a', x'98') CHARACTER SET cp1251;
+        UPDATE customers SET mood = 2, marks = 3 WHERE id = 2""")
+    before = stored(shop, "customers", ["id", "mood", "marks"])
+    workspace.connect("shop", shop.location)
+    apply(workspace, plan := workspace.propose("shop", merges((1, 2), take={"mood": 2, "marks": 2})))
+    assert shop.rows("SELECT mood + 0, marks + 0 FROM customers WHERE id = 1") == [(2, 3)]
+    undo(workspace, plan)
+    assert stored(shop, "customers", ["id", "mood", "marks"]) == before
+
+
 def test_numbers_in_json_keep_their_digits(workspace, shop):
     document = """JSON_OBJECT('total', 12.50, 'a "b', JSON_ARRAY(1.5e0, 100000000000000000000.01, 3.000, 1e300),
         'long', 0.12345678901234567890123, 'double', 0.9364405867994596e0)"""
