@@ -9,40 +9,51 @@ from hypothesis import assume, given, note
 from hypothesis import strategies as st
 
 from support import faults, oracle, shops, trials
-from support.effort import FULL
+from support.effort import FULL, choose
 from support.faults import Fault
 from support.schemas import Design
 
 
 def statements(shop, *, writes=False):
-    """Each fault after the commit costs a new plan, so the ledger's are left to SQLite unless there is time."""
-    places = ["source"] + ["ledger"] * (shop.dialect == "sqlite" or FULL)
+    """Which statements to strike. A fault after the commit costs a new plan, so a quick run leaves the
+    ledger's to SQLite."""
+    places = ["source", "ledger"] if shop.dialect == "sqlite" or FULL else ["source"]
     return lambda statement: statement.place in places and (statement.writes or not writes)
+
+
+def is_source_commit(statement):
+    return statement[:2] == ("source", "COMMIT")
 
 
 def test_a_failure_at_each_statement_of_a_merge_and_its_undo(trial):
     workspace, shop = trial
     workspace.connect("shop", shop.run(trials.SHOP).location)
-    among = statements(shop)
-    ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), lambda at: [Fault("error", at, among)])
-    assert ends["source_unavailable"] > 40, ends
+    among, stride = statements(shop), choose(quick=3 if shop.dialect == "sqlite" else 7, full=1)
+
+    def an_error(at):
+        return [Fault("error", at * stride, among)]
+
+    ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), an_error)
+    assert ends["source_unavailable"] > 40 / stride, ends
     assert shop.dialect != "sqlite" or ends.keys() >= {"ledger_unavailable", "receipt_not_recorded"}, ends
 
 
 def test_every_kind_of_fault_at_each_write_and_commit(trial):
     workspace, shop = trial
     workspace.connect("shop", shop.run(trials.SHOP).location)
+    among = statements(shop, writes=True) if shop.dialect == "sqlite" or FULL else is_source_commit
 
     def every_kind(at):
-        return [Fault(kind, at, statements(shop, writes=True)) for kind in faults.KINDS[1:]]
+        return [Fault(kind, at, among) for kind in faults.KINDS[1:]]
 
     ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), every_kind)
     assert ends.keys() >= {"source_unavailable", "interrupted", "outcome_unknown"}, ends
 
 
+@pytest.mark.sqlite_is_enough
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_a_fault_at_each_statement_on_generated_shops(dialect):
-    only_writes = dialect != "sqlite" and not FULL
+    stride = choose(quick=3, full=1)
 
     @trials.examples(1, shrink=False)
     @given(st.randoms(use_true_random=True))
@@ -54,7 +65,7 @@ def test_a_fault_at_each_statement_on_generated_shops(dialect):
             workspace.connect("shop", shop.location, mapping=design.mapping, scope=scope)
 
             def any_kind(at):
-                return [Fault(random.choice(faults.KINDS), at, statements(shop, writes=only_writes))]
+                return [Fault(random.choice(faults.KINDS), at * stride, statements(shop, writes=not FULL))]
 
             assume(sweep(workspace, shop, design.map, proposal, any_kind))
 

@@ -9,6 +9,7 @@ import pytest
 
 from rehearsal import Workspace
 from support import faults, oracle, shops, stages, trials
+from support.effort import FULL
 
 # Enough to outgrow the page cache that `stages` leaves.
 ORDERS = "INSERT INTO orders VALUES " + ", ".join(
@@ -33,10 +34,15 @@ def ready(workspace, *group):
 def test_a_kill_at_each_stage_leaves_a_whole_source_and_a_true_status(connected):
     workspace, shop = connected
     original, plan, seen, spilled = oracle.Snapshot(shop, trials.MAP.links), None, set(), False
+
+    def is_stage(statement):
+        """Both sides of each commit, and in a full run each write too."""
+        return FULL or statement.sql == "COMMIT"
+
     for stops in count(1):
         plan, stored = plan or ready(workspace), files(shop)
         with stages.child(stages.apply, workspace.home, plan) as child:
-            while len(child.passed) < stops and child.step():
+            while sum(map(is_stage, child.passed)) < stops and child.step():
                 pass
         if child.outcome:
             break
@@ -72,10 +78,11 @@ def test_a_kill_at_each_stage_leaves_a_whole_source_and_a_true_status(connected)
 
 
 def files(shop):
-    paths = [Path(shop.location + end) for end in ("", "-wal")] * (shop.dialect == "sqlite")
+    paths = [Path(shop.location + end) for end in ("", "-wal")] if shop.dialect == "sqlite" else []
     return [path.read_bytes() if path.exists() else b"" for path in paths]
 
 
+@pytest.mark.sqlite_is_enough
 @pytest.mark.parametrize("committed", [False, True])
 def test_recover_leaves_a_running_application_alone(connected, committed):
     workspace, shop = connected
@@ -105,7 +112,7 @@ def test_a_killed_rehearsal_leaves_no_copy_after_the_next_use(connected):
     oracle.assert_same(before, oracle.Snapshot(shop))
 
 
-@pytest.mark.parametrize("racers", ["threads", "processes"])
+@pytest.mark.parametrize("racers", [pytest.param("threads", marks=pytest.mark.sqlite_is_enough), "processes"])
 def test_concurrent_applications_succeed_once(connected, racers):
     """Two plans remove the same customer, and each is applied three times at once."""
     workspace, shop = connected

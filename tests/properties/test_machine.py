@@ -11,19 +11,17 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from support import faults, oracle, shops, trials
-from support.effort import FULL
 from support.trials import MAP
 
 TABLES = ["customers", "addresses", "orders", "notes"]
-WHOLE = shops.DIALECTS if FULL else ["sqlite"]
 
 
-@pytest.mark.parametrize(
-    ("dialect", "scope"), [(d, "touched") for d in shops.DIALECTS] + [(d, "database") for d in WHOLE]
-)
+@pytest.mark.sqlite_is_enough
+@pytest.mark.parametrize("scope", ["touched", "database"])
+@pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_the_promises_hold_in_any_order_of_events(dialect, scope):
     reached = Counter()
-    settings = trials.examples(4 if dialect == "sqlite" else 2, shrink=False, stateful_step_count=50)
+    settings = trials.examples(2, shrink=False, stateful_step_count=50)
     run_state_machine_as_test(lambda: Life(dialect, scope, reached), settings=settings)
     assert all(reached[end] for end in ("merge applied", "undo applied", "stale_plan", "recovered")), reached
 

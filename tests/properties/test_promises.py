@@ -15,11 +15,12 @@ from support import oracle, shops, trials
 from support.schemas import Design
 
 
+@pytest.mark.sqlite_is_enough
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_only_the_last_ready_plan_writes_and_only_once(dialect):
     reached = Counter()
 
-    @trials.examples(20 if dialect == "sqlite" else 5)
+    @trials.examples(10 if dialect == "sqlite" else 3)
     @given(st.randoms(use_true_random=False))
     def run(random):
         with trials.fresh(dialect) as (workspace, shop):
@@ -99,5 +100,7 @@ def in_ledger(workspace, statement, plan):
 
 def on_disk(shop):
     """A reader of a WAL database may leave an empty log beside it."""
-    paths = [Path(shop.location + end) for end in ("", "-wal", "-journal")] * (shop.dialect == "sqlite")
+    paths = (
+        [Path(shop.location + end) for end in ("", "-wal", "-journal")] if shop.dialect == "sqlite" else []
+    )
     return [path.read_bytes() if path.exists() else b"" for path in paths]

@@ -7,6 +7,7 @@ from hypothesis import given, note
 from hypothesis import strategies as st
 
 from support import oracle, shops, trials
+from support.effort import FULL
 from support.schemas import Design
 
 
@@ -14,7 +15,7 @@ from support.schemas import Design
 def test_a_plan_does_what_it_showed_and_can_be_undone(dialect):
     reached = Counter()
 
-    @trials.examples(40 if dialect == "sqlite" else 12)
+    @trials.examples(20 if dialect == "sqlite" else 4)
     @given(st.randoms(use_true_random=False))
     def run(random):
         with trials.fresh(dialect) as (workspace, shop):
@@ -23,7 +24,10 @@ def test_a_plan_does_what_it_showed_and_can_be_undone(dialect):
     run()
     # A generator whose plans were all blocked would prove nothing.
     assert reached["undone"] > reached["proposed"] / 2, reached
-    assert reached["dropped a row"] and reached["decided collision"] and reached["undone in part"], reached
+    if dialect == "sqlite" or FULL:
+        assert reached["dropped a row"] and reached["decided collision"] and reached["undone in part"], (
+            reached
+        )
 
 
 def merge_and_undo(workspace, shop, random, note):

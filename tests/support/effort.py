@@ -7,3 +7,7 @@ EFFORT = int(os.environ.get("REHEARSAL_TEST_EFFORT", "1"))
 
 FULL = EFFORT > 1
 """Whether every case runs on every dialect, and no sweep is shortened."""
+
+
+def choose(*, quick, full):
+    return full if FULL else quick
