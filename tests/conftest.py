@@ -2,6 +2,8 @@
 
 import gc
 import os
+import sys
+import zlib
 
 import pytest
 
@@ -12,17 +14,41 @@ from support.effort import FULL
 # PyMySQL and httpx would load every trusted certificate for each connection. The tests reach only this machine.
 os.environ["SSL_CERT_FILE"] = os.devnull
 
+# With no bytecode, every new process would compile the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     if not FULL:
-        items[:] = [
-            item for item in items if not (item.get_closest_marker("sqlite_is_enough") and _server(item))
-        ]
+        items[:] = filter(_is_quick, items)
     # One worker runs all of a server's tests. It starts once, and no two tests use it at the same time.
     for item in items:
         if server := _server(item):
             item.add_marker(pytest.mark.xdist_group(server))
+        elif "/test_real_" in item.nodeid or "hermes_dashboard" in item.name:
+            item.add_marker(pytest.mark.xdist_group("hermes"))
+
+
+def _is_quick(item):
+    """Whether `make test` runs this case."""
+    if item.get_closest_marker("full_only"):
+        return False
+    server = _server(item)
+    if server and item.get_closest_marker("sqlite_is_enough"):
+        return False
+    if server and item.path.parent.name == "plans" and _takes_every_dialect(item):
+        # A plan's life is the same on either server, so they share its cases.
+        turn = zlib.crc32(item.name.replace(server, "").encode())
+        return server == servers.DIALECTS[turn % len(servers.DIALECTS)]
+    return True
+
+
+def _takes_every_dialect(item):
+    return "empty" in item.fixturenames and not any(
+        "empty" in mark.args[0] for mark in item.iter_markers("parametrize")
+    )
 
 
 def _server(item):

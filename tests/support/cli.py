@@ -35,8 +35,7 @@ class Cli:
     home: Path
 
     def environment(self, **more):
-        # With no bytecode, every new process would compile the whole package again.
-        dropped = ("REHEARSAL_", "HERMES_", "FORCE_", "PYTHONDONTWRITEBYTECODE")
+        dropped = ("REHEARSAL_", "HERMES_", "FORCE_")
         kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         return kept | {"REHEARSAL_HOME": str(self.home), "NO_COLOR": "1", "PYTHONUTF8": "1"} | more
 

@@ -8,12 +8,15 @@ project. That is `.venv-hermes`, or the folder in REHEARSAL_TEST_HERMES, and tes
         'hermes-agent[web]==0.19.0' hatchling
 """
 
+import atexit
+import functools
 import json
 import os
 import queue
 import re
 import shutil
 import subprocess
+import tempfile
 import threading
 import time
 from contextlib import contextmanager
@@ -47,6 +50,16 @@ def second_step(reply):
     return found[0]
 
 
+@functools.cache
+def _installed(way):
+    """A profile that the plugin was really installed in. That is slow, so it is done once and then copied."""
+    folder = tempfile.mkdtemp(prefix="rehearsal-hermes-")
+    atexit.register(shutil.rmtree, folder)
+    with Hermes(folder, install=None) as hermes:
+        {"git": hermes.install_from_git, "pip": hermes.install_with_pip}[way]()
+    return hermes
+
+
 class Hermes:
     """Use as a context manager. `install` is `git` (a plugin folder), `pip` (the entry point) or None."""
 
@@ -65,7 +78,7 @@ class Hermes:
         self.model = ScriptedModel()
         self._write_profile()
         if install:
-            {"git": self.install_from_git, "pip": self.install_with_pip}[install]()
+            self._copy_installation(_installed(install))
 
     def __enter__(self):
         return self
@@ -93,7 +106,8 @@ class Hermes:
         git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
         for step in (("init",), ("add", "."), ("commit", "-m", "Snapshot")):
             self.execute(*git, *step, cwd=repository)
-        return self.run("plugins", "install", repository.as_uri(), "--enable")
+        self.run("plugins", "install", repository.as_uri(), "--enable")
+        self.execute(self.python, "-m", "compileall", self.home / "plugins" / PLUGIN / "rehearsal")
 
     def install_with_pip(self):
         self.own_environment()
@@ -171,6 +185,13 @@ class Hermes:
             yield Cli(terminal, self.model)
         finally:
             terminal.close(force=True)
+
+    def _copy_installation(self, original):
+        """Take over its Python, and its profile with this one's model in it."""
+        self.python = original.python
+        shutil.copytree(original.home, self.home, symlinks=True, dirs_exist_ok=True)
+        config = self.home / "config.yaml"
+        config.write_text(config.read_text().replace(original.model.url, self.model.url))
 
     def _snapshot(self):
         return shutil.copytree(ROOT, self.folder / "checkout", ignore=_UNSHIPPED)

@@ -60,10 +60,16 @@ def conversation():
     return f"/rehearsal resolve {revised['plan']} 3:4 same confirm {revised['digest'][:12]}"
 
 
-@pytest.mark.parametrize("install", ["git", "pip"])
+def test_the_entry_point_brings_the_skill_the_tools_and_the_commands(tmp_path):
+    with Hermes(tmp_path, "pip") as hermes, hermes.tui() as tui:
+        assert "No broken requirements" in hermes.execute(hermes.python, "-m", "pip", "check")
+        plan = tui.say(PROMPT, conversation()).results[-1]["data"]["plan"]
+        assert "dpark@example.net" in tui.slash(f"/rehearsal review {plan}")
+
+
+@pytest.mark.parametrize("install", ["git", pytest.param("pip", marks=pytest.mark.full_only)])
 def test_the_agent_proposes_and_only_the_person_merges(tmp_path, install, customers):
     with Hermes(tmp_path, install) as hermes:
-        assert "No broken requirements" in hermes.execute(hermes.python, "-m", "pip", "check")
         assert not hermes.workspace.exists()
 
         turn = hermes.chat(PROMPT, conversation())

@@ -14,6 +14,7 @@ from rehearsal import RehearsalError
 from rehearsal.sources.server.session import ServerSession
 from rehearsal.sources.server.writes import ServerWrites
 from support import servers
+from support.effort import choose
 from support.shops import apply, merges
 
 CASCADING = """
@@ -162,12 +163,13 @@ def test_a_lock_on_another_customer_is_not_waited_for(workspace, shop):
 def test_writers_lose_no_order_to_a_series_of_merges(workspace, empty, pool):
     shop, numbers, done = empty.run(CASCADING), itertools.count(1), threading.Event()
     accepted, merging, chances = {}, [], defaultdict(itertools.count)
+    last = choose(quick=6, full=12)
 
     def write(seed):
         chance = random.Random(seed)
         with closing(servers.connect(shop.location)) as connection:
             while not done.wait(0.004):
-                order, customer = next(numbers), chance.randint(1, 40)
+                order, customer = next(numbers), chance.randint(1, 3 * last)
                 # Customers who are being merged order only so often, or no plan of theirs would ever be fresh.
                 if customer in merging and next(chances[customer]) > 2:
                     continue
@@ -187,12 +189,12 @@ def test_writers_lose_no_order_to_a_series_of_merges(workspace, empty, pool):
     workspace.connect("shop", shop.location)
     writers = [pool.submit(write, seed) for seed in range(2)]
     try:
-        for keep in range(1, 12, 2):
+        for keep in range(1, last, 2):
             merging[:] = keep, keep + 1
             assert any(merge(keep) for _ in range(10))
     finally:
         done.set()
     for writer in writers:
         writer.result()
-    expected = {order: key - 1 if key % 2 == 0 and key <= 12 else key for order, key in accepted.items()}
+    expected = {order: key - 1 if key % 2 == 0 and key <= last else key for order, key in accepted.items()}
     assert dict(shop.rows("SELECT id, customer_id FROM orders")) == expected != accepted
