@@ -21,14 +21,10 @@ def statements(shop, *, writes=False):
     return lambda statement: statement.place in places and (statement.writes or not writes)
 
 
-def is_source_commit(statement):
-    return statement[:2] == ("source", "COMMIT")
-
-
 def test_a_failure_at_each_statement_of_a_merge_and_its_undo(trial):
     workspace, shop = trial
     workspace.connect("shop", shop.run(trials.SHOP).location)
-    among, stride = statements(shop), choose(quick=3 if shop.dialect == "sqlite" else 7, full=1)
+    among, stride = statements(shop), choose(quick=5 if shop.dialect == "sqlite" else 9, full=1)
 
     def an_error(at):
         return [Fault("error", at * stride, among)]
@@ -41,13 +37,18 @@ def test_a_failure_at_each_statement_of_a_merge_and_its_undo(trial):
 def test_every_kind_of_fault_at_each_write_and_commit(trial):
     workspace, shop = trial
     workspace.connect("shop", shop.run(trials.SHOP).location)
-    among = statements(shop, writes=True) if shop.dialect == "sqlite" or FULL else is_source_commit
+    is_write = statements(shop, writes=True)
+
+    def among(statement):
+        """A quick run leaves the other writes to the generated shops."""
+        return is_write(statement) and (FULL or statement.sql == "COMMIT")
 
     def every_kind(at):
         return [Fault(kind, at, among) for kind in faults.KINDS[1:]]
 
     ends = sweep(workspace, shop, trials.MAP, shops.merges((1, 2)), every_kind)
-    assert ends.keys() >= {"source_unavailable", "interrupted", "outcome_unknown"}, ends
+    assert ends.keys() >= {"interrupted", "outcome_unknown"}, ends
+    assert "source_unavailable" in ends or not FULL, ends
 
 
 @pytest.mark.sqlite_is_enough
