@@ -123,7 +123,8 @@ def test_a_person_connects_applies_and_undoes_at_the_interactive_prompt(hermes, 
         cli.slash(second_step(cli.slash("/rehearsal add My Shop.db", r"confirm \w{12}")), "Mapping")
         cli.slash("/rehearsal add postgresql://me:hunter2@db.invalid/shop", "hermes_history")
         assert "hunter2" in (hermes.home / ".hermes_history").read_text()
-        assert "My Shop.db" in cli.slash("/rehearsal list", "Read one")
+        # A long path is folded.
+        assert "MyShop.db" in "".join(cli.slash("/rehearsal list", "Read one").split())
         cli.slash(second_step(cli.slash(f"/rehearsal apply {ready.id}", r"confirm \w{12}")), "Applied")
         assert 8 not in customers(hermes.cwd / "shop.db")
         cli.slash(second_step(cli.slash(f"/rehearsal undo {ready.id}", r"confirm \w{12}")), "Applied")
