@@ -2007,6 +2007,8 @@ const QUESTIONS = new Map([
   ["access", "Should the kept customer get this access?"],
   ["reference", "Is this column a reference?"],
   ["self_link", "May a customer refer to itself?"],
+  ["irreversible", "Merge them, although it cannot be undone?"],
+  ["later_reference", "Undo it, although these rows have been linked since?"],
 ]);
 
 const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, follow it", ignore: "No, leave it alone" };

@@ -28,6 +28,8 @@ class PlannedMerge(NamedTuple):
     detail_hashes: str = ""
     """The kept customer's detail hashes after the merge."""
     erased: bool = False
+    references: tuple[str, ...] | None = None
+    """Tags of the references held by the rows that refer to what it moves. None in a plan of format 1."""
 
     @property
     def customers(self) -> tuple[Key, ...]:

@@ -12,6 +12,7 @@ from rehearsal.drafting import collisions, self_links, undeclared
 from rehearsal.drafting.access import Access
 from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, row_tags
 from rehearsal.drafting.graph import Graph, Node
+from rehearsal.drafting.moved_rows import with_references
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
 from rehearsal.proposal import Merge
@@ -49,6 +50,7 @@ def draft_merges(
     merging = Merging(shop, reader, request.merges, request.rows, conflicts, request.doubted)
     made = merging.plan(request.rules.rules, scratch)
     made.merges = list(merging.records(request.detail_hashes, request.hash_details))
+    made.merges = with_references(shop, reader, made.merges, made.changes)
     # The kept customer is among them, since a `take` can replace the email that rows know them by.
     removed = [
         (key, request.rows[key], merging.nodes[merge.keep].new)

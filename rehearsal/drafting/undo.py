@@ -14,6 +14,7 @@ from rehearsal.drafting import rekeying
 from rehearsal.drafting.applied import AppliedPlan
 from rehearsal.drafting.arrivals import Arrivals
 from rehearsal.drafting.draft import Draft, PlannedMerge, Rekey, orders_moved
+from rehearsal.drafting.later_references import LaterReferences
 from rehearsal.drafting.rekeying import KeyIndex
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Side
@@ -106,7 +107,10 @@ class _Undoing:
                 self._refuse(step.merges, str(error))
         moved = orders_moved(shop, draft.changes)
         for keep, merge in self._chosen.items():
-            draft.merges.append(merge._replace(reason=None, orders_moved=moved[keep], orders=()))
+            draft.merges.append(
+                merge._replace(reason=None, orders_moved=moved[keep], orders=(), references=None)
+            )
+        self._ask_about_later_references(steps)
         arrivals = Arrivals(shop, self._reader, self._applied, draft.changes)
         draft.notes += arrivals.order_notes(self._chosen, kept)
         draft.changes += arrivals.following_changes()
@@ -344,6 +348,15 @@ class _Undoing:
             position = table.position[name]
             restored[position] = coerce(table.columns[position], key, original[position])
         return tuple(restored)
+
+    def _ask_about_later_references(self, steps: list[_Step]) -> None:
+        as_merged = {
+            (step.table.name, step.table.identity(step.current)): step.expected
+            for step in steps
+            if step.current and step.expected
+        }
+        later = LaterReferences(self._shop, self._reader, self._applied, as_merged)
+        self._draft.notes += later.ask(self._draft.changes, self._chosen, self._conflicts)
 
     def _fill_defaults(self, copy: Copy, known: dict[str, tuple[str, ...]]) -> None:
         """Give restored rows the defaults of the columns added since, which inserting them without those shows.

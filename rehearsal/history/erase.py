@@ -168,7 +168,12 @@ def _redacted(subject: Subject, body: PlanBody) -> PlanBody:
         decisions=[d.model_copy(update={"reason": reason(d.reason, d.customers)}) for d in body.decisions],
         merges=[
             m._replace(
-                label="", reason=reason(m.reason, m.customers), orders=(), detail_hashes="", erased=True
+                label="",
+                reason=reason(m.reason, m.customers),
+                orders=(),
+                references=None,
+                detail_hashes="",
+                erased=True,
             )
             if m.keep in hit
             else m._replace(reason=reason(m.reason, ()))

@@ -1,21 +1,19 @@
 """Running a draft on a copy, measuring what happened, and checking it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 from rehearsal import progress
 from rehearsal.drafting.applied import StoredTable
 from rehearsal.drafting.draft import Draft
 from rehearsal.models import Decision, Finding, Key, TableChanges
-from rehearsal.ops import bisect
+from rehearsal.ops import trial
 from rehearsal.ops.changes import Change, changed, reconcile
-from rehearsal.ops.execute import execute
-from rehearsal.ops.operations import gather
-from rehearsal.plans import checks, stale, totals
+from rehearsal.ops.trial import Refusal
+from rehearsal.plans import checks, reversal, stale, totals
 from rehearsal.plans.body import PlanBody, table_hash
 from rehearsal.plans.references import References, blame
 from rehearsal.proposal import Merge
@@ -24,7 +22,7 @@ from rehearsal.rules.conflicts import ConflictCollector, answers
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import copies
-from rehearsal.sources.base import Copy, Rejected, Session, Tally
+from rehearsal.sources.base import Copy, Tally
 from rehearsal.sources.reader import Reader
 
 
@@ -75,12 +73,16 @@ class RehearsalRun:
         shop, scratch = self.shop, self.copy.scratch
         dangling = draft.dangling + References(shop, draft.changes).prepare(self.reader)
         progress.report("Running the operations on the copy")
-        ran, refused = _run(shop, scratch, draft.changes)
+        ran, refused = trial.run(scratch, draft.changes)
         progress.report("Measuring the row changes")
         outcome = reconcile(shop.schema, ran, self.copy.differences())
         writes = outcome.changes + outcome.unexplained
         progress.report("Checking")
         broken = list(References(shop, writes).broken(Reader(scratch), dangling, self.reader))
+        if not request.reverses and not outcome.missing and not outcome.unexplained:
+            progress.report("Rehearsing the undo")
+            obstacles = reversal.obstacles(shop, scratch, writes, dangling)
+            reversal.ask(shop, draft.merges, obstacles, self.conflicts)
         watches = self.reader.watches({shop.customers.name: _ignored_columns(shop, writes)})
         survey = self.copy.survey()
         whole_shop = survey.tally is not None
@@ -114,7 +116,7 @@ class RehearsalRun:
             questions=list(self.conflicts.asked.values()),
             reference_rules=draft.links,
             checks=[
-                checks.operations_run([*draft.impossible, *refused]),
+                checks.operations_run([*draft.impossible, *_findings(shop, refused)]),
                 checks.orders_survive(shop, writes, before),
                 checks.totals_equal(before, after),
                 checks.references_intact(broken, survey.orphans),
@@ -150,44 +152,10 @@ class RehearsalRun:
         return standing, lapsed
 
 
-def _run(shop: Shop, scratch: Session, changes: list[Change]) -> tuple[list[Change], list[Finding]]:
-    """Run the merges that the database accepts. Returns their changes, and a finding for each other merge."""
-    objection = _attempt(scratch, changes, keep=True)
-    if objection is None:
-        return changes, []
-    by_merge = defaultdict(list)
-    for change in changes:
-        by_merge[change.merges[:1]].append(change)
-
-    def attempt(merges: Sequence[tuple[Key, ...]]) -> str | None:
-        return _attempt(scratch, [change for merge in merges for change in by_merge[merge]], keep=True)
-
-    findings: list[Finding] = []
-    for merge, message in bisect.refused(list(by_merge), attempt):
-        change = _first_refused(scratch, by_merge.pop(merge))
+def _findings(shop: Shop, refusals: Sequence[Refusal]) -> Iterator[Finding]:
+    for change, cause in refusals:
         row = shop.describe(shop.table(change.table), change.row)
-        findings += blame(change, f"The database refuses to write {row}: {message}.")
-    if not findings:
-        findings.append(Finding(message=f"The database refuses these merges together: {objection}."))
-    return list(chain.from_iterable(by_merge.values())), findings
-
-
-def _first_refused(scratch: Session, changes: list[Change]) -> Change:
-    """The change at which the database starts to refuse these: deletions first, then updates, then insertions."""
-    ordered = sorted(changes, key=lambda change: (change.after is not None, change.before is None))
-    count = bisect.shortest_prefix(len(ordered), lambda n: bool(_attempt(scratch, ordered[:n], keep=False)))
-    return ordered[count - 1]
-
-
-def _attempt(scratch: Session, changes: Sequence[Change], *, keep: bool) -> str | None:
-    """Write all the changes, or else none of them and return the database's objection."""
-    try:
-        with scratch.savepoint(keep=keep):
-            for part in scratch.writes.split_into_rounds(changes):
-                execute(scratch, gather(scratch.schema, part))
-    except Rejected as error:
-        return str(error)
-    return None
+        yield from blame(change, f"The database refuses to write {row}: {cause}.")
 
 
 def _ignored_columns(shop: Shop, writes: list[Change]) -> tuple[str, ...]:

@@ -137,6 +137,8 @@ class Obstacle:
     """If there are any, only an update of one of these sets it off."""
     local: bool = False
     """It is harmless on a table that no merge reads or writes, even without `allow_inert`."""
+    hides_rows: bool = False
+    """It keeps this user from reading some or all of the table's rows."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}" + (

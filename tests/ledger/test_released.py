@@ -197,3 +197,10 @@ def test_the_routine_that_was_approved_beside_them_still_runs(old):
         [routine], turn = kata.routines("approved"), traces.triage("fay")
         run = kata.run(routine.id, routine.inputs_for(*turn[0][:2]), dispatch=traces.Tools(turn))
         assert run.status == "completed"
+
+
+def test_an_undo_asks_about_the_kept_customers_use_of_a_row_that_goes_back(old):
+    old.shop.run("UPDATE orders SET address_id = 102 WHERE id = 201")
+    [conflict] = old.workspace.undo(old.plan("applied").id).conflicts
+    assert conflict.kind == "later_reference"
+    assert "orders id=201 refers to addresses id=102" in conflict.message

@@ -125,7 +125,7 @@ def test_the_checks_catch_a_mistake_of_the_executors_own(workspace, lite, monkey
         execute(session, operations)
         session.connection.exec_driver_sql(stray)
 
-    monkeypatch.setattr("rehearsal.plans.rehearse.execute", faulty)
+    monkeypatch.setattr("rehearsal.ops.trial.execute", faulty)
     workspace.connect("shop", lite.location)
     plan = workspace.propose("shop", merges((1, 2)))
     assert check in [found.name for found in plan.checks if not found.passed], evidence(plan)

@@ -63,6 +63,8 @@ class Writes(ABC):
 
     counts_every_write = False
     """Whether, under its lock, the counts from `run` cover every row that anything at all writes."""
+    checks_foreign_keys = False
+    """Whether the source checks foreign keys during an application, so that no orphan can be put back."""
 
     def __init__(self, session: "Session") -> None:
         self.session = session

@@ -110,7 +110,9 @@ def reflect(
             tables[name], usable = _table(name, columns[(bare,)], indexes[(bare,)], definition)
             details[name] = MySQLDetails(database, bare, definition, usable)
             faults = _faults((database, bare), kind, engine, grants, version)
-            obstacles += [Obstacle(fault, name, name, local=True) for fault in faults]
+            obstacles += [
+                Obstacle(fault, name, name, local=True, hides_rows="SELECT" in fault) for fault in faults
+            ]
             obstacles += [Obstacle("trigger", t, name, frozenset({event})) for t, event in triggers[(bare,)]]
     for key, pairs in sorted(keys.items()):
         child, parent = tables.get(label(key[:2])), tables.get(label(key[3:]))

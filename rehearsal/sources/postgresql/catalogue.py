@@ -319,12 +319,14 @@ class _Catalogue:
         """Return what a rehearsal on this table could not see through."""
         found = []
         if root.has_row_security:
-            found.append(Obstacle("row security on", root.label, table.name, local=True))
+            found.append(Obstacle("row security on", root.label, table.name, local=True, hides_rows=True))
         if not root.readable:
-            found.append(Obstacle("missing SELECT privilege on", root.label, table.name, local=True))
+            found.append(
+                Obstacle("missing SELECT privilege on", root.label, table.name, local=True, hides_rows=True)
+            )
         for member in family:
             if member.kind == "f":
-                found.append(Obstacle("foreign table", member.label, table.name, local=True))
+                found.append(Obstacle("foreign table", member.label, table.name, local=True, hides_rows=True))
         for member in family:
             found += [_hook(hook, table, partitioned=root.kind == "p") for hook in self.hooks[member.oid]]
         return found

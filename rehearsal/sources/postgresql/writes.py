@@ -25,6 +25,7 @@ _ROWS_CHANGED = "SELECT coalesce(sum(n_tup_upd + n_tup_del), 0) FROM pg_stat_xac
 
 class PostgreSQLWrites(ServerWrites):
     session: "PostgreSQLSession"
+    checks_foreign_keys = True
 
     def __init__(self, session: "PostgreSQLSession") -> None:
         super().__init__(session)
