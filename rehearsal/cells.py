@@ -1,11 +1,9 @@
 """Stored values, exactly as a database holds them, and how they are shown and added."""
 
-import marshal
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, InvalidOperation
-from itertools import repeat
 from typing import NamedTuple
 
 Cell = int | float | str | bytes | None
@@ -52,10 +50,9 @@ def same(a: object, b: object) -> bool:
     return a == b and repr(a) == repr(b)
 
 
-def exact(rows: Iterable[Row | None]) -> Iterator[bytes]:
-    """For each row, a value that is equal only for the `same` row. Cheaper than `repr`, and never stored."""
-    # Later versions of the format write an object differently once it is shared.
-    return map(marshal.dumps, rows, repeat(2))
+def exact(rows: Iterable[Row | None]) -> Iterator[str]:
+    """For each row, a text that is equal only for the `same` row. It is never stored."""
+    return map(repr, rows)
 
 
 def blank(value: Cell) -> bool:

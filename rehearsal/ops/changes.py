@@ -48,7 +48,7 @@ def changed(names: Iterable[str], before: Row, after: Row) -> tuple[str, ...]:
     )
 
 
-def _contents(table: Table, rows: Sequence[Row | None]) -> list[bytes]:
+def _contents(table: Table, rows: Sequence[Row | None]) -> list[str]:
     """Each row's exact content, without the columns that the database works out itself."""
     kept = table.getter(name for name in table.names if name not in table.generated)
     if table.generated:

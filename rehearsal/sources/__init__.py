@@ -61,6 +61,7 @@ def _parse_url(text: str) -> "sa.URL":
 
 
 def _require(driver: str, *, extra: str) -> None:
+    """Raise, naming the extra to install, if the driver cannot be imported."""
     try:
         importlib.import_module(driver)
     except ImportError:

@@ -80,6 +80,8 @@ _SAFE_TO_REPEAT = ("08", "0A", "25", "3F", "42", "53", "54", "55", "57", "58", "
 
 
 class PostgreSQL(Server):
+    """A PostgreSQL database. Every setting and lock ends with its transaction, so a pooler may stand between."""
+
     dialect = "postgresql"
     engine_name = "postgresql+psycopg"
     compiler_class = PostgreSQLCompiler

@@ -22,6 +22,8 @@ _UNVALIDATED_DOMAINS = "SELECT 1 FROM pg_constraint WHERE contypid <> 0 AND NOT 
 
 
 class PostgreSQLScratchTables(ScratchTables):
+    """Temporary tables made `LIKE` the real ones, with their checks and unique indexes."""
+
     session: "PostgreSQLSession"
 
     def create(self, table: Table, name: str) -> None:

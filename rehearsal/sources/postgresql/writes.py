@@ -24,6 +24,8 @@ _ROWS_CHANGED = "SELECT coalesce(sum(n_tup_upd + n_tup_del), 0) FROM pg_stat_xac
 
 
 class PostgreSQLWrites(ServerWrites):
+    """Writes with foreign keys on, and refuses if one of their actions changes a row."""
+
     session: "PostgreSQLSession"
     checks_foreign_keys = True
 

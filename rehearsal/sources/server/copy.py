@@ -16,6 +16,8 @@ from rehearsal.sources.server.session import ServerSession
 
 
 class ServerCopy(Copy):
+    """Loads rows into scratch tables as they are looked up, and remembers what it loaded."""
+
     source: ServerSession
     scratch: ServerSession
 

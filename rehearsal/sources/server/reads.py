@@ -25,6 +25,8 @@ class FoundRow(NamedTuple):
 
 
 class ServerReads(Reads):
+    """Finds rows by joining their table to staged values."""
+
     session: "ServerSession"
 
     def lookup(self, reference: Reference, values: Sequence[Row]) -> list[list[Row]]:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class ServerValues(Values):
+    """Converts values in Python where the type's rules are simple, and asks the server otherwise."""
+
     session: "ServerSession"
 
     def __init__(self, session: "ServerSession") -> None:

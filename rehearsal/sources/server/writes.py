@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class ServerWrites(Writes):
+    """Runs statements in a savepoint, and turns a constraint's error into `Rejected`."""
+
     session: "ServerSession"
 
     after_run: Callable[[], None] | None = None

@@ -14,6 +14,8 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _ROWID_NAMES = ("rowid", "_rowid_", "oid")
+_AFFINITY_KINDS: dict[str, Kind] = {"INTEGER": "integer", "TEXT": "text", "REAL": "float"}
+_NUMERIC_KINDS: dict[str, Kind] = {"BOOL": "boolean", "DATE|TIME": "time", "NUM|DEC|MONEY": "decimal"}
 
 
 def reflect(raw: sqlite3.Connection) -> tuple[Schema, dict[str, str | None]]:
@@ -101,13 +103,15 @@ def _affinity(declared: str) -> str:
 
 
 def _kind(declared: str, affinity: str) -> Kind:
+    """Return the kind of value that a column is meant for. Only NUMERIC affinity leaves that to the type's name."""
     if affinity == "BLOB":
         return "binary" if "BLOB" in declared else "any"
-    kinds: dict[str, Kind] = {"BOOL": "boolean", "DATE|TIME": "time", "NUM|DEC|MONEY": "decimal"}
-    plain: dict[str, Kind] = {"INTEGER": "integer", "TEXT": "text", "REAL": "float"}
-    return plain.get(affinity) or next(
-        (kind for hint, kind in kinds.items() if re.search(hint, declared)), "other"
-    )
+    if affinity in _AFFINITY_KINDS:
+        return _AFFINITY_KINDS[affinity]
+    for pattern, kind in _NUMERIC_KINDS.items():
+        if re.search(pattern, declared):
+            return kind
+    return "other"
 
 
 def _foreign_keys(

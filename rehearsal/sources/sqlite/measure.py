@@ -63,9 +63,7 @@ def _json_cell(column: Column, rowid: str) -> str:
     cell = f"t.{double_quote(column.name)}"
     if column.name == rowid:
         return cell
-    # Blobs sort after every other value, which is a cheaper test than typeof().
-    odd = f"{cell} COLLATE BINARY >= x''" if column.type == "TEXT" else f"typeof({cell}) IN ('real', 'blob')"
-    return f"CASE WHEN {odd} THEN json_array(quote({cell})) ELSE {cell} END"
+    return f"CASE WHEN typeof({cell}) IN ('real', 'blob') THEN json_array(quote({cell})) ELSE {cell} END"
 
 
 def difference(raw: sqlite3.Connection, table: Table, rowid: str | None, old: str) -> Difference:
@@ -139,10 +137,11 @@ def orphans(raw: sqlite3.Connection, reference: Reference) -> int:
     """Count the rows whose reference finds no parent."""
     parameters: list[Cell] = []
     conditions = []
-    if len(reference.targets) == 1 and (
-        found := _integer_bitmap(raw, reference.parent, reference.targets[0])
-    ):
-        # Ten times faster than finding each parent in its table. What is left is looked up there.
+    found = None
+    if len(reference.targets) == 1:
+        found = _integer_bitmap(raw, reference.parent, reference.targets[0])
+    if found:
+        # Five times faster than finding each parent in its table. What is left is looked up there.
         low, bitmap = found
         cell = f"c.{double_quote(reference.columns[0])}"
         listed = f"+{cell} = {cell} | 0 AND +{cell} >= {low} AND substr(?, {cell} - ({low}) + 1, 1) IS x'01'"
