@@ -8,6 +8,7 @@ import pytest
 from hypothesis import assume, given, note
 from hypothesis import strategies as st
 
+from rehearsal.bulk import paused_gc
 from support import faults, oracle, shops, trials
 from support.effort import FULL, choose
 from support.faults import Fault
@@ -117,3 +118,13 @@ def _sweep(workspace, shop, about, proposal, faults_at, apply):
             break
     assert not workspace.verify_audit().problems
     return ends
+
+
+def test_ctrl_c_during_a_read_leaves_the_file_unlocked_at_once(lite):
+    workspace, shop = lite
+    workspace.connect("shop", shop.run(shops.PLAIN).location)
+    plan = workspace.propose("shop", shops.merges((1, 2)))
+    fault = Fault("interrupt", 0, lambda s: s.sql.startswith("SELECT") and "rehearsal_stage" in s.sql)
+    with faults.applier(workspace.home) as apply, paused_gc():
+        assert apply(plan, fault) == "interrupted"
+        shop.run("PRAGMA busy_timeout = 0; UPDATE orders SET total_cents = 1")

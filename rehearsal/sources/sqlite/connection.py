@@ -40,6 +40,15 @@ def session(raw: sqlite3.Connection) -> Iterator[SQLiteSession]:
         "sqlite://", creator=lambda: raw, poolclass=sa.NullPool, paramstyle="named", hide_parameters=True,
         _initialize=False,
     )  # fmt: skip
+    sa.event.listen(engine, "handle_error", _keep_connection)
     with engine.connect() as connection:
         connection.begin()
         yield SQLiteSession(connection)
+
+
+def _keep_connection(context: sa.engine.ExceptionContext) -> None:
+    """Have Ctrl-C close the cursor and roll back, like any other error.
+
+    SQLAlchemy would drop the connection instead, and SQLite keeps its lock for as long as a cursor is left open.
+    """
+    context.is_disconnect = False
