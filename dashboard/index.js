@@ -1491,7 +1491,7 @@ const { ROLES } = $ui_lib_columns_js;
 const { badge, button, card, facts, field, linkButton, notice, pageHeader } = $ui_lib_controls_js;
 const { ask, decide, reasonField } = $ui_lib_dialogs_js;
 const { download, h } = $ui_lib_dom_js;
-const { when, words } = $ui_lib_format_js;
+const { count, number, when, words } = $ui_lib_format_js;
 const { failure, paged } = $ui_lib_loading_js;
 const { customerKey, value } = $ui_lib_text_js;
 const { locationField, mappingField, optionFields, optionsFrom } = $ui_views_connect_js;
@@ -1548,6 +1548,39 @@ async function disconnect(app, { name }) {
     submit: () => app.api.post("/source/remove", {}, { source: name }),
   });
   if (done) await app.go("/");
+}
+
+function whatWillGo(planned) {
+  return facts([
+    ["Customers", h("span.chips", planned.customers.map(customerKey))],
+    planned.names.length > 0 && ["Known as", names(planned.names)],
+    planned.deleted.length > 0 && ["Unapplied plans to delete", names(planned.deleted)],
+    planned.redacted.length > 0 && ["Plans to redact", names(planned.redacted)],
+    planned.merges_lost > 0 && ["Can never be undone afterwards", count(planned.merges_lost, "merge")],
+    planned.reasons_erased > 0 && ["Reasons to erase", number(planned.reasons_erased)],
+    planned.pairs_forgotten > 0 && ["“Different” pairs to forget", number(planned.pairs_forgotten)],
+    planned.searches_deleted > 0 && ["Stored searches to delete", number(planned.searches_deleted)],
+  ]);
+}
+
+async function erase(app, { name }) {
+  const request = (customer, by, dry_run) => app.api.post("/source/erase", { customer, by, dry_run }, { source: name });
+  const planned = await decide(app, {
+    title: "Erase a customer",
+    lead: "This removes what the workspace stores about them. The database itself is not changed.",
+    body: field("The customer's key", h("input", { name: "customer", required: true, autocomplete: "off" })),
+    confirm: "Show what will go",
+    submit: ({ customer, by }) => request(customer.trim(), by, true),
+  });
+  if (!planned) return;
+  const done = await decide(app, {
+    title: "Erase this for good?",
+    body: [whatWillGo(planned), field("Type “erase” to confirm", h("input", { required: true, pattern: "erase", autocomplete: "off" }))],
+    confirm: "Erase",
+    kind: "danger",
+    submit: ({ by }) => request(planned.customers[0], by, false),
+  });
+  if (done) await app.go("/audit");
 }
 
 function differentPairs(app, source) {
@@ -1622,6 +1655,7 @@ function inspected(app, inspection) {
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),
         button("Export the old-to-new key map", exportKeys, { glyph: "download" }),
         linkButton("Add another database", "#/welcome", { glyph: "plus" }),
+        button("Erase a customer", () => erase(app, source), { kind: "quiet bad" }),
         button("Disconnect", () => disconnect(app, source), { kind: "quiet bad" }),
       ),
     ),

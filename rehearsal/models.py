@@ -333,10 +333,22 @@ class Pair(Model):
 
 
 class Erasure(Model):
+    """What an erasure removed, or in a dry run would remove."""
+
     plans_deleted: int
     plans_redacted: int
     reasons_erased: int
     pairs_forgotten: int
+    merges_lost: int = 0
+    """Applied merges that can no longer be undone."""
+    searches_deleted: int = 0
+    customers: tuple[Key, ...] = ()
+    """The key as it is stored, and then those merged with it."""
+    names: tuple[str, ...] = ()
+    """Their names, in a dry run only."""
+    deleted: tuple[str, ...] = ()
+    redacted: tuple[str, ...] = ()
+    """The ids of those plans."""
 
 
 class Event(Model):

@@ -336,7 +336,12 @@ class Workspace:
         with self._context.acting("prune") as actor:
             return prune.prune(self._context, actor, older_than)
 
-    def erase(self, name: str, customer: Key, *, by: str) -> models.Erasure:
-        """Erase what the workspace stores about a customer. Their merges can no longer be undone."""
+    def erase(self, name: str, customer: Key, *, by: str, dry_run: bool = False) -> models.Erasure:
+        """Erase what the workspace stores about a customer. Their merges can no longer be undone.
+
+        `dry_run` only says what would go. A key that matches nobody, or nothing stored, is refused.
+        """
         with self._context.acting("erase", by, source=name, named=True) as actor:
+            if dry_run:
+                return erase.preview(self._context, name, customer)
             return erase.erase(self._context, actor, name, customer)

@@ -7,9 +7,10 @@ import typer
 
 from rehearsal.cli import context
 from rehearsal.cli.output import Output, deliver
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 if TYPE_CHECKING:
+    from rehearsal.models import Erasure
     from rehearsal.workspace import Workspace
 
 Csv = Annotated[bool, typer.Option("--csv", help="CSV that is safe to open in a spreadsheet.")]
@@ -100,12 +101,14 @@ def erase(
 ) -> None:
     """Erase a customer from the workspace, for good.
 
-    Asks for a typed confirmation. The database itself is not changed.
+    Shows what will go, and asks for a typed confirmation. The database itself is not changed.
     """
     context.require_terminal("Erasing a customer")
     with context.workspace() as workspace:
-        context.note(f"This erases all that the workspace stores about customer {customer} of {name}.")
-        context.note("Their merges can never be undone afterwards. The database itself is not changed.")
+        with context.working("Looking"):
+            planned = workspace.erase(name, customer, by=context.person(by), dry_run=True)
+        for line in _what_will_go(name, planned):
+            context.note(line)
         context.confirm(f"erase {customer}", "Erasing a customer")
         with context.working("Erasing"):
             done = workspace.erase(name, customer, by=context.person(by))
@@ -115,6 +118,25 @@ def erase(
         f"{counted(done.pairs_forgotten, 'pair')} forgotten."
     )
     context.show(done, lambda: message)
+
+
+def _what_will_go(name: str, planned: "Erasure") -> list[str]:
+    facts = {
+        "Customers": listed(planned.customers, 20),
+        "Known as": listed(planned.names),
+        "Unapplied plans to delete": listed(planned.deleted, 20),
+        "Plans to redact": listed(planned.redacted, 20),
+        "Merges that can never be undone afterwards": planned.merges_lost,
+        "Reasons to erase": planned.reasons_erased,
+        '"Different" pairs to forget': planned.pairs_forgotten,
+        "Stored searches to delete": planned.searches_deleted,
+    }
+    lines = [f"  {label}: {value}" for label, value in facts.items() if value]
+    return [
+        f"This erases from the workspace's record of {name}:",
+        *lines,
+        "The database itself is not changed.",
+    ]
 
 
 def _verify(workspace: "Workspace") -> None:

@@ -24,7 +24,7 @@ from rehearsal.matching import Explainer, Matches, search
 from rehearsal.models import Evidence, Group, Key
 from rehearsal.proposal import MAX_MERGES
 from rehearsal.registry import pairs
-from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.registry.context import Context
 from rehearsal.shop.schema import readings
 from rehearsal.sources.base import Database, Session
 
@@ -35,8 +35,8 @@ _SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
 @paused_gc()
 def find(context: Context, name: str) -> Found:
     source = context.source(name)
-    database, folder = source.database(), _folder(context, source)
-    with _turn(context, source), ExitStack() as reading:
+    database, folder = source.database(), _folder(context, source.id)
+    with _turn(context, source.id), ExitStack() as reading:
         # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
         token = database.change_token()
         session = reading.enter_context(database.read())
@@ -88,17 +88,22 @@ def sheet(context: Context, name: str) -> str:
     return csv_text(("keep", "remove", "merge", "tier", "why_keep", "evidence"), _rows(find(context, name)))
 
 
-def forget(context: Context, source: SourceConfig) -> None:
-    with _turn(context, source):
-        shutil.rmtree(_folder(context, source), ignore_errors=True)
+def has_results(context: Context, database: str) -> bool:
+    """Return whether a search of the database with this id has left anything in the workspace."""
+    return _folder(context, database).exists()
 
 
-def _folder(context: Context, source: SourceConfig) -> Path:
-    return context.home.folder("found") / str(source.id)
+def forget(context: Context, database: str) -> None:
+    with _turn(context, database):
+        shutil.rmtree(_folder(context, database), ignore_errors=True)
 
 
-def _turn(context: Context, source: SourceConfig) -> BaseFileLock:
-    return context.home.lock(f"find-{source.id}")
+def _folder(context: Context, database: str) -> Path:
+    return context.home.folder("found") / database
+
+
+def _turn(context: Context, database: str) -> BaseFileLock:
+    return context.home.lock(f"find-{database}")
 
 
 def _content(findable: Findable, session: Session) -> str:

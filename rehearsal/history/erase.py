@@ -1,166 +1,191 @@
 """Erasing a customer from the workspace. The source is never written."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
-from rehearsal import cells, digests, normalize, progress
+from rehearsal import cells, digests, progress
 from rehearsal.actor import Actor
-from rehearsal.cells import Cell
-from rehearsal.errors import NextStep, RehearsalError
+from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.finder import find
+from rehearsal.history.records import of_source
+from rehearsal.history.subject import Subject
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Erasure, Key
-from rehearsal.plans import store
+from rehearsal.plans import status
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
-from rehearsal.registry import key_map, pairs
+from rehearsal.registry import pairs
 from rehearsal.registry.context import Context, SourceConfig
-from rehearsal.shop.mapping import Customers
-from rehearsal.sources import copies, reader
+from rehearsal.registry.key_map import Forward
+from rehearsal.sources import copies
 
 ERASED = "(erased)"
 
 
-class Subject:
-    """One person: their keys, through every merge that still stands, and the details that name them."""
+@dataclass
+class _Findings:
+    """Everything in the workspace that an erasure removes or rewrites."""
 
-    def __init__(self, connection: sa.Connection, source: SourceConfig, customer: Key) -> None:
-        joined = defaultdict(list)
-        for forward in key_map.KeyMap(connection, source.id).all:
-            if not forward.undone_by:
-                joined[str(forward.old.key)].append(forward.new.key)
-                joined[str(forward.new.key)].append(forward.old.key)
-            elif forward.restored_as is not None:
-                joined[str(forward.restored_as)].append(forward.old.key)
-        found = {str(customer): customer}
-        for key in (pending := [customer]):
-            pending += [
-                found.setdefault(str(other), other) for other in joined[str(key)] if str(other) not in found
-            ]
-        self.keys = found
-        self._needles: set[str] = set()
+    subject: Subject
+    searches: list[str]
+    """The ids of the databases whose finder results are stored."""
+    deleted: list[PlanRow] = field(default_factory=list)
+    redacted: list[tuple[PlanRow, PlanBody]] = field(default_factory=list)
+    merges_lost: int = 0
+    own_pairs: list[pairs.Remembered] = field(default_factory=list)
+    naming_pairs: list[int] = field(default_factory=list)
+    forwards: list[int] = field(default_factory=list)
+    events: list[int] = field(default_factory=list)
 
-    def among(self, keys: Iterable[object]) -> bool:
-        return any(str(key) in self.keys for key in keys)
+    @property
+    def empty(self) -> bool:
+        plans = self.deleted or self.redacted
+        return not (
+            plans or self.own_pairs or self.naming_pairs or self.forwards or self.events or self.searches
+        )
 
-    def learn(self, about: Customers, row: dict[str, Cell]) -> None:
-        name = " ".join(normalize.plain(row.get(column)) for column in about.columns("name"))
-        others = [row.get(n) for role in ("email", "phone", "birth_date") for n in about.columns(role)]
-        texts = [
-            *map(_squeezed, (name, " ".join(reversed(name.split())), *others)),
-            *(_squeezed(row.get(n))[-7:] for n in about.columns("phone")),
-        ]
-        self._needles.update(text for text in texts if len(text) > 3)
+    def summary(self) -> Erasure:
+        return Erasure(
+            plans_deleted=len(self.deleted),
+            plans_redacted=len(self.redacted),
+            reasons_erased=len(self.naming_pairs) + len(self.events),
+            pairs_forgotten=len(self.own_pairs),
+            merges_lost=self.merges_lost,
+            searches_deleted=len(self.searches),
+            customers=tuple(self.subject.keys),
+            deleted=tuple(entry.id for entry in self.deleted),
+            redacted=tuple(entry.id for entry, _ in self.redacted),
+        )
 
-    def named_in(self, text: str | None) -> bool:
-        squeezed = _squeezed(text)
-        return any(needle in squeezed for needle in self._needles)
+
+def preview(context: Context, name: str, customer: Key) -> Erasure:
+    """Return what `erase` would remove, with the names of those it is about."""
+    source = context.source(name)
+    with context.ledger.read() as connection:
+        found = _find(context, connection, source, Subject(context, connection, source, customer))
+    if found.empty:
+        raise _nothing_stored(context, found)
+    return found.summary().model_copy(update={"names": tuple(sorted(found.subject.names))})
 
 
 def erase(context: Context, actor: Actor, name: str, customer: Key) -> Erasure:
+    """Remove what the workspace stores about a customer, or refuse if that is nothing."""
     source = context.source(name)
-    if not isinstance(customer, int | str):
-        raise RehearsalError("unknown_customer", "Name the customer by their key, a whole number or text.")
+    # This reads the source, which must not keep others from writing the ledger.
     with context.ledger.read() as connection:
-        subject = Subject(connection, source, customer)
-    _learn_from_source(context, subject, source)
-    progress.report("Reading every plan")
+        subject = Subject(context, connection, source, customer)
     with context.ledger.write() as connection:
-        entries = store.entries(connection, tables.plans.c.database == source.id)
-        for _, body in _bodies(context, connection, entries):
-            _learn_from_plan(subject, body)
-        deleted = redacted = 0
-        for entry, body in _bodies(context, connection, entries):
-            if (cleaned := _redacted(subject, body)) == body and not subject.among(body.detail_hashes):
-                continue
-            if entry.state in tables.UNSETTLED:
-                raise RehearsalError(
-                    "recovery_needed", f"Plan {entry.id} is not settled.", NextStep("recover_first")
-                )
-            if entry.state not in tables.WRITTEN:
-                deleted += connection.execute(
-                    tables.plans.delete().where(tables.plans.c.id == entry.id)
-                ).rowcount
-            elif cleaned != body:
-                redacted += 1
-                _rewrite(connection, entry, cleaned)
-        forgotten, reasons = _forget_pairs(connection, source, subject)
-        _forget_marks(connection, source, subject)
-        names = {other.name for other in context.sources() if other.id == source.id} | {
-            e.source for e in entries
-        }
-        events = [
-            event.seq
-            for event in audit.events(connection)
-            if event.reason
-            and ((event.source in names and subject.among(event.customers)) or subject.named_in(event.reason))
-        ]
-        audit.erase_reasons(connection, events)
-        result = Erasure(
-            plans_deleted=deleted,
-            plans_redacted=redacted,
-            reasons_erased=reasons + len(events),
-            pairs_forgotten=forgotten,
-        )
-        audit.record(
-            connection,
-            "erased",
-            actor,
-            source=name,
-            customers=subject.keys.values(),
-            erased=events,
-            **dict(result),
-        )
+        found = _find(context, connection, source, subject)
+        if not found.empty:
+            _remove(connection, found)
+            details = found.summary().model_dump(exclude={"names"})
+            audit.record(connection, "erased", actor, source=name, erased=found.events, **details)
+    if found.empty:
+        raise _nothing_stored(context, found)
     context.parsed = {}
-    find.forget(context, source)
+    for database in found.searches:
+        find.forget(context, database)
+    _remove_traces(context)
+    return found.summary()
+
+
+def _find(context: Context, connection: sa.Connection, source: SourceConfig, subject: Subject) -> _Findings:
+    progress.report("Reading every plan")
+    own, earlier = of_source(context, connection, source)
+    theirs = [records for records in (own, *earlier) if records.id in subject.databases]
+    found = _Findings(subject, [id for id in subject.databases if find.has_results(context, id)])
+    for records in theirs:
+        for entry, body in records.plans():
+            _add_plan(found, entry, body, records.key_map)
+        for pair in records.pairs:
+            if pair.view and subject.among((*pair.keys, *pair.view.marked)):
+                found.own_pairs.append(pair)
+            elif pair.view and subject.mentions.found_in(pair.view.reason):
+                found.naming_pairs.append(pair.number)
+        for forward in records.key_map:
+            has_details = forward.old.detail_hashes or forward.new.detail_hashes
+            if has_details and subject.among((forward.old.key, forward.new.key)):
+                found.forwards.append(forward.number)
+    own_events = {seq for records in theirs for seq in records.events}
+    for event in audit.events(connection):
+        is_own = event.seq in own_events
+        # Kata's events belong to no source.
+        names_them = (is_own or event.source is None) and subject.mentions.found_in(event.reason)
+        if names_them or (is_own and subject.among(event.customers)):
+            found.events.append(event.seq)
+    return found
+
+
+def _add_plan(found: _Findings, entry: PlanRow, body: PlanBody, key_map: list[Forward]) -> None:
+    """Note a plan for deletion if it was never applied and holds the subject, or else for any redaction."""
+    cleaned = _redacted(found.subject, body)
+    lost = [new.keep for old, new in zip(body.merges, cleaned.merges, strict=True) if new.erased > old.erased]
+    holds_them = bool(lost) or found.subject.among(body.detail_hashes) or cleaned.questions != body.questions
+    if cleaned == body and not holds_them:
+        return
+    if entry.state in tables.UNSETTLED:
+        raise RehearsalError("recovery_needed", f"Plan {entry.id} is not settled.", NextStep("recover_first"))
+    if holds_them and entry.state not in tables.WRITTEN:
+        found.deleted.append(entry)
+    elif cleaned != body:
+        found.redacted.append((entry, cleaned))
+        standing = {
+            forward.new.key for forward in key_map if forward.plan == entry.id and not forward.undone_by
+        }
+        found.merges_lost += len(standing.intersection(lost))
+
+
+def _remove(connection: sa.Connection, found: _Findings) -> None:
+    for entry in found.deleted:
+        connection.execute(tables.plans.delete().where(tables.plans.c.id == entry.id))
+    for entry, body in found.redacted:
+        text = body.text()
+        connection.execute(tables.bodies.update().where(tables.bodies.c.plan == entry.id).values(body=text))
+        connection.execute(tables.drifts.delete().where(tables.drifts.c.plan == entry.id))
+        status.mark_redacted(connection, entry, digests.sha256(text))
+    pairs.forget(connection, found.own_pairs)
+    naming = tables.pairs.update().where(tables.pairs.c.number.in_(found.naming_pairs))
+    connection.execute(naming.values(reason=ERASED))
+    forwards = tables.key_map.update().where(tables.key_map.c.number.in_(found.forwards))
+    connection.execute(forwards.values(old_detail_hashes="", new_detail_hashes=""))
+    audit.erase_reasons(connection, found.events)
+
+
+def _remove_traces(context: Context) -> None:
+    """Delete the copies that crashes left behind, and what deleted rows left in the ledger's storage."""
     copies.sweep(context.home)
     progress.report("Compacting the ledger")
     context.ledger.scrub()
-    return result
 
 
-def _bodies(
-    context: Context, connection: sa.Connection, entries: list[PlanRow]
-) -> Iterator[tuple[PlanRow, PlanBody]]:
-    return ((entry, store.body(context, connection, entry)) for entry in entries)
-
-
-def _learn_from_source(context: Context, subject: Subject, source: SourceConfig) -> None:
-    """An erasure must not wait for a source that is gone."""
-    with suppress(RehearsalError), source.database().read() as session:
-        shop = context.shop(source, session)
-        for row in reader.customers(shop, reader.Reader(session), subject.keys.values()).values():
-            subject.learn(shop.mapping.customers, dict(zip(shop.customers.names, row, strict=True)))
-
-
-def _learn_from_plan(subject: Subject, body: PlanBody) -> None:
-    about = body.mapping.customers
-    for change in body.writes:
-        if change.table == about.table:
-            row = dict(zip(body.stored_tables[change.table].names, change.row, strict=True))
-            if subject.among([cells.as_key(row[about.key or ""])]):
-                subject.learn(about, row)
+def _nothing_stored(context: Context, found: _Findings) -> RehearsalError:
+    # An earlier erasure may have been stopped before this step, and asked to be run again.
+    _remove_traces(context)
+    return RehearsalError(
+        "nothing_to_erase",
+        f"The workspace stores nothing about customer {listed(found.subject.keys)}, so nothing was erased. "
+        "They were erased already, or were never in a plan.",
+    )
 
 
 def _redacted(subject: Subject, body: PlanBody) -> PlanBody:
-    """The plan without the merges that hold a row of the subject's, and without reasons that name them."""
+    """Return the plan without the merges that hold a row of the subject's, and without reasons that name them."""
     hit = {merge.keep for merge in body.merges if subject.among(merge.customers)}
     owners = {
         name: [shape.names.index(column) for column in shape.owners]
         for name, shape in body.stored_tables.items()
     }
     for change in body.writes:
-        if subject.among(cells.as_key(row[n]) for row in change[1:3] if row for n in owners[change.table]):
+        rows = filter(None, (change.before, change.after))
+        if subject.among(cells.as_key(row[n]) for row in rows for n in owners[change.table]):
             hit.update(change.merges)
     gone = {key for merge in body.merges if merge.keep in hit for key in merge.customers}
     gone.update(key for key in body.detail_hashes if subject.among([key]))
 
     def reason(text: str | None, keys: Iterable[Key]) -> str | None:
-        return ERASED if text and (not gone.isdisjoint(keys) or subject.named_in(text)) else text
+        return ERASED if text and (not gone.isdisjoint(keys) or subject.mentions.found_in(text)) else text
 
     cleaned = replace(
         body,
@@ -191,38 +216,8 @@ def _redacted(subject: Subject, body: PlanBody) -> PlanBody:
         takes=[take for take in body.takes if take.merge not in hit],
         writes=[change for change in body.writes if hit.isdisjoint(change.merges)],
         dangling=[
-            item for item in body.dangling if not any(subject.named_in(str(cell)) for cell in item.value)
+            item
+            for item in body.dangling
+            if not any(subject.mentions.found_in(str(cell)) for cell in item.value)
         ],
     )
-
-
-def _rewrite(connection: sa.Connection, entry: PlanRow, body: PlanBody) -> None:
-    text = body.text()
-    connection.execute(tables.bodies.update().where(tables.bodies.c.plan == entry.id).values(body=text))
-    connection.execute(tables.drifts.delete().where(tables.drifts.c.plan == entry.id))
-    store.update(connection, entry, seal=digests.sha256(text))
-
-
-def _forget_pairs(connection: sa.Connection, source: SourceConfig, subject: Subject) -> tuple[int, int]:
-    known = pairs.remembered(connection, source.id)
-    own = [pair for pair in known if pair.view and subject.among((*pair.keys, *pair.view.marked))]
-    pairs.forget(connection, own)
-    naming = [
-        pair.number for pair in known if pair not in own and pair.view and subject.named_in(pair.view.reason)
-    ]
-    connection.execute(tables.pairs.update().where(tables.pairs.c.number.in_(naming)).values(reason=ERASED))
-    return len(own), len(naming)
-
-
-def _forget_marks(connection: sa.Connection, source: SourceConfig, subject: Subject) -> None:
-    table = tables.key_map
-    own = [
-        f.number for f in key_map.KeyMap(connection, source.id).all if subject.among((f.old.key, f.new.key))
-    ]
-    connection.execute(
-        table.update().where(table.c.number.in_(own)).values(old_detail_hashes="", new_detail_hashes="")
-    )
-
-
-def _squeezed(value: object) -> str:
-    return normalize.text(value).replace(" ", "")

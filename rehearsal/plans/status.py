@@ -212,6 +212,15 @@ def mark_stale(context: Context, actor: Actor, entry: PlanRow, reasons: list[str
             audit.record(connection, "stale", actor, **entry.about)
 
 
+def mark_redacted(connection: sa.Connection, entry: PlanRow, seal: str) -> None:
+    """Record the hash of a body that erasure rewrote. That is not what was reviewed, so an open plan turns stale."""
+    store.update(connection, entry, seal=seal)
+    if entry.state is None:
+        store.update(
+            connection, entry, state="stale", reasons=["A reason in it named a customer who was erased."]
+        )
+
+
 def mark_applying(
     context: Context, actor: Actor, entry: PlanRow, body: PlanBody, drift: Drift, reason: str | None
 ) -> None:

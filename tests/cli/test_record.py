@@ -45,7 +45,13 @@ def test_prune_keeps_young_plans_unless_told(cli, flagged):
 def test_erase_needs_a_typed_confirmation(cli, workspace, applied):
     cli.run("erase", "shop", 2, input="erase 2\n", status=1)
     assert not workspace.plan(applied.id).erased
-    child = cli.terminal("erase", "shop", 2)
-    confirm(child)
+    child = cli.terminal("erase", "shop", "02")
+    shown = confirm(child)
+    assert workspace.customers("shop", keys=[1]).items[0].label in shown
+    assert f"Plans to redact: {applied.id}" in shown
     finish(child)
     assert workspace.plan(applied.id).erased
+
+
+def test_erase_refuses_an_unknown_key_before_it_asks(cli, applied):
+    assert "nothing was erased" in finish(cli.terminal("erase", "shop", 99), status=1)

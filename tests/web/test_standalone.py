@@ -180,6 +180,25 @@ def test_a_mapping_is_corrected_by_picking_columns(page, server, workspace, make
     assert mapping["fields"] == {"city": "fill"}
 
 
+def test_erasing_shows_what_will_go_before_it_asks(page, server, workspace, make_shop):
+    workspace.connect("shop", make_shop([(key, "Ada Quist", "ada@example.com", "Oslo") for key in (1, 2)]))
+    plan = workspace.propose("shop", {"merges": [{"keep": 1, "remove": [2]}]})
+    page.goto(f"{server.link}#/database")
+    press(page, "Erase a customer")
+    give_name(page)
+    page.get_by_label("The customer's key").fill("9")
+    press(page, "Show what will go")
+    expect(page.get_by_role("alert")).to_contain_text("nothing was erased")
+    page.get_by_label("The customer's key").fill("02")
+    press(page, "Show what will go")
+    expect(page.get_by_role("dialog")).to_contain_text(plan.id)
+    assert (serious_findings(page), workspace.plans().total) == ([], 1)
+    page.get_by_label("to confirm").fill("erase")
+    page.get_by_role("button", name="Erase", exact=True).click()
+    expect(heading(page, "Audit trail")).to_be_visible()
+    assert workspace.plans().total == 0
+
+
 def test_a_database_that_has_moved_is_linked_again(page, server, workspace, make_shop):
     shop = make_shop([(1, "Ada", "ada@example.com", "Oslo")])
     workspace.connect("shop", shop)

@@ -9,7 +9,7 @@ from rehearsal.errors import RehearsalError
 from rehearsal.models import Tier
 from rehearsal.paging import paged
 from rehearsal.web.state import State, routes
-from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned
+from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, Signed
 
 router = routes()
 
@@ -48,6 +48,11 @@ class Reconnection(Settings):
 class Pair(Reasoned):
     first: Key
     second: Key
+
+
+class Erasing(Signed):
+    customer: Key
+    dry_run: bool
 
 
 class Order(Body):
@@ -91,6 +96,13 @@ async def configure(state: State, source: str, body: Reconnection) -> Response:
 @router.post("/source/remove")
 async def remove(state: State, source: str) -> Response:
     return await state.write(lambda: state.workspace.remove(source))
+
+
+@router.post("/source/erase")
+async def erase(state: State, source: str, body: Erasing) -> Response:
+    return await state.write(
+        lambda: state.workspace.erase(source, body.customer, by=body.by, dry_run=body.dry_run)
+    )
 
 
 @router.get("/customers")
