@@ -11,6 +11,7 @@ from rehearsal.files.columns import Header
 from rehearsal.files.csv_out import unguarded
 
 MAX_ROWS = 200_000
+_MAX_CELLS = 3_000_000
 
 Row = tuple[int, Sequence[str]]
 """A row's number in its file, and its cells."""
@@ -44,8 +45,11 @@ def to_proposal(sheet: Sheet) -> dict[str, Any]:
     ignored = _IgnoredColumns(header)
     removed: dict[int | str, dict[int | str, None]] = defaultdict(dict)
     reasons: dict[int | str, dict[str, None]] = defaultdict(dict)
-    count = 0
+    count = cell_count = 0
     for number, cells in sheet.rows:
+        cell_count += len(cells)
+        if cell_count > _MAX_CELLS:
+            raise TooLarge(f"it has more than {_MAX_CELLS:,} cells. Delete the columns that are not read")
         row = {name: _trimmed(cells[n]) if n < len(cells) else "" for name, n in header.positions.items()}
         if _repeats_header(row):
             continue

@@ -15,8 +15,8 @@ from rehearsal.files.sheet import Row, Sheet, TooLarge
 from rehearsal.wording import listed
 
 _MAX_UNPACKED_BYTES = 32 * 2**20
-# About 10,000 rows of the finder's sheet. Parsing is slow, and a refusal must not wait long for it.
-_MAX_ELEMENTS = 200_000
+# About 8,000 rows of the finder's sheet. Parsing is slow, and a refusal must not wait long for it.
+_MAX_ELEMENTS = 150_000
 _LAST_ROW = 1_048_576
 _SAVE_AGAIN = "Save it as .xlsx or as CSV"
 

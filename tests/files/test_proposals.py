@@ -124,7 +124,11 @@ def test_a_bad_proposal_is_refused_with_its_cause(data, cause):
 
 @pytest.mark.parametrize(
     ("start", "unit", "times"),
-    [(b"", b" ", MAX_PROPOSAL_BYTES + 1), (b"keep,remove\n", b"1,2\n", 200_001)],
+    [
+        (b"", b" ", MAX_PROPOSAL_BYTES + 1),
+        (b"keep,remove\n", b"1,2\n", 200_001),
+        (b"keep,remove\n1,2", b",", 3_000_000),
+    ],
 )
 def test_a_proposal_over_a_limit_is_refused(start, unit, times):
     assert refusal(start + unit * times).code == "too_large"

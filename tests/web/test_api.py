@@ -161,3 +161,14 @@ def test_a_fault_of_our_own_is_logged_and_not_shown(api, monkeypatch, caplog):
     assert (response.status_code, response.json()["error"]["code"]) == (500, "internal_error")
     assert "ada@" not in response.text
     assert "KeyError" in caplog.text
+
+
+@pytest.mark.parametrize("place", ["request", "merge", "take"])
+def test_thousands_of_wrong_fields_are_refused_without_an_error_for_each(api, place):
+    wrong, merge = dict.fromkeys(map(str, range(3000))), {"keep": 1, "remove": [2]}
+    body = {
+        "request": {"merges": [merge], **wrong},
+        "merge": {"merges": [merge | wrong]},
+        "take": {"merges": [merge | {"take": wrong}]},
+    }[place]
+    assert "over 2,000 fields" in api.finished("POST", "/plans", body, source="shop").text

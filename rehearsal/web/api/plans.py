@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import Query, Response
-from pydantic import Field, Json
+from pydantic import BeforeValidator, Field, Json, model_validator
 
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Conflict, Plan, Status
 from rehearsal.paging import paged
+from rehearsal.proposal import few_fields
 from rehearsal.shop import sample
 from rehearsal.web.api import outline
 from rehearsal.web.state import AppState, State, routes
@@ -33,7 +34,9 @@ class Rehearsal(Body):
 
 
 class Selection(Rehearsal):
-    merges: Annotated[list[Merge], Field(fail_fast=True)]
+    merges: Annotated[list[Annotated[Merge, BeforeValidator(few_fields)]], Field(fail_fast=True)]
+
+    _few_fields = model_validator(mode="before")(few_fields)
 
 
 class Undo(Rehearsal):
