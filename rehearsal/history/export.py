@@ -19,6 +19,7 @@ _ALL = 2**61
 
 
 def plan(context: Context, id: str, what: Literal["report", "diff"], format: Format) -> str:
+    """Return a plan's report or its whole diff, with no value cut short."""
     _require(what, ("report", "diff"))
     _require(format, get_args(Format))
     found = views.current(context, id)
@@ -42,6 +43,7 @@ def plan(context: Context, id: str, what: Literal["report", "diff"], format: For
 
 
 def key_map(context: Context, name: str, format: Format) -> str:
+    """Return where each removed key went, through later merges and without the undone ones."""
     source = context.source(name)
     with context.ledger.read() as connection:
         merged = KeyMap(connection, source.id)
@@ -58,7 +60,7 @@ def key_map(context: Context, name: str, format: Format) -> str:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], format: Format) -> str:
-    """In CSV, a list is one cell with its items a semicolon apart."""
+    """Return rows as JSON objects or as CSV. In CSV, a list is one cell with its items a semicolon apart."""
     _require(format, get_args(Format))
     if format == "json":
         return _json([dict(zip(header, row, strict=True)) for row in rows])
@@ -66,6 +68,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], format: Forma
 
 
 def _cells(changes: Sequence[RowChange]) -> Iterator[Sequence[object]]:
+    """Yield a CSV row for each changed cell."""
     for change in changes:
         before, after = change.before or {}, change.after or {}
         for name in change.changed or before or after:
@@ -74,6 +77,7 @@ def _cells(changes: Sequence[RowChange]) -> Iterator[Sequence[object]]:
 
 
 def _facts(found: Plan, lists: Mapping[str, Any]) -> Iterator[Sequence[object]]:
+    """Yield a CSV row for each field of the report."""
     for section, content in {**found.model_dump(), **lists}.items():
         items = content if isinstance(content, list | tuple) else [content]
         if not any(isinstance(item, dict) for item in items):

@@ -12,7 +12,8 @@ from rehearsal.registry.context import Context
 
 
 def prune(context: Context, actor: Actor, older_than: timedelta) -> int:
-    if not isinstance(older_than, timedelta) or not 0 <= older_than.days <= 100 * 366:
+    """Delete the unapplied plans that are at least this old, and return how many. Their events stay."""
+    if not 0 <= older_than.days <= 100 * 366:
         raise RehearsalError("invalid_age", "Give the age as a timedelta of up to 100 years.")
     plans = tables.plans
     old = plans.c.created_at <= audit.timestamp(datetime.now(UTC) - older_than)

@@ -49,6 +49,7 @@ def config() -> "Config":
 
 
 def to_head(connection: sa.Connection) -> None:
+    """Run the missing migrations in the caller's transaction."""
     from alembic import command
 
     settings = config()

@@ -12,6 +12,8 @@ from rehearsal.rules.details import Person
 
 
 class Forward(NamedTuple):
+    """One customer of an applied merge: who they were, and who they became."""
+
     number: int
     plan: str
     old: Person
@@ -22,6 +24,8 @@ class Forward(NamedTuple):
 
 
 class KeyMap:
+    """All the forwards of one database, oldest first."""
+
     def __init__(self, connection: sa.Connection, database: str) -> None:
         table = tables.key_map
         rows = connection.execute(
@@ -43,7 +47,7 @@ class KeyMap:
             self._from[forward.old.key].append(forward)
 
     def follow(self, person: Person, since: int) -> Person:
-        """Who this person is now, given the merges after the forward numbered `since`."""
+        """Return who this person is now, given the merges after the forward numbered `since`."""
         for forward in self._from.get(person.key, ()):
             if forward.number > since and person.may_be(forward.old.detail_hashes):
                 if not forward.undone_by:
@@ -54,11 +58,12 @@ class KeyMap:
 
 
 def latest(connection: sa.Connection) -> int:
+    """Return the number of the newest forward, or 0."""
     return connection.scalar(sa.select(sa.func.max(tables.key_map.c.number))) or 0
 
 
 def undone(connection: sa.Connection, plan: str) -> dict[Key, str]:
-    """The undone merges of a plan, each by its kept customer, with the plan that undid it."""
+    """Return the undone merges of a plan, each by its kept customer, with the plan that undid it."""
     table = tables.key_map
     query = sa.select(table.c.new, table.c.undone_by).where(
         table.c.plan == plan, table.c.undone_by.is_not(None)

@@ -21,6 +21,8 @@ from rehearsal.sources.base import Session
 
 
 class Remembered(NamedTuple):
+    """A pair marked as different. One that is not stored yet has no `number` and no `view`."""
+
     first: Person
     second: Person
     """Both as they are after any later merges."""
@@ -32,23 +34,27 @@ class Remembered(NamedTuple):
         low, high = in_order((self.first.key, self.second.key))
         return low, high
 
-    def holds(self, marks: Mapping[Key, str]) -> bool:
+    def holds(self, hashes: Mapping[Key, str]) -> bool:
         """Whether both keys still belong to the people who were marked."""
         return all(
-            own.key in marks and _still(own, other, marks[own.key])
+            own.key in hashes and _still(own, other, hashes[own.key])
             for own, other in ((self.first, self.second), (self.second, self.first))
         )
 
 
-def _still(own: Person, other: Person, marks: str) -> bool:
-    """Namesakes share a name, so that only counts while nothing points to the other of the two."""
-    mine, theirs, now = (set(text.split()) for text in (own.detail_hashes, other.detail_hashes, marks))
-    return own.may_be(marks) and (
-        not mine - theirs or bool(now & (mine - theirs)) or not now & (theirs - mine)
-    )
+def _still(own: Person, other: Person, hashes: str) -> bool:
+    """Return whether the customer with these hashes is still `own`, and has not become `other`.
+
+    Namesakes share a name, so a shared detail only counts while nothing points to the other of the two.
+    """
+    mine, theirs, now = (set(text.split()) for text in (own.detail_hashes, other.detail_hashes, hashes))
+    only_mine, only_theirs = mine - theirs, theirs - mine
+    became_the_other = only_mine and now.isdisjoint(only_mine) and not now.isdisjoint(only_theirs)
+    return own.may_be(hashes) and not became_the_other
 
 
 def remembered(connection: sa.Connection, database: str) -> list[Remembered]:
+    """Return a database's pairs, followed through the merges since each was marked."""
     table = tables.pairs
     rows = connection.execute(
         sa.select(table).where(table.c.database == database).order_by(table.c.number)
@@ -65,38 +71,40 @@ def remembered(connection: sa.Connection, database: str) -> list[Remembered]:
 
 
 def within(
-    known: Sequence[Remembered], merges: Iterable[Merge], marks: Mapping[Key, str]
+    known: Sequence[Remembered], merges: Iterable[Merge], hashes: Mapping[Key, str]
 ) -> list[tuple[Key, Key]]:
-    """The pairs that one of these merges would join."""
-    group = {key: merge.keep for merge in merges for key in merge.customers} if known else {}
+    """Return the pairs that one of these merges would join."""
+    if not known:
+        return []
+    group = {key: merge.keep for merge in merges for key in merge.customers}
     joined = (
         pair.keys
         for pair in known
         if pair.first.key != pair.second.key
-        and pair.holds(marks)
+        and pair.holds(hashes)
         and group[pair.first.key] == group[pair.second.key]
     )
     return sorted(set(joined), key=repr)
 
 
-def doubted(known: Iterable[Remembered], marks: Mapping[Key, str]) -> set[tuple[Key, Key]]:
-    """Pairs of which one now looks just like the other: after an edit, or as a newcomer with that key."""
+def doubted(known: Iterable[Remembered], hashes: Mapping[Key, str]) -> set[tuple[Key, Key]]:
+    """Return the pairs of which one now looks just like the other: after an edit, or as a newcomer with that key."""
     return {
         pair.keys
         for pair in known
-        if all(one.key in marks and one.may_be(marks[one.key]) for one in (pair.first, pair.second))
-        and not pair.holds(marks)
+        if all(one.key in hashes and one.may_be(hashes[one.key]) for one in (pair.first, pair.second))
+        and not pair.holds(hashes)
     }
 
 
 def different(context: Context, source: SourceConfig, shop: Shop, session: Session) -> list[tuple[Key, Key]]:
-    """The pairs that hold in the source as it is, under the keys that they have now."""
+    """Return the pairs that hold in the source as it is, under the keys that they have now."""
     with context.ledger.read() as connection:
         known = remembered(connection, source.id)
     rows = reader.customers(shop, reader.Reader(session), (key for pair in known for key in pair.keys))
-    mark = detail_hasher(shop, source.id)
-    marks = {key: mark(row) for key, row in rows.items()}
-    return list(dict.fromkeys(pair.keys for pair in known if pair.holds(marks)))
+    hash_details = detail_hasher(shop, source.id)
+    hashes = {key: hash_details(row) for key, row in rows.items()}
+    return list(dict.fromkeys(pair.keys for pair in known if pair.holds(hashes)))
 
 
 def listing(context: Context, name: str) -> list[Pair]:
@@ -106,6 +114,7 @@ def listing(context: Context, name: str) -> list[Pair]:
 
 
 def mark(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reason: str) -> None:
+    """Mark two customers of the source as different people, outside any plan."""
     source, reason = context.source(name), checked_reason(reason)
     with source.database().read() as session:
         shop = context.shop(source, session)
@@ -132,8 +141,9 @@ def mark(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reaso
 def add(
     connection: sa.Connection, actor: Actor, source: SourceConfig, new: Sequence[Remembered], reason: str
 ) -> None:
-    marks = dict(person for pair in new for person in (pair.first, pair.second))
-    known = {pair.keys for pair in remembered(connection, source.id) if pair.holds(marks)}
+    """Store those of these pairs that are not marked already."""
+    hashes = dict(person for pair in new for person in (pair.first, pair.second))
+    known = {pair.keys for pair in remembered(connection, source.id) if pair.holds(hashes)}
     since = key_map.latest(connection)
     about = {"database": source.id, "by": actor.name, "reason": reason, "at": audit.now(), "since": since}
     if rows := [{**about, "customers": (pair.first, pair.second)} for pair in new if pair.keys not in known]:
@@ -141,6 +151,7 @@ def add(
 
 
 def withdraw(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reason: str) -> None:
+    """Unmark a pair, named by its keys as they were marked or as they are now."""
     source, reason, wanted = context.source(name), checked_reason(reason), set(map(str, keys))
     with context.ledger.write() as connection:
         found = [

@@ -12,10 +12,12 @@ from rehearsal.shop import sample
 
 
 def create(context: Context, actor: Actor) -> Source:
+    """Make a sample shop under the first free name, and connect it."""
     taken = {source.name for source in context.sources()}
     names = ("sample" if number == 1 else f"sample-{number}" for number in count(1))
     while True:
-        path = context.home.folder("samples") / f"{(name := next(names))}.sqlite"
+        name = next(names)
+        path = context.home.folder("samples") / f"{name}.sqlite"
         if name not in taken and sample.create(path):
             return connect.connect(context, actor, name, connect.Options(path), sample=True)
 
