@@ -82,7 +82,8 @@ def of_source(
 def _spells(connection: sa.Connection) -> list[_Spell]:
     """Work out which database each event is about. An event has only a name, and names are reused."""
     by_plan = {
-        row.id: row.database for row in connection.execute(sa.select(tables.plans.c["id", "database"]))
+        row.id: row.database
+        for row in connection.execute(sa.select(tables.plans.c.id, tables.plans.c.database))
     }
     by_address = {row.identity: row.id for row in connection.execute(sa.select(tables.databases))}
     spells: list[_Spell] = []
