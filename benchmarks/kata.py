@@ -1,4 +1,4 @@
-"""How Kata scales: the recorder's cost a call, and discovery's time as the history grows.
+"""How Kata scales: what recording and reading ahead cost a call, and discovery's time as the history grows.
 
 python benchmarks/kata.py [CALLS ...]
 
@@ -114,7 +114,39 @@ def recording() -> None:
     print(f"recording a call: median {statistics.median(costs):.3f} ms, 99th percentile {slow:.3f} ms")
 
 
+def reading_ahead() -> None:
+    """Kata's own time for a call that begins a routine, and for one that does not. The tools take none."""
+    chance = random.Random(1)
+    costs: dict[str, list[float]] = {"begins a routine": [], "begins none": []}
+    with tempfile.TemporaryDirectory() as home, Kata(home) as kata:
+        write_history(Path(home, "history.jsonl"), 2000)
+        kata.import_history(Path(home, "history.jsonl"))
+        for tool in ("find_user", "get_user", "get_order"):
+            kata.declare(tool, effect="read")
+        for routine in kata.discover():
+            if routine.pays_ahead:
+                kata.approve(routine.id, digest=routine.digest, by="benchmark", read_ahead=True)
+        for number in range(200):
+            first, *later = _account(chance)
+            answers = {json.dumps(arguments): json.dumps(result) for _, arguments, result in later}
+
+            def dispatch(tool: str, arguments: dict, answers: dict[str, str] = answers) -> str:
+                return answers[json.dumps(arguments)]
+
+            for kind, call, expected in (
+                ("begins a routine", first, len(later)),
+                ("begins none", ("other", {}, ""), 0),
+            ):
+                began = time.process_time()
+                steps = kata.read_ahead(str(number), *call, dispatch=dispatch)
+                costs[kind].append(1000 * (time.process_time() - began))
+                assert len(steps) == expected
+    for kind, measured in costs.items():
+        print(f"read_ahead, for a call that {kind}: median {statistics.median(measured):.1f} ms of CPU")
+
+
 if __name__ == "__main__":
     recording()
+    reading_ahead()
     for size in map(int, sys.argv[1:] or (25_000, 50_000, 100_000, 200_000)):
         discovery(size)

@@ -127,9 +127,10 @@ class AheadSavings(Frozen):
     """Reads whose result gave a value to a later call."""
     asked_again: int = 0
     """Reads that the model then made itself."""
+    calls: int = 0
     requests: int = 0
     tokens: int = 0
-    """This and `requests` are net estimates. Tokens are negative where reading ahead lost."""
+    """This and the two above are net estimates. Tokens are negative where reading ahead lost."""
 
 
 class AheadAccount(Frozen):

@@ -293,7 +293,7 @@ def backtest(result: "Backtest") -> Report:
     )
     report.line(("This assumes that the model uses every read that it needs. No model was run.", "dim"))
     if ahead.undeclared:
-        tools = listed(ahead.undeclared)
+        tools = listed(ahead.undeclared, limit=40)
         report.line((f"Counted as writes: {tools}. Name each that only reads with --read.", "yellow"))
     return _bad_lines(report, result.bad_lines)
 

@@ -38,12 +38,12 @@ def priced(counts: AheadSavings, replay: AheadForecast, *, benefit_of_doubt: boo
     if benefit_of_doubt:
         # Two standard deviations of a count, so that a few quiet conversations suspend nothing.
         hits += 2 * math.sqrt(expected_seen)
-    share = min(hits, max(counts.reads - counts.asked_again, 0)) / replay.hits
-    saved = share * (replay.tokens_saved + replay.tokens_carried)
+    hits = min(hits, max(counts.reads - counts.asked_again, 0))
+    requests = hits * replay.requests_saved / replay.hits
+    saved = hits * (replay.tokens_saved + replay.tokens_carried) / replay.hits
     spent = counts.tokens_appended * replay.tokens_carried / replay.tokens_appended
-    return counts.model_copy(
-        update={"requests": round(share * replay.requests_saved), "tokens": round(saved - spent)}
-    )
+    net = {"calls": round(hits), "requests": round(requests), "tokens": round(saved - spent)}
+    return counts.model_copy(update=net)
 
 
 def add(connection: sa.Connection, actor: Actor, routine: Routine, counts: AheadSavings) -> None:

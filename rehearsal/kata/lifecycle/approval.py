@@ -148,8 +148,12 @@ def approvable(
     if routine.status != "approved" or routine.read_ahead == read_ahead:
         require(routine, "candidate", "suspended", "retired")
     require_intact(routine)
-    if read_ahead:
-        _require_only_reads(routine)
+    if read_ahead and (obstacle := routine.program.read_ahead_obstacle):
+        raise RehearsalError(
+            "not_read_only",
+            f"Routine {routine.number} cannot read ahead: {obstacle}. Approve it without read-ahead, or first "
+            "declare each tool that only reads.",
+        )
     name = routine.name if name is None else name
     if not isinstance(name, str) or not _NAME.fullmatch(name) or _ID.fullmatch(name):
         raise RehearsalError(
@@ -164,16 +168,6 @@ def approvable(
     if name in in_use or is_tool or toolbox.matches(name, toolbox.OWN_TOOLS):
         raise RehearsalError("name_taken", f"{name} is a tool's name already, or reserved. Choose another.")
     return routine.model_copy(update={"name": name, "read_ahead": read_ahead})
-
-
-def _require_only_reads(routine: Routine) -> None:
-    for number, step in enumerate(routine.program.steps[1:], 2):
-        if step.effect != "read":
-            raise RehearsalError(
-                "not_read_only",
-                f"Routine {routine.number} cannot read ahead: step {number} ({step.tool}) is not a read, because "
-                f"{step.reason}. Approve it without read-ahead, or first declare the tool if it only reads.",
-            )
 
 
 def with_forecast(routine: Routine, turns: list[Turn], tools: Toolbox) -> Routine:

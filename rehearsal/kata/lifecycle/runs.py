@@ -205,7 +205,7 @@ def savings(ledger: Ledger) -> Savings:
 
     def figures(row: Any, ahead: AheadSavings) -> dict[str, Any]:
         saved = Saved(
-            calls=row.calls or 0,
+            calls=(row.calls or 0) + ahead.calls,
             requests=(row.requests or 0) + ahead.requests,
             tokens=(row.tokens or 0) + ahead.tokens if ahead.runs else row.tokens,
             seconds=row.seconds,

@@ -92,8 +92,8 @@ class Replayer:
         return {tool: sorted(found, key=len)[len(found) // 2] for tool, found in texts.items()}
 
     def forecast(self, program: Program) -> AheadForecast | None:
-        """Return what a routine alone would have saved in the history; None unless its later steps all read."""
-        if not program.only_reads_after_first:
+        """Return what a routine alone would have saved in the history; None if it may not read ahead."""
+        if program.read_ahead_obstacle:
             return None
         sample = self._sample(program)
         before, after = self.replay(sample, []), self.replay(sample, [program])

@@ -100,6 +100,13 @@ class Step(Frozen):
         return CallShape(self.tool, tuple(argument.field for argument in self.arguments), script)
 
     @property
+    def folders(self) -> tuple[str, ...]:
+        """Where its command moves the shell, in order."""
+        if self.command is None:
+            return ()
+        return shell.parse(shell.join(self.command.text, ["word"] * len(self.command.quotes))).folders
+
+    @property
     def title(self) -> str:
         """A short name, such as `terminal (wc)` or `get_order for each`."""
         title = self.tool
@@ -202,8 +209,16 @@ class Program(Frozen):
         return max((step.effect for step in self.steps), key=EFFECTS.index)
 
     @property
-    def only_reads_after_first(self) -> bool:
-        return all(step.effect == "read" for step in self.steps[1:])
+    def read_ahead_obstacle(self) -> str | None:
+        """Why its later steps may not run unasked, or None."""
+        # A `cd` outlasts its command, so it may only go where the agent's own call has just gone.
+        here = self.steps[0].folders[-1:]
+        for number, step in enumerate(self.steps[1:], 2):
+            if step.effect != "read":
+                return f"step {number} ({step.tool}) is not a read, because {step.reason}"
+            if not set(step.folders) <= set(here):
+                return f"step {number} ({step.tool}) would move the agent's shell to another folder"
+        return None
 
     @property
     def tools(self) -> list[str]:

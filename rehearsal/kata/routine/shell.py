@@ -38,6 +38,8 @@ class Script:
     quotes: tuple[Quote, ...]
     effect: Literal["read", "external", "unknown"]
     reason: str
+    folders: tuple[str, ...] = ()
+    """Where its `cd` commands go, in order."""
 
 
 class _Word(NamedTuple):
@@ -90,7 +92,8 @@ def _parse(command: str) -> Script:
     ends = [*(word.start for word in variable), len(source)]
     text = tuple(source[start:end].decode() for start, end in zip(starts, ends, strict=True))
     words, quotes = tuple(word.value for word in variable), tuple(word.quote or "" for word in variable)
-    return Script(text, words, quotes, *_classify(lines, redirects))
+    folders = tuple(line[-1].value for line in lines if line[0].value == "cd")
+    return Script(text, words, quotes, *_classify(lines, redirects), folders)
 
 
 def parse(command: str) -> Script:

@@ -59,6 +59,18 @@ def test_it_is_refused_unless_every_later_step_reads(learn, approve, refused):
         approve(found, read_ahead=True)
 
 
+@pytest.mark.parametrize(("folder", "pays"), [("/repo", True), ("/elsewhere", False)])
+def test_it_may_not_move_the_agents_shell(learn, folder, pays):
+    def turn(owner):
+        return [
+            ("terminal", {"command": f"cd /repo && grep -rl {owner} src"}, {"output": f"src/{owner}.py"}),
+            ("terminal", {"command": f"cd {folder} && cat src/{owner}.py"}, {"output": "text"}),
+        ]
+
+    [found] = learn(map(turn, OWNERS))
+    assert (found.effect, found.pays_ahead) == ("read", pays)
+
+
 def test_it_is_refused_where_the_replay_loses_tokens(learn, approve, refused):
     def long_read(owner):
         search, (tool, arguments, _), _ = triage(owner)
@@ -203,7 +215,7 @@ def test_reads_that_are_not_asked_for_again_save_what_they_did_in_the_replay(kat
     for number in range(20, 20 + MIN_RUNS):
         tell(kata, trips(number)[0], trips(number), conversation=str(number))
     savings = kata.savings()
-    assert savings.saved.requests == savings.read_ahead.requests == 3 * MIN_RUNS
+    assert savings.saved.calls == savings.saved.requests == savings.read_ahead.requests == 3 * MIN_RUNS
     assert savings.saved.tokens > 3 * MIN_RUNS * 3900 and kata.routine(1).status == "approved"
 
 
