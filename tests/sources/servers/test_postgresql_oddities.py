@@ -102,6 +102,14 @@ def test_rows_from_before_a_domains_check_move(workspace, shop):
     merge_and_undo(workspace, shop)
 
 
+def test_removing_a_customer_whom_a_domain_would_not_take_back_needs_a_decision(workspace, shop):
+    shop.run(f"CREATE DOMAIN amount AS int; ALTER TABLE customers ADD size amount DEFAULT -1; {POSITIVE}")
+    workspace.connect("shop", shop.location)
+    plan = workspace.propose("shop", merges((1, 2)))
+    assert plan.status == "needs_review"
+    assert names(plan.conflicts, "positive")
+
+
 def test_a_survivor_cannot_take_a_value_that_its_domain_now_refuses(workspace, shop):
     shop.run(f"""
         CREATE DOMAIN amount AS int; ALTER TABLE customers ADD size amount;
