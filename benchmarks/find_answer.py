@@ -12,7 +12,5 @@ def write_answer(path: Path, links: Mapping[str, Sequence[Sequence[object]]]) ->
 
 
 def _peak_megabytes() -> float:
-    if sys.platform != "linux":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    # On Linux, ru_maxrss starts from the parent's peak.
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6

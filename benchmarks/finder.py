@@ -77,6 +77,8 @@ def run(tool: str, python: str, shop: Path) -> Run | None:
     answer = shop.with_suffix(f".{tool}.json")
     start = time.perf_counter()
     command = [python, str(Path(__file__).with_name(f"find_with_{tool}.py")), str(shop), str(answer)]
+    # On Linux a process's peak memory starts from its parent's, so a small shell is the parent.
+    command = ["sh", "-c", '"$@"; exit $?', "sh", *command]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:

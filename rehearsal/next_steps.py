@@ -3,6 +3,9 @@
 The core names an action and its arguments. Only this module knows the commands, flags and pages that do it.
 """
 
+import re
+import sys
+from importlib import util
 from typing import Literal, NamedTuple
 
 TERMINAL = "rehearsal"
@@ -214,6 +217,16 @@ def quote(prefix: str, command: str) -> str:
 def at_terminal(prefix: str) -> str:
     """Return how the reader whose commands start with `prefix` starts one at a terminal."""
     return HERMES_TERMINAL if prefix.startswith("/") else prefix
+
+
+def install_command(*requirements: str) -> str:
+    """Return the command that adds packages to the running Python, which may be Hermes's own."""
+    if util.find_spec("pip"):
+        words = [sys.executable, "-m", "pip", "install", *requirements]
+    else:
+        words = ["uv", "pip", "install", "--python", sys.executable, *requirements]
+    # Double quotes, because they mean the same to a POSIX shell and to cmd.exe.
+    return " ".join(f'"{word}"' if re.search(r"[^\w./\\:-]", word) else word for word in words)
 
 
 def _spell(prefix: str, command: str) -> str:

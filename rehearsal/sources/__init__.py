@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from rehearsal.errors import RehearsalError
+from rehearsal.next_steps import install_command
 from rehearsal.sources.passwords import labels_password, may_hold_password
 
 if TYPE_CHECKING:
@@ -32,12 +33,12 @@ def open_database(location: str | os.PathLike[str], password_env: str | None = N
             )
         return SQLite.from_url(url)
     if backend in ("postgresql", "postgres"):
-        _require("psycopg", extra="postgresql")
+        _require("psycopg", "psycopg[binary]>=3.2,<4")
         from rehearsal.sources.postgresql import PostgreSQL
 
         return PostgreSQL(url, password_env)
     if backend in ("mysql", "mariadb"):
-        _require("pymysql", extra="mysql")
+        _require("pymysql", "pymysql>=1.1,<2")
         from rehearsal.sources.mysql import MySQL
 
         return MySQL(url, password_env)
@@ -60,15 +61,15 @@ def _parse_url(text: str) -> "sa.URL":
     )
 
 
-def _require(driver: str, *, extra: str) -> None:
-    """Raise, naming the extra to install, if the driver cannot be imported."""
+def _require(driver: str, requirement: str) -> None:
+    """Raise, with the command that installs it, if the driver cannot be imported."""
     try:
         importlib.import_module(driver)
     except ImportError:
         raise RehearsalError(
             "driver_missing",
-            f"This database needs the driver {driver}, which cannot be imported. Install Rehearsal with the extra "
-            f"`{extra}`: in its folder, run `pip install '.[{extra}]'`.",
+            f"This database needs the driver {driver}, which cannot be imported. "
+            f"Run `{install_command(requirement)}`, and try again.",
         ) from None
 
 

@@ -5,7 +5,7 @@ project. That is `.venv-hermes`, or the folder in REHEARSAL_TEST_HERMES, and tes
 
     uv venv --seed .venv-hermes
     uv pip install --python .venv-hermes --compile-bytecode -r pyproject.toml \\
-        'hermes-agent[web]==0.19.0' hatchling
+        'hermes-agent[web]==0.19.0'
 """
 
 import atexit
@@ -15,7 +15,9 @@ import os
 import queue
 import re
 import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -36,11 +38,16 @@ _UNSHIPPED = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "build"
 
 def prepared_environment():
     folder = Path(os.environ.get("REHEARSAL_TEST_HERMES") or ROOT / ".venv-hermes").absolute()
-    if not all(any(folder.glob(part)) for part in ("bin/hermes", "bin/alembic", "bin/hatchling")):
+    if not all(any(folder.glob(part)) for part in ("bin/hermes", "bin/alembic")):
         pytest.skip(
             f"No complete Hermes environment in {folder}: tests/support/hermes.py says how to make one"
         )
     return folder
+
+
+def snapshot(folder):
+    """Copy what a clone of this checkout would hold."""
+    return shutil.copytree(ROOT, folder, ignore=_UNSHIPPED)
 
 
 def second_step(reply):
@@ -111,9 +118,9 @@ class Hermes:
 
     def install_with_pip(self):
         self.own_environment()
-        self.execute(
-            self.python, "-m", "pip", "install", "--no-index", "--no-build-isolation", self._snapshot()
-        )
+        offline = ("--no-deps", "--no-index", "--no-build-isolation")
+        self.execute(sys.executable, "-m", "pip", "wheel", *offline, "-w", self.folder, self._snapshot())
+        self.execute(self.python, "-m", "pip", "install", *self.folder.glob("*.whl"))
         self.run("plugins", "enable", PLUGIN, "--no-allow-tool-override")
 
     def own_environment(self, without=()):
@@ -184,7 +191,10 @@ class Hermes:
             terminal.expect("❯")
             yield Cli(terminal, self.model)
         finally:
-            terminal.close(force=True)
+            # On a busy machine, dying takes longer than `close` waits.
+            terminal.kill(signal.SIGKILL)
+            terminal.wait()
+            terminal.close()
 
     def _copy_installation(self, original):
         """Take over its Python, and its profile with this one's model in it."""
@@ -194,7 +204,7 @@ class Hermes:
         config.write_text(config.read_text().replace(original.model.url, self.model.url))
 
     def _snapshot(self):
-        return shutil.copytree(ROOT, self.folder / "checkout", ignore=_UNSHIPPED)
+        return snapshot(self.folder / "checkout")
 
     def _write_profile(self):
         off = {"enabled": False}

@@ -1,27 +1,29 @@
 """What is left to do where Hermes installed the plugin's folder but not its dependencies."""
 
-import re
-import sys
-from importlib import invalidate_caches, util
+from importlib import invalidate_caches
 from pathlib import Path
 
+from rehearsal.next_steps import install_command
+
 _PROJECT = Path(__file__).parents[3] / "pyproject.toml"
+_DRIVERS = ("psycopg", "pymysql")
+"""All but a database server works without these, and connecting one says how to install its own."""
 _complete = False
 
 
 def advice() -> str | None:
-    """A message with the one command that installs what is missing or too old; None when nothing is."""
+    """Return a message with the one command that installs what is missing or too old; None when nothing is."""
     global _complete
-    if _complete or not (missing := _missing()):
+    if _complete:
+        return None
+    missing = _missing()
+    if all(requirement.startswith(_DRIVERS) for requirement in missing):
         _complete = True
         return None
-    if util.find_spec("pip"):
-        command = [sys.executable, "-m", "pip", "install", *missing]
-    else:
-        command = ["uv", "pip", "install", "--python", sys.executable, *missing]
-    # Double quotes, because they mean the same to a POSIX shell and to cmd.exe.
-    line = " ".join(f'"{word}"' if re.search(r"[^\w./\\:-]", word) else word for word in command)
-    return f"Rehearsal needs packages that Hermes did not install. Run this, then restart Hermes:\n\n{line}"
+    command = install_command(*missing)
+    return (
+        f"Rehearsal needs packages that Hermes did not install. Run this, then restart Hermes:\n\n{command}"
+    )
 
 
 def _missing() -> list[str]:

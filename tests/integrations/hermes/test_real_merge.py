@@ -121,13 +121,13 @@ def test_a_person_connects_applies_and_undoes_at_the_interactive_prompt(hermes, 
     sample.create(hermes.cwd / "My Shop.db")
     with hermes.cli() as cli:
         cli.slash(second_step(cli.slash("/rehearsal add My Shop.db", r"confirm \w{12}")), "Mapping")
-        cli.slash("/rehearsal add postgresql://me:hunter2@db.invalid/shop", "hermes_history")
-        assert "hunter2" in (hermes.home / ".hermes_history").read_text()
         # A long path is folded.
         assert "MyShop.db" in "".join(cli.slash("/rehearsal list", "Read one").split())
         cli.slash(second_step(cli.slash(f"/rehearsal apply {ready.id}", r"confirm \w{12}")), "Applied")
         assert 8 not in customers(hermes.cwd / "shop.db")
         cli.slash(second_step(cli.slash(f"/rehearsal undo {ready.id}", r"confirm \w{12}")), "Applied")
+        cli.slash("/rehearsal add postgresql://me:hunter2@db.invalid/shop", "hermes_history")
+        assert "hunter2" in (hermes.home / ".hermes_history").read_text()
     assert 8 in customers(hermes.cwd / "shop.db")
 
 
@@ -152,12 +152,19 @@ def test_the_workspace_is_the_command_lines_too_and_outlives_the_plugin(hermes, 
 
 
 def test_missing_and_old_dependencies_get_one_pip_command(hermes):
-    old = hermes.own_environment(without=("duckdb", "_duckdb", "structlog")) / "structlog-1.0.dist-info"
+    old = (
+        hermes.own_environment(without=("duckdb", "_duckdb", "psycopg", "structlog"))
+        / "structlog-1.0.dist-info"
+    )
     old.mkdir()
     (old / "METADATA").write_text("Name: structlog\nVersion: 1.0\n")
     with hermes.tui() as tui:
         command = shlex.split(tui.slash("/rehearsal").splitlines()[-1])
         (result,) = tui.say("Show me the sample", calls(("rehearsal_demo", {}))).results
     assert command[:4] == [str(hermes.python), "-m", "pip", "install"]
-    assert [re.match(r"\w+", word)[0] for word in command[4:]] == ["duckdb", "structlog"]
+    assert {re.match(r"\w+", word)[0] for word in command[4:]} - {"pymysql"} == {
+        "duckdb",
+        "psycopg",
+        "structlog",
+    }
     assert "/rehearsal" in result["error"]

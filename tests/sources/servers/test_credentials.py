@@ -172,11 +172,14 @@ def test_the_command_line_repeats_no_misplaced_password(tmp_path, capsys, closed
     assert not holding(tmp_path)
 
 
-@pytest.mark.parametrize(("extra", "driver"), [("postgresql", "psycopg"), ("mysql", "pymysql")])
-def test_a_missing_driver_names_the_extra(workspace, closed_port, monkeypatch, extra, driver):
+@pytest.mark.parametrize(("dialect", "driver"), [("postgresql", "psycopg"), ("mysql", "pymysql")])
+def test_a_missing_driver_gets_the_command_that_adds_it_to_this_python(
+    workspace, closed_port, monkeypatch, dialect, driver
+):
     monkeypatch.setitem(sys.modules, driver, None)
-    error = refusal(workspace, f"{extra}://me:{WORD}@127.0.0.1:{closed_port}/shop")
-    assert (error.code, f"[{extra}]" in error.message) == ("driver_missing", True)
+    error = refusal(workspace, f"{dialect}://me:{WORD}@127.0.0.1:{closed_port}/shop")
+    assert error.code == "driver_missing"
+    assert sys.executable in error.message and f'"{driver}' in error.message
 
 
 def test_other_spellings_of_a_url_are_the_same_database(workspace, shop):
