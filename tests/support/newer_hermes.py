@@ -52,6 +52,7 @@ class NewerHermes:
             "hermes_agent.tools.file_tools_read_tracking": {
                 "programmatic_file_read": self._programmatic_read
             },
+            "hermes_agent.agent.inline_tool_executors": {"INLINE_TOOL_EXECUTORS": {"gui_tour": None}},
             "hermes_agent.agent.subagent_lifecycle": {"get_active_subagent_parent": lambda: self._agent},
             "hermes_agent.tools.approval": {
                 "is_approval_bypass_active": lambda: False,

@@ -22,7 +22,7 @@ ISOLATED = (
     "miss the conversation's folder, Hermes's hooks and its approval prompt."
 )
 _CONSENT = ("once", "session", "always")
-# Only the agent's own loop can serve these. `_AGENT_LOOP_TOOLS` names the host's others.
+# Hermes 0.19's loop serves these too, though its own list of such tools lacks them.
 _NEED_THE_PERSON = ("clarify", "read_terminal")
 
 
@@ -211,7 +211,9 @@ class Host:
         """Return the tools that only the agent's own loop can call, such as `memory`. No routine can."""
         if is_isolated():
             return set(_NEED_THE_PERSON)
-        return {*_module("model_tools")._AGENT_LOOP_TOOLS, *_NEED_THE_PERSON}
+        refused = getattr(_module("model_tools"), "_AGENT_LOOP_TOOLS", ())
+        inline = getattr(_module_if_present("agent.inline_tool_executors"), "INLINE_TOOL_EXECUTORS", ())
+        return {*refused, *inline, *_NEED_THE_PERSON}
 
     def tool_schemas(self, *, but: str) -> dict[str, dict[str, Any]]:
         """Return each tool outside the toolset `but` that can be called, whether or not a conversation has it."""

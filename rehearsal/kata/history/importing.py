@@ -9,7 +9,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ from rehearsal.kata.models import BadLine
 from rehearsal.kata.routine import results
 
 _MAX_LINE = 64_000_000
+# Only Hermes's own loop can call these. Its plugin tells Kata so, but a terminal may read its history first.
+_HERMES_LOOP_TOOLS = ("clarify", "delegate_task", "memory", "session_search", "todo", "todo_list")
 _FORMAT_HINT = 'Give JSON Lines with one {"id": ..., "messages": [...]} a line, or a Hermes state.db.'
 
 
@@ -108,7 +110,7 @@ class History:
                     [session],
                 )
                 messages, root = [self._message(row) for row in rows], str(line[-1])
-                yield _conversation(root, root, messages, aliases=(str(session),))
+                yield _without_loop_tools(_conversation(root, root, messages, aliases=(str(session),)))
 
     def _message(self, row: sqlite3.Row) -> dict[str, Any]:
         try:
@@ -118,6 +120,18 @@ class History:
             self.bad_lines.append(BadLine(line=row["id"], problem="has tool calls that cannot be read"))
             return {"role": "assistant"}
         return message
+
+
+def _without_loop_tools(conversation: PastConversation) -> PastConversation:
+    """Mark the calls that no routine could make as failed, so that none is learned from."""
+    turns = [
+        [
+            [call._replace(ok=call.ok and call.tool not in _HERMES_LOOP_TOOLS) for call in calls]
+            for calls in turn
+        ]
+        for turn in conversation.turns
+    ]
+    return replace(conversation, turns=turns)
 
 
 class _Malformed(Exception):

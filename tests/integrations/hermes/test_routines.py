@@ -5,6 +5,7 @@ import pytest
 from rehearsal.integrations.hermes import workspace_home
 from rehearsal.kata import Kata
 from support.newer_hermes import NewerHermes
+from support.traces import write
 
 NAMES = ("ana", "ben", "chi")
 
@@ -166,16 +167,35 @@ def test_an_isolated_plugin_runs_no_routine_and_says_why(host, approved, kata, t
     isolated.unload()
 
 
-def test_a_tool_that_only_the_agents_loop_can_call_is_in_no_routine(host, kata):
+@pytest.mark.parametrize("tool", ["memory", "gui_tour"])
+def test_a_tool_that_only_the_agents_loop_can_call_is_in_no_routine(host, kata, tool):
+    add_tools(host)
+    host.register_tool(tool, "own", {"name": tool, "parameters": parameters("to")}, lambda a, **_: "{}")
+    host.slash("/kata enable", "Start recording")
+    for name in NAMES:
+        host.turn(name, [("lookup", {"name": name}), (tool, {"to": f"{name[::-1]}@example.com"})])
+    host.slash("/kata")
+    assert (kata.status().calls, kata.routines()) == (6, [])
+
+
+def test_a_candidate_found_before_hermes_listed_its_tools_is_not_approved_with_one_of_the_loops(
+    host, kata, tmp_path
+):
     add_tools(host)
     host.register_tool(
         "memory", "own", {"name": "memory", "parameters": parameters("to")}, lambda a, **_: "{}"
     )
-    host.slash("/kata enable", "Start recording")
-    for name in NAMES:
-        host.turn(name, [("lookup", {"name": name}), ("memory", {"to": f"{name[::-1]}@example.com"})])
-    host.slash("/kata")
-    assert (kata.status().calls, kata.routines()) == (6, [])
+    turns = [
+        [
+            ("lookup", {"name": n}, {"address": f"{n[::-1]}@x.test"}),
+            ("memory", {"to": f"{n[::-1]}@x.test"}, {}),
+        ]
+        for n in NAMES
+    ]
+    kata.import_history(write(tmp_path / "history.jsonl", turns))
+    assert [found.tools for found in kata.discover()] == [["lookup", "memory"]]
+    assert "memory" in host.slash("/kata approve 1", "Approve")
+    assert kata.routines("approved") == []
 
 
 def test_a_mistyped_tool_is_refused_before_anything_is_asked(host):

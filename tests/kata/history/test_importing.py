@@ -24,7 +24,7 @@ def load(kata, tmp_path):
 def state(tmp_path):
     """The columns of Hermes's database that Kata reads."""
 
-    def make(parents):
+    def make(parents, work=triage):
         with closing(sqlite3.connect(path := tmp_path / "state.db")) as database, database:
             database.executescript(
                 "CREATE TABLE sessions (id, parent_session_id);"
@@ -33,7 +33,7 @@ def state(tmp_path):
             )
             database.executemany("INSERT INTO sessions VALUES (?, ?)", parents.items())
             for session in parents:
-                for m in messages(triage(session)):
+                for m in messages(work(session)):
                     row = [
                         session,
                         m["role"],
@@ -138,6 +138,14 @@ def test_a_bridged_call_has_its_real_name(learn, wrap):
 def test_an_import_is_masked(load, home):
     assert load(line([("terminal", {"command": "mysql -pswordfish"}, "used swordfish")])).calls == 1
     assert "swordfish" not in on_disk(home)
+
+
+def test_a_tool_of_hermess_own_loop_is_not_learned_from_its_database(kata, state):
+    def work(owner):
+        return [*triage(owner), ("session_search", {"query": f"src/{owner}.py"}, {"results": []})]
+
+    kata.import_history(state(dict.fromkeys(OWNERS), work))
+    assert [found.tools for found in kata.discover()] == [["search_files", "read_file", "terminal"]]
 
 
 def test_a_hermes_database_is_read_and_left_as_it_was(kata, state):
