@@ -30,6 +30,8 @@ def texts(path):
 
 def test_no_core_module_names_a_command_or_a_flag():
     core = [path for path in PACKAGE.rglob("*.py") if path.relative_to(PACKAGE).parts[0] not in FACES]
+    # Its examples are other programs' commands.
+    core.remove(PACKAGE / "kata" / "history" / "secret_patterns.py")
     assert core
     assert [(path.name, text) for path in core for text in texts(path) if COMMAND_OR_FLAG.search(text)] == []
 
