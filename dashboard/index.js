@@ -1370,6 +1370,7 @@ const POLICIES = new Map([
   ["sum", "Add them up"],
   ["min", "Use the smallest"],
   ["max", "Use the largest"],
+  ["join", "Keep the entries of both"],
   ["must_match", "Forbid the merge"],
 ]);
 
@@ -1404,7 +1405,7 @@ function mappingForm({ source, tables }) {
 
   const policies = h("div.pairs");
   const standing = h("details", h("summary", "When two customers' values differ"), policies);
-  const policy = (column) => field(value(column), dropdown([...POLICIES], { value: mapping.fields[column] ?? "", onchange: ({ target }) => (mapping.fields[column] = target.value) }));
+  const policy = (column) => field(value(column), dropdown([...POLICIES], { value: (mapping.fields[column] ?? "").replace(/^ask$/, ""), onchange: ({ target }) => (mapping.fields[column] = target.value) }));
   policies.append(...columnsOf(customers).filter((column) => column !== customers.key).map(policy));
 
   function draw() {
@@ -1424,7 +1425,11 @@ function mappingForm({ source, tables }) {
 
   function read() {
     if (retargeted()) return { customers: { table: customers.table }, orders: { table: orders.table } };
-    return { ...mapping, fields: Object.fromEntries(Object.entries(mapping.fields).filter(([, chosen]) => chosen)) };
+    // What is left out would be detected again, so taking away a policy or a secret has to be said.
+    const secret = customers.secret ?? [];
+    const shown = [...(customers.not_secret ?? []), ...(source.mapping.customers.secret ?? [])].filter((column) => !secret.includes(column));
+    const fields = Object.fromEntries(Object.entries(mapping.fields).map(([column, chosen]) => [column, chosen || "ask"]));
+    return { ...mapping, customers: { ...customers, not_secret: shown }, fields };
   }
 
   draw();
@@ -1523,6 +1528,23 @@ function detected({ source: { mapping }, references, suspects, inert }) {
     policies.length > 0 && ["When values differ", h("div.stack.tight", policies)],
     inert.length > 0 && ["Accepted as inert", names(inert)],
   ]);
+}
+
+const BASES = {
+  guessed: "Guessed from a name",
+  measured: "Measured from the rows",
+  declared: "Declared by the database",
+  profile: "From the platform's profile",
+  given: "Given in the mapping",
+  saved: "Saved from an answer",
+};
+
+/** Every entry of the mapping under its basis, the guesses first. */
+function bases(known) {
+  const grouped = Map.groupBy(known, ({ basis }) => basis);
+  const row = (fact) => h("li.row", h("div.grow", h("code", value(fact.subject)), " ", value(fact.value), h("p.muted", value(fact.why))));
+  const section = (basis) => h("details.padded", h("summary", `${BASES[basis]} (${grouped.get(basis).length})`), h("ul.rows", grouped.get(basis).map(row)));
+  return h("div", Object.keys(BASES).filter((basis) => grouped.has(basis)).map(section));
 }
 
 async function configure(app, source, title, body, changes) {
@@ -1649,7 +1671,7 @@ function inspected(app, inspection) {
     shopTotals(inspection.totals),
     h(
       "div.columns",
-      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
+      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("How each part is known", bases(inspection.facts)), card("Marked as different people", differentPairs(app, source.name))),
       h(
         "div.stack.rail",
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),
@@ -2045,7 +2067,7 @@ const QUESTIONS = new Map([
   ["later_reference", "Undo it, although these rows have been linked since?"],
 ]);
 
-const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, follow it", ignore: "No, leave it alone" };
+const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", join: "Keep the entries of both", setting: "It is a setting, not a count", both: "Keep both", revoke: "Delete them, now and in future", follow: "Yes, follow it", ignore: "No, leave it alone" };
 
 const choiceLabel = (choice) => CHOICES[choice] ?? words(choice);
 

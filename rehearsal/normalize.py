@@ -7,6 +7,7 @@ answer no, so that a person is asked.
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -22,6 +23,7 @@ _WORD_BYTES_IN_LINES = _WORD_BYTES[:10] + b"\n" + _WORD_BYTES[11:]
 _SPACES = re.compile(b"  +")
 # One of these characters is a syllable or a word, and names are written without spaces.
 _IDEOGRAPH = re.compile("([\u3400-\u9fff\uf900-\ufaff\uac00-\ud7a3])")
+_VIETNAMESE = re.compile("[\u1ea0-\u1ef9\u01a0\u01a1\u01af\u01b0]")
 _BRACKETED_EMAIL = re.compile(r"[^<>@]*<\s*([^<>\s]+@[^<>\s]+)\s*>")
 _INTERNATIONAL = re.compile(r"(?:tel:)?[\s(]*(?:\+|00|011(?=[\s\d-]{11}))", re.IGNORECASE)
 
@@ -215,7 +217,7 @@ def _year(written: str) -> int:
 
 
 def same_name(a: object, b: object) -> bool:
-    """Whether two names have the same words, whatever their order, case, accents or script."""
+    """Whether two names have the same words, whatever their order, case or script. One may lack its accents."""
     if a == b:
         return True
     words = sorted(text(a).split())
@@ -225,7 +227,27 @@ def same_name(a: object, b: object) -> bool:
         return _same_writing(a, b)
     # Transliteration loses detail: 王伟 and 王薇 are both Wang Wei.
     own_a, own_b = _other_script(a), _other_script(b)
-    return not own_a or not own_b or own_a == own_b
+    return (not own_a or not own_b or own_a == own_b) and not _marks_differ(a, b)
+
+
+def _marks_differ(a: object, b: object) -> bool:
+    """Whether two spellings of the same Latin words both have marks, and not the same ones: Thúy and Thủy."""
+    first, second = _marked_words(a), _marked_words(b)
+    if not any(first.values()) or not any(second.values()):
+        return False
+    pairs = [(marks, second[word]) for word, marks in first.items() if word in second]
+    # In Vietnamese a word without a tone mark is another word. Elsewhere writers leave out some of the accents.
+    if any(_VIETNAMESE.search(unicodedata.normalize("NFC", plain(name))) for name in (a, b)):
+        return any(own != other for own, other in pairs)
+    return not all(own <= other or other <= own for own, other in pairs)
+
+
+def _marked_words(value: object) -> dict[str, Counter[str]]:
+    """Each word without its marks, and the marks and special letters that it has."""
+    words: dict[str, Counter[str]] = defaultdict(Counter)
+    for word in re.findall(r"[\w\u0300-\u036f]+", unicodedata.normalize("NFD", plain(value).casefold())):
+        words[text(word)].update(char for char in word if "\x7f" < char < "\u0370")
+    return words
 
 
 def _other_script(value: object) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rehearsal.drafting import dependents
+from rehearsal.drafting import deletions
 from rehearsal.drafting.graph import Graph, Node
 from rehearsal.models import Side
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
@@ -83,9 +83,9 @@ class Access:
 
     def _revoke(self, reference: Reference, customer: Node, rows: list[Node]) -> None:
         """Delete credentials without asking, unless other rows than credentials would go with them."""
-        below = dependents.find(self._graph, rows)
+        below = deletions.find(self._graph, rows)
         if all(self._shop.holds_credentials(node.table.name) for node in below.deleted):
-            dependents.delete(self._graph, rows, below, self._shop.key_of(customer.final.old), "revoked")
+            deletions.delete(self._graph, rows, below, self._shop.key_of(customer.final.old), "revoked")
         else:
             self._ask(reference, customer, rows)
 
@@ -94,7 +94,7 @@ class Access:
             return
         shop, table, rule = self._shop, nodes[0].table, self._shop.link(reference)
         keep, key = shop.key_of(customer.final.old), shop.key_of(customer.old)
-        rows, below = f"{counted(len(nodes), 'row')} of {table.name}", dependents.find(self._graph, nodes)
+        rows, below = f"{counted(len(nodes), 'row')} of {table.name}", deletions.find(self._graph, nodes)
         effects = {
             "grant": f"Move the {rows} to customer {keep}.",
             "drop": f"Delete the {rows}.{below.described()}",
@@ -126,4 +126,4 @@ class Access:
             saves=saves,
         )
         if choice == "drop":
-            dependents.delete(self._graph, nodes, below, keep, "access that was not granted")
+            deletions.delete(self._graph, nodes, below, keep, "access that was not granted")

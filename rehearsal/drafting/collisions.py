@@ -43,7 +43,9 @@ class Collisions:
         self._table = table
         self._conflicts = conflicts
         self._nodes = list(graph.nodes[table.name].values())
-        self._references = [reference for reference in shop.followed if reference.table == table.name]
+        self._references = [
+            reference for reference in (*shop.followed, *shop.embedded) if reference.table == table.name
+        ]
         answers = [shop.link(reference).collision for reference in self._references]
         self._standing = next((answer for answer in answers if answer not in (None, "ask")), None)
         self._always_ask = "ask" in answers

@@ -25,10 +25,20 @@ def lowered(table: Table, flag: str, value: Cell) -> Cell:
         return bytes(len(value))
     if not isinstance(value, str):
         return 0
-    off = _OFF.get(value.lower(), "")
-    if value.isupper():
-        return off.upper()
-    return off.title() if value.istitle() else off
+    return _in_the_case_of(value, _OFF.get(value.lower(), ""))
+
+
+def raised(value: Cell) -> Cell:
+    """The value that turns a flag on, spelt in the way that `value` leaves it off."""
+    if not isinstance(value, str):
+        return 1
+    return _in_the_case_of(value, next((on for on, off in _OFF.items() if off == value.lower()), "1"))
+
+
+def _in_the_case_of(model: str, word: str) -> str:
+    if model.isupper():
+        return word.upper()
+    return word.title() if model.istitle() else word
 
 
 class Defaults:

@@ -7,6 +7,7 @@ from functools import cache
 from rehearsal.cells import Cell, Row, same
 from rehearsal.models import Finding, Key
 from rehearsal.ops.changes import Change
+from rehearsal.shop.embedding import key_text
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
@@ -28,6 +29,8 @@ class Node:
     """0 for the kept customer, and then the removed ones in the proposal's order."""
     sets: dict[str, Cell] | None = None
     demoted: dict[str, Cell] | None = None
+    marks: dict[str, Cell] | None = None
+    """For a removed customer whose row stays, the values that mark it as deleted."""
     donors: "dict[str, Node] | None" = None
     absorbed: "tuple[Node, ...]" = ()
     children: "dict[Reference, list[Node]] | None" = None
@@ -50,7 +53,7 @@ class Node:
         )
 
     def parents(self) -> "dict[Reference, Node]":
-        """A column taken from another customer points where theirs did."""
+        """The rows that this one refers to. A column taken from another customer points where theirs did."""
         if not self.donors:
             return self.links
         kept = {r: parent for r, parent in self.links.items() if self.donors.keys().isdisjoint(r.columns)}
@@ -63,8 +66,10 @@ class Node:
 
     def precedence(self, depth: int = 4) -> int:
         """Lower for a row of the kept customer than for a row of a removed one."""
-        if self.rank or not depth or not self.links:
+        if self.rank or not depth:
             return self.rank
+        if not self.links:
+            return int(bool(self.causes) and not self.own)
         return sum(
             parent.rank or parent.precedence(depth - 1)
             for parent in self.links.values()
@@ -81,6 +86,9 @@ class Graph:
         """The tables whose rows have changed since their collisions were last looked for."""
         self.impossible: list[Finding] = []
         self._dirty: dict[Node, None] = {}
+        self._mentioned: dict[Reference, dict[str, Node]] = defaultdict(dict)
+        """For each reference inside cells, the rows that give up their key, by that key."""
+        self._parent_tables = {reference.parent for reference in (*shop.followed, *shop.embedded)}
         self._coerce = reader.session.values.coerce
         self._owned = cache(self._owner_columns)
         self.targets: Callable[[Reference], Callable[[Row], Row]] = cache(
@@ -88,7 +96,10 @@ class Graph:
         )
 
     def _owner_columns(self, reference: Reference) -> frozenset[str]:
-        """Only a merge changes whose a row is: the heir of a dropped parent may be a stranger's."""
+        """The columns that say whose a row is, which this reference may not change.
+
+        Only a merge changes those: the heir of a dropped parent may be a stranger's.
+        """
         direct = self.shop.referring(self.shop.customers.name)
         others = [] if reference in direct else [r for r in direct if r.table == reference.table]
         return frozenset(name for other in others if not other.where for name in other.columns)
@@ -120,6 +131,7 @@ class Graph:
                 child.links.setdefault(reference, parent)
 
     def drop(self, node: Node, heir: Node | None, merges: Iterable[Key], note: str) -> None:
+        """Remove a row. What refers to it goes to `heir`."""
         node.dropped, node.heir, node.note = True, heir, note
         node.own = tuple(dict.fromkeys(merges))
         if heir:
@@ -127,6 +139,7 @@ class Graph:
         self._touch(node)
 
     def set(self, node: Node, values: dict[str, Cell], merges: Iterable[Key], note: str = "") -> None:
+        """Give a row these values."""
         table = node.table
         stored = {n: self._coerce(table.column(n), v, node.old[table.position[n]]) for n, v in values.items()}
         node.sets = {**(node.sets or {}), **stored}
@@ -135,6 +148,7 @@ class Graph:
         self.refresh(node)
 
     def pin(self, node: Node, message: str) -> None:
+        """Leave a row where it is, and report why it cannot move."""
         self.impossible.extend(Finding(message=message, merge=merge) for merge in node.merges)
         node.pinned = True
         self.refresh(node)
@@ -158,17 +172,40 @@ class Graph:
                     self.attach(reference, [*moved, *(node.final for node in moved)])
                     for node in moved:
                         for child in node.below(reference):
-                            self.refresh(child.final if child.final.donors else child)
+                            self._refresh_with_heir(child)
+                for reference in self.shop.embedded:
+                    if reference.parent == name:
+                        self._follow_embedded(reference, nodes)
+
+    def _refresh_with_heir(self, node: Node) -> None:
+        self.refresh(node)
+        if node.dropped and not node.final.dropped and (node.final.donors or node.final.sets):
+            self.refresh(node.final)
+
+    def _follow_embedded(self, reference: Reference, parents: Iterable[Node]) -> None:
+        """Read and refresh the rows that hold, inside a cell, a key that one of these parents gives up."""
+        target = self.targets(reference)
+        moved = [
+            node for node in parents if not node.final.dropped and target(node.final.new) != target(node.old)
+        ]
+        self._mentioned[reference].update((key_text(target(node.old)[0]), node) for node in moved)
+        # The rows that name the heir are read too: they are what the changed ones can collide with.
+        keys = [(key_text(target(row)[0]),) for node in moved for row in (node.old, node.final.new)]
+        for rows in self.reader.rows(reference, keys).values():
+            for child in self.track(self.shop.table(reference.table), rows):
+                self._refresh_with_heir(child)
 
     def refresh(self, node: Node) -> None:
-        if node.dropped:
+        """Work out a row's future afresh: from its donors, its parents, and the values that were set on it."""
+        if node.dropped and node.marks is None:
             return
         table = node.table
         row, causes = list(node.old), []
-        for name, donor in node.donors.items() if node.donors else ():
+        for name, donor in (node.donors or {}).items():
             row[table.position[name]] = donor.old[table.position[name]]
             causes += [(name, merge) for merge in node.own]
-        for reference, parent in () if node.pinned else node.parents().items():
+        parents = {} if node.pinned else node.parents()
+        for reference, parent in parents.items():
             final, targets = parent.final, self.targets(reference)
             old, new = targets(parent.old), targets(final.new)
             if final.dropped or old == new:
@@ -185,26 +222,59 @@ class Graph:
                     position = table.position[name]
                     row[position] = self._coerce(table.columns[position], now, row[position])
                     causes += [(name, merge) for merge in parent.merges]
-        for values in (node.sets, node.demoted):
-            for name, value in values.items() if values else ():
+        for values in filter(None, (node.sets, node.demoted, node.marks)):
+            for name, value in values.items():
                 row[table.position[name]] = value
                 causes += [(name, merge) for merge in node.own]
+        if self._mentioned and not node.pinned and not self._replace_embedded(node, row, causes):
+            return
         node.causes = tuple(causes)
         if not same(future := tuple(row), node.new):
             node.new = future
             self._touch(node)
 
+    def _replace_embedded(self, node: Node, row: list[Cell], causes: list[tuple[str, Key]]) -> bool:
+        """Put the heirs' keys into the cells of `row` that hold keys inside. Returns False if that pinned the row."""
+        table = node.table
+        for reference, mentioned in self._mentioned.items():
+            if (
+                reference.table != table.name
+                or not reference.embedding
+                or not table.meets(node.old, reference.where)
+            ):
+                continue
+            [name], target = reference.columns, self.targets(reference)
+            position = table.position[name]
+            parents = {
+                key: mentioned[key] for key in reference.embedding.keys(row[position]) if key in mentioned
+            }
+            causes += [(name, merge) for parent in parents.values() for merge in parent.merges]
+            new_keys = {key: key_text(target(parent.final.new)[0]) for key, parent in parents.items()}
+            try:
+                replaced = reference.embedding.replaced(row[position], new_keys)
+            except ValueError as error:
+                node.causes = tuple(causes)
+                self.pin(node, f"The {name} of {self.shop.describe(table, node.old)} cannot follow: {error}.")
+                return False
+            if parents:
+                row[position] = self._coerce(table.columns[position], replaced, row[position])
+        return True
+
     def _touch(self, node: Node) -> None:
         self.unsettled[node.table.name] = None
-        if self.shop.referring(node.table.name):
+        if node.table.name in self._parent_tables:
             self._dirty[node] = None
 
     def changes(self) -> Iterator[Change]:
+        """A change for each row that is dropped or differs from what it was."""
         for name, nodes in self.nodes.items():
             for node in nodes.values():
                 if node.dropped:
                     heir = node.final.new if node.heir and not node.final.dropped else None
-                    yield Change(name, node.old, None, node.own, node.note, heir=heir)
+                    if node.marks is None:
+                        yield Change(name, node.old, None, node.own, node.note, heir=heir)
+                    elif not same(node.new, node.old):
+                        yield Change(name, node.old, node.new, node.own, node.note, heir=heir)
                 elif node.new is not node.old and not same(node.new, node.old):
                     merges = node.merges
                     yield Change(

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from rehearsal import cells, rules
 from rehearsal.cells import Row
-from rehearsal.drafting import collisions, self_links, undeclared
+from rehearsal.drafting import collisions, marking, self_links, undeclared
 from rehearsal.drafting.access import Access
 from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, row_tags
 from rehearsal.drafting.graph import Graph, Node
 from rehearsal.drafting.moved_rows import with_references
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
+from rehearsal.ops.changes import Change
 from rehearsal.proposal import Merge
 from rehearsal.rules import custom
 from rehearsal.rules.conflicts import ConflictCollector
@@ -76,7 +77,22 @@ def _marked_pairs(request: MergeRequest) -> Iterator[Finding]:
             )
 
 
+def _repeated_keys(shop: Shop, changes: Sequence[Change]) -> Iterator[Finding]:
+    """A note for each list that named two of a merge's customers, and so comes to name one twice."""
+    for reference in shop.embedded:
+        table, embedding = shop.table(reference.table), reference.embedding
+        cell = table.getter(reference.columns)
+        for change in changes:
+            if change.table != table.name or not change.after or not embedding:
+                continue
+            if len(embedding.keys(*cell(change.after))) < len(embedding.keys(*cell(change.row))):
+                message = f"The {reference.columns[0]} of {shop.describe(table, change.row)} will hold one key twice."
+                yield Finding(message=message, merge=change.merges[0])
+
+
 class Merging:
+    """The drafting of some merges, in the order of `plan`."""
+
     def __init__(
         self,
         shop: Shop,
@@ -115,6 +131,7 @@ class Merging:
         return survivor
 
     def plan(self, own: Sequence[rules.Rule], scratch: Session) -> Draft:
+        """Settle the kept customers' values, move what refers to the removed ones, and settle what that raises."""
         graph = self.graph
         for merge in self.merges:
             survivor, kept = self.judge(merge, own), self.nodes[merge.keep]
@@ -126,6 +143,8 @@ class Merging:
                 self.nodes[key].rank = rank
                 note = f"merged into {merge.keep}" if merge.reassign else "deleted, with nothing moved"
                 graph.drop(self.nodes[key], kept if merge.reassign else None, kept.own, note)
+                if self.shop.mapping.customers.removal == "mark":
+                    marking.mark(graph, self.nodes[key])
         graph.propagate()
         self.draft.impossible += self._shared_targets()
         self_links.settle(graph, [self.nodes[merge.keep] for merge in self.merges], self._conflicts)
@@ -135,9 +154,13 @@ class Merging:
         for merge in self.merges:
             self._remark(merge)
         self.draft.changes = list(graph.changes())
+        self.draft.notes += _repeated_keys(self.shop, self.draft.changes)
         return self.draft
 
-    def records(self, marks: Mapping[Key, str], mark: Callable[[Row], str]) -> Iterator[PlannedMerge]:
+    def records(
+        self, hashes: Mapping[Key, str], hash_details: Callable[[Row], str]
+    ) -> Iterator[PlannedMerge]:
+        """The merges as a plan records them."""
         shop = self.shop
         moved = orders_moved(shop, self.draft.changes)
         for merge in self.merges:
@@ -145,7 +168,7 @@ class Merging:
             yield PlannedMerge(
                 merge.keep, merge.remove, shop.label(kept.new), merge.reassign, merge.reason, moved[merge.keep],
                 tuple(row_tags(shop.orders, [order.new for order in kept.below(shop.owner)])),
-                marks[merge.keep] if kept.new is kept.old else mark(kept.new),
+                hashes[merge.keep] if kept.new is kept.old else hash_details(kept.new),
             )  # fmt: skip
 
     def _customer(self, key: Key) -> rules.Customer:
@@ -155,13 +178,13 @@ class Merging:
         return rules.Customer(key, values, related, partial(self._rows_of, node, None))
 
     def _rows_of(self, node: Node, name: str | None) -> list[dict[str, cells.Cell]]:
-        """With no table's name, the orders that are the customer's own."""
+        """A customer's rows in a table, masked. With no table's name, the orders that are their own."""
         references = self._related[name] if name else [self.shop.owner]
         children = dict.fromkeys(child for reference in references for child in node.below(reference))
         return [self.shop.masker(c.table).masked(c.old) for c in children]
 
     def _shared_targets(self) -> Iterator[Finding]:
-        """A mapped reference may point to a column that is not unique, and then its rows may be a stranger's."""
+        """A finding for rows that may be a stranger's, because their reference holds a column that is not unique."""
         table = self.shop.customers
         for reference in self.shop.referring(table.name):
             if reference.declared or reference.targets == (self.shop.key,):
@@ -183,6 +206,7 @@ class Merging:
                     )
 
     def _remark(self, merge: Merge) -> None:
+        """Add a merge's notes and takes to the draft, and the rows that stay where they are."""
         shop, table, kept = self.shop, self.shop.customers, self.nodes[merge.keep]
         rows = {key: self._rows[key] for key in merge.customers}
         notes = list(self._fields.accounts.lost_logins(rows, kept.new))
@@ -198,7 +222,8 @@ class Merging:
                 shown = sorted(str(cells.show(value)) for value in together)
                 notes.append(f"Customer {merge.keep} will have orders in {listed(shown)}.")
         self.draft.notes += (Finding(message=note, merge=merge.keep) for note in notes)
-        for other in kept.absorbed if kept.donors else ():
+        donors = kept.absorbed if kept.donors else ()
+        for other in donors:
             for reference, children in (other.children or {}).items():
                 held = shop.table(reference.table).getter(reference.columns)
                 # Another merge may move or drop the row through another reference, and be undone before or after.

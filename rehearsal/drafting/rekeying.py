@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from itertools import count, islice
 from typing import Generic, NamedTuple, TypeVar
 
-from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.digests import sha256
 from rehearsal.models import Key
+from rehearsal.shop.embedding import key_text
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
@@ -43,7 +43,7 @@ class KeyIndex(Generic[T]):
             for carrier, name, where in self._shop.carriers(table, column):
                 self._carriers[carrier].append(_Carrier(name, where, origin))
         self._added[origin][key,] = value
-        self._by_text[origin][_text(key)] = value
+        self._by_text[origin][key_text(key)] = value
 
     def learn_spellings(self, reader: Reader, rows: Collection[tuple[Table, Row]]) -> None:
         """Add the spellings in these rows, such as 'K1' for 'k1', that the database takes for one of the keys."""
@@ -59,16 +59,30 @@ class KeyIndex(Generic[T]):
             occupants = {row: value for key, value in added.items() for row in found[key]}
             for (spelling,), matches in found.items():
                 for occupant in occupants.keys() & matches:
-                    self._by_text[origin].setdefault(_text(spelling), occupants[occupant])
+                    self._by_text[origin].setdefault(key_text(spelling), occupants[occupant])
 
     def found_in(self, table: Table, row: Row, columns: Collection[str]) -> Iterator[tuple[str, T]]:
         """Each of these columns that holds one of the keys in this row, with that key's value."""
         for carrier in self._carriers[table.name]:
             cell, keys = row[table.position[carrier.column]], self._by_text[carrier.origin]
-            if carrier.column not in columns or cell is None or _text(cell) not in keys:
+            if carrier.column not in columns or cell is None or key_text(cell) not in keys:
                 continue
-            if all(str(row[table.position[name]]) == str(value) for name, value in carrier.where):
-                yield carrier.column, keys[_text(cell)]
+            if table.meets(row, carrier.where):
+                yield carrier.column, keys[key_text(cell)]
+
+    def found_inside(
+        self, table: Table, row: Row, columns: Collection[str]
+    ) -> Iterator[tuple[Reference, dict[str, T]]]:
+        """Each reference inside these columns that holds some of the keys in this row, with those and their values."""
+        for reference in self._shop.embedded:
+            keys, name = self._by_text.get((reference.parent, reference.targets[0])), reference.columns[0]
+            if not keys or reference.table != table.name or name not in columns or not reference.embedding:
+                continue
+            held = reference.embedding.keys(row[table.position[name]])
+            if table.meets(row, reference.where) and (
+                found := {key: keys[key] for key in held if key in keys}
+            ):
+                yield reference, found
 
 
 def replaceable_column(shop: Shop, table: Table, key: tuple[str, ...]) -> str | None:
@@ -111,7 +125,3 @@ def _derived(key: Cell, attempt: int) -> Cell:
         return f"{key}-{attempt}"
     fresh = uuid.UUID(bytes=seed[:16], version=4)
     return str(fresh) if "-" in str(key) else fresh.hex
-
-
-def _text(key: Cell) -> str:
-    return str(cells.as_key(key))

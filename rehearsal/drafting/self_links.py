@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rehearsal.cells import Row
-from rehearsal.drafting import dependents
+from rehearsal.drafting import deletions
 from rehearsal.drafting.graph import Graph, Node
 from rehearsal.errors import listed
 from rehearsal.models import Side
@@ -92,7 +92,7 @@ def _ask_cycle(graph: Graph, reference: Reference, cycle: list[Node], conflicts:
 def _ask_link(graph: Graph, node: Node, a: Node, b: Node, conflicts: ConflictCollector) -> None:
     shop, table = graph.shop, node.table
     keep, row = shop.key_of(a.final.old), shop.describe(table, node.old)
-    below = dependents.find(graph, [node])
+    below = deletions.find(graph, [node])
     choice = conflicts.ask(
         conflict_id("self_link", table.name, conflicts.hash(table.identity(node.old))[:10]),
         "self_link",
@@ -109,4 +109,4 @@ def _ask_link(graph: Graph, node: Node, a: Node, b: Node, conflicts: ConflictCol
         ],
     )
     if choice != "accept":
-        dependents.delete(graph, [node], below, keep, "would link a customer to itself")
+        deletions.delete(graph, [node], below, keep, "would link a customer to itself")

@@ -10,8 +10,11 @@ from rehearsal.errors import listed
 from rehearsal.models import Key, Side
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop import suspects
+from rehearsal.shop.embedding import key_text
 from rehearsal.shop.mapping import ReferenceRule
 from rehearsal.shop.schema import Reference, Table
+from rehearsal.shop.shop import Shop
+from rehearsal.wording import counted
 
 Removal = tuple[Key, Row, Row | None]
 """The customer concerned, a row as it was, and the row that stands in its place."""
@@ -20,10 +23,12 @@ Hit = tuple[Removal, Row]
 
 
 def ask(
-    graph: Graph, customers: Sequence[Removal], questions: ConflictCollector
+    graph: Graph, customers: Sequence[Removal], conflicts: ConflictCollector
 ) -> Iterator[tuple[str, ReferenceRule]]:
     """Each conflict's id, with the entry that its answer adds to the mapping."""
     shop = graph.shop
+    if customers and shop.link(shop.owner).action == "ask":
+        yield _ask_whose_orders(graph, customers, conflicts), shop.link(shop.owner).saying()
     removals = {shop.customers.name: customers}
     for name, nodes in graph.nodes.items():
         if (table := shop.table(name)) is not shop.customers:
@@ -34,51 +39,97 @@ def ask(
                 if (node.dropped or key(node.new) != key(node.old)) and node.merges
             ]
     # A column follows one table, so it is asked about one at a time.
-    settled = {link.subject for link in shop.mapping.references if link.action == "follow"}
+    settled = {link.subject for link in shop.mapping.references if link.action in ("follow", "revoke")}
     for name, gone in removals.items():
-        ignored = {link.subject for reference, link in shop.links.items() if reference.parent == name}
+        ignored = {
+            link.subject
+            for reference, link in shop.links.items()
+            if reference.parent == name and link.action == "ignore"
+        }
         for reference, link, rows in _holders(graph, shop.table(name), gone):
             if link.subject not in settled and link.subject not in ignored:
                 settled.add(link.subject)
-                yield _put(graph, reference, link, rows, questions), link
+                yield _ask_about(graph, reference, link, rows, conflicts), link
+
+
+def _ask_whose_orders(graph: Graph, customers: Sequence[Removal], conflicts: ConflictCollector) -> str:
+    """Ask whether the orders really refer to the customers. If they do not, only another mapping helps."""
+    shop, owner = graph.shop, graph.shop.owner
+    id = conflict_id("reference", owner.table, *owner.columns)
+    orders = [node.old for node in graph.nodes[owner.table].values()]
+    conflicts.ask(
+        id,
+        "reference",
+        f"{owner} has no foreign key, and is taken to hold the {owner.targets[0]} of {owner.parent}. "
+        f"{shop.link(owner).note or 'The mapping doubts it.'} If the orders belong to another table, leave this "
+        "plan and name that table as the customers in a mapping.",
+        {"follow": f"The orders belong to {owner.parent}: move them, now and in later plans."},
+        evidence=id,
+        merge=None,
+        customers=[key for key, _, _ in customers],
+        table=owner.table,
+        columns=owner.columns,
+        sides=[
+            Side(label=shop.describe(shop.orders, row), values=shop.shown(shop.orders, row))
+            for row in orders[:3]
+        ],
+    )
+    return id
 
 
 def _holders(
     graph: Graph, parent: Table, removals: Sequence[Removal]
 ) -> Iterator[tuple[Reference, ReferenceRule, list[Hit]]]:
+    """Each suspect that holds a removed key, with the entry that would follow it and the rows concerned."""
     shop = graph.shop
-    for suspect in suspects.suspects(shop, parent) if removals else ():
+    if not removals:
+        return
+    for suspect in suspects.suspects(shop, parent):
         reference, kind = suspect.reference, suspect.discriminator
         table, target = shop.table(reference.table), parent.getter(reference.targets)
         removed = [(key, row, heir) for key, row, heir in removals if not heir or target(row) != target(heir)]
-        found = graph.reader.rows(reference, (target(row) for _, row, _ in removed))
+        values = [target(row) for _, row, _ in removed]
+        if reference.embedding:
+            values = [(key_text(value),) for (value,) in values]
+        found = graph.reader.rows(reference, values)
         hits: dict[Cell, list[Hit]] = defaultdict(list)
-        for removal in removed:
-            for row in found[target(removal[1])]:
+        for removal, value in zip(removed, values, strict=True):
+            for row in found[value]:
                 hits[row[table.position[kind]] if kind else None].append((removal, row))
-        for value, rows in hits.items():
-            if kind and not _means(graph, parent, table, kind, value):
-                continue
-            link = ReferenceRule(
-                table=table.name,
-                column=reference.columns,
-                where={kind: cells.as_key(value)} if kind else {},
-                parent=None if parent is shop.customers else parent.name,
-                target=reference.targets
-                if parent is shop.customers and reference.targets != (shop.key,)
-                else None,
-            )
-            yield reference, link, rows
+        for label, rows in hits.items():
+            if reference in shop.links:
+                yield reference, shop.links[reference].saying(), rows
+            elif not kind:
+                yield reference, _entry(shop, reference), rows
+            elif _means(graph, parent, reference, kind, label):
+                yield reference, _entry(shop, reference).saying(where={kind: cells.as_key(label)}), rows
 
 
-def _put(
-    graph: Graph, reference: Reference, link: ReferenceRule, hits: list[Hit], questions: ConflictCollector
+def _entry(shop: Shop, reference: Reference) -> ReferenceRule:
+    """The entry of a mapping that names a reference, as briefly as it can."""
+    if reference.parent != shop.customers.name:
+        return ReferenceRule(table=reference.table, column=reference.columns, parent=reference.parent)
+    target = None if reference.targets == (shop.key,) else reference.targets
+    return ReferenceRule(table=reference.table, column=reference.columns, target=target)
+
+
+def _ask_about(
+    graph: Graph, reference: Reference, link: ReferenceRule, hits: list[Hit], conflicts: ConflictCollector
 ) -> str:
+    """Raise the conflict about one suspect, and return its id."""
     shop, table, parent = graph.shop, graph.shop.table(link.table), graph.shop.table(reference.parent)
     id = conflict_id(
-        "reference", table.name, *link.column, *link.where.values(), *filter(None, [link.parent])
+        "reference",
+        table.name,
+        *link.column,
+        *link.where.values(),
+        *filter(None, [link.parent, link.embedding and link.embedding.text]),
     )
-    place = f"{reference} where {cells.label(link.where)}" if link.where else str(reference)
+    place = (
+        f"{reference} where {cells.label(link.where)}"
+        if link.where and not reference.where
+        else str(reference)
+    )
     keys = list(dict.fromkeys(key for (key, _, _), _ in hits))
     held = listed(keys, 5)
     if link.parent:
@@ -87,11 +138,11 @@ def _put(
             for (_, old, heir), _ in hits
         )
         held = listed(dict.fromkeys(fates), 3)
-    questions.ask(
+    conflicts.ask(
         id,
         "reference",
-        f"{place} has no foreign key, but looks like a reference to {parent.name}. In {len(hits):,} "
-        f"row{'s' * (len(hits) > 1)} it holds the {reference.targets[0]} of {held}.",
+        f"{place} has no foreign key, but looks like a reference to {parent.name}. In "
+        f"{counted(len(hits), 'row')} it holds the {reference.targets[0]} of {held}.",
         {
             "follow": f"It refers to {parent.name}: point it at the row that stays, now and in later plans.",
             "ignore": f"It does not refer to {parent.name}: leave its values as they are, now and in later plans.",
@@ -106,14 +157,18 @@ def _put(
     return id
 
 
-def _means(graph: Graph, parent: Table, table: Table, column: str, value: Cell) -> bool:
+def _means(graph: Graph, parent: Table, reference: Reference, column: str, value: Cell) -> bool:
     """Whether a polymorphic reference's type names `parent`, itself or in the table of types that it points to."""
     labels = [value]
-    for key in table.foreign_keys:
+    for key in graph.shop.table(reference.table).foreign_keys:
         if key.columns == (column,):
             rows = graph.reader.rows(Reference.own(key.parent, key.targets), [(value,)], watch=False)[value,]
             labels = [cell for row in rows for cell in row]
     if texts := [label for label in labels if isinstance(label, str)]:
         return any(suspects.means(graph.shop, parent, text) for text in texts)
-    # A bare number could mean anything, so a person is asked whether it means the customers.
-    return value is not None and parent is graph.shop.customers
+    # A bare number could mean anything, so a person is asked, until one number is known to mean the customers.
+    known = any(
+        other.table == reference.table and other.columns == reference.columns
+        for other in graph.shop.referring(parent.name)
+    )
+    return value is not None and parent is graph.shop.customers and not known

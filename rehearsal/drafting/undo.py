@@ -23,6 +23,7 @@ from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import Operation, gather
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.rules.details import Person
+from rehearsal.shop.embedding import key_text
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader as reading
@@ -267,7 +268,10 @@ class _Undoing:
         def blocked(why: str) -> _Blocked:
             return _Blocked(f"{shop.describe(table, expected or step.original)} {why}")
 
-        if keeps := [keep for _, keep in self._merged_away.found_in(table, step.original, step.columns)]:
+        keeps = [keep for _, keep in self._merged_away.found_in(table, step.original, step.columns)]
+        for _, inside in self._merged_away.found_inside(table, step.original, step.columns):
+            keeps += inside.values()
+        if keeps:
             raise blocked(
                 f"refers to a customer who was merged into {keeps[0]}. Undo that merge with this one."
             )
@@ -347,6 +351,13 @@ class _Undoing:
         for name, key in self._new_keys.found_in(table, original, columns):
             position = table.position[name]
             restored[position] = coerce(table.columns[position], key, original[position])
+        for reference, keys in self._new_keys.found_inside(table, original, columns):
+            assert reference.embedding
+            position = table.position[reference.columns[0]]
+            cell = reference.embedding.replaced(
+                restored[position], {old: key_text(new) for old, new in keys.items()}
+            )
+            restored[position] = coerce(table.columns[position], cell, original[position])
         return tuple(restored)
 
     def _ask_about_later_references(self, steps: list[_Step]) -> None:

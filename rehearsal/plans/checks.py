@@ -62,6 +62,10 @@ def totals_equal(before: Totals, after: Totals) -> Check:
         if before.column
         else "The orders have no total to add."
     )
+    if before.column and before.orders and not any(old.values()):
+        passed = (
+            f"This proves little: {before.column} adds up to zero. Check that it is what an order came to."
+        )
     return _check("totals_equal", findings, passed, "The orders would add up to another sum.")
 
 

@@ -35,16 +35,23 @@ def losses(tables: Mapping[str, StoredTable], writes: Iterable[Change]) -> Itera
         for change in group:
             for n in content[name]:
                 value, instead = change.row[n], survivor[n] if survivor else None
-                if cells.blank(value) or (change.after and table.names[n] in table.linking):
+                if cells.blank(value) or (_stays(change) and table.names[n] in table.linking):
                     continue
                 # Of two equal balances, one is lost.
-                dropped_amount = table.names[n] in table.amounts and not change.after and cells.number(value)
+                dropped_amount = (
+                    table.names[n] in table.amounts and not _stays(change) and cells.number(value)
+                )
                 if (value == instead and not dropped_amount) or _summed(group, n, value, instead):
                     continue
                 if not _may_be_joined(group, n, instead):
                     yield Loss(change, n, value, instead)
                 elif (clashing := joins.missing(value, instead)) != "":
                     yield Loss(change, n, clashing or value, instead)
+
+
+def _stays(change: Change) -> bool:
+    """Whether the row lives on. One that is only marked as deleted does not."""
+    return change.after is not None and change.heir is None
 
 
 def _content_columns(table: StoredTable) -> list[int]:
@@ -56,7 +63,11 @@ def _content_columns(table: StoredTable) -> list[int]:
 def _may_lose(table: StoredTable, content: list[int], change: Change) -> bool:
     """Whether the change does more than point a row at another."""
     old, new = change.row, change.after
-    return not new or any(old[n] != new[n] and table.names[n] not in table.linking for n in content)
+    return (
+        not new
+        or not _stays(change)
+        or any(old[n] != new[n] and table.names[n] not in table.linking for n in content)
+    )
 
 
 def _summed(group: list[Change], position: int, value: Cell, total: Cell) -> bool:
@@ -64,14 +75,14 @@ def _summed(group: list[Change], position: int, value: Cell, total: Cell) -> boo
     if cells.number(value) is None or cells.number(total) is None:
         return False
     values = [change.row[position] for change in group]
-    if total in values or not any(change.after for change in group):
+    if total in values or not any(map(_stays, group)):
         return False
     return cells.number(cells.add(values)) == cells.number(total)
 
 
 def _may_be_joined(group: list[Change], position: int, total: Cell) -> bool:
     """Whether `total` is a list that has every entry which the row that stays had before."""
-    own = [change.row[position] for change in group if change.after]
+    own = [change.row[position] for change in group if _stays(change)]
     return joins.is_collection(total) and all(
         cells.blank(value) or joins.missing(value, total) == "" for value in own
     )

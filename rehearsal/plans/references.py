@@ -9,8 +9,9 @@ from rehearsal.drafting.draft import Dangling
 from rehearsal.errors import listed
 from rehearsal.models import Finding
 from rehearsal.ops.changes import Change
+from rehearsal.shop.embedding import key_text
 from rehearsal.shop.refusals import Reach
-from rehearsal.shop.schema import Reference
+from rehearsal.shop.schema import Reference, readings
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
 
@@ -41,6 +42,10 @@ class References:
             if reference in reached:
                 reader.rows(reference, (value for value, _ in new))
                 watched.update(id(change) for _, change in new)
+        for reference in self._shop.embedded:
+            keys = self._embedded_lost(reference) | self._embedded_gained(reference)
+            reader.rows(reference, [(key,) for key in keys])
+            reader.rows(_parent(reference), self._as_keys(reference, keys).values(), watch=False)
         for name, changes in self._changes.items():
             table = self._shop.table(name)
             rows = [change.after for change in changes if change.after and id(change) not in watched]
@@ -81,6 +86,45 @@ class References:
                         f"{shop.describe(table, change.row)} would refer to a row of {reference.parent} that does "
                         f"not exist, through {listed(reference.columns)}.",
                     )
+        for reference in shop.embedded:
+            yield from self._broken_inside_cells(reference, after)
+
+    def _broken_inside_cells(self, reference: Reference, after: Reader) -> Iterator[Finding]:
+        """A finding for each cell that is left holding a key, or comes to hold one, that no row has."""
+        table = self._shop.table(reference.table)
+        keys = self._embedded_lost(reference) | self._embedded_gained(reference)
+        stored = self._as_keys(reference, keys)
+        parents = after.rows(_parent(reference), stored.values(), watch=False)
+        missing = [(key,) for key in keys if not parents[stored[key]]]
+        for (key,), rows in after.rows(reference, missing, watch=False).items():
+            for row in rows:
+                message = (
+                    f"{self._shop.describe(table, row)} would be orphaned: inside {reference.columns[0]} it refers to "
+                    f"a row of {reference.parent} that does not exist."
+                )
+                yield from blame(keys[str(key)], message)
+
+    def _embedded_lost(self, reference: Reference) -> dict[str, Change]:
+        """The keys that the reference's parents lose, as text."""
+        return {
+            key_text(key): change for (key,), change in self._given_up(reference).items() if key is not None
+        }
+
+    def _embedded_gained(self, reference: Reference) -> dict[str, Change]:
+        """The keys that updated cells hold inside them, and did not before."""
+        table, embedding = self._shop.table(reference.table), reference.embedding
+        gained: dict[str, Change] = {}
+        cell = table.getter(reference.columns)
+        for change in self._changes[reference.table]:
+            if embedding and change.before and change.after and table.meets(change.after, reference.where):
+                old = embedding.keys(*cell(change.before))
+                gained |= {key: change for key in embedding.keys(*cell(change.after)) if key not in old}
+        return gained
+
+    def _as_keys(self, reference: Reference, texts: Iterable[str]) -> dict[str, Row]:
+        """Each text as the parent would store that key."""
+        column = self._shop.table(reference.parent).column(reference.targets[0])
+        return {text: (readings(column, text)[0],) for text in texts}
 
     def _staying(self, reference: Reference, children: dict[Row, list[Row]]) -> dict[Row, list[Row]]:
         """Of these children, by the value that they refer to, those that no change deletes or points elsewhere."""
@@ -111,7 +155,6 @@ class References:
         """The values that children hold on this side of their change and not on the other."""
         table = self._shop.table(reference.table)
         held, found = table.getter(reference.columns), []
-        conditions = [(table.position[name], str(value)) for name, value in reference.where]
         for change in self._changes[reference.table]:
             row, other = (change.after, change.before) if side == "after" else (change.before, change.after)
             if not row:
@@ -119,7 +162,7 @@ class References:
             value = held(row)
             if None in value or (other and held(other) == value):
                 continue
-            if not conditions or all(str(row[n]) == text for n, text in conditions):
+            if not reference.where or table.meets(row, reference.where):
                 found.append((value, change))
         return found
 

@@ -188,7 +188,7 @@ def _configured(
     progress.report("Reading the schema")
     with database.read() as session:
         overruling = source.given if options.mapping is not None else ShopMapping()
-        saved = detection.still_fitting(source.saved, overruling, source.given, session.schema)
+        saved = detection.still_fitting(source.saved, overruling, source.given, session.schema, session.reads)
         progress.report("Sampling the rows")
         lasting = ShopMapping(customers=Customers(secret=secret))
         found = detection.detect(session.schema, session.reads, source.given, saved, lasting)

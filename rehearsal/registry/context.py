@@ -100,7 +100,8 @@ class Context:
 
     def shop(self, source: SourceConfig, session: Session, *, remeasure: bool = False) -> Shop:
         """The source's schema, seen through its complete mapping. Refuses one that cannot be merged safely."""
-        shop = Shop(session.schema, self.detection(source, session, remeasure=remeasure).mapping)
+        found = self.detection(source, session, remeasure=remeasure)
+        shop = Shop(session.schema, found.mapping, found.crowds)
         refusals.check(shop, allow_inert=source.allow_inert)
         return shop
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rehearsal.models import Candidate, Group, Inspection, Page, Source
+from rehearsal.models import Candidate, Fact, Group, Inspection, Page, Source
 from rehearsal.render.plan import amount, revenue_label
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
@@ -48,6 +48,7 @@ def inspection(found: Inspection, page: Page[Candidate], *, prefix: str = "rehea
     for title, items in lists.items():
         if items:
             report.heading(title).table([item] for item in items)
+    report.heading("How each part is known", "a mapping overrules any of them").table(_facts(found.facts))
     report.heading(f"Candidate duplicates ({page.total:,})")
     for candidate in page.items:
         report.add(_group(candidate.group))
@@ -72,6 +73,19 @@ def groups(name: str, page: Page[Group], likely: int, *words: object, prefix: st
     for group in page.items:
         report.add(_group(group))
     return report.gap().cut(page, "find", name, *words).add(_proposing(name, prefix, likely=likely > 0))
+
+
+def _facts(facts: Sequence[Fact]) -> list[list[Cell]]:
+    """One row for each fact. A guess stands out, since it is what a person should check."""
+    return [
+        [
+            fact.subject,
+            fact.value,
+            (fact.basis, "yellow" if fact.basis == "guessed" else ""),
+            (fact.why, "dim"),
+        ]
+        for fact in facts
+    ]
 
 
 def _settings(item: Source, prefix: str) -> Report:

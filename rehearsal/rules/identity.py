@@ -1,5 +1,6 @@
 """The built-in rule that asks whether two customers are one person."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -9,9 +10,11 @@ from rehearsal.rules.conflicts import ConflictCollector, in_order, pair_id
 from rehearsal.rules.details import DETAILS
 from rehearsal.rules.rule import Customer, Merge
 from rehearsal.shop.mapping import ROLES, Role
-from rehearsal.shop.shop import Shop
+from rehearsal.shop.shop import CROWD, Shop
 
 Details = dict[Role, list[Any]]
+
+_CONTACTS: tuple[Role, ...] = ("email", "phone")
 
 
 class Identity:
@@ -36,8 +39,10 @@ class Identity:
                 found[role] += _values(role, [row[name] for name in names])
         return found
 
-    def check(self, merge: Merge, questions: ConflictCollector) -> None:
+    def check(self, merge: Merge, conflicts: ConflictCollector) -> None:
+        """Raise a conflict for each pair in the merge that differs, or that nothing ties together."""
         details = {customer.key: self.details(customer) for customer in merge.customers}
+        crowded = _crowded(details.values())
         for a, b in merge.pairs():
             first, second = details[a.key], details[b.key]
             shared = {role: _shared(role, first[role], second[role]) for role in DETAILS}
@@ -46,17 +51,15 @@ class Identity:
                 message = f"have different {_and(DETAILS[role].plural for role in differing)}"
             elif self._doubted and tuple(in_order((a.key, b.key))) in self._doubted:
                 message = "were once marked as different, and one has since changed or been replaced"
-            elif (
-                _ties("email", shared)
-                or _ties("phone", shared)
-                or (shared["name"] and _ties("birth_date", shared))
-            ):
+            elif self._tied(shared, crowded):
                 continue
+            elif _telling("email", shared) or _telling("phone", shared):
+                message = "share only a contact that many customers have"
             else:
                 message = "share nothing but a name" if shared["name"] else "share no contact detail"
             low, high = in_order((a.key, b.key))
             leaving = _and(str(key) for key in (low, high) if key != merge.keep.key)
-            questions.ask(
+            conflicts.ask(
                 pair_id(low, high),
                 "identity",
                 f"Customers {low} and {high} {message}.",
@@ -71,6 +74,15 @@ class Identity:
                 columns=[name for role in differing for name in self._shop.mapping.customers.columns(role)],
                 sides=[self._side(customer, merge) for customer in (a, b)],
             )
+
+    def _tied(self, shared: Details, crowded: Collection[str]) -> bool:
+        """Whether what two customers share is enough to take them for one person."""
+        for role in _CONTACTS:
+            if any(
+                text not in crowded and not self._shop.is_crowded(text) for text in _telling(role, shared)
+            ):
+                return True
+        return bool(shared["name"] and _telling("birth_date", shared))
 
     def _side(self, customer: Customer, merge: Merge) -> Side:
         names = [name for role in ROLES for name in self._shop.own_columns(role)]
@@ -88,9 +100,7 @@ def side_label(key: object, keep: object) -> str:
 
 
 def _values(role: Role, stored: list[Any]) -> list[Any]:
-    present = [
-        value for value in stored if not cells.blank(value) and not str(value).startswith("0000-00-00")
-    ]
+    present = [value for value in stored if not cells.blank(value)]
     joiner = DETAILS[role].joiner
     return [joiner.join(map(normalize.plain, present))] if joiner and len(present) > 1 else present
 
@@ -100,12 +110,18 @@ def _shared(role: Role, first: list[Any], second: list[Any]) -> list[Any]:
     return [a for a in first if any(a == b or same(a, b) for b in second)]
 
 
-def _ties(role: Role, shared: dict[Role, list[Any]]) -> bool:
-    """A placeholder that many customers have proves nothing."""
-    return any(
-        (text := DETAILS[role].normalise(value)) and not normalize.is_placeholder(text)
-        for value in shared[role]
-    )
+def _telling(role: Role, details: Details) -> list[str]:
+    """A role's values, normalised, without the placeholders that people enter to skip a field."""
+    texts = map(DETAILS[role].normalise, details[role])
+    return [text for text in texts if text and not normalize.is_placeholder(text)]
+
+
+def _crowded(members: Collection[Details]) -> set[str]:
+    """The contacts that a crowd shares within one merge, which may have gathered since the shop was measured."""
+    if len(members) < CROWD:
+        return set()
+    counts = Counter(text for member in members for role in _CONTACTS for text in set(_telling(role, member)))
+    return {text for text, count in counts.items() if count >= CROWD}
 
 
 def _and(words: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, StrictBool, StrictInt, StrictStr, Validati
 
 from rehearsal.errors import invalid
 from rehearsal.models import Model
+from rehearsal.shop.embedding import FORMS, Embedding
 
 Policy = Literal["keep", "take", "fill", "sum", "min", "max", "join", "must_match", "ask"]
 Role = Literal["name", "email", "phone", "birth_date", "address"]
@@ -64,6 +65,7 @@ class Customers(Model):
     tenant: Names | None = None
     deleted: str | None = None
     removal: Literal["delete", "mark"] = "delete"
+    mark: Literal["flag", "date", "seconds"] | None = None
 
     def columns(self, role: Role) -> tuple[str, ...]:
         """The columns that play a role. One in a table that refers to customers is written `table.column`."""
@@ -89,7 +91,10 @@ class ReferenceRule(Model):
     where: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012
     parent: str | None = None
     target: Names | None = None
-    action: Literal["follow", "ignore", "revoke"] = "follow"
+    path: StrictStr | None = None
+    delimiter: StrictStr | None = None
+    pattern: StrictStr | None = None
+    action: Literal["follow", "ignore", "revoke", "ask"] = "follow"
     collision: Literal["keep", "take", "sum", "ask"] | None = None
     exclusive: Names | None = None
     per: Names | None = None
@@ -97,15 +102,25 @@ class ReferenceRule(Model):
     access: StrictBool | None = None
     credential: StrictBool | None = None
     pair: StrictBool | None = None
+    note: StrictStr | None = None
 
     @property
-    def subject(self) -> tuple[str, tuple[str, ...], tuple[tuple[str, int | str], ...]]:
-        """The cells that the entry is about."""
-        return self.table, self.column, tuple(sorted(self.where.items()))
+    def embeddings(self) -> list[Embedding]:
+        """The ways in which the entry says that its cells hold keys. A valid one says at most one."""
+        return [Embedding(form, getattr(self, form)) for form in FORMS if getattr(self, form) is not None]
+
+    @property
+    def embedding(self) -> Embedding | None:
+        return next(iter(self.embeddings), None)
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """The cells, or the parts of cells, that the entry is about."""
+        return self.table, self.column, tuple(sorted(self.where.items())), self.embedding
 
     def saying(self, **parts: object) -> "ReferenceRule":
         """An entry about the same reference that says only these things."""
-        naming = self.model_dump(include={"table", "column", "where", "parent", "target"})
+        naming = self.model_dump(include={"table", "column", "where", "parent", "target", *FORMS})
         return ReferenceRule.model_validate(naming | parts)
 
 
@@ -141,6 +156,8 @@ class ShopMapping(Model):
         links = {(link.subject, link.parent): link for link in self.references}
         for link in other.references:
             about, changes = (link.subject, link.parent), link.model_dump(exclude_defaults=True)
+            if about in links and links[about].action == "ask":
+                changes |= {"action": link.action, "note": link.note}
             links[about] = links.get(about, link).model_copy(update=changes)
         groups = tuple(dict.fromkeys((*self.customers.together, *other.customers.together)))
         return self.model_copy(

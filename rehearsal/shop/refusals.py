@@ -26,6 +26,15 @@ class Reach:
         for reference in shop.followed:
             if reference.parent in self.whole or self.columns[reference.parent] & set(reference.targets):
                 self._follow(shop, reference)
+        for reference in shop.embedded:
+            if reference.parent in self.whole or self.columns[reference.parent] & set(reference.targets):
+                table = shop.table(reference.table)
+                self.columns[table.name].update(reference.columns)
+                clash = any(
+                    not unique.plain or reference.columns[0] in unique.columns for unique in table.uniques
+                )
+                if clash and table is not shop.orders:
+                    self.whole.add(table.name)
         return size != (len(self.references), len(self.whole), len(self._heirless))
 
     def _follow(self, shop: Shop, reference: Reference) -> None:

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Literal, TypeVar
 
 from rehearsal.cells import Cell, Row, from_shown
+from rehearsal.shop.embedding import Embedding
 
 Kind = Literal["integer", "decimal", "float", "boolean", "text", "binary", "time", "other", "any"]
 """`any` is a column that stores each value in whatever type it came in."""
@@ -40,6 +41,8 @@ class Reference:
     targets: tuple[str, ...]
     where: tuple[tuple[str, Cell], ...] = ()
     declared: bool = True
+    embedding: Embedding | None = None
+    """How the one column holds keys, if not as its whole value. Lookups then take each key as text."""
 
     @classmethod
     def own(cls, table: str, columns: tuple[str, ...]) -> "Reference":
@@ -52,7 +55,10 @@ class Reference:
 
     def __str__(self) -> str:
         condition = " and ".join(f"{column} = {value!r}" for column, value in self.where)
-        return f"{self.table}.{'+'.join(self.columns)}" + (f" where {condition}" if condition else "")
+        text = f"{self.table}.{'+'.join(self.columns)}"
+        if self.embedding:
+            text += f" {self.embedding}"
+        return f"{text} where {condition}" if condition else text
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,10 @@ class Table:
     def generated(self) -> frozenset[str]:
         """The columns that cannot be written, since they follow from the others."""
         return frozenset(column.name for column in self.columns if column.generated)
+
+    def meets(self, row: Row, where: Iterable[tuple[str, Cell]]) -> bool:
+        """Whether a row has the values that a reference's `where` asks for."""
+        return all(str(row[self.position[name]]) == str(value) for name, value in where)
 
     def has_own_rule_for(self, columns: Iterable[str]) -> bool:
         """Whether a partial or expression index limits the rows that may share these columns."""

@@ -1,11 +1,12 @@
 """A schema seen through its mapping."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
+from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
 from rehearsal.masking import Masker
 from rehearsal.models import Value
@@ -16,14 +17,18 @@ from rehearsal.shop.schema import Reference, Schema, Table
 BOOKKEEPING: tuple[Meaning, ...] = ("created", "bookkeeping", "last_login")
 """The meanings of columns that record a row's own history, and so differ between any two rows."""
 
+CROWD = 10
+"""An email or a phone that this many customers share ties nobody."""
+
 _NUMERIC = ("integer", "decimal", "float", "any")
 
 
 class Shop:
     """All that is believed about a shop. Every answer comes from the catalogue or the mapping."""
 
-    def __init__(self, schema: Schema, mapping: ShopMapping) -> None:
-        """`mapping` is complete: it comes from `detection.detect`."""
+    def __init__(self, schema: Schema, mapping: ShopMapping, crowds: Collection[str] = ()) -> None:
+        """`mapping` is complete. It and `crowds` come from `detection.detect`."""
+        self._crowds = frozenset(crowds)
         self.schema = schema
         self.mapping = mapping
         self.customers = schema.tables[mapping.customers.table or ""]
@@ -32,8 +37,11 @@ class Shop:
         self.by_key = Reference.own(self.customers.name, (self.key,))
         self.declared = tuple(dict.fromkeys(key for t in schema.tables.values() for key in t.foreign_keys))
         self.links = {self._reference(link): link for link in mapping.references}
-        ignored = {reference for reference, link in self.links.items() if link.action == "ignore"}
-        self.followed = tuple(r for r in dict.fromkeys([*self.declared, *self.links]) if r not in ignored)
+        references = dict.fromkeys([*self.declared, *self.links])
+        active = [reference for reference in references if self._is_active(reference)]
+        self.followed = tuple(reference for reference in active if not reference.embedding)
+        self.embedded = tuple(reference for reference in active if reference.embedding)
+        """The references inside cells that a merge follows."""
         self.guarded = tuple(dict.fromkeys([*self.declared, *self.followed]))
         """A foreign key has to hold even where the mapping ignores it."""
         self._referring: dict[str, list[Reference]] = defaultdict(list)
@@ -49,6 +57,12 @@ class Shop:
             for role in ROLES
         }
         self._validate()
+
+    def _is_active(self, reference: Reference) -> bool:
+        """Whether a merge follows a reference. One in doubt is not, except the orders', which no plan can leave."""
+        action = self.link(reference).action
+        owns = reference.table == self.orders.name and self.mapping.orders.customer in reference.columns
+        return action != "ignore" and (action != "ask" or (owns and reference.parent == self.customers.name))
 
     def table(self, name: str) -> Table:
         return self.schema.tables[name]
@@ -83,7 +97,9 @@ class Shop:
         return [name for table, name in self.roles[role] if table is self.customers]
 
     def linking_columns(self, table: str) -> set[str]:
-        return {name for reference in self.guarded if reference.table == table for name in reference.columns}
+        """A table's columns that refer to other rows."""
+        references = (*self.guarded, *self.embedded)
+        return {name for reference in references if reference.table == table for name in reference.columns}
 
     def meaning(self, table: Table, column: str) -> Meaning | None:
         """What a column holds, if that is known."""
@@ -174,6 +190,10 @@ class Shop:
             return self.closes(column, customer[self.customers.position[column]])
         return False
 
+    def is_crowded(self, contact: str) -> bool:
+        """Whether a crowd of customers shares this normalised email or phone."""
+        return bool(self._crowds) and contact_hash(contact) in self._crowds
+
     @staticmethod
     def is_title(value: Cell) -> bool:
         """Whether a role or a rank, such as "admin", looks like that of staff. It only ever raises a question."""
@@ -203,15 +223,23 @@ class Shop:
 
     def _reference(self, link: ReferenceRule) -> Reference:
         where: tuple[tuple[str, Cell], ...] = tuple(sorted(link.where.items()))
+        if link.embedding:
+            _check_embedded(link)
         for key in self.table(link.table).foreign_keys:
             agrees = link.parent in (None, key.parent) and link.target in (None, key.targets)
-            if link.column and set(link.column) <= set(key.columns) and agrees and not where:
+            if (
+                link.column
+                and set(link.column) <= set(key.columns)
+                and agrees
+                and not where
+                and not link.embedding
+            ):
                 return key
         parent = self.table(link.parent) if link.parent else self.customers
         targets = link.target or ((self.key,) if parent is self.customers else parent.key)
         if len(targets) != len(link.column) or not targets:
             raise _invalid(f"the reference from {link.table} needs one `target` for each `column`")
-        reference = Reference(link.table, link.column, parent.name, targets, where, declared=False)
+        reference = Reference(link.table, link.column, parent.name, targets, where, False, link.embedding)
         if reference.is_own:
             raise _invalid(f"{reference} cannot refer to itself")
         return reference
@@ -249,6 +277,22 @@ class Shop:
         for shown in (self.mapping.orders.total, self.mapping.orders.currency):
             if shown in self.secrets.get(self.orders.name, ()):
                 raise _invalid(f"the totals would show the secret column {shown}")
+
+
+def contact_hash(contact: str) -> str:
+    """A hash of a normalised email or phone that is too short to name anyone. A collision only raises a question."""
+    return digest(contact)[:7]
+
+
+def _check_embedded(link: ReferenceRule) -> None:
+    first, *others = link.embeddings
+    if others or len(link.column) != 1 or link.action == "revoke":
+        raise _invalid(
+            f"a key inside a cell of {link.table} takes one `column`, one of `path`, `delimiter` and `pattern`, "
+            "and cannot be revoked"
+        )
+    if first.fault:
+        raise _invalid(first.fault)
 
 
 def _invalid(cause: str) -> RehearsalError:

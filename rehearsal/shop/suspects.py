@@ -1,6 +1,7 @@
 """Columns that have no foreign key, yet look as if they refer to a customer or to another table."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -36,7 +37,67 @@ def nouns(shop: Shop, parent: Table) -> str:
     return "|".join(filter(None, [vocabulary.noun(shop.customers.name), *words]))
 
 
+class Names:
+    """Which table a column's name, or a type's label, speaks of."""
+
+    def __init__(self, shop: Shop) -> None:
+        self._shop = shop
+        self._people = nouns(shop, shop.customers).split("|")
+        self._by_noun: dict[str, list[Table]] = defaultdict(list)
+        for table in sorted(shop.schema.tables.values(), key=lambda table: len(table.name)):
+            self._by_noun[vocabulary.noun(table.name)].append(table)
+        self._by_noun[vocabulary.noun(shop.customers.name)].insert(0, shop.customers)
+        self._by_noun.pop("", None)
+
+    def table_named_by(self, column: str) -> Table | None:
+        """The table that a name such as `customer_id`, `addr_id`, `billtocustomerid` or `members` ends with."""
+        stem = vocabulary.id_stem(column)
+        if not (said := (stem or vocabulary.words(column)).split()):
+            return None
+        if found := self._spelt(said):
+            return found
+        return self._contracted(said[-1]) if stem else None
+
+    def is_label_of(self, label: str) -> Table | None:
+        """The table that a label such as `Shop::Customer` or `customers,` names."""
+        said = vocabulary.words(label).split()
+        return self._spelt(said) if said else None
+
+    def _spelt(self, said: list[str]) -> Table | None:
+        # A plural in another language is the singular with a letter or two more.
+        plurals = (said[-1] + ending for ending in ("", "n", "en", "e", "i", "er"))
+        tables = next((self._by_noun[noun] for noun in plurals if noun in self._by_noun), [])
+        # Of `admin_users` and `users`, `AdminUser` names the first.
+        if longer := [
+            t for t in tables if len(said) > 1 and vocabulary.words(t.name).split()[-2:] == said[-2:]
+        ]:
+            return longer[0]
+        if tables:
+            return tables[0]
+        person = said[-1] in self._people or vocabulary.customer_rank(said[-1]) == 2
+        return self._shop.customers if person else None
+
+    def _contracted(self, word: str) -> Table | None:
+        """The table whose noun a word ends with, begins with, or abbreviates."""
+        by_length = sorted([*self._by_noun, *self._people], key=len, reverse=True)
+        whole = (noun for noun in by_length if len(noun) > 3 and word.endswith(noun))
+        short = (noun for noun in reversed(by_length) if len(word) > 2 and re.match(".?.?".join(word), noun))
+        found = next(whole, None) or next(short, None)
+        return self._spelt([found]) if found else None
+
+
 def suspects(shop: Shop, parent: Table) -> list[Suspect]:
+    """The references to a table that a plan asks about: those that the mapping doubts, and those named so."""
+    doubted = [
+        reference
+        for reference, rule in shop.links.items()
+        if rule.action == "ask" and reference.parent == parent.name and reference != shop.owner
+    ]
+    return [*map(Suspect, doubted), *by_name(shop, parent)]
+
+
+def by_name(shop: Shop, parent: Table) -> list[Suspect]:
+    """The columns that are named as references to a table, and of which the mapping says nothing."""
     if parent is shop.customers:
         return list(_of_customers(shop))
     if len(parent.primary_key) != 1:
@@ -59,7 +120,7 @@ def suspects(shop: Shop, parent: Table) -> list[Suspect]:
     taken = {vocabulary.words(name) for name in parent.names if name not in parent.primary_key}
     found = []
     for table, column in _unsettled(shop, parent):
-        words, kind = vocabulary.words(column.name), _discriminator(table, column.name)
+        words, kind = vocabulary.words(column.name), type_column(table, column.name)
         if table is parent:
             named = words == "parent id" and column.name not in parent.primary_key
         else:
@@ -84,7 +145,14 @@ def _unsettled(shop: Shop, parent: Table) -> Iterator[tuple[Table, Column]]:
     """The columns that could hold a key, and that neither a foreign key nor the mapping accounts for."""
     # That a column does not refer to one table says nothing about another.
     known = [*shop.guarded, *(reference for reference in shop.links if reference.parent == parent.name)]
-    settled = {(r.table, name) for r in known if not r.where for name in r.columns}
+    settled: set[tuple[str, str]] = set()
+    for reference in (*known, *shop.embedded):
+        table = shop.table(reference.table)
+        # Beside a type column, an entry for one type leaves any other type that names the same table open.
+        types = {name for name, _ in reference.where}
+        settled.update(
+            (table.name, name) for name in reference.columns if type_column(table, name) not in types
+        )
     for table in shop.schema.tables.values():
         for column in table.columns:
             own = table is shop.customers and column.name == shop.key
@@ -111,7 +179,7 @@ def _of_customers(shop: Shop) -> Iterator[Suspect]:
             vocabulary.spells(n, f"id{person}|{person}id") for n in beside
         ):
             continue
-        kind = _discriminator(table, column.name)
+        kind = type_column(table, column.name)
         target = shop.key if kind or vocabulary.words(column.name) in declared else None
         if target := target or _target(shop, table, column.name, noun):
             reference = Reference(table.name, (column.name,), shop.customers.name, (target,), declared=False)
@@ -126,14 +194,20 @@ def means(shop: Shop, parent: Table, label: str) -> bool:
         return (
             max(spelled, key=lambda name: (len(vocabulary.words(name)), name == parent.name)) == parent.name
         )
-    return bool(noun := nouns(shop, parent)) and vocabulary.has(label, noun)
+    noun = nouns(shop, parent)
+    return bool(noun and vocabulary.has(label, noun)) or Names(shop).is_label_of(label) is parent
 
 
-def _discriminator(table: Table, column: str) -> str | None:
-    stem = re.fullmatch(r"(.+) (id|pk|key)", vocabulary.words(column))
+def type_column(table: Table, column: str) -> str | None:
+    """The column that is named as saying which table this one refers to."""
+    stem = re.fullmatch(r"(.+?)(?: (?:id|pk|key|ref|fk|no|nr|uuid))?", vocabulary.words(column))
     if not stem or vocabulary.customer_rank(stem[1]) == 2:
         return None
     wanted = [f"{stem[1]} {suffix}" for suffix in ("type", "type id", "kind", "table", "class", "model")]
+    wanted += [f"{stem[1]} {suffix}" for suffix in ("typ", "art", "tipo")]
+    if stem[1] == vocabulary.words(column) and stem[1] not in _PEOPLE:
+        # `discount` and `discount_type` are no reference.
+        return None
     if stem[1] in ("object", "entity", "record", "res", "row"):
         wanted += ["content type id", "content type", "model", "table name"]
     return next((name for name in table.names if vocabulary.words(name) in wanted), None)
@@ -158,6 +232,7 @@ def _target(shop: Shop, table: Table, column: str, noun: str) -> str | None:
                 return other
     by = r"\w+" if vocabulary.customer_rank(shop.customers.name) == 1 else "referred|invited|recommended"
     pattern = rf"(.* )?({noun}) ?(id|key|no|number|ref|fk|uuid|code)|(id |fk )?({noun})|(.* )?({by}) by( id)?"
+    pattern += rf"|\w+({noun})id"
     pattern += "".join(f"|.* {word}" for word in ("author", "owner") if word in noun.split("|"))
     if table is shop.customers:
         pattern += "|(parent|master|merged into|duplicate of)( id)?"

@@ -10,6 +10,7 @@ from rehearsal.shop.schema import Column
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _FILLER = {"tbl", "table", "t", "tb", "entity", "header", "head", "master", "dim", "fact"}
 
+_ID = "id|ids|key|no|nr|number|ref|fk|pk|uuid|guid"
 _CUSTOMERS = (
     "customer|cust|client|cliente|clienti|buyer|shopper|patron|kunde|kunden|kund|klant|klanten|klient",
     "user|account|member|contact|person|people|partner|party|guest|subscriber|donor|patient|usuario",
@@ -17,7 +18,7 @@ _CUSTOMERS = (
 _ORDERS = (
     "(sales?|customer|web|shop)?order|ord|bestellingen|bestellung|bestellungen|auftrag|auftraege|commande|pedido|ordine|ordini|bestelling",
     "invoice|purchase|sale|booking|reservation|rechnung|rechnungen|facture|factura|vente|venta",
-    "payment|transaction|rental|receipt|bill|donation",
+    "payment|transaction|rental|receipt|bill|donation|subscription",
 )
 _ACCESS = (
     "role|group|permission|perm|privilege|acl|grant|entitlement|capability|ability|authority|right|scope"
@@ -56,7 +57,7 @@ def spells(name: str, pattern: str) -> bool:
 def noun(table: str) -> str:
     """What a table's rows are: `tbl_sales_orders` holds the noun "order"."""
     kept = [word for word in words(table.rpartition(".")[2]).split() if word not in _FILLER]
-    return kept[-1] if kept else ""
+    return re.sub("(?<=.{5})header$", "", kept[-1]) if kept else ""
 
 
 def customer_rank(table: str) -> int:
@@ -128,8 +129,12 @@ def total_rank(column: Column) -> int:
     part = has(name, "sub|subtotal|discount|shipping|refund|refunded|excl|net|base|tax") and not has(
         name, "incl"
     )
-    if has(name, "(grand|order|sub)?total(price|amount)?|totaal|totale"):
-        return 3 if part or has(name, "shipping|discount") else 6 + has(name, "grand|incl|gross")
+    if has(name, "(grand|order|sub)?total(price|amount|due)?|totaal|totale"):
+        if part or has(name, "shipping|discount"):
+            return 3
+        # `adjustments_total` is the total of something else.
+        alone = spells(name, "(order|amount)?(total|totaal|totale)(price|amount|due|cent)?")
+        return 8 if has(name, "grand|incl|gross") else 6 + alone
     if has(name, "amount|amt|betrag|summe|montant|importe|gross"):
         return 2 if part else 5
     return int(has(name, "price|cent|value|sum|cost|revenue") and not part)
@@ -276,6 +281,40 @@ def is_flag(name: str) -> bool:
 def is_id(name: str) -> bool:
     """Whether a name says that its column holds the key or the code of something."""
     return has(name, "^(id|fk)|(id|fk|key|no|number|code|ref)$") or spells(name, "[a-z]{3,}(?<!pa)id")
+
+
+def is_bare_id(name: str) -> bool:
+    """Whether a name says only that its value is a key, and not of what."""
+    return spells(name, _ID)
+
+
+def id_stem(name: str) -> str | None:
+    """What a name calls the thing whose key it holds: "bill to customer" for `bill_to_customer_ids`."""
+    found = re.fullmatch(rf"(?:id|fk) (.+)|(.+?) (?:{_ID})|(.{{3,}})(?<!pa)ids?", words(name))
+    return found and (found[1] or found[2] or found[3])
+
+
+def share_a_stem(first: str, second: str) -> bool:
+    return words(first).split()[:1] == words(second).split()[:1]
+
+
+def is_number(table: str, name: str) -> bool:
+    """Whether a name says that its number counts, measures or codes something, and so is no key."""
+    if id_stem(name) or is_actor(name):
+        return is_code(id_stem(name) or "") or is_tenant(name)
+    measured = has(
+        name, "age|size|weight|width|height|length|step|order|sequence|seq|depth|duration|index|page"
+    )
+    return measured or is_amount(table, name) or is_flag(name) or is_code(name) or not is_additive(name)
+
+
+def is_staff_table(table: str) -> bool:
+    return has(table, "admin|administrator|staff|employee|backend|operator")
+
+
+def is_derived_table(table: str) -> bool:
+    """Whether a table is named as a report on other tables, or a copy of them."""
+    return has(noun(table), "lookup|stat|statistic|report|summary|cache|index|grid|log|history|aggregated")
 
 
 def is_code(name: str) -> bool:

@@ -45,7 +45,8 @@ class Reader:
         """For each value, the rows that refer to it. Unless `watch` is false, the plan comes to rely on them."""
         known, wanted = self._found[reference], dict.fromkeys(values)
         if new := [value for value in wanted if value not in known]:
-            results = self.session.reads.lookup(reference, new)
+            reads = self.session.reads
+            results = (reads.lookup_embedded if reference.embedding else reads.lookup)(reference, new)
             known.update(zip(new, results, strict=True))
             if self._on_read and any(results):
                 self._on_read(self.session.schema.tables[reference.table], results)

@@ -10,14 +10,25 @@ from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Fact, Model
 from rehearsal.shop import spelling, vocabulary
-from rehearsal.shop.detection import access, customers, meanings, repeats, secrets, tables, tallies
+from rehearsal.shop.detection import (
+    access,
+    choice,
+    crowds,
+    customers,
+    meanings,
+    owner,
+    references,
+    repeats,
+    secrets,
+    tallies,
+)
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.detection.samples import RowReader, Samples
 from rehearsal.shop.mapping import Customers, Orders, ShopMapping
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Reference, Schema
 
-VERSION = 1
+VERSION = 2
 """Raise this when the same shop would be detected otherwise, so that connected sources are detected again."""
 
 
@@ -28,6 +39,8 @@ class Detection(Model):
     facts: tuple[Fact, ...]
     sampled: dict[str, int]
     """How many rows each table had, if too few to fill a sample."""
+    crowds: tuple[str, ...] = ()
+    """Hashes of the emails and phones that a crowd shares."""
     inputs: str
     """A hash of all else that it was worked out from."""
 
@@ -55,10 +68,11 @@ def detect(
     schema: Schema, reader: RowReader, given: ShopMapping, saved: ShopMapping, earlier: ShopMapping
 ) -> Detection:
     """Fill in all that `given` and `saved` leave out. The tables and the secrets of `earlier` stay."""
-    chosen = tables.choose(_with_tables_of(earlier, given), schema)
+    samples = Samples(reader)
+    chosen = choice.choose(_with_tables_of(earlier, given), schema, samples)
     findings = Findings(
         schema,
-        Samples(reader),
+        samples,
         chosen,
         given=spelling.respell(given, schema, *chosen),
         saved=spelling.respell(saved, schema, *chosen),
@@ -68,19 +82,18 @@ def detect(
         findings.explain("customers.table", chosen[0].name, "guessed", BY_NAME)
     if not given.orders.table:
         findings.explain("orders.table", chosen[1].name, "guessed", BY_NAME)
-    tables.detect(findings)
+    owner.detect(findings)
     secrets.detect(findings)
     customers.detect_roles(findings)
     _detect_referring_tables(findings)
     customers.detect_policies(findings)
     tallies.detect(findings)
-    about = findings.mapping.customers
-    if about.removal == "mark" and not about.deleted:
-        raise RehearsalError(
-            "invalid_mapping",
-            'With removal = "mark", say in `deleted` which column marks a removed customer.',
-        )
+    removable = sorted(Reach(findings.shop).whole - {chosen[0].name})
+    references.References(findings, [chosen[0], *(schema.tables[name] for name in removable)]).detect()
+    references.explain_suspects(findings)
+    shared = crowds.detect(findings)
     return Detection(
+        crowds=tuple(shared),
         mapping=findings.mapping,
         facts=tuple(findings.facts()),
         sampled=findings.samples.sizes,
@@ -89,10 +102,12 @@ def detect(
 
 
 def still_fitting(
-    saved: ShopMapping, overruling: ShopMapping, given: ShopMapping, schema: Schema
+    saved: ShopMapping, overruling: ShopMapping, given: ShopMapping, schema: Schema, reader: RowReader
 ) -> ShopMapping:
     """The saved answers whose columns still exist, and on which `overruling` is silent."""
-    chosen = tables.choose(given, schema)
+    if not saved.plain():
+        return saved
+    chosen = choice.choose(given, schema, Samples(reader))
     said = spelling.respell(overruling, schema, *chosen)
     kept = ShopMapping()
     for answer in _answers(saved, said):

@@ -1,6 +1,9 @@
 """Detects the parts that the customers' own columns play, and the policies that follow from them."""
 
+from rehearsal import cells
+from rehearsal.errors import RehearsalError
 from rehearsal.shop import vocabulary
+from rehearsal.shop.detection import values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.mapping import Policy, Role
 from rehearsal.shop.shop import BOOKKEEPING
@@ -19,6 +22,11 @@ def detect_roles(findings: Findings) -> None:
         "birth_date": [column.name for column in free if vocabulary.is_birth_date(column)],
         "address": [column.name for column in free if vocabulary.is_address(column)],
     }
+    if not roles["email"]:
+        measured = [
+            c.name for c in free if values.mostly(findings.samples.values(table, c.name), values.is_email)
+        ]
+        findings.add("customers", "email", measured, "measured", "Its values are email addresses.")
     for role, columns in roles.items():
         findings.add("customers", role, columns, "guessed", BY_NAME)
 
@@ -32,6 +40,7 @@ def detect_policies(findings: Findings) -> None:
     for name in shop.columns_meaning(table, "closed"):
         if vocabulary.is_deletion(name):
             findings.add("customers", "deleted", name, "guessed", BY_NAME)
+    _detect_mark(findings)
     grouped = {name for group in shop.mapping.customers.together for name in group}
     for name in shop.columns_meaning(table, *BOOKKEEPING):
         if name not in grouped:
@@ -82,5 +91,39 @@ def _detect_tenant(findings: Findings) -> None:
     if scoping:
         why = "A login or a key is unique only together with it."
         findings.add("customers", "tenant", list(dict.fromkeys(scoping)), "declared", why)
-    elif named := [name for name in table.names if name != shop.key and vocabulary.is_tenant(name)]:
+    elif named := [name for name in table.names if name != shop.key and _may_be_tenant(findings, name)]:
         findings.add("customers", "tenant", named, "guessed", BY_NAME)
+
+
+def _may_be_tenant(findings: Findings, name: str) -> bool:
+    """Whether a column is named for a store, and holds a key or a value that customers share. A `website` may not."""
+    seen = findings.samples.values(findings.customers, name)
+    return vocabulary.is_tenant(name) and (vocabulary.is_id(name) or 2 * len(set(seen)) <= len(seen) > 0)
+
+
+def _detect_mark(findings: Findings) -> None:
+    """Find what kind of value marks a customer as deleted, where a merge is to set it."""
+    about = findings.mapping.customers
+    if about.removal != "mark":
+        return
+    if not about.deleted:
+        raise RehearsalError(
+            "invalid_mapping",
+            'With removal = "mark", say in `deleted` which column marks a removed customer.',
+        )
+    kind = findings.customers.column(about.deleted).kind
+    seen = findings.samples.values(findings.customers, about.deleted)
+    set_values = [value for value in seen if cells.truthy(value)]
+    if kind in ("time", "boolean"):
+        findings.add(
+            "customers", "mark", "date" if kind == "time" else "flag", "declared", "Its type says so."
+        )
+    elif values.mostly(set_values, values.is_flag):
+        findings.add("customers", "mark", "flag", "measured", "Deleted customers have a flag in it.")
+    elif values.mostly(set_values, values.is_moment):
+        mark = "date" if values.mostly(set_values, values.is_written_date) else "seconds"
+        findings.add("customers", "mark", mark, "measured", "Deleted customers have such a time in it.")
+    elif vocabulary.is_time(about.deleted):
+        findings.add("customers", "mark", "seconds" if kind == "integer" else "date", "guessed", BY_NAME)
+    else:
+        findings.add("customers", "mark", "flag" if seen or kind == "integer" else "date", "guessed", BY_NAME)

@@ -1,11 +1,13 @@
 """The mapping as detection builds it, with the basis of each entry."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Literal
 
 from rehearsal.cells import label
 from rehearsal.models import Basis, Fact
 from rehearsal.shop import spelling
+from rehearsal.shop.detection.keys import Keys
 from rehearsal.shop.detection.samples import Samples
 from rehearsal.shop.mapping import Meaning, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Schema, Table
@@ -43,7 +45,13 @@ class Findings:
             self._bases[entry] = ("saved", "A person's answer was saved.")
         for entry in _entries(given):
             self._bases[entry] = ("given", "The mapping says so.")
+        self._remarks: list[Fact] = []
         self._shop: Shop | None = None
+
+    @cached_property
+    def keys(self) -> Keys:
+        """The sampled keys of all tables. The customers' key must have been found."""
+        return Keys(self.schema, self.samples, {self.customers.name: self._content["customers"]["key"]})
 
     @property
     def mapping(self) -> ShopMapping:
@@ -73,6 +81,10 @@ class Findings:
         for text in _texts(value):
             if replace or (subject, text) not in self._bases:
                 self._bases[subject, text] = (basis, why)
+
+    def remark(self, subject: str, value: str, basis: Basis, why: str) -> None:
+        """Record something that is believed and has no entry in the mapping."""
+        self._remarks.append(Fact(subject=subject, value=value, basis=basis, why=why))
 
     def basis(self, section: Section, name: str) -> Basis:
         """How an entry with one value is known."""
@@ -125,6 +137,7 @@ class Findings:
             if entry[1] == "follow" and (entry in declared or entry[0] in foreign_keys):
                 basis, why = "declared", "It is a foreign key."
             yield Fact(subject=entry[0], value=entry[1], basis=basis, why=why)
+        yield from self._remarks
         for name in self.samples.unreadable:
             why = "The database refused to show its rows, so only its names were read."
             yield Fact(subject=f"tables.{name}", value="not sampled", basis="declared", why=why)
@@ -143,7 +156,7 @@ def _entries(mapping: ShopMapping) -> Iterator[Entry]:
 def _rule_entries(rule: ReferenceRule) -> Iterator[Entry]:
     subject = _subject(rule)
     yield subject, rule.action
-    naming = {"action", *rule.saying().model_fields_set}
+    naming = {"action", "note", *rule.saying().model_fields_set}
     for name, value in rule.model_dump(mode="json", exclude_defaults=True, exclude=naming).items():
         for text in _texts(value):
             yield subject, f"{name}: {text}"
@@ -151,6 +164,8 @@ def _rule_entries(rule: ReferenceRule) -> Iterator[Entry]:
 
 def _subject(rule: ReferenceRule) -> str:
     subject = f"references.{rule.table}.{'+'.join(rule.column)}"
+    if rule.embedding:
+        subject += f" {rule.embedding}"
     if rule.where:
         subject += f" where {label(rule.where)}"
     if rule.parent:

@@ -20,6 +20,9 @@ class RowReader(Protocol):
     def sample(self, table: Table, size: int) -> list[Row] | None:
         """Up to `size` of a table's oldest and newest rows, or None if the table cannot be read."""
 
+    def common(self, table: Table, column: str, least: int, among: int) -> list[tuple[Cell, int]]:
+        """The values that a column has at least so often among the table's last rows, with their counts."""
+
     def exceeds(self, sizes: Mapping[str, int]) -> bool:
         """Whether any of these tables has more rows than the number given."""
 
@@ -50,6 +53,11 @@ class Samples:
         if rows and len(rows) >= 2 * pairs:
             self._full.add(table.name)
         return rows
+
+    def is_whole(self, table: Table) -> bool:
+        """Whether a table's sample has all its rows."""
+        self.rows(table)
+        return table.name not in self._full
 
     def values(self, table: Table, column: str) -> list[Cell]:
         """A column's sampled values, without the blank ones."""

@@ -60,6 +60,10 @@ def is_ip_address(value: Cell) -> bool:
     return bool(_IP_ADDRESS.fullmatch(str(value)))
 
 
+def is_email(value: Cell) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", value.strip()))
+
+
 def is_password_hash(value: Cell) -> bool:
     return isinstance(value, str) and bool(_PASSWORD_HASH.fullmatch(value))
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rehearsal.sources.base.session import Session
 
 _TABLES_IN_A_QUERY = 200
+_COMMONEST = 5_000
 
 
 @dataclass
@@ -41,6 +42,25 @@ class Reads(ABC):
     @abstractmethod
     def lookup(self, reference: Reference, values: Sequence[Row]) -> list[list[Row]]:
         """Return, for each value of the reference's targets, the whole rows that refer to it."""
+
+    def lookup_embedded(self, reference: Reference, values: Sequence[Row]) -> list[list[Row]]:
+        """Do `lookup` for keys inside cells. No index can find those, so the table is read through once."""
+        assert reference.embedding
+        table, session = self.session.schema.tables[reference.table], self.session
+        clause, [name] = session.table(table), reference.columns
+        query = sa.select(*session.values.cells(table, clause)).where(clause.c[name].is_not(None))
+        query = self.locked(query.where(*session.values.where_conditions(reference, clause)), reference)
+        found: dict[Cell, list[Row]] = {key: [] for (key,) in values}
+        with self.connection.execute(query, execution_options={"stream_results": True}) as result:
+            for row in result:
+                for key in reference.embedding.keys(row[table.position[name]]):
+                    if key in found:
+                        found[key].append(tuple(row))
+        return [sorted(found[key], key=repr) for (key,) in values]
+
+    def locked(self, query: sa.Select[Any], reference: Reference) -> sa.Select[Any]:
+        """Return a query of one table, so that in a writing session nobody else changes or adds to its result."""
+        return query
 
     def fetch(self, query: sa.Executable) -> list[Any]:
         """Run a query and return its rows as tuples."""
@@ -69,6 +89,17 @@ class Reads(ABC):
             return first
         last = self._fetch_if_allowed(query.order_by(*(part.desc() for part in key)).limit(size // 2))
         return list(dict.fromkeys([*first, *reversed(last or [])]))
+
+    def common(self, table: Table, column: str, least: int, among: int) -> list[tuple[Cell, int]]:
+        """Return the commonest values that a column has at least so often among the table's last rows."""
+        clause = self.session.table(table)
+        [cell] = self.session.values.cells(table, clause, [column])
+        newest = sa.select(cell.label("value")).order_by(
+            *(clause.c[name].desc() for name in table.primary_key)
+        )
+        value, count = newest.limit(among).subquery().c.value, sa.func.count()
+        query = sa.select(value, count).group_by(value).having(count >= least).order_by(count.desc())
+        return self._fetch_if_allowed(query.limit(_COMMONEST)) or []
 
     def exceeds(self, sizes: Mapping[str, int]) -> bool:
         """Return whether any of these tables has more rows than the number given, reading no more than that."""

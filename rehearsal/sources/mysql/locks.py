@@ -15,7 +15,7 @@ class MySQLLocks(Locks):
         session = self.session
         # Reading the catalogue can start a transaction, whose isolation level the next one would inherit.
         session.query("ROLLBACK")
-        if all(reference.declared for reference in shop.guarded) and not self._logs_statements():
+        if all(r.declared for r in (*shop.guarded, *shop.embedded)) and not self._logs_statements():
             # Then the locks on parents keep new rows out, and gap locks would only hold up other customers.
             session.query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         session.query("START TRANSACTION")

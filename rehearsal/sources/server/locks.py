@@ -29,7 +29,7 @@ class Locks(ABC):
         """Lock the definitions of the tables that a merge can write, and have lookups lock rows from now on."""
         reach = Reach(shop)
         self.shop = shop
-        self._written_tables = reach.whole | {reference.table for reference in reach.references}
+        self._written_tables = reach.whole | {name for name, columns in reach.columns.items() if columns}
         self.lock_definitions([shop.table(name) for name in sorted(self._written_tables)], shop)
         if self.session.reflect().fingerprint != self.session.schema.fingerprint:
             raise RehearsalError(
@@ -43,7 +43,7 @@ class Locks(ABC):
         if reference.is_own:
             # A product that a moved row points to only has to go on existing.
             return "update" if reference.table in self._written_tables else "share"
-        return "update" if reference in self.shop.guarded else "none"
+        return "update" if reference in self.shop.guarded or reference.embedding else "none"
 
     @abstractmethod
     def lock_definitions(self, tables: Sequence[Table], shop: Shop) -> None:

@@ -57,6 +57,12 @@ class ServerReads(Reads):
             rows.sort(key=lambda row: [(cell is None, cell) for cell in table.key_of(row) + row])
         return found
 
+    def locked(self, query: sa.Select[Any], reference: Reference) -> sa.Select[Any]:
+        if self.session.locks.needed_for(reference) != "update":
+            return query
+        self.session.locks.block_new_children(reference, [])
+        return query.with_for_update()
+
     def _select_matching(
         self,
         reference: Reference,

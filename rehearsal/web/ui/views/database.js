@@ -38,6 +38,23 @@ function detected({ source: { mapping }, references, suspects, inert }) {
   ]);
 }
 
+const BASES = {
+  guessed: "Guessed from a name",
+  measured: "Measured from the rows",
+  declared: "Declared by the database",
+  profile: "From the platform's profile",
+  given: "Given in the mapping",
+  saved: "Saved from an answer",
+};
+
+/** Every entry of the mapping under its basis, the guesses first. */
+function bases(known) {
+  const grouped = Map.groupBy(known, ({ basis }) => basis);
+  const row = (fact) => h("li.row", h("div.grow", h("code", value(fact.subject)), " ", value(fact.value), h("p.muted", value(fact.why))));
+  const section = (basis) => h("details.padded", h("summary", `${BASES[basis]} (${grouped.get(basis).length})`), h("ul.rows", grouped.get(basis).map(row)));
+  return h("div", Object.keys(BASES).filter((basis) => grouped.has(basis)).map(section));
+}
+
 async function configure(app, source, title, body, changes) {
   const submit = (form) => app.api.post("/source/configure", { ...changes(form), by: app.reviewer || form.by.trim() || null }, { source: source.name });
   const lead = "The history is kept. Open plans may have to be rehearsed again.";
@@ -162,7 +179,7 @@ function inspected(app, inspection) {
     shopTotals(inspection.totals),
     h(
       "div.columns",
-      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("Marked as different people", differentPairs(app, source.name))),
+      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("How each part is known", bases(inspection.facts)), card("Marked as different people", differentPairs(app, source.name))),
       h(
         "div.stack.rail",
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),

@@ -14,6 +14,7 @@ export const POLICIES = new Map([
   ["sum", "Add them up"],
   ["min", "Use the smallest"],
   ["max", "Use the largest"],
+  ["join", "Keep the entries of both"],
   ["must_match", "Forbid the merge"],
 ]);
 
@@ -48,7 +49,7 @@ export function mappingForm({ source, tables }) {
 
   const policies = h("div.pairs");
   const standing = h("details", h("summary", "When two customers' values differ"), policies);
-  const policy = (column) => field(value(column), dropdown([...POLICIES], { value: mapping.fields[column] ?? "", onchange: ({ target }) => (mapping.fields[column] = target.value) }));
+  const policy = (column) => field(value(column), dropdown([...POLICIES], { value: (mapping.fields[column] ?? "").replace(/^ask$/, ""), onchange: ({ target }) => (mapping.fields[column] = target.value) }));
   policies.append(...columnsOf(customers).filter((column) => column !== customers.key).map(policy));
 
   function draw() {
@@ -68,7 +69,11 @@ export function mappingForm({ source, tables }) {
 
   function read() {
     if (retargeted()) return { customers: { table: customers.table }, orders: { table: orders.table } };
-    return { ...mapping, fields: Object.fromEntries(Object.entries(mapping.fields).filter(([, chosen]) => chosen)) };
+    // What is left out would be detected again, so taking away a policy or a secret has to be said.
+    const secret = customers.secret ?? [];
+    const shown = [...(customers.not_secret ?? []), ...(source.mapping.customers.secret ?? [])].filter((column) => !secret.includes(column));
+    const fields = Object.fromEntries(Object.entries(mapping.fields).map(([column, chosen]) => [column, chosen || "ask"]));
+    return { ...mapping, customers: { ...customers, not_secret: shown }, fields };
   }
 
   draw();

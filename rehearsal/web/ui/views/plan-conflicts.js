@@ -19,7 +19,7 @@ const QUESTIONS = new Map([
   ["later_reference", "Undo it, although these rows have been linked since?"],
 ]);
 
-const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", follow: "Yes, follow it", ignore: "No, leave it alone" };
+const CHOICES = { same: "Same person", different: "Different people", keep: "Keep what the kept customer has", take: "Take the other customer's", sum: "Add them up", join: "Keep the entries of both", setting: "It is a setting, not a count", both: "Keep both", revoke: "Delete them, now and in future", follow: "Yes, follow it", ignore: "No, leave it alone" };
 
 export const choiceLabel = (choice) => CHOICES[choice] ?? words(choice);
 

@@ -1,0 +1,173 @@
+"""Chooses which tables hold the customers and the orders."""
+
+from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.shop import spelling, vocabulary
+from rehearsal.shop.detection import values
+from rehearsal.shop.detection.samples import Samples
+from rehearsal.shop.mapping import Customers, Orders, ShopMapping
+from rehearsal.shop.schema import Schema, Table, named
+
+
+def choose(given: ShopMapping, schema: Schema, samples: Samples) -> tuple[Table, Table]:
+    """The tables of the customers and of the orders. Refuses a database where that cannot be told."""
+    tables = list(schema.tables.values())
+    if given.customers.table:
+        people = [spelling.table(schema, given.customers.table)]
+    else:
+        people = [t for t in tables if vocabulary.customer_rank(t.name) or holds_people(t, samples)]
+    sales = (
+        [spelling.table(schema, given.orders.table)]
+        if given.orders.table
+        else list(filter(_holds_sales, tables))
+    )
+    if given.customers.table and given.orders.table:
+        if people[0] is sales[0]:
+            raise RehearsalError("invalid_mapping", "The customers and the orders must be two tables.")
+        return people[0], sales[0]
+    logins = [table for table in people if _has_logins(table, samples)]
+    ranked = {}
+    for customers in people:
+        for orders in sales:
+            owner = owner_column(given, customers, orders, samples)
+            # `created_by` leads to the staff, unless a person says that these are the customers.
+            if (
+                customers is not orders
+                and owner
+                and (given.customers.table or not _is_staff(customers, owner, people))
+            ):
+                ranked[customers.name, orders.name] = _rank(given, customers, orders, owner, logins)
+    if not ranked:
+        found = f"Its tables are {listed(schema.tables, 30)}." if schema.tables else "It has no tables."
+        start = _start(given, schema, people, sales, logins)
+        raise undetected(f"Found no customers table with orders that refer to it. {found}", start)
+    best = sorted(pair for pair, rank in ranked.items() if rank == max(ranked.values()))
+    if len(best) > 1:
+        options = listed((f"{customers} with {orders}" for customers, orders in best), separator="; ")
+        raise undetected(
+            f"It is ambiguous which tables hold the customers and their orders: {options}.",
+            ShopMapping(customers=Customers(table=best[0][0]), orders=Orders(table=best[0][1])),
+            "ambiguous_schema",
+        )
+    return schema.tables[best[0][0]], schema.tables[best[0][1]]
+
+
+def holds_people(table: Table, samples: Samples) -> bool:
+    """Whether a table has an email or a phone, by a column's name or by its values."""
+    if _reachable(table):
+        return True
+    return any(values.mostly(samples.values(table, name), values.is_email) for name in table.names)
+
+
+def _reachable(table: Table) -> bool:
+    return any(vocabulary.is_email(column) or vocabulary.is_phone(column) for column in table.columns)
+
+
+def _has_logins(table: Table, samples: Samples) -> bool:
+    named = any(vocabulary.is_password(name) or vocabulary.is_username(name) for name in table.names)
+    hashed = (values.mostly(samples.values(table, name), values.is_password_hash) for name in table.names)
+    return not vocabulary.is_derived_table(table.name) and (named or any(hashed))
+
+
+def _holds_sales(table: Table) -> bool:
+    if vocabulary.order_rank(table.name):
+        return True
+    other = vocabulary.customer_rank(table.name) == 2 or vocabulary.is_derived_table(table.name)
+    return not other and any(vocabulary.total_rank(column) >= 5 for column in table.columns)
+
+
+def _is_staff(customers: Table, owner: str, people: list[Table]) -> bool:
+    """Whether orders name this table's people as those who handled them, while another table holds the buyers."""
+    others = any(vocabulary.customer_rank(table.name) == 2 for table in people if table is not customers)
+    return others and vocabulary.is_actor(owner)
+
+
+def _hangs_off(table: Table, logins: list[Table]) -> bool:
+    """Whether each of a table's rows names a row of a table of logins, as a lookup's or a log's does."""
+    stems = {vocabulary.id_stem(name) for name in table.names if table.primary_key != (name,)}
+    return any(vocabulary.noun(other.name) in stems for other in logins if other is not table)
+
+
+def _rank(
+    given: ShopMapping, customers: Table, orders: Table, owner: str, logins: list[Table]
+) -> tuple[float, ...]:
+    """How well two tables fit as the shop's. A higher rank is better."""
+    tied = bool(linking(given, customers, orders))
+    people: float = vocabulary.customer_rank(customers.name)
+    # `customer_id` says that its table holds the customers, whatever else that table is called.
+    called = vocabulary.has(owner, "customer") and vocabulary.has(customers.name, "customer")
+    if called and _reachable(customers) and (tied or not _hangs_off(customers, logins)):
+        people = 2
+    if customers in logins and not tied:
+        people += 0.5
+    return (
+        not vocabulary.is_actor(owner),
+        not vocabulary.is_staff_table(customers.name),
+        people + vocabulary.order_rank(orders.name) + tied,
+        tied,
+        sum(vocabulary.words(table.name) == vocabulary.noun(table.name) for table in (customers, orders)),
+        _reachable(customers),
+        vocabulary.order_rank(orders.name) > 0 and any(map(vocabulary.total_rank, orders.columns)),
+    )
+
+
+def _start(
+    given: ShopMapping, schema: Schema, people: list[Table], sales: list[Table], logins: list[Table]
+) -> ShopMapping:
+    """The mapping that a person can start from when no orders were found."""
+
+    def likeness(table: Table) -> tuple[int, ...]:
+        rank, staff = vocabulary.customer_rank(table.name), vocabulary.is_staff_table(table.name)
+        return not staff, rank > 0 and table in logins, rank, _reachable(table), -len(table.name)
+
+    person = max(people, key=likeness).name if people else "customers"
+    orders = Orders(
+        table=given.orders.table or (sales[0].name if len(sales) == 1 else "orders"), customer="customer_id"
+    )
+    # Orders may reach their customer through another table, whose rows then stand for them.
+    wanted = {table.name for table in sales if vocabulary.order_rank(table.name) == 3}
+    children = [t for t in schema.tables.values() if any(key.parent == person for key in t.foreign_keys)]
+    between = [table for table in children if any(key.parent in wanted for key in table.foreign_keys)]
+    if not given.orders.table and (child := next(iter(between or ([] if sales else children)), None)):
+        orders = Orders(table=child.name, customer=linking(given, schema.tables[person], child)[0])
+    return ShopMapping(customers=Customers(table=person), orders=orders)
+
+
+def linking(mapping: ShopMapping, customers: Table, orders: Table) -> list[str]:
+    """The columns of `orders` that a foreign key or the mapping ties to `customers`."""
+    declared = [name for key in orders.foreign_keys if key.parent == customers.name for name in key.columns]
+    return declared + [
+        found
+        for link in mapping.references
+        if not link.embedding
+        and named([orders.name], link.table)
+        and named([customers.name], link.parent or customers.name)
+        for name in link.column
+        if (found := named(orders.names, name))
+    ]
+
+
+def owner_column(mapping: ShopMapping, customers: Table, orders: Table, samples: Samples) -> str | None:
+    """The column that says whose an order is."""
+    if mapping.orders.customer:
+        return named(orders.names, mapping.orders.customer)
+    noun = f"{vocabulary.noun(customers.name)}|customer|cust"
+    plain = [
+        name for name in orders.names if vocabulary.spells(name, f"(id|fk)?({noun})(id|key|no|number|ref)?")
+    ]
+    if tied := linking(mapping, customers, orders):
+        return min(
+            tied, key=lambda name: (name not in plain, vocabulary.has(name, "by|tenant|shop|store|site"))
+        )
+    taken = {name for key in orders.foreign_keys for name in key.columns}
+    free = [name for name in plain if name not in taken]
+    own = [
+        name for name in free if vocabulary.noun(customers.name) in vocabulary.words(name).replace(" ", "")
+    ]
+    called = _reachable(customers) and vocabulary.has(customers.name, "customer")
+    likely = called or vocabulary.customer_rank(customers.name) or _has_logins(customers, samples)
+    return next(iter(own or (free if likely else [])), None)
+
+
+def undetected(cause: str, start: ShopMapping, code: str = "not_a_shop") -> RehearsalError:
+    """The refusal of a database that was not understood, with a mapping to start from."""
+    return RehearsalError(code, cause, NextStep("give_mapping", detail=start.toml()))

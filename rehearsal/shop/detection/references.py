@@ -1,0 +1,244 @@
+"""Detects references that have no foreign key from their values, also inside JSON, lists and text.
+
+Nothing found here is followed unasked. Each becomes an entry with `action = "ask"`.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from rehearsal.cells import Cell
+from rehearsal.shop import suspects, vocabulary
+from rehearsal.shop.detection import keys
+from rehearsal.shop.detection.findings import BY_NAME, Findings
+from rehearsal.shop.embedding import KEY, KEY_TEXT, Embedding, Step, json_places, written_step
+from rehearsal.shop.mapping import ReferenceRule
+from rehearsal.shop.schema import Column, Table
+from rehearsal.shop.suspects import Names
+
+_KEY = re.compile(r"\d{1,19}|(?=.*\d)[0-9A-Za-z]+(-[0-9A-Za-z]+)*", re.ASCII)
+_LIST = re.compile(rf"[\s{{,;|]*{KEY_TEXT}(\s*([,;|])\s*{KEY_TEXT})*[\s}},;|]*")
+_LABELLED = re.compile(
+    rf"(?<![\w.:/\\-])([\w.:/\\-]*[^\W\d_](?:[,:/#|=]|[_-](?=\d)))(\d+|{KEY_TEXT})(?![\w@/-]|\.\w)"
+)
+_LONGEST_CELL = 20_000
+_MOST_TYPES = 50
+_SEVERAL = 3
+
+
+class References:
+    def __init__(self, findings: Findings, parents: Sequence[Table]) -> None:
+        """`parents` are the tables whose rows a merge may remove, the customers first."""
+        self._findings, self._shop = findings, findings.shop
+        self._keys = findings.keys
+        self._parents = [parent for parent in parents if self._keys.has_key(parent)]
+        self._names = Names(self._shop)
+        self._named = {
+            (suspect.reference.table, suspect.reference.columns[0])
+            for suspect in suspects.by_name(self._shop, self._shop.customers)
+        }
+        self._owned = {reference.table for reference in self._shop.referring(self._shop.customers.name)}
+        self._owned.update(table for table, _ in self._named)
+
+    def detect(self) -> None:
+        shop = self._shop
+        said = {
+            (rule.table, name)
+            for rule in shop.mapping.references
+            if not rule.embedding
+            for name in rule.column
+        }
+        shown = {(table.name, name) for places in shop.roles.values() for table, name in places}
+        for table in shop.schema.tables.values():
+            linking = {
+                name
+                for reference in shop.guarded
+                if reference.table == table.name
+                for name in reference.columns
+            }
+            for column in table.columns:
+                place = table.name, column.name
+                if column.generated or column.kind in ("boolean", "time") or column.name in linking:
+                    continue
+                if (
+                    place in said
+                    or place in shown
+                    or not (seen := self._findings.samples.values(table, column.name))
+                ):
+                    continue
+                if not self._detect_embedded(table, column, seen) and not self._detect_typed(table, column):
+                    self._detect_whole(table, column, seen)
+
+    def _detect_whole(self, table: Table, column: Column, seen: list[Cell]) -> None:
+        """Find a column whose cells are keys."""
+        is_customer_key = table is self._shop.customers and column.name == self._shop.key
+        if is_customer_key or (table.name, column.name) in self._named or column.kind in ("decimal", "float"):
+            return
+        own_key = table.primary_key == (column.name,)
+        values = keys.distinct(seen)
+        if parent := self._parent(table, column.name, values, only_if_rare=own_key):
+            self._add(table, column, parent)
+
+    def _detect_typed(self, table: Table, column: Column) -> bool:
+        """Find a key beside a column that says which table it is of. Returns whether there is such a column."""
+        samples, customers = self._findings.samples, self._shop.customers
+        if table.primary_key == (column.name,) or table in (customers, self._shop.orders):
+            return False
+        if self._names.table_named_by(column.name):
+            return False
+        known = suspects.type_column(table, column.name)
+        for other in table.columns:
+            related = vocabulary.is_id(column.name) or vocabulary.share_a_stem(column.name, other.name)
+            if other is column or not (other.name == known or (related and not known)):
+                continue
+            by_label: dict[Cell, list[Cell]] = defaultdict(list)
+            for row in samples.rows(table):
+                by_label[row[table.position[other.name]]].append(row[table.position[column.name]])
+            labels = [label for label in by_label if isinstance(label, str) and len(label) < 100]
+            if len(labels) > _MOST_TYPES:
+                continue
+            meant = [label for label in labels if self._names.is_label_of(label) is customers]
+            if known and not meant:
+                meant = [
+                    label for label in labels if self._fits_unnamed(label, keys.distinct(by_label[label]))
+                ]
+            elif known:
+                # The plan itself asks about each type that names the customers.
+                return True
+            meant = [
+                label
+                for label in meant
+                if self._keys.fit(customers, keys.distinct(by_label[label])).share >= 0.5
+            ]
+            for label in meant:
+                self._add(table, column, customers, where={other.name: label})
+            if meant:
+                return True
+        return known is not None
+
+    def _fits_unnamed(self, label: str, values: set[str]) -> bool:
+        """Whether the keys beside a type that names no table are the customers' and nothing else's."""
+        customers = self._shop.customers
+        if self._names.is_label_of(label) or len(values) < _SEVERAL:
+            return False
+        fit = self._keys.fit(customers, values)
+        return fit.share >= 0.9 and fit.unlikely
+
+    def _detect_embedded(self, table: Table, column: Column, seen: list[Cell]) -> bool:
+        """Find the keys inside a column's cells. Returns whether it has any."""
+        texts = [cell[:_LONGEST_CELL] for cell in map(_as_text, seen) if cell]
+        found = False
+        for embedding, name, values in _embedded_values(column.name, texts):
+            labelled = self._names.is_label_of(name) if embedding.form == "pattern" else None
+            # `ORD-15` is far more often a number of its own than a reference.
+            code = embedding.form == "pattern" and embedding.text.removesuffix(KEY)[-1] in "_-"
+            if code and labelled in (None, table):
+                continue
+            if parent := self._parent(table, name, values, labelled=labelled, embedded=True):
+                self._add(table, column, parent, **{embedding.form: embedding.text})
+                found = True
+        return found
+
+    def _parent(
+        self,
+        table: Table,
+        name: str,
+        values: set[str],
+        *,
+        labelled: Table | None = None,
+        embedded: bool = False,
+        only_if_rare: bool = False,
+    ) -> Table | None:
+        """The table whose keys these values seem to be, if a merge may remove its rows.
+
+        The more the name says, the less the values have to: small numbers are the keys of most tables.
+        """
+        if not values or not all(map(_KEY.fullmatch, values)):
+            return None
+        if named := labelled or self._names.table_named_by(name):
+            if named not in self._parents or (named is table and not embedded and name in table.primary_key):
+                return None
+            return named if self._keys.fit(named, values).share >= 0.5 else None
+        numeric = all(value.isdigit() for value in values)
+        if numeric and (
+            vocabulary.is_number(table.name, name) or (only_if_rare and min(map(int, values)) < 100)
+        ):
+            return None
+        for parent in self._parents:
+            fit = self._keys.fit(parent, values)
+            if fit.share < (0.9 if numeric else 0.5) or (parent is table and only_if_rare):
+                continue
+            rivals = [other for other in self._keys.rivals(parent, values, fit.share) if other is not table]
+            if fit.unlikely and not any(
+                2 * self._keys.size(other) < self._keys.size(parent) for other in rivals
+            ):
+                return parent
+            if (
+                parent is self._shop.customers
+                and not rivals
+                and self._needs_an_owner(table, name, values, embedded)
+            ):
+                return parent
+        return None
+
+    def _needs_an_owner(self, table: Table, name: str, values: Collection[str], embedded: bool) -> bool:
+        """Whether a few small numbers are worth a question, because nothing else ties their table to a customer."""
+        if table.name in self._owned or table is self._shop.customers:
+            return False
+        return len(values) >= (2 if embedded or vocabulary.is_id(name) else _SEVERAL)
+
+    def _add(self, table: Table, column: Column, parent: Table, **parts: object) -> None:
+        rule = ReferenceRule.model_validate(
+            {
+                "table": table.name,
+                "column": column.name,
+                "parent": None if parent is self._shop.customers else parent.name,
+                "action": "ask",
+                **parts,
+            }
+        )
+        self._findings.add_reference(rule, "measured", f"Its sampled values are keys of {parent.name}.")
+
+
+def explain_suspects(findings: Findings) -> None:
+    """Record the columns that only their names make suspects, so that `inspect` shows them with the rest."""
+    shop = findings.shop
+    for suspect in suspects.by_name(shop, shop.customers):
+        findings.remark(f"references.{suspect}", "ask", "guessed", BY_NAME)
+
+
+def _as_text(cell: Cell) -> str | None:
+    if isinstance(cell, bytes):
+        return cell.decode() if cell.isascii() else None
+    return cell if isinstance(cell, str) else None
+
+
+def _embedded_values(column: str, texts: list[str]) -> Iterator[tuple[Embedding, str, set[str]]]:
+    """Each place inside these cells where keys may stand, with the name that it goes by and the values there."""
+    places: dict[tuple[Embedding, str], set[str]] = defaultdict(set)
+    for text in texts:
+        if text.lstrip().startswith(("[", "{")):
+            for path, place in json_places(text):
+                places[_path(column, path)].add(place.key)
+        for match in _LABELLED.finditer(text):
+            places[Embedding("pattern", match[1] + KEY), match[1]].add(match[2])
+    lists = [_LIST.fullmatch(text) for text in texts]
+    delimiters = {match[2] for match in lists if match and match[2]}
+    if all(lists) and len(delimiters) == 1:
+        embedding = Embedding("delimiter", delimiters.pop())
+        places[embedding, column].update(key for text in texts for key in embedding.keys(text))
+    for (embedding, name), values in places.items():
+        yield embedding, name, keys.distinct(values)
+
+
+def _path(column: str, steps: tuple[Step, ...]) -> tuple[Embedding, str]:
+    """A JSON path in which a member named by a key stands for all such members, and the last name on it."""
+    written, name = "$", column
+    for kind, member in steps:
+        if kind == "member" and _KEY.fullmatch(member) and (member.isdigit() or len(member) > 15):
+            written += ".*"
+            continue
+        written += written_step((kind, member))
+        if kind == "member":
+            name = f"{name} {member}" if vocabulary.is_bare_id(member) else member
+    return Embedding("path", written), name
