@@ -1,0 +1,79 @@
+import pytest
+
+from support.shops import kinds, merges, names, round_trip
+
+TOKEN = "9f86d081884c7d659a2feaa0c55ad015"
+LOGINS = """
+CREATE TABLE logins (id INTEGER PRIMARY KEY, customer_id INTEGER UNIQUE REFERENCES customers (id), password VARCHAR(9));
+CREATE TABLE sessions (id INTEGER PRIMARY KEY, login_id INTEGER REFERENCES logins (id), token VARCHAR(9));
+INSERT INTO logins VALUES (1, 1, 'a'), (2, 2, 'b');
+INSERT INTO sessions VALUES (1, 1, 's1'), (2, 2, 's2');
+"""
+
+
+def tokens(shop):
+    return shop.run(
+        f"""CREATE TABLE t1 (customer_id INTEGER REFERENCES customers (id), c1 VARCHAR(40), c2 VARCHAR(20));
+        INSERT INTO t1 VALUES (2, '{TOKEN}', '2999-01-01'), (7, '{TOKEN[::-1]}', '2999-01-01')"""
+    )
+
+
+@pytest.mark.parametrize(("choice", "owners"), [("grant", [1, 7]), ("drop", [7])])
+def test_a_random_value_beside_an_expiry_changes_hands_only_by_decision(workspace, lite, choice, owners):
+    with round_trip(workspace, tokens(lite), merges((1, 2)), access=choice) as plan:
+        assert lite.column("SELECT customer_id FROM t1") == owners
+        assert TOKEN not in workspace.changes(plan.id).model_dump_json()
+
+
+def test_revoking_is_asked_once(workspace, lite):
+    with round_trip(workspace, tokens(lite), merges((1, 2)), access="revoke"):
+        assert lite.column("SELECT customer_id FROM t1") == [7]
+    assert workspace.propose("shop", merges((6, 7))).status == "ready"
+
+
+def test_revoked_rows_go_with_their_own_tokens_and_come_back(workspace, shop):
+    shop.run(
+        """CREATE TABLE sessions (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers (id));
+        CREATE TABLE refresh_tokens (session_id INTEGER NOT NULL REFERENCES sessions (id), token VARCHAR(9));
+        INSERT INTO sessions VALUES (1, 1), (2, 2); INSERT INTO refresh_tokens VALUES (1, 'a'), (2, 'b')"""
+    )
+    mapping = {"references": [{"table": "sessions", "column": "customer_id", "action": "revoke"}]}
+    with round_trip(workspace, shop, merges((1, 2)), mapping):
+        assert shop.rows("SELECT * FROM sessions") == [(1, 1)]
+        assert shop.rows("SELECT * FROM refresh_tokens") == [(1, "a")]
+
+
+def test_revoking_asks_before_other_rows_go_too_and_never_takes_an_order(workspace, lite):
+    lite.run(
+        """CREATE TABLE sessions (id INTEGER PRIMARY KEY, customer_id REFERENCES customers);
+        CREATE TABLE basket_lines (session_id NOT NULL REFERENCES sessions, sku);
+        ALTER TABLE orders ADD session_id REFERENCES sessions;
+        INSERT INTO sessions VALUES (2, 2); INSERT INTO basket_lines VALUES (2, 'A');
+        UPDATE orders SET session_id = 2 WHERE id = 20"""
+    )
+    mapping = {"references": [{"table": "sessions", "column": "customer_id", "action": "revoke"}]}
+    workspace.connect("shop", lite.location, mapping=mapping)
+    [conflict] = workspace.propose("shop", merges((1, 2))).conflicts
+    assert names(conflict.effects["drop"], "basket_lines", "orders")
+    with round_trip(workspace, lite, merges((1, 2)), mapping, access="drop"):
+        assert lite.rows("SELECT customer_id, session_id FROM orders WHERE id = 20") == [(1, None)]
+
+
+def test_a_dropped_login_takes_its_sessions_with_it(workspace, lite):
+    with round_trip(workspace, lite.run(LOGINS), merges((1, 2)), collision="keep"):
+        assert lite.rows("SELECT * FROM sessions") == [(1, 1, "s1")]
+
+
+def test_the_sessions_of_a_login_that_changes_hands_are_asked_about(workspace, lite):
+    with round_trip(workspace, lite.run(LOGINS), merges((1, 2)), collision="take", access="drop"):
+        assert lite.rows("SELECT customer_id, password FROM logins") == [(1, "b")]
+        assert lite.rows("SELECT * FROM sessions") == []
+
+
+def test_a_wishlist_with_a_share_token_is_not_access(workspace, lite):
+    lite.run(
+        f"""CREATE TABLE wishlists (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, title, share_token);
+        INSERT INTO wishlists VALUES (1, 2, 'later', '{TOKEN}')"""
+    )
+    workspace.connect("shop", lite.location)
+    assert kinds(workspace.propose("shop", merges((1, 2)))) == []
