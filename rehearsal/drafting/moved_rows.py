@@ -65,8 +65,7 @@ class MovedRows:
         held = {}
         for reference in self._upward.get(table.name, ()):
             value = table.getter(reference.columns)(row)
-            applies = all(str(row[table.position[name]]) == str(wanted) for name, wanted in reference.where)
-            if applies and None not in value:
+            if table.meets(row, reference.where) and None not in value:
                 held[reference] = value
         return held
 

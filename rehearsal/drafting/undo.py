@@ -185,8 +185,7 @@ class _Undoing:
                 lookups[reference].append((step, step.expected))
         for reference, wanted in lookups.items():
             table, known = self._shop.table(reference.table), steps[0].known
-            held = table.getter(reference.columns)
-            found = self._reader.rows(reference, (held(row) for _, row in wanted))
+            found = self._reader.rows(reference, (_held(table, reference, row) for _, row in wanted))
             if reference.is_own:
                 _pair(wanted, found.values(), table.key_of)
                 continue
@@ -201,8 +200,8 @@ class _Undoing:
             return Reference.own(table.name, table.key)
         usable = [
             reference
-            for reference in self._shop.followed
-            if reference.table == table.name and None not in table.getter(reference.columns)(row)
+            for reference in (*self._shop.followed, *self._shop.embedded)
+            if reference.table == table.name and None not in _held(table, reference, row)
         ]
         moved = [reference for reference in usable if not set(reference.columns).isdisjoint(step.columns)]
         return next(iter(moved or usable), None)
@@ -433,6 +432,15 @@ class _Undoing:
 
     def _refuse(self, merges: Iterable[Key], message: str) -> None:
         self._draft.impossible += (Finding(message=message, merge=merge) for merge in merges)
+
+
+def _held(table: Table, reference: Reference, row: Row) -> Row:
+    """The value by which a lookup through this reference finds the row. It has a None if there is no such value."""
+    value = table.getter(reference.columns)(row)
+    if not reference.embedding:
+        return value
+    keys = reference.embedding.keys(*value) if table.meets(row, reference.where) else []
+    return (next(iter(keys), None),)
 
 
 def _causes(change: Change, names: tuple[str, ...]) -> dict[str, Collection[Key]]:

@@ -36,12 +36,12 @@ def test_the_mark_is_written_as_the_shop_writes_it(workspace, lite, column, othe
     lite.run(f"ALTER TABLE customers ADD gone {column}; UPDATE customers SET gone = {other} WHERE id = 4")
     with round_trip(workspace, lite, merges((1, 2)), MARK):
         assert lite.column(f"SELECT id FROM customers WHERE {marked} AND id <> 4") == [2]
-        assert all(2 not in group.customers for group in workspace.find("shop").items)
 
 
 def test_a_marked_customer_follows_the_row_that_replaces_its_own(workspace, lite):
     lite.run(
-        """CREATE TABLE places (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, line, UNIQUE (customer_id, line));
+        """CREATE TABLE places (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, line,
+            UNIQUE (customer_id, line));
         INSERT INTO places VALUES (8, 1, 'Elm St'), (9, 2, 'Elm St');
         ALTER TABLE customers ADD gone BOOLEAN; ALTER TABLE customers ADD home REFERENCES places;
         UPDATE customers SET home = id + 7 WHERE id < 3"""

@@ -92,7 +92,8 @@ def test_a_self_link_is_cleared_with_the_rows_that_hang_off_it(workspace, shop):
 def test_a_chain_of_collisions_over_several_unique_indexes_is_settled(workspace, lite, choice, indexes):
     lite.run(
         f"""CREATE TABLE t (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, a TEXT, b TEXT);
-        CREATE UNIQUE INDEX one ON t (customer_id, {indexes[0]}); CREATE UNIQUE INDEX two ON t (customer_id, {indexes[1]});
+        CREATE UNIQUE INDEX one ON t (customer_id, {indexes[0]});
+        CREATE UNIQUE INDEX two ON t (customer_id, {indexes[1]});
         CREATE TABLE below (t_id REFERENCES t);
         INSERT INTO t VALUES (1, 1, 'p', 'x'), (2, 1, 'q', 'y'), (3, 2, 'p', 'y'), (4, 2, 'q', 'z'), (5, 5, 'r', 'z'),
             (6, 5, 'q', 'x');

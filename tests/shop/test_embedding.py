@@ -18,7 +18,7 @@ from rehearsal.shop.embedding import Embedding
         ("delimiter", ",", ",12, 2 ,20,", ",12, 1 ,20,"),
         ("delimiter", ",", "{2,3}", "{1,3}"),
         ("delimiter", "|", b"\xff|2", b"\xff|1"),
-        ("pattern", "customers,{key}", "customers,2 customers,21 oldcustomers,2", "customers,1 customers,21 oldcustomers,2"),
+        ("pattern", "users,{key}", "users,2 users,21 oldusers,2", "users,1 users,21 oldusers,2"),
         ("pattern", "gid://shop/Patron/{key}", '{"a":"gid://shop/Patron/2"}', '{"a":"gid://shop/Patron/1"}'),
     ],
 )  # fmt: skip

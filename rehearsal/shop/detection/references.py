@@ -185,7 +185,7 @@ class References:
         """Whether a few small numbers are worth a question, because nothing else ties their table to a customer."""
         if table.name in self._owned or table is self._shop.customers:
             return False
-        return len(values) >= (2 if embedded or vocabulary.is_id(name) else _SEVERAL)
+        return len(values) >= (2 if embedded or vocabulary.id_stem(name) else _SEVERAL)
 
     def _add(self, table: Table, column: Column, parent: Table, **parts: object) -> None:
         rule = ReferenceRule.model_validate(
