@@ -2,9 +2,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 RUN := $(VENV)/bin/python -m
+INSTALL := $(RUN) uv pip install --quiet --compile-bytecode
+HERMES_PYTHON ?= $(PYTHON)
 PYTEST := $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo serve test test-full lint bench
+.PHONY: demo serve test test-full hermes lint bench
 
 demo serve: $(VENV)/.run
 	@$(RUN) rehearsal $@
@@ -14,6 +16,8 @@ test: $(VENV)/.dev
 
 test-full: $(VENV)/.dev
 	REHEARSAL_TEST_EFFORT=10 $(PYTEST)
+
+hermes: .venv-hermes/.ready
 
 lint: $(VENV)/.dev
 	$(RUN) ruff check .
@@ -32,6 +36,17 @@ $(VENV)/.run: pyproject.toml | $(VENV)/bin/python
 	$(RUN) pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml | $(VENV)/bin/python
-	$(RUN) pip install --quiet --disable-pip-version-check --editable '.[dev]'
+$(VENV)/bin/uv: | $(VENV)/bin/python
+	$(RUN) pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/bin/uv
+	$(INSTALL) --python $(VENV)/bin/python --editable '.[dev]'
 	@touch $@ $(VENV)/.run
+
+.venv-hermes/bin/python: | $(VENV)/bin/uv
+	$(RUN) uv venv --quiet --seed --python $(HERMES_PYTHON) .venv-hermes
+
+# The real Hermes, with this project's dependencies and without the project: the tests install that themselves.
+.venv-hermes/.ready: pyproject.toml | .venv-hermes/bin/python $(VENV)/bin/uv
+	$(INSTALL) --python .venv-hermes/bin/python --requirements pyproject.toml 'hermes-agent[web]==0.19.0'
+	@touch $@

@@ -1,11 +1,8 @@
 """A real Hermes with this checkout installed as its plugin, in a throwaway profile.
 
 It needs ripgrep, git, and an environment that holds Hermes and this project's dependencies but not the
-project. That is `.venv-hermes`, or the folder in REHEARSAL_TEST_HERMES, and tests never change it:
-
-    uv venv --seed .venv-hermes
-    uv pip install --python .venv-hermes --compile-bytecode -r pyproject.toml \\
-        'hermes-agent[web]==0.19.0'
+project. That is `.venv-hermes`, or the folder in REHEARSAL_TEST_HERMES, and tests never change it.
+`make hermes` makes it, and brings it up to date after a change of dependencies.
 """
 
 import atexit
@@ -39,9 +36,7 @@ _UNSHIPPED = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "build"
 def prepared_environment():
     folder = Path(os.environ.get("REHEARSAL_TEST_HERMES") or ROOT / ".venv-hermes").absolute()
     if not all(any(folder.glob(part)) for part in ("bin/hermes", "bin/alembic")):
-        pytest.skip(
-            f"No complete Hermes environment in {folder}: tests/support/hermes.py says how to make one"
-        )
+        pytest.skip(f"No complete Hermes environment in {folder}: run `make hermes`")
     return folder
 
 
