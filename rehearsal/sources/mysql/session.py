@@ -118,7 +118,8 @@ class MySQLSession(ServerSession):
         name = f"rehearsal_stage_{next(_stage_numbers)}"
         names = ["n", *(f"c{n}" for n in range(len(columns)))]
         self.create_temporary(name, _stage_definition(columns, keys))
-        has_invalid_enum = any(any(map(is_invalid_enum, row, columns)) for row in rows if "" in row)
+        enums = [(n, column) for n, column in enumerate(columns) if column.type.startswith("enum")]
+        has_invalid_enum = any(is_invalid_enum(row[n], column) for n, column in enums for row in rows)
         if has_invalid_enum:
             self.needs_lenient_mode = True
         try:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 # What fits the smallest text type, TINYTEXT, at four bytes each.
 _ALWAYS_FITTING_CHARACTERS = 63
+# An ENUM reads as '' after a wrong value. Where '' is also a member, this cell stands for the wrong value.
+_NO_MEMBER = "(not a member)"
 
 
 class _ReadAs(sa.types.UserDefinedType[Cell]):
@@ -43,7 +45,8 @@ class MySQLValues(ServerValues):
 
     def as_cell(self, stored: Expression, column: Column) -> Expression:
         if column.collation:
-            return sa.type_coerce(charsets.exact_text(stored, column), _ReadAs(self._read_text))
+            text = _unless_no_member(stored, column, charsets.exact_text(stored, column))
+            return sa.type_coerce(text, _ReadAs(self._read_text))
         if column.type == "json":
             place = f"{stored.table.name}.{column.name}"
             return sa.type_coerce(stored, _ReadAs(partial(self._read_json, place)))
@@ -145,6 +148,8 @@ class MySQLValues(ServerValues):
 
 def printed(stored: Expression, column: Column) -> Expression:
     """Return a stored value with nothing left out, as a number, a string or the text of any other type."""
+    if _has_empty_member(column):
+        return Sql(stored, " + 0")
     if column.type.startswith("bit"):
         return cast(stored, "UNSIGNED")
     if column.kind in ("integer", "boolean", "text", "binary") or column.type == "json":
@@ -157,4 +162,14 @@ def printed(stored: Expression, column: Column) -> Expression:
 
 def is_invalid_enum(value: Cell, column: Column) -> bool:
     """Return whether this is the '' that an ENUM holds after a wrong value. Strict mode does not take it back."""
-    return value == "" and column.type.startswith("enum")
+    return value in ("", _NO_MEMBER) and column.type.startswith("enum")
+
+
+def _has_empty_member(column: Column) -> bool:
+    return column.type.startswith("enum") and re.search(r"[(,]''[,)]", column.type) is not None
+
+
+def _unless_no_member(stored: Expression, column: Column, text: Expression) -> Expression:
+    if not _has_empty_member(column):
+        return text
+    return Sql("IF(", stored, f" + 0 = 0, _binary '{_NO_MEMBER}', ", text, ")")

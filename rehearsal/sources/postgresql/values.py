@@ -24,6 +24,9 @@ class PostgreSQLValues(ServerValues):
             return stored
         if column.kind == "boolean":
             return cast(stored, "integer")
+        if column.type == "bpchar":
+            # With no length there is no padding, and a cast would drop spaces that were stored.
+            return Sql("textin(bpcharout(", stored, "))")
         if column.type == "money":
             # As text, money would be written in the server's locale.
             stored = cast(stored, "numeric")
@@ -54,7 +57,7 @@ class PostgreSQLValues(ServerValues):
         if text is None or "\0" in text:
             return None
         if column.kind == "text":
-            return text.rstrip(" ") if _without_length(column.type) == "bpchar" else text
+            return text.rstrip(" ") if column.type.startswith("character(") else text
         return self.try_coerce_on_server(column, text)
 
     def convert_on_server(self, column: Column, value: Cell) -> Cell:
