@@ -56,10 +56,10 @@ def exact(rows: Iterable[Row | None]) -> Iterator[str]:
 
 
 def blank(value: Cell) -> bool:
-    """Whether a value is empty: NULL, white space or a zero date. The number zero is not."""
+    """Whether a value is empty: NULL, white space or a zero date. The number zero is not, nor is any byte."""
     if isinstance(value, str):
         return not value.strip() or value.startswith(_ZERO_DATE)
-    return value is None or (isinstance(value, bytes) and not value.strip())
+    return value is None or value == b""
 
 
 def truthy(value: Cell) -> bool:

@@ -60,9 +60,8 @@ class Collisions:
 
     def settle(self, scratch: Session) -> None:
         table, flags = self._table, {*self._defaults.flags, *self._defaults.suspected}
-        written = {
-            name for reference in self._references for name in reference.columns
-        } | self._defaults.flags
+        moving = {name for reference in self._references for name in reference.columns}
+        written = moving | self._defaults.flags | table.generated
         at_risk = [
             unique for unique in table.uniques if not unique.plain or written.intersection(unique.columns)
         ]

@@ -205,3 +205,23 @@ def test_text_beside_a_sum_is_listed_as_discarded(lite):
     answers = {"value:2:points": "keep", "value:3:points": "sum"}
     plan = lite[0].resolve(plan.id, answers, by="reviewer", reason="checked")
     assert [loss.value for loss in lite[0].discarded(plan.id).items if loss.column == "points"] == ["n/a"]
+
+
+def test_a_byte_that_looks_like_white_space_is_not_lost_as_blank(lite):
+    masks = "ALTER TABLE customers ADD mask BLOB; UPDATE customers SET mask = x'0c' WHERE id = 2"
+    plan = propose(lite, NUMBERED + masks, merges((1, 2)))
+    assert ("mask",) in [conflict.columns for conflict in plan.conflicts]
+
+
+def test_a_unique_generated_column_makes_a_collision_and_blocks_nothing(lite):
+    cards = """
+    CREATE TABLE cards (
+        id INTEGER PRIMARY KEY, holder INTEGER REFERENCES customers (id), title TEXT, grade TEXT,
+        gold INTEGER GENERATED ALWAYS AS (CASE WHEN grade = 'gold' THEN holder END) UNIQUE
+    );
+    INSERT INTO cards VALUES (1, 1, 'first', 'gold'), (2, 2, 'second', 'gold');
+    """
+    workspace, shop = lite
+    plan = propose(lite, NUMBERED + cards, merges((1, 2)))
+    apply(workspace, decide(workspace, plan, value="keep", collision="take"))
+    assert shop.rows("SELECT holder, title FROM cards") == [(1, "second")]
