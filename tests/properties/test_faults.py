@@ -82,7 +82,7 @@ def sweep(workspace, shop, about, proposal, faults_at):
 
 def _sweep(workspace, shop, about, proposal, faults_at, apply):
     tables, ends, plan = shop.tables(), Counter(), None
-    original = before = oracle.Snapshot(shop, about.links)
+    original = before = oracle.Snapshot.of(shop, about)
     waiting = {kind: (fault for at in range(10**6) for fault in faults_at(at)) for kind in ("merge", "undo")}
     for kind in cycle(["merge", "undo"]):
         if kind == "merge":
@@ -103,10 +103,10 @@ def _sweep(workspace, shop, about, proposal, faults_at, apply):
                 del waiting[kind]
             if fault.committed:
                 break
-            oracle.assert_same(before, oracle.Snapshot(shop, tables=tables))
+            oracle.assert_same(before, oracle.Snapshot(shop, tables=tables, odd=about.odd))
         else:
             shops.apply(workspace, plan)
-        after = oracle.Snapshot(shop, about.links, tables)
+        after = oracle.Snapshot.of(shop, about, tables)
         assert workspace.plan(plan.id).receipt
         assert [e.event for e in workspace.audit(plan=plan.id) if e.plan == plan.id].count("applied") == 1
         if kind == "merge":

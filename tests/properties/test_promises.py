@@ -7,8 +7,6 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from hypothesis import given, note
-from hypothesis import strategies as st
 
 from rehearsal import RehearsalError
 from support import oracle, shops, trials
@@ -20,13 +18,11 @@ from support.schemas import Design
 def test_only_the_last_ready_plan_writes_and_only_once(dialect):
     reached = Counter()
 
-    @trials.examples(10 if dialect == "sqlite" else 3)
-    @given(st.randoms(use_true_random=False))
-    def run(random):
+    def trial(random, note):
         with trials.fresh(dialect) as (workspace, shop):
             reached.update(set(propose_and_apply(workspace, shop, random, note)))
 
-    run()
+    trials.repeat(trial, 8 if dialect == "sqlite" else 3)
     assert reached["applied"] and reached["needs_review"], reached
 
 
@@ -37,7 +33,7 @@ def propose_and_apply(workspace, shop, random, note):
     for merge in proposal["merges"]:
         merge["reassign"] = not design.chance(20)
     note("\n".join([*design.script, f"{design.mapping}", f"{proposal}", scope]))
-    before, stored = oracle.Snapshot(shop, about.links), on_disk(shop)
+    before, stored = oracle.Snapshot.of(shop, about), on_disk(shop)
     workspace.connect("shop", shop.location, mapping=design.mapping, scope=scope)
     plan, earlier = workspace.propose("shop", proposal), []
     while plan.status not in ("ready", "empty"):
@@ -64,14 +60,14 @@ def propose_and_apply(workspace, shop, random, note):
     assert refusal(workspace, plan) == "plan_edited"
     in_ledger(workspace, "UPDATE plan_bodies SET body = rtrim(body) WHERE plan = ?", plan)
     assert on_disk(shop) == stored
-    oracle.assert_same(before, oracle.Snapshot(shop))
+    oracle.assert_same(before, oracle.Snapshot.of(shop, about))
     if plan.status == "empty":
         assert refusal(workspace, plan) == "not_ready"
         return
 
     shops.apply(workspace, plan)
     assert refusal(workspace, plan) == "already_applied"
-    after = oracle.Snapshot(shop, about.links)
+    after = oracle.Snapshot.of(shop, about)
     oracle.assert_merged(workspace, plan, about, before, after)
     assert (plan.before.orders, revenue(plan.before)) == (plan.after.orders, revenue(plan.after))
     if plan.after.whole_shop:

@@ -5,9 +5,12 @@ Values come from small pools, so that rows collide often.
 """
 
 import math
+import zlib
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from support import odd_types
+from support.odd_types import Sql
 from support.oracle import Link, Map, connect, quote
 
 ODD_NAMES = ["select", 'a "b"', "x y", "p%s", ":n", "c0", "n", "rowid", "Größe", "a.b", "it's", "a`b", "?"]
@@ -17,6 +20,19 @@ TEXTS = [None, "a", "a", "", "1", "x'00'", "it's 100%s :x \\ \"", "é\U0001f600\
 ANYTHING = [*TEXTS, 1, 1.0, 0.1 + 0.2, -0.0, 2**63 - 1, math.inf, b"", b"\x00\xff", "a\x00b", "bad \udcff"]
 ACTIONS = ["", " ON DELETE CASCADE", " ON DELETE CASCADE ON UPDATE CASCADE", " ON DELETE RESTRICT"]
 WORD = "VARCHAR(40)"
+KEY_TYPES = {
+    "sqlite": [("TEXT COLLATE NOCASE", "k{}".format), ("BLOB", lambda n: bytes([n, 255])), ("", int)],
+    "postgresql": [
+        ("BYTEA", lambda n: bytes([n, 255])),
+        ("UUID", "00000000-0000-0000-0000-00000000000{}".format),
+    ],
+    "mysql": [
+        ("BINARY(2)", lambda n: bytes([n, 255])),
+        ("INT(6) UNSIGNED ZEROFILL", int),
+        (f"{WORD} CHARACTER SET latin1", "é{}".format),
+    ],
+}
+BINARY_KEY_TYPES = ("BLOB", "BYTEA", "BINARY(2)")
 
 
 @dataclass
@@ -33,6 +49,8 @@ class Table:
     indexes: list = field(default_factory=list)
     links: list = field(default_factory=list)
     rows: list = field(default_factory=list)
+    odd: set = field(default_factory=set)
+    """The columns of an odd type."""
 
     def add(self, name, type, pool=None):
         self.types[name] = type
@@ -42,25 +60,36 @@ class Table:
 
 
 class Design:
-    """Builds a random shop in an empty database. `script` is the SQL that made it."""
+    """Builds a random shop in an empty database. `script` is the SQL that made it.
 
-    def __init__(self, shop, random):
+    In a `nameless` shop no name has a meaning, and the mapping gives little more than the two tables.
+    """
+
+    def __init__(self, shop, random, *, nameless=False):
+        self.word = _meaningless if nameless else str
+        self.nameless = nameless
         self.shop, self.random, self.lite = shop, random, shop.dialect == "sqlite"
         self.script, self.tables, self._clauses, self._late = [], [], {}, set()
         self.mapping = {"customers": {}, "orders": {}, "fields": {}, "references": []}
         self.customers = self.orders = None
         self.customers = self._customers()
-        names = random.sample(TABLE_NAMES, random.choice([1, 2, 3, 4]))
+        names = random.sample(TABLE_NAMES, random.choice([1, 1, 2, 2, 3, 4]))
         names.insert(random.choice(range(len(names) + 1)), "orders")
         for name in names:
             self._child(name)
+        if self.chance(10):
+            self._pairs_with_children()
+        if self.chance(10):
+            self._chain_of_keys()
         self._back_link()
         with closing(connect(shop)) as connection:
             self._cursor = connection.cursor()
             self._create()
-        self.map = Map(
-            self.customers.name, self.key, self.orders.name, [link for t in self.tables for link in t.links]
-        )
+        links = [link for table in self.tables for link in table.links]
+        odd = frozenset((table.name, name) for table in self.tables for name in table.odd)
+        self.map = Map(self.customers.name, self.key, self.orders.name, links, odd, self.word)
+        if nameless:
+            self.mapping = self._least_mapping()
 
     def chance(self, percent):
         return self.random.choice(range(20)) >= 20 - percent // 5
@@ -79,8 +108,8 @@ class Design:
 
     def reuse(self, key):
         """A newcomer is given a removed customer's key."""
-        stored = bytes.fromhex(key) if self.customers.types[self.key] == "BLOB" else key
-        columns = _listing([self.key, "name"])
+        stored = bytes.fromhex(key) if self.customers.types[self.key] in BINARY_KEY_TYPES else key
+        columns = _listing([self.key, self.word("name")])
         self.shop.run(
             f"INSERT INTO {quote(self.customers.name)} ({columns}) VALUES ({self.literal(stored)}, 'Guest')"
         )
@@ -88,9 +117,16 @@ class Design:
     def _taken(self, name):
         return name != self.key and self.chance(15)
 
+    def _least_mapping(self):
+        orders = {"table": self.orders.name}
+        if sum(link.parent == self.customers.name for link in self.orders.links) > 1:
+            orders["customer"] = self.mapping["orders"]["customer"]
+        return {"customers": {"table": self.customers.name}, "orders": orders}
+
     # The schema
 
     def _name(self, plain, used):
+        plain = self.word(plain)
         odd = self.random.choice(ODD_NAMES) if self.chance(15) else plain
         return plain if odd in used else odd
 
@@ -101,25 +137,27 @@ class Design:
     def _customers(self):
         table, random = self._table("customers"), self.random
         kinds = [("INTEGER", int)] * 3 + [(WORD, "k{}".format), (WORD, str), ("BIGINT", lambda n: n - 2)]
-        if self.lite:
-            kinds += [("TEXT COLLATE NOCASE", "k{}".format), ("BLOB", lambda n: bytes([n, 255])), ("", int)]
+        kinds += KEY_TYPES[self.shop.dialect]
         self.key = table.add(self._name("id", ()), *random.choice(kinds))
         table.primary = (self.key,)
         table.keys += [table.primary] * 3
-        table.add("name", WORD, ["Ines Duarte", "Ines Duarte", "INES DUARTE", "Omar Haddad"])
-        table.add("email", WORD, lambda n: None if self.chance(10) else f"ines{n}@example.com")
+        name, email = self.word("name"), self.word("email")
+        table.add(name, WORD, ["Ines Duarte", "Ines Duarte", "INES DUARTE", "Omar Haddad"])
+        table.add(email, WORD, lambda n: None if self.chance(10) else f"ines{n}@example.com")
         if self.chance(40):
-            self._unique(table, ("email",))
+            self._unique(table, (email,))
         if self.chance(30):
-            self._unique(table, (table.add("number", "INTEGER", lambda n: 7 - n),))
+            self._unique(table, (table.add(self.word("number"), "INTEGER", lambda n: 7 - n),))
         if self.chance(40):
-            table.add("credit", "INTEGER", [0, 5, 5, None, -5])
-            self._policy("credit", ["sum", "min", "max", "keep"])
+            credit = table.add(self.word("credit"), "INTEGER", [0, 5, 5, None, -5])
+            self._policy(credit, ["sum", "min", "max", "keep"])
         if self.chance(40):
             self._policy(self._anything(table), ["fill", "keep", "max"])
+        for column in self._odd_columns(table):
+            self._policy(column, ["fill", "keep", "take"])
         if self.chance(40):
             self._refer(table, table, "referrer", late=True)
-        self.mapping["customers"] = {"table": table.name, "key": self.key, "name": "name", "email": "email"}
+        self.mapping["customers"] = {"table": table.name, "key": self.key, "name": name, "email": email}
         return table
 
     def _policy(self, column, policies):
@@ -139,67 +177,112 @@ class Design:
             ]
         return table.add(self._name("remark", table.types), *self.random.choice(kinds))
 
+    def _odd_columns(self, table):
+        counts = [0, 0, 0, 1] if self.lite else [0, 1, 1, 2]
+        return [self._odd_column(table) for _ in range(self.random.choice(counts))]
+
+    def _odd_column(self, table, *, indexed=False):
+        types = [odd for odd in odd_types.ALL[self.shop.dialect] if odd.indexable or not indexed]
+        odd = self.random.choice(types)
+        name = table.add(self.word(f"detail_{len(table.odd)}"), odd.name, [*odd.values, None])
+        table.odd.add(name)
+        return name
+
     def _child(self, plain):
         parents, table, random = list(self.tables), self._table(plain), self.random
         style = random.choice(["id", "id", "id", "none", "none", "composite", "composite", "owner"])
         if plain == "orders":
             self.orders, style = table, random.choice(["id"] * 6 + ["none", "composite"])
         if style == "id":
-            table.primary = (table.add("id", "INTEGER", int),)
+            table.primary = (table.add(self.word("id"), "INTEGER", int),)
         first = self.customers if plain == "orders" or self.chance(50) else random.choice(parents)
         owner = self._refer(table, first if first.keys else self.customers, "owner")
         for stem in ("other", "third"):
             if self.chance(30) and (parent := random.choice([self.customers, *parents])).keys:
                 self._refer(table, parent, stem)
-        label = table.add(
-            self._name("label", table.types),
-            WORD + " COLLATE NOCASE" * (self.lite and self.chance(20)),
-            LABELS,
-        )
+        label = table.add(self._name("label", table.types), self._label_type(), LABELS)
         if plain == "orders":
             table.pools[label] = lambda n: "A" if self.chance(10) else f"no. {n}"
             self._money(table, owner)
         if self.chance(40):
-            table.add("quantity", "INTEGER", [1, 1, 2, 0, None])
+            table.add(self.word("quantity"), "INTEGER", [1, 1, 2, 0, None])
         if self.chance(40):
             self._anything(table)
+        self._odd_columns(table)
         if style in ("composite", "owner"):
             table.primary = (*owner, label) if style == "composite" else owner
         table.keys += filter(None, [table.primary])
         # SQLite lets most primary keys hold NULL.
         if not self.lite or self.chance(70):
             table.required.update(table.primary)
-        for _ in range(random.choice([0, 0, 0, 1] if plain == "orders" else [0, 1, 1, 1, 2])):
+        for _ in range(random.choice([0, 0, 0, 1] if plain == "orders" else [0, 1, 1, 1, 2, 3])):
             self._uniqueness(table, label)
         if style == "id" and self.chance(20):
             self._refer(table, table, "above", late=True)
 
+    def _label_type(self):
+        if self.lite and self.chance(20):
+            return f"{WORD} COLLATE NOCASE"
+        if self.shop.dialect == "mysql" and self.chance(30):
+            return f"{WORD} CHARACTER SET {self.random.choice(['latin1', 'cp1251', 'sjis', 'utf16'])}"
+        return WORD
+
+    def _numbered_table(self, plain):
+        table = self._table(plain)
+        table.primary = (table.add(self.word("id"), "INTEGER", int),)
+        table.keys.append(table.primary)
+        return table
+
+    def _pairs_with_children(self):
+        """Rows that link two customers, which a merge can make one, and rows that refer to those."""
+        pairs = self._numbered_table("contacts")
+        ends = [self._refer(pairs, self.customers, stem) for stem in ("owner", "other")]
+        if self.chance(75):
+            self._unique(pairs, tuple(dict.fromkeys(ends[0] + ends[1])))
+        children = self._numbered_table("messages") if self.chance(70) else self._table("messages")
+        self._refer(children, pairs, "contact")
+        children.add(self.word("body"), WORD, TEXTS)
+
+    def _chain_of_keys(self):
+        """Several unique keys, so that a row can collide with a different row on each."""
+        table = self._numbered_table("cards") if self.chance(70) else self._table("cards")
+        owner = self._refer(table, self.customers, "owner")
+        for stem in ("slot", "position", "rank")[: self.random.choice([2, 3])]:
+            self._unique(table, (*owner, table.add(self.word(stem), "INTEGER", [1, 2, 3, None])))
+
     def _money(self, table, owner):
         cents, fractions = [100, 250, 0, -30, None], [0.1, 0.2, 19.99, 3, None]
         kinds = [("INTEGER", cents), ("DOUBLE PRECISION", fractions), ("DECIMAL(12, 2)", fractions)]
-        total = table.add("total", *self.random.choice([*kinds, ("BIGINT", [2**62, 1])]))
+        total = table.add(self.word("total"), *self.random.choice([*kinds, ("BIGINT", [2**62, 1])]))
         self.mapping["orders"] = {"table": table.name, "customer": owner[0], "total": total}
         if self.chance(40):
-            self.mapping["orders"]["currency"] = table.add("currency", WORD, ["EUR", "USD", None])
+            self.mapping["orders"]["currency"] = table.add(self.word("currency"), WORD, ["EUR", "USD", None])
 
     def _uniqueness(self, table, label):
         random = self.random
         own = random.choice(table.links).columns
         every = tuple(dict.fromkeys(name for link in table.links for name in link.columns))
-        kinds = ["label"] if table is self.orders else ["label", "label", "one", "every", "flag", "derived"]
+        kinds = ["label"]
+        if table is not self.orders:
+            kinds += ["label", "one", "every", "flag", "derived", "odd"]
         if self.shop.dialect != "mysql":
             kinds += ["expression", "partial"] + ["default"] * (table is not self.orders)
-        kind, listing = random.choice(kinds + ["collated"] * self.lite), _listing(own)
+        if self.lite:
+            kinds.append("collated")
+        kind, listing, flag = random.choice(kinds), _listing(own), self.word("is_default")
+        if kind == "odd":
+            table.indexes.append(f"({listing}, {quote(self._odd_column(table, indexed=True))})")
+            return
         if kind in ("default", "flag", "derived"):
-            table.add("is_default", "INTEGER", [1, 1, None if kind == "flag" else 0])
+            table.add(flag, "INTEGER", [1, 1, None if kind == "flag" else 0])
         if kind == "derived":
             # How MySQL's shops get a partial index.
             storage = "STORED" if self.shop.dialect == "postgresql" else "VIRTUAL"
-            formula = f"CASE WHEN is_default = 1 THEN {quote(own[0])} END"
-            table.add(kind, f"{table.types[own[0]]} GENERATED ALWAYS AS ({formula}) {storage}")
-            table.indexes.append("(derived)")
+            formula = f"CASE WHEN {flag} = 1 THEN {quote(own[0])} END"
+            table.add(self.word(kind), f"{table.types[own[0]]} GENERATED ALWAYS AS ({formula}) {storage}")
+            table.indexes.append(f"({self.word(kind)})")
             return
-        plain = {"label": (*own, label), "one": own, "every": every, "flag": (*own, "is_default")}
+        plain = {"label": (*own, label), "one": own, "every": every, "flag": (*own, flag)}
         if kind in plain:
             self._unique(table, plain[kind])
             return
@@ -207,7 +290,7 @@ class Design:
             {
                 "expression": f"({listing}, lower({quote(label)}))",
                 "partial": f"({listing}) WHERE {quote(label)} <> 'work'",
-                "default": f"({listing}) WHERE is_default = 1",
+                "default": f"({listing}) WHERE {flag} = 1",
                 "collated": f"({listing}, {quote(label)} COLLATE {random.choice(['NOCASE', 'RTRIM'])})",
             }[kind]
         )
@@ -215,10 +298,13 @@ class Design:
     def _unique(self, table, columns):
         if columns not in table.keys:
             table.constraints.setdefault(columns, f"UNIQUE ({_listing(columns)}){self._on_conflict()}")
-            table.keys += [columns] * ("is_default" not in columns)
+            if self.word("is_default") not in columns:
+                table.keys.append(columns)
 
     def _on_conflict(self):
-        return self.random.choice(["", "", " ON CONFLICT REPLACE", " ON CONFLICT IGNORE"]) * self.lite
+        return (
+            self.random.choice(["", "", " ON CONFLICT REPLACE", " ON CONFLICT IGNORE"]) if self.lite else ""
+        )
 
     def _refer(self, table, parent, stem, *, late=False):
         """A late reference is filled in once every table has its rows."""
@@ -232,13 +318,15 @@ class Design:
             if self.lite and type == "INTEGER" and self.chance(20):
                 type = self.random.choice(["TEXT", "", "REAL", "NUMERIC"])
             columns.append(table.add(self._name(f"{stem}_{n}", table.types), type))
-        mapped = parent is self.customers and self.chance(20)
+        mapped = parent is self.customers and not self.nameless and self.chance(20)
         polymorphic = mapped and table not in (self.customers, self.orders) and self.chance(40)
         link = Link(table.name, tuple(columns), parent.name, targets, polymorphic)
         table.links.append(link)
         required = not late and self.chance(40)
-        table.required.update(columns if required else ())
-        self._late.update([link] * late)
+        if required:
+            table.required.update(columns)
+        if late:
+            self._late.add(link)
         if mapped:
             where = (
                 {table.add("kind", WORD, ["customer", "customer", "product"]): "customer"}
@@ -249,7 +337,7 @@ class Design:
                 {"table": table.name, "column": columns, "target": list(targets), "where": where}
             )
         else:
-            nulling = [" ON DELETE SET NULL"] * (self.lite or late)
+            nulling = [" ON DELETE SET NULL"] if self.lite or late else []
             self._clauses[link] = self.random.choice(ACTIONS + nulling)
         return link.columns
 
@@ -279,11 +367,13 @@ class Design:
         if self.lite:
             self._run(f"PRAGMA journal_mode = {self.random.choice(['DELETE', 'WAL'])}")
             self._run("BEGIN")
+        else:
+            self._run(odd_types.PREPARATION[self.shop.dialect])
         for number, table in enumerate(self.tables):
             self._run(self._definition(table))
             for n, index in enumerate(table.indexes):
                 self._run(f"CREATE UNIQUE INDEX index_{number}_{n} ON {quote(table.name)} {index}")
-            sizes = [4, 5, 6] if table is self.customers else [3, 6, 9, 12]
+            sizes = [4, 5, 6] if table is self.customers else [3, 5, 7, 10]
             for n in range(1, self.random.choice(sizes) + 1):
                 self._insert(table, n)
         for table in self.tables:
@@ -291,22 +381,29 @@ class Design:
                 for row in table.rows if link in self._late else ():
                     if self.chance(60) and (values := self._parent(link, {})):
                         new, where = _equal(self, values), _equal(self, {n: row[n] for n in table.primary})
+                        # Or ON UPDATE would give the shop the time of day.
+                        new += [f"{quote(name)} = {quote(name)}" for name in sorted(table.odd)]
                         self._run(
                             f"UPDATE {quote(table.name)} SET {', '.join(new)} WHERE {' AND '.join(where)}"
                         )
-        for link in () if self.lite else self._clauses:
-            self._run(f"ALTER TABLE {quote(link.table)} ADD {self._foreign_key(link)}")
         if self.lite:
             self._run("COMMIT")
+            return
+        for table in self.tables:
+            if keys := [f"ADD {self._foreign_key(link)}" for link in table.links if link in self._clauses]:
+                self._run(f"ALTER TABLE {quote(table.name)} {', '.join(keys)}")
 
     def _definition(self, table):
-        parts = [f"{quote(n)} {type}{' NOT NULL' * (n in table.required)}" for n, type in table.types.items()]
+        parts = [
+            f"{quote(name)} {type} NOT NULL" if name in table.required else f"{quote(name)} {type}"
+            for name, type in table.types.items()
+        ]
         if table.primary:
             parts.append(f"PRIMARY KEY ({_listing(table.primary)}){self._on_conflict()}")
         parts += table.constraints.values()
         parts += [self._foreign_key(link) for link in table.links if self.lite and link in self._clauses]
-        clustered = self.lite and table.primary and self.chance(20)
-        return f"CREATE TABLE {quote(table.name)} ({', '.join(parts)}){' WITHOUT ROWID' * bool(clustered)}"
+        ending = " WITHOUT ROWID" if self.lite and table.primary and self.chance(20) else ""
+        return f"CREATE TABLE {quote(table.name)} ({', '.join(parts)}){ending}"
 
     def _foreign_key(self, link):
         parent = f"{quote(link.parent)} ({_listing(link.targets)})"
@@ -327,14 +424,14 @@ class Design:
                 row = values | row
         if table.rows and not table.primary and self.chance(25):
             row = table.rows[-1]
+        if any(row.get(name) is None for name in table.required):
+            return
         if self.lite and any(row[name] is None and table.primary == (name,) for name in row):
             return
         values = ", ".join(map(self.literal, row.values()))
-        insert = (
-            f"INSERT{' OR ABORT' * self.lite} INTO {quote(table.name)} ({_listing(row)}) VALUES ({values})"
-        )
+        insert = "INSERT OR ABORT" if self.lite else "INSERT"
         try:
-            self._run(insert)
+            self._run(f"{insert} INTO {quote(table.name)} ({_listing(row)}) VALUES ({values})")
         except Exception as error:
             if type(error).__name__ not in ("IntegrityError", "UniqueViolation", "NotNullViolation"):
                 raise
@@ -362,6 +459,8 @@ class Design:
 
     def literal(self, value):
         dialect = self.shop.dialect
+        if isinstance(value, Sql):
+            return value
         if isinstance(value, bytes):
             return f"'\\x{value.hex()}'" if dialect == "postgresql" else f"x'{value.hex()}'"
         if not isinstance(value, str):
@@ -369,6 +468,10 @@ class Design:
         if self.lite and not value.isprintable():
             return f"CAST(x'{value.encode(errors='surrogateescape').hex()}' AS TEXT)"
         return "'" + (value.replace("\\", "\\\\") if dialect == "mysql" else value).replace("'", "''") + "'"
+
+
+def _meaningless(name):
+    return f"x{zlib.crc32(name.encode()) % 100_000}"
 
 
 def _listing(names):

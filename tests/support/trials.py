@@ -3,8 +3,10 @@
 import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from random import Random
 
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, given, note, settings
+from hypothesis import strategies as st
 
 from rehearsal import Workspace
 from support import servers, shops
@@ -57,6 +59,22 @@ def examples(count, *, shrink=True, **more):
     )
 
 
+def repeat(trial, count):
+    """Call `trial(random, note)` with fixed seeds. In a full run Hypothesis steers, and shrinks a failure."""
+    if FULL:
+
+        @examples(count)
+        @given(st.randoms(use_true_random=False))
+        def steered(random):
+            trial(random, note)
+
+        steered()
+    else:
+        for seed in range(count):
+            print(f"Seed {seed}")
+            trial(Random(seed), print)
+
+
 @contextmanager
 def fresh(dialect):
     """A new workspace and an empty database."""
@@ -70,16 +88,37 @@ def fresh(dialect):
 
 
 def answers(random, conflicts, different=1):
-    """Any choice, though seldom one that ends a merge. Every true reference is declared or mapped already."""
-    weights = {"same": 19, "different": different, "follow": 0}
-    return {
-        c.id: random.choice([choice for choice in c.choices for _ in range(weights.get(choice, 1))])
-        for c in conflicts
-    }
+    """Any choice on offer, though seldom one that ends a merge."""
+    chosen = {}
+    for conflict in conflicts:
+        choices = _weighted(conflict, different)
+        rivals = [
+            c
+            for c in conflicts
+            if (c.kind, c.merge, c.columns) == ("value", conflict.merge, conflict.columns)
+        ]
+        # A column takes one value.
+        if conflict.kind == "value" and any(chosen.get(rival.id) == "take" for rival in rivals):
+            choices = [choice for choice in choices if choice != "take"]
+        chosen[conflict.id] = random.choice(choices)
+    return chosen
 
 
-def settle(workspace, plan, random, different=1):
-    """Answer at random and set aside what blocks. Gives a ready or empty plan, and the conflicts answered."""
+def _weighted(conflict, different):
+    # A merge that cannot be undone has no place in a round trip.
+    if conflict.kind == "irreversible":
+        return ["reject"]
+    if conflict.kind == "identity":
+        return ["same"] * 19 + ["different"] * different
+    # Every true reference is declared or mapped already.
+    return ["ignore"] if conflict.kind == "reference" else conflict.choices
+
+
+def settle(workspace, plan, random, different=1, blocked=None):
+    """Answer at random and set aside what blocks. Gives a ready or empty plan, and the conflicts answered.
+
+    What the failed checks found against a merge is added to the list `blocked`.
+    """
     asked = []
     for _ in range(50):
         if plan.conflicts:
@@ -89,8 +128,13 @@ def settle(workspace, plan, random, different=1):
             )
         elif plan.status == "blocked":
             # The other checks fail only when the product has made a mistake.
-            failed = {check.name for check in plan.checks if not check.passed}
-            assert failed <= {"operations_run", "references_intact", "rules_allow"}, shops.evidence(plan)
+            failed = [check for check in plan.checks if not check.passed]
+            allowed = ("operations_run", "references_intact", "rules_allow")
+            assert all(check.name in allowed for check in failed), shops.evidence(plan)
+            if blocked is not None:
+                blocked += [
+                    finding for check in failed for finding in check.evidence if finding.merge is not None
+                ]
             plan = workspace.set_aside(plan.id, by="reviewer", reason=shops.evidence(plan)[:1000])
         else:
             return plan, asked
