@@ -43,9 +43,12 @@ class Change(NamedTuple):
 
 def changed(names: Iterable[str], before: Row, after: Row) -> tuple[str, ...]:
     """The columns in which two rows differ."""
-    return tuple(
-        [name for name, a, b in zip(names, before, after, strict=True) if a is not b and not same(a, b)]
-    )
+    found = []
+    for name, old, new in zip(names, before, after, strict=True):
+        # Only a float can equal a value and yet be stored otherwise.
+        if old is not new and (old != new or (float in (type(old), type(new)) and not same(old, new))):
+            found.append(name)
+    return tuple(found)
 
 
 def _contents(table: Table, rows: Sequence[Row | None]) -> list[str]:

@@ -25,6 +25,8 @@ class Differences:
         self._table = table = shop.customers
         self._accounts = accounts
         self.roles = {name: role for role in ROLES for name in shop.own_columns(role)}
+        sole = (columns[0] for role in DETAILS if len(columns := shop.own_columns(role)) == 1)
+        self._sole_details = {name: table.position[name] for name in sole}
         self._quantities = set(shop.quantities(table))
         summed = {name for name, policy in shop.mapping.fields.items() if policy == "sum"}
         self.amounts = {*shop.columns_meaning(table, "amount"), *summed}
@@ -53,6 +55,10 @@ class Differences:
             if lost:
                 return True
         return False
+
+    def left_to_identity(self, kept: Row) -> list[str]:
+        """The columns in which nothing can be lost unasked, since any difference is an `identity` conflict."""
+        return [name for name, position in self._sole_details.items() if not cells.blank(kept[position])]
 
     def _counts(self, name: str, value: Cell) -> bool:
         """Whether a value is a number other than zero, of which two may together be twice as much."""
@@ -83,7 +89,7 @@ class Differences:
             return name not in self._opaque and joins.is_collection(kept) and joins.missing(value, kept) == ""
         if role == "address":
             return normalize.text(kept) == normalize.text(value) != ""
-        ours, theirs = (self.present(role, rows[member]) for member in (merge.keep, key))
+        ours, theirs = (self._present(role, rows[member]) for member in (merge.keep, key))
         if not ours:
             return False
         if DETAILS[role].joiner:
@@ -93,7 +99,7 @@ class Differences:
         matched = [other for other in theirs if any(DETAILS[role].same(own, other) for own in ours)]
         return value in matched or not matched
 
-    def present(self, role: Role, row: Row) -> list[Cell]:
+    def _present(self, role: Role, row: Row) -> list[Cell]:
         """A customer's values for a role, without the blank ones."""
         found = (row[self._table.position[name]] for name, own in self.roles.items() if own == role)
         return [value for value in found if not cells.blank(value)]

@@ -54,6 +54,7 @@ class Fields:
             tuple(name for name in group if name in self._free) for group in shop.mapping.customers.together
         ]
         self._together = {name: group for group in groups for name in group}
+        self._name = table.getter(shop.own_columns("name"))
         self._currencies = shop.columns_meaning(table, "currency")
         self._joining_dates = shop.columns_meaning(table, "created")
         self._units: dict[tuple[object, ...], list[Unit]] = {}
@@ -98,9 +99,12 @@ class Fields:
                     f"Customers {listed(merge.customers)} differ in {name}, which must match."
                 )
         taken = self.takes(merge)
+        details = self._differences.left_to_identity(rows[merge.keep])
         for unit in self._units_of(taken, rows[merge.keep]):
             if unit[0] in taken:
                 outcome = self._by_take(unit, merge, taken[unit[0]], rows)
+            elif len(unit) == 1 and unit[0] in details and unit[0] not in self._policies:
+                continue
             else:
                 outcome = self._by_policy(unit, merge, rows, conflicts)
             if outcome.to_ask:
@@ -113,7 +117,8 @@ class Fields:
 
     def _units_of(self, taken: Collection[str], kept: Row) -> list[Unit]:
         """The columns, grouped as they are settled. An address is one unit, and so is a name that `kept` lacks."""
-        whole = ("address",) if self._differences.present("name", kept) else ("address", "name")
+        nameless = all(map(cells.blank, self._name(kept)))
+        whole = ("address", "name") if nameless else ("address",)
         if (whole, *taken) not in self._units:
             apart = {*taken, *self._policies}
             units: dict[object, Unit] = {}

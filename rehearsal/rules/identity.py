@@ -23,18 +23,17 @@ class Identity:
         self._doubted = doubted
         self._shop = shop
         self._own = {role: shop.own_columns(role) for role in DETAILS}
-        self._elsewhere = [
-            (role, table.name, column)
-            for role in DETAILS
-            for table, column in shop.roles[role]
-            if table is not shop.customers
-        ]
+        self._elsewhere: dict[tuple[Role, str], list[str]] = {}
+        """The columns that play each role in each other table."""
+        for role in DETAILS:
+            for table, column in shop.roles[role]:
+                if table is not shop.customers:
+                    self._elsewhere.setdefault((role, table.name), []).append(column)
 
     def details(self, customer: Customer) -> Details:
         """A customer's values for each role, blanks left out."""
         found = {role: _values(role, [customer[name] for name in names]) for role, names in self._own.items()}
-        for role, table in dict.fromkeys(place[:2] for place in self._elsewhere):
-            names = [column for *place, column in self._elsewhere if place == [role, table]]
+        for (role, table), names in self._elsewhere.items():
             for row in customer.related(table):
                 found[role] += _values(role, [row[name] for name in names])
         return found
@@ -87,11 +86,12 @@ class Identity:
     def _side(self, customer: Customer, merge: Merge) -> Side:
         names = [name for role in ROLES for name in self._shop.own_columns(role)]
         values = {name: cells.show(customer[name]) for name in names or list(customer)[:8]}
-        for _, table, column in self._elsewhere:
-            found = dict.fromkeys(
-                str(cells.show(row[column])) for row in customer.related(table) if row[column]
-            )
-            values[f"{table}.{column}"] = cells.show(", ".join(found)) or None
+        for (_, table), columns in self._elsewhere.items():
+            for column in columns:
+                found = dict.fromkeys(
+                    str(cells.show(row[column])) for row in customer.related(table) if row[column]
+                )
+                values[f"{table}.{column}"] = cells.show(", ".join(found)) or None
         return Side(label=side_label(customer.key, merge.keep.key), values=values)
 
 
@@ -106,8 +106,14 @@ def _values(role: Role, stored: list[Any]) -> list[Any]:
 
 
 def _shared(role: Role, first: list[Any], second: list[Any]) -> list[Any]:
-    same = DETAILS[role].same
-    return [a for a in first if any(a == b or same(a, b) for b in second)]
+    """The first customer's values that the second has too."""
+    same, shared = DETAILS[role].same, []
+    for value in first:
+        for other in second:
+            if same(value, other):
+                shared.append(value)
+                break
+    return shared
 
 
 def _telling(role: Role, details: Details) -> list[str]:
