@@ -15,8 +15,8 @@ from rehearsal import digests
 from rehearsal.bulk import paused_gc
 from rehearsal.cells import Row
 from rehearsal.drafting import draft
-from rehearsal.drafting.applied import StoredTable
 from rehearsal.drafting.draft import Dangling, PlannedMerge, Rekey
+from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.models import Check, Conflict, Decision, Finding, Key, Scope, TableChanges, Taken, Totals
 from rehearsal.ops.changes import Change

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rehearsal import cells
 from rehearsal.cells import Cell
-from rehearsal.drafting.applied import StoredTable
+from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.ops.changes import Change
 from rehearsal.rules import joins
 

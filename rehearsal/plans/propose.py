@@ -10,9 +10,9 @@ from typing import Any
 from rehearsal import progress
 from rehearsal.actor import Actor
 from rehearsal.cells import Row
-from rehearsal.drafting.applied import AppliedPlan
 from rehearsal.drafting.merge import MergeRequest, draft_merges
-from rehearsal.drafting.undo import UndoRequest, draft_undo
+from rehearsal.drafting.undo.applied import AppliedPlan
+from rehearsal.drafting.undo.reverse import UndoRequest, draft_undo
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit
 from rehearsal.models import Decision, Finding, Key, Plan

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rehearsal import progress
-from rehearsal.drafting.applied import StoredTable
 from rehearsal.drafting.draft import Draft
+from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.models import Decision, Finding, Key, TableChanges
 from rehearsal.ops import trial
 from rehearsal.ops.changes import Change, changed, reconcile

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
-from rehearsal.drafting import rekeying
-from rehearsal.drafting.applied import AppliedPlan
-from rehearsal.drafting.arrivals import Arrivals
 from rehearsal.drafting.draft import Draft, PlannedMerge, Rekey, orders_moved
-from rehearsal.drafting.later_references import LaterReferences
-from rehearsal.drafting.rekeying import KeyIndex
+from rehearsal.drafting.undo import rekeying
+from rehearsal.drafting.undo.applied import AppliedPlan
+from rehearsal.drafting.undo.arrivals import Arrivals
+from rehearsal.drafting.undo.later_references import LaterReferences
+from rehearsal.drafting.undo.rekeying import KeyIndex
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Side
 from rehearsal.ops.changes import Change, changed

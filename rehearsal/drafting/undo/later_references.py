@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rehearsal.cells import Row
-from rehearsal.drafting.applied import AppliedPlan
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.drafting.moved_rows import LinkedRow, MovedRows
+from rehearsal.drafting.undo.applied import AppliedPlan
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Side
 from rehearsal.ops.changes import Change

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from rehearsal.cells import Row
-from rehearsal.drafting.applied import AppliedPlan
 from rehearsal.drafting.draft import PlannedMerge
+from rehearsal.drafting.undo.applied import AppliedPlan
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key
 from rehearsal.ops.changes import Change

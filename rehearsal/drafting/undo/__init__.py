@@ -1,0 +1,1 @@
+"""Drafting an undo: which rows should change back."""
