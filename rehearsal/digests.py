@@ -35,7 +35,7 @@ def row_texts(rows: Sequence[tuple[object, ...]]) -> list[str]:
 
 def restore(text: str) -> Any:
     """The inverse of `canonical`, with lists for tuples."""
-    return json.loads(text, object_hook=_decode)
+    return json.loads(text, object_hook=_decode if '"$hex"' in text else None)
 
 
 def sha256(text: str) -> str:

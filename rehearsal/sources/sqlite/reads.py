@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from rehearsal.cells import Row
+from rehearsal.cells import Cell, Row
 from rehearsal.shop.schema import Reference
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Reads, Tally
+from rehearsal.sources.base.values import Expression
 from rehearsal.sources.sqlite import measure
 from rehearsal.sources.sqlite.values import overflows
 
@@ -38,10 +39,35 @@ class SQLiteReads(Reads):
                     staged.join(clause, session.values.join_condition(reference, clause, staged, targets))
                 )
                 .where(*session.values.where_conditions(reference, clause))
+                .where(*self._prefilter(reference, clause, [values[n][0] for n in positions]))
             )
             for row in self.connection.execute(query).all():
                 found[positions[row[0]]].append(row[1:])
         return found
+
+    def _prefilter(
+        self, reference: Reference, clause: sa.FromClause, keys: Sequence[Cell]
+    ) -> list[Expression]:
+        """Return a condition that rules out most rows by the low bits of an integer key, if the keys are integers.
+
+        Without an index, every row of the table would be looked up among the staged keys. This saves a third of that.
+        """
+        tables, numbers = self.session.schema.tables, [key for key in keys if isinstance(key, int)]
+        child = tables[reference.table].column(reference.columns[0])
+        target = tables[reference.parent].column(reference.targets[0])
+        if (
+            reference.is_own
+            or len(numbers) != len(keys)
+            or not {child.type, target.type} <= {"INTEGER", "NUMERIC"}
+        ):
+            return []
+        mask = 2 ** min(20, (32 * len(numbers)).bit_length()) - 1
+        wanted = bytearray(mask + 1)
+        for number in numbers:
+            wanted[number & mask] = 1
+        low_bits = clause.c[child.name].op("&")(sa.literal_column(str(mask)))
+        byte = sa.func.substr(sa.literal(bytes(wanted)), low_bits.op("+")(sa.literal_column("1")), 1)
+        return [byte == sa.literal_column("x'01'")]
 
     def tally(self, shop: Shop) -> Tally:
         return measure.tally(self.session.raw, shop)
