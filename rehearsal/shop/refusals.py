@@ -63,7 +63,12 @@ class Reach:
 def check(shop: Shop, *, allow_inert: bool) -> list[Obstacle]:
     """Raise unless the shop can be merged safely. Returns the objects accepted as inert."""
     reach = Reach(shop)
-    active = [str(obstacle) for obstacle in shop.schema.obstacles if reach.sets_off(obstacle)]
+    blocking = [obstacle for obstacle in shop.schema.obstacles if reach.sets_off(obstacle)]
+    if blocking and all(obstacle.remedy for obstacle in blocking):
+        remedies = " ".join(dict.fromkeys(obstacle.remedy for obstacle in blocking))
+        cause = f"The database is refused: {listed(blocking, 200, '; ')}. {remedies}"
+        raise RehearsalError("unsupported_schema", cause)
+    active = list(map(str, blocking))
     inert = [o for o in shop.schema.obstacles if not reach.sets_off(o) and not o.local]
     for table in shop.schema.tables.values():
         active += [

@@ -149,6 +149,8 @@ class Obstacle:
     """It is harmless on a table that no merge reads or writes, even without `allow_inert`."""
     hides_rows: bool = False
     """It keeps this user from reading some or all of the table's rows."""
+    remedy: str = ""
+    """What to do about it, if that is not to remove it."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}" + (

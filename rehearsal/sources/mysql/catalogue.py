@@ -38,6 +38,12 @@ SELECT event_object_table, trigger_name, LOWER(event_manipulation) FROM informat
 WHERE event_object_schema = {} ORDER BY trigger_name
 """
 
+_NO_TRIGGER = "missing TRIGGER privilege on"
+_REMEDIES = {
+    _NO_TRIGGER: "Without it the server hides triggers, which could make a merge do more than its plan shows. "
+    "Add TRIGGER to the grant that lets the user write."
+}
+
 _KINDS: dict[str, Kind] = {
     r"(tinyint|bit)\(1\)": "boolean",
     r"(tiny|small|medium|big)?int\b|bit": "integer",
@@ -111,7 +117,8 @@ def reflect(
             details[name] = MySQLDetails(database, bare, definition, usable)
             faults = _faults((database, bare), kind, engine, grants, version)
             obstacles += [
-                Obstacle(fault, name, name, local=True, hides_rows="SELECT" in fault) for fault in faults
+                Obstacle(f, name, name, local=True, hides_rows="SELECT" in f, remedy=_REMEDIES.get(f, ""))
+                for f in faults
             ]
             obstacles += [Obstacle("trigger", t, name, frozenset({event})) for t, event in triggers[(bare,)]]
     for key, pairs in sorted(keys.items()):
@@ -137,7 +144,7 @@ def _faults(name: FullName, kind: str, engine: str, grants: Grants, version: str
         and grants.may_write(*name)
         and not grants.allow("TRIGGER", *name)
     ):
-        faults.append("missing TRIGGER privilege on")
+        faults.append(_NO_TRIGGER)
     return faults
 
 

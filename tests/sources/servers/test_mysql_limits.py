@@ -55,6 +55,16 @@ def test_a_value_too_long_to_write_blocks_the_plan_by_name(workspace, shop, set_
     assert plan.status == "blocked" and names(evidence(plan), "customers", "photo", "max_allowed_packet")
 
 
+def test_removing_a_value_too_long_to_restore_is_a_persons_decision(workspace, shop, set_global):
+    shop.run(f"""
+        ALTER TABLE customers ADD photo LONGBLOB;
+        UPDATE customers SET photo = REPEAT('a', {PACKET + 1}) WHERE id IN (1, 2)""")
+    set_global(max_allowed_packet=PACKET)
+    workspace.connect("shop", shop.location)
+    (conflict,) = workspace.propose("shop", merges((1, 2))).conflicts
+    assert names(conflict.message, "customers", "photo", "max_allowed_packet")
+
+
 @pytest.mark.parametrize(
     "columns",
     [
