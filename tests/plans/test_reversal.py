@@ -3,11 +3,14 @@
 import pytest
 
 from rehearsal import RehearsalError
+from support import servers
 from support.shops import apply, decide, evidence, kinds, merges, names, undo
 
 
 def add_legacy_check(shop, table, condition):
     """Add a CHECK named `modern` that the rows already there need not meet."""
+    if shop.dialect == "mysql" and not servers.shared("mysql").is_mariadb:
+        pytest.skip("MySQL, unlike MariaDB, holds no row that breaks a check")
     check = f"CONSTRAINT modern CHECK ({condition})"
     shop.run(
         {
