@@ -11,6 +11,14 @@ def _database(dialect):
         yield shops.Shop(dialect, url)
 
 
+def _fill(empty):
+    empty.run(shops.PLAIN)
+    # MySQL 8 ignores a REFERENCES that follows a column.
+    if empty.dialect == "mysql" and empty.column("SELECT VERSION()")[0].startswith("8."):
+        empty.run("ALTER TABLE orders ADD FOREIGN KEY (customer_id) REFERENCES customers (id)")
+    return empty
+
+
 @pytest.fixture(params=servers.DIALECTS)
 def empty(request):
     yield from _database(request.param)
@@ -19,19 +27,19 @@ def empty(request):
 @pytest.fixture
 def shop(empty):
     """The plain shop, on each server in turn. It is not connected yet."""
-    return empty.run(shops.PLAIN)
+    return _fill(empty)
 
 
 @pytest.fixture
 def postgresql():
     for empty in _database("postgresql"):
-        yield empty.run(shops.PLAIN)
+        yield _fill(empty)
 
 
 @pytest.fixture
 def mysql():
     for empty in _database("mysql"):
-        yield empty.run(shops.PLAIN)
+        yield _fill(empty)
 
 
 @pytest.fixture
