@@ -118,6 +118,8 @@ class Group(Model):
 
     customers: tuple[Key, ...]
     tier: Tier
+    score: float = 0.5
+    """The estimated chance that they are one customer, from 0.01 to 0.99."""
     keep: Key
     why: str
     """Why `keep` is the suggested survivor."""

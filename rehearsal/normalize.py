@@ -48,12 +48,12 @@ _MONTH_NAMES = (
 _LAST_SHORT_YEAR = 29
 
 _NO_VALUE = re.compile(r"n/?a|none|null|nil|nan|unknown|undefined|not? ?(given|provided|available)|tbd")
-_NO_EMAIL = re.compile(
+NO_EMAIL = re.compile(
     r"(no[._-]?(e?-?mail|reply|ne|body|name)?|do[._-]?not[._-]?reply|n/?a|null|unknown|test|dummy|fake"
     r"|placeholder|guest|anonymous|deleted|asdf|x{3,})@.*"
     r"|.*@(no-?e?mail|none|null|unknown)\.[a-z]+"
 )
-_NO_DATE = frozenset(
+NO_DATE = frozenset(
     {"0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01"}
     | {"1970-01-01", "9999-12-31"}
 )
@@ -312,10 +312,10 @@ def same_date(a: object, b: object) -> bool:
 def is_placeholder(normalised: str) -> bool:
     """Whether a normalised email, phone or date is the kind that people enter to skip a field."""
     if "@" in normalised:
-        return _NO_EMAIL.fullmatch(normalised) is not None
+        return NO_EMAIL.fullmatch(normalised) is not None
     if normalised.isdigit():
         repeated = len(set(normalised[-9:])) == 1
         return repeated or normalised in "01234567890" or normalised in "9876543210"
-    if normalised in _NO_DATE or _NO_VALUE.fullmatch(normalised):
+    if normalised in NO_DATE or _NO_VALUE.fullmatch(normalised):
         return True
     return len({char for char in normalised if char.isalnum()}) <= 1

@@ -135,7 +135,7 @@ class Workspace:
         return browse.customers(self._context, name, search, keys, offset, limit)
 
     def find(self, name: str) -> Sequence[models.Group]:
-        """Groups of likely duplicates, computed once for each state of the source."""
+        """Groups of duplicates, likely ones first and then by score, computed once for each state of the source."""
         return find.find(self._context, name)
 
     def candidates(

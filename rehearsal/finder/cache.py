@@ -1,28 +1,25 @@
 """The results of a search as they are stored, and as the sequence of groups that callers page through.
 
-The file is JSON Lines: a heading, then a page of groups on each line. It holds keys and no details, which
-are read from the source when a group's evidence is first asked for.
+The file is JSON Lines: a heading, then a page of groups on each line. It holds keys, scores and verdicts but no
+details, which are read from the source when a group's evidence is first asked for.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import Any, overload
 
 from rehearsal import digests
-from rehearsal.cells import Cell, as_key
-from rehearsal.matching import Kind
+from rehearsal.cells import as_key
+from rehearsal.finder import survivors
+from rehearsal.matching.groups import Entry
 from rehearsal.models import Evidence, Group
+from rehearsal.shop.details import Kind
 
-VERSION = 1
+VERSION = 2
 """Raise this when the format changes, or when the same shop would give other results."""
 PAGE = 500
-
-
-Entry = tuple[Sequence[Cell], Cell, str]
-"""A group's customers, the one to keep, and why."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +29,14 @@ class Heading:
     likely: int
     total: int
     kinds: list[Kind | None]
-    common_given: dict[str, int]
 
 
 Explain = Callable[[Heading, Sequence[Entry]], Callable[[Entry], tuple[Evidence, ...]]]
 """Reads the details of a page's customers, and gives the function that explains one of its groups."""
 
 
-def paged(entries: Iterator[Entry]) -> list[str]:
-    return list(map(digests.canonical, iter(lambda: list(islice(entries, PAGE)), [])))
+def paged(entries: list[str]) -> list[str]:
+    return [f"[{','.join(entries[start : start + PAGE])}]" for start in range(0, len(entries), PAGE)]
 
 
 def write(path: Path, heading: Heading, pages: list[str]) -> None:
@@ -64,7 +60,7 @@ def read(path: Path, state: str, explain: Explain) -> "Found | None":
 
 
 class Found(Sequence[Group]):
-    """The likely groups in key order, and then the pairs to review, strongest first."""
+    """The likely groups and then the pairs to review, each best first."""
 
     def __init__(self, heading: Heading, pages: list[str], explain: Explain) -> None:
         self._heading, self._pages = heading, pages
@@ -99,15 +95,17 @@ class Found(Sequence[Group]):
         return self._explaining(index // PAGE)(self._page(index // PAGE)[index % PAGE])
 
     def _parse(self, number: int) -> list[Entry]:
-        entries: list[Entry] = digests.restore(self._pages[number])
-        return entries
+        return list(map(Entry._make, digests.restore(self._pages[number])))
 
     def _group(self, index: int) -> Group:
-        customers, keep, why = self._page(index // PAGE)[index % PAGE]
+        entry = self._page(index // PAGE)[index % PAGE]
+        customers = tuple(map(as_key, entry.keys))
+        best, why = survivors.choose(tuple(entry.merits))
         return Group(
-            customers=tuple(map(as_key, customers)),
+            customers=customers,
             tier="likely" if index < self.likely else "review",
-            keep=as_key(keep),
+            score=entry.percent / 100,
+            keep=customers[best],
             why=why,
             evidence=_Evidence(self, index),
         )

@@ -1,12 +1,11 @@
 """Finding a source's duplicates, once for each state of it."""
 
-import hashlib
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import chain, islice, product
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,18 @@ from filelock import BaseFileLock
 
 from rehearsal import digests, progress
 from rehearsal.bulk import paused_gc
-from rehearsal.cells import Cell, Row
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.csv_out import Verbatim, csv_text
 from rehearsal.finder import cache
-from rehearsal.finder.cache import Entry, Found, Heading
+from rehearsal.finder.cache import Found, Heading
+from rehearsal.finder.evidence import Explainer
 from rehearsal.finder.shop_rows import Findable
-from rehearsal.matching import Explainer, Matches, search
+from rehearsal.matching.baseline import Baseline
+from rehearsal.matching.groups import Entry
+from rehearsal.matching.loading import Merits
+from rehearsal.matching.search import Matches, search
 from rehearsal.models import Evidence, Group, Key
+from rehearsal.packed import key_text
 from rehearsal.proposal import MAX_MERGES
 from rehearsal.registry import pairs
 from rehearsal.registry.context import Context
@@ -29,6 +32,8 @@ from rehearsal.shop.schema import readings
 from rehearsal.sources.base import Database, Session
 
 _RESULTS = "groups.jsonl"
+_SEEN = "seen.txt"
+_BASELINE = "baseline"
 _SAFE_IN_A_SHEET = re.compile(r"0|-?[1-9][0-9]{0,10}|[^\W\d](.*\S)?")
 
 
@@ -38,22 +43,33 @@ def find(context: Context, name: str) -> Found:
     database, folder = source.database(), _folder(context, source.id)
     with _turn(context, source.id), ExitStack() as reading:
         # Taken first, so that a write during the search leaves the results out of date, and not wrongly current.
-        token = database.change_token()
+        changes, activity = database.change_token(), database.activity_token()
         session = reading.enter_context(database.read())
         shop = context.shop(source, session)
         findable, column = Findable(shop), shop.customers.column(shop.key)
         marked = sorted(pairs.different(context, source, shop, session), key=repr)
-        data = token or _content(findable, session)
-        state = digests.digest([database.identity, shop.mapping.model_dump(mode="json"), marked, data])
+        about = [
+            cache.VERSION,
+            database.identity,
+            shop.mapping.model_dump(mode="json"),
+            repr(findable.columns),
+        ]
+        content = changes or _content(
+            findable, session, folder, activity and digests.digest([about, activity])
+        )
+        state = digests.digest([about, marked, content])
         explain = partial(_explain, database, findable)
         if (stored := cache.read(folder / _RESULTS, state, explain)) is not None:
             return stored
-        different = [pair for a, b in marked for pair in product(readings(column, a), readings(column, b))]
+        different = [
+            (key_text(one), key_text(other))
+            for a, b in marked
+            for one, other in product(readings(column, a), readings(column, b))
+        ]
         try:
-            matches = _search(findable, session, reading.close, different, folder)
-            groups = matches.likely + matches.review
-            heading = Heading(state, len(matches.likely), len(groups), matches.kinds, matches.common_given)
-            pages = _pages(database, findable, groups) if groups else []
+            matches = _search(findable, session, reading.close, different, folder, digests.digest(about))
+            heading = Heading(state, matches.groups.likely, len(matches.groups.entries), matches.kinds)
+            pages = cache.paged(matches.groups.entries)
             cache.write(folder / _RESULTS, heading, pages)
         except OSError as error:
             raise RehearsalError(
@@ -85,7 +101,8 @@ def proposal(context: Context, name: str) -> dict[str, Any]:
 
 def sheet(context: Context, name: str) -> str:
     """A row for each customer to remove. Those of the likely groups say `yes` under `merge`."""
-    return csv_text(("keep", "remove", "merge", "tier", "why_keep", "evidence"), _rows(find(context, name)))
+    headers = ("keep", "remove", "merge", "tier", "why_keep", "evidence", "score")
+    return csv_text(headers, _rows(find(context, name)))
 
 
 def has_results(context: Context, database: str) -> bool:
@@ -106,55 +123,60 @@ def _turn(context: Context, database: str) -> BaseFileLock:
     return context.home.lock(f"find-{database}")
 
 
-def _content(findable: Findable, session: Session) -> str:
-    """A hash of all that a search reads, for a source that has no cheaper sign of change."""
-    content = hashlib.sha256()
-    counted = (findable.orders(session), findable.standings(session))
-    unordered = (sorted(map(repr, values.items())) for values in counted)
-    for item in chain(findable.customers(session), findable.further(session) or (), unordered):
-        content.update(repr(item).encode())
-    return content.hexdigest()
+def _content(findable: Findable, session: Session, folder: Path, activity: str | None) -> str:
+    """Return a hash of all that a search reads. It is not taken again while the server has written nothing."""
+    with suppress(OSError, ValueError):
+        seen_at, content = (folder / _SEEN).read_text(encoding="ascii").split()
+        if seen_at == activity:
+            return content
+    content = digests.digest(findable.fingerprint(session))
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, exist_ok=True)
+        (folder / _SEEN).write_text(f"{activity} {content}", encoding="ascii")
+    return content
 
 
 def _search(
     findable: Findable,
     session: Session,
     release: Callable[[], None],
-    different: list[tuple[Cell, Cell]],
+    different: list[tuple[str, str]],
     folder: Path,
-) -> Matches[Cell]:
+    about: str,
+) -> Matches:
     progress.report("Looking for duplicates")
-    # A search that was killed leaves its working files, and they hold customers' details.
-    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(mode=0o700, exist_ok=True)
-    customers, further = findable.customers(session), findable.further(session)
-    # An open reader can keep the shop from writing, so it is released as soon as the last row is in.
-    if further is None:
-        customers = _then(customers, release)
-    else:
-        further = _then(further, release)
-    return search(findable.columns, customers, further=further, different=different, scratch=folder)
+    # A search that was killed leaves its working files, and they hold customers' details.
+    for path in folder.iterdir():
+        if path.is_dir() and path.name != _BASELINE:
+            shutil.rmtree(path)
+        elif path.name not in (_BASELINE, _SEEN):
+            path.unlink()
 
+    def merits() -> Iterator[Merits]:
+        yield from findable.merits(session)
+        # An open reader can keep the shop from writing, so it is released as soon as the last row is in.
+        release()
 
-def _then(rows: Iterator[Row], action: Callable[[], Any]) -> Iterator[Row]:
-    """The rows, with `action` called after the last."""
-    return chain(rows, iter(action, None))
-
-
-def _pages(database: Database, findable: Findable, groups: list[tuple[Cell, ...]]) -> list[str]:
-    with database.read() as session:
-        choose = findable.chooser(session)
-    return cache.paged((group, *choose(group)) for group in groups)
+    return search(
+        findable.columns,
+        findable.customers(session),
+        further=findable.further(session),
+        merits=merits(),
+        different=different,
+        scratch=folder,
+        baseline=Baseline(folder / _BASELINE, about),
+    )
 
 
 def _explain(
     database: Database, findable: Findable, heading: Heading, page: Sequence[Entry]
 ) -> Callable[[Entry], tuple[Evidence, ...]]:
-    keys = list(dict.fromkeys(key for customers, _, _ in page for key in customers))
+    keys = list(dict.fromkeys(key for entry in page for key in entry.keys))
     with database.read() as session:
         details = dict(zip(keys, findable.details(session, keys), strict=True))
-    explainer = Explainer(findable.columns, heading.kinds, heading.common_given)
-    return lambda entry: explainer.evidence([details[key] for key in entry[0]])
+    explainer = Explainer(findable.columns, heading.kinds)
+    return lambda entry: explainer.evidence([details[key] for key in entry.keys], entry.levels)
 
 
 def _others(group: Group) -> list[Key]:
@@ -166,17 +188,15 @@ def _rows(groups: Found) -> Iterator[Sequence[object]]:
     for group in islice(groups, groups.likely):
         survivors |= dict.fromkeys(group.customers, group.keep)
         for key in _others(group):
-            yield _cell(group.keep), _cell(key), "yes", "likely", group.why, _evidence(group, group.keep, key)
-    listed = set()
+            evidence = _evidence(group, group.keep, key)
+            yield _cell(group.keep), _cell(key), "yes", "likely", group.why, evidence, group.score
     for group in map(groups.__getitem__, range(groups.likely, len(groups))):
         # A row that names a likely group's survivor can be switched to yes without using a customer twice.
         pair = sorted((group.keep, *_others(group)), key=lambda key: key not in survivors)
         keep, remove = (survivors.get(key, key) for key in pair)
-        if (both := frozenset((keep, remove))) not in listed:
-            listed.add(both)
-            why = group.why if keep == group.keep else "stays in its likely group"
-            about = "" if [keep, remove] == pair else "{} and {}: ".format(*pair)
-            yield _cell(keep), _cell(remove), "no", "review", why, about + _evidence(group, *pair)
+        why = group.why if keep == group.keep else "stays in its likely group"
+        about = "" if [keep, remove] == pair else "{} and {}: ".format(*pair)
+        yield _cell(keep), _cell(remove), "no", "review", why, about + _evidence(group, *pair), group.score
 
 
 def _evidence(group: Group, *keys: Key) -> str:

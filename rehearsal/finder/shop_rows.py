@@ -1,28 +1,23 @@
 """What the finder reads of a shop: the customers' details, and what makes one the better to keep."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
-from operator import add, call, itemgetter
+from functools import lru_cache, partial
+from itertools import chain
+from operator import call
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
-from rehearsal.matching import MOST_FURTHER, Column, Kind, kind_by_name
-from rehearsal.shop import vocabulary
+from rehearsal.finder import survivors
+from rehearsal.finder.survivors import Standing
+from rehearsal.matching.columns import Column
+from rehearsal.matching.loading import MOST_FURTHER, Merits
+from rehearsal.packed import SEPARATOR, Packed, pack_batches
+from rehearsal.shop.details import Kind
 from rehearsal.shop.schema import Reference, Table
-from rehearsal.shop.shop import BOOKKEEPING, Shop
+from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Session
-
-_CONTACTS = (Kind.EMAIL, Kind.PHONE, Kind.STREET, Kind.POSTCODE, Kind.CITY, Kind.REGION)
-_CONTACT_TABLES = ("address", "addressbook", "adresse", "adressen", "phone", "phonenumber", "email")
-
-CLOSED, PLAIN, HAS_LOGIN, HAS_LOGGED_IN = range(4)
-_STANDS_OUT = {
-    PLAIN: "has the only account that is not closed",
-    HAS_LOGIN: "has an active login",
-    HAS_LOGGED_IN: "has an active login that has been used",
-}
 
 
 @dataclass(frozen=True)
@@ -40,47 +35,47 @@ class Findable:
 
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
-        self._roles = {
-            (table.name, name): role for role, places in shop.roles.items() for table, name in places
-        }
-        table, secret = shop.customers, shop.secrets.get(shop.customers.name, frozenset())
-        self._own = [
-            name
-            for name in table.names
-            if (name not in secret or kind_by_name(name) is Kind.ID) and self._describes_a_customer(name)
-        ]
-        self.columns = [
-            Column(name, self._roles.get((table.name, name)), name in secret) for name in self._own
-        ]
+        self.columns = self._details(shop.customers)
+        self._own = [column.name for column in self.columns]
         self._children: list[_Child] = []
         for reference in shop.referring(shop.customers.name):
             table = shop.table(reference.table)
             known = table is shop.customers or any(child.table is table for child in self._children)
-            # `created_by` says who entered an address, not whose it is.
-            if (
-                not known
-                and not vocabulary.has(reference.columns[-1], "by")
-                and (wanted := self._contacts(table))
-            ):
-                self._children.append(_Child(reference, table, wanted, len(self.columns)))
-                self.columns += [Column(name, self._roles.get((table.name, name))) for name in wanted]
+            owns = not shop.is_actor(reference) and not reference.embedding
+            if owns and not known and (wanted := self._details(table)):
+                self._children.append(_Child(reference, table, [c.name for c in wanted], len(self.columns)))
+                self.columns += wanted
+        self._signs = shop.columns_meaning(
+            shop.customers, "last_login", "username", "password", "has_login", "guest"
+        )
+        self._logins = [
+            (reference, passwords)
+            for reference in shop.referring(shop.customers.name)
+            if shop.link(reference).credential
+            and (passwords := shop.columns_meaning(shop.table(reference.table), "password"))
+        ]
 
-    def customers(self, session: Session) -> Iterator[Row]:
-        """Each customer's key and details, in key order."""
-        key, padding = self._shop.key, (None,) * (len(self.columns) - len(self._own))
-        batches = session.reads.scan(self._shop.customers, [key, *self._own], order=[key])
-        rows = chain.from_iterable(batches)
-        return filter(_keyed, map(add, rows, repeat(padding)) if padding else rows)
+    def customers(self, session: Session) -> Iterator[Packed]:
+        """Yield the key and details of each customer who is not deleted, in key order."""
+        shop = self._shop
+        deleted = shop.mapping.customers.deleted
+        columns = [*self._own, deleted] if deleted else self._own
+        for batch in session.reads.packed(shop.customers, shop.key, columns, ordered=True):
+            if deleted:
+                marks = batch.columns[-1].split(SEPARATOR)
+                live = {mark: not shop.closes(deleted, _unpadded(mark)) for mark in set(marks)}
+                batch = batch.only([live[mark] for mark in marks])
+            if batch.keys:
+                padding = [batch.blank()] * (len(self.columns) - len(self._own))
+                yield Packed(batch.keys, [*batch.columns[: len(self._own)], *padding])
 
-    def further(self, session: Session) -> Iterator[Row] | None:
-        """The children's rows in the same shape."""
-        return self._further(session) if self._children else None
-
-    def _further(self, session: Session) -> Iterator[Row]:
+    def further(self, session: Session) -> Iterator[Packed]:
+        """Yield the children's rows in the same shape."""
         for child in self._children:
-            owner = self._owner(session, child.reference)
-            for row in self._referring(session, child.reference, child.columns):
-                yield owner(row), *self._widened(child, row[-len(child.columns) :])
+            for batch in self._referring(session, child.reference, child.columns):
+                columns = [batch.blank()] * len(self.columns)
+                columns[child.start : child.start + len(child.columns)] = batch.columns
+                yield Packed(batch.keys, columns)
 
     def details(self, session: Session, keys: Sequence[Cell]) -> list[list[Row]]:
         """For each key, the customer's own details and then its children's. All blank if it has gone."""
@@ -100,113 +95,101 @@ class Findable:
                 ]
         return details
 
-    def orders(self, session: Session) -> Counter[Cell]:
-        return Counter(
-            map(self._owner(session, self._shop.owner), self._referring(session, self._shop.owner, []))
-        )
+    def merits(self, session: Session) -> Iterator[Merits]:
+        """Yield what makes a customer the better one to keep."""
+        for batch in self._referring(session, self._shop.owner, []):
+            yield Merits(batch.keys, survivors.ORDER)
+        keys = defaultdict[int, list[str]](list)
+        for key, standing in self._standings(session):
+            if standing != Standing.PLAIN:
+                keys[standing].append(key)
+        for step, holders in keys.items():
+            yield Merits(SEPARATOR.join(holders), step * survivors.STANDING)
 
-    def standings(self, session: Session) -> dict[Cell, int]:
-        """The state of each customer's account, from CLOSED to HAS_LOGGED_IN. Empty if no column tells."""
-        table = self._shop.customers
-        signs = {name: sign for name in self._open(table) if (sign := _login_sign(name))}
-        if not signs:
-            return {}
-        standings = {}
-        for key, *values in chain.from_iterable(session.reads.scan(table, [self._shop.key, *signs])):
-            said = list(map(call, signs.values(), values))
-            standings[key] = CLOSED if CLOSED in said else max(said)
-        return standings
+    def fingerprint(self, session: Session) -> list[str]:
+        """Return hashes of all that a search reads. A server computes them itself."""
+        shop = self._shop
+        children = [(child.reference, child.columns) for child in self._children]
+        own = {shop.key, *self._own, *self._signs, *shop.closing_columns()}
+        hashes = []
+        for reference, columns in [(shop.owner, []), *children, *self._logins]:
+            own.update(reference.targets)
+            read = {*reference.columns, *(name for name, _ in reference.where), *columns}
+            hashes.append(session.reads.fingerprint(shop.table(reference.table), read))
+        return [*hashes, session.reads.fingerprint(shop.customers, own)]
 
-    def chooser(self, session: Session) -> Callable[[Sequence[Cell]], tuple[Cell, str]]:
-        """From a group in key order to the customer to keep, and why."""
-        standings, orders = self.standings(session), self.orders(session)
+    def _details(self, table: Table) -> list[Column]:
+        """Return the columns that are compared. Where the mapping lists some of a child table's, only those are."""
+        shop = self._shop
+        mapped = {name for places in shop.roles.values() for owner, name in places if owner is table}
+        names = [name for name in table.names if name in mapped or not mapped or table is shop.customers]
+        secret = shop.secrets.get(table.name, ())
+        return [
+            Column(name, kind, mapped=name in mapped or kind is Kind.TENANT, secret=name in secret)
+            for name in names
+            if (kind := shop.detail(table, name)) and (table is shop.customers or name not in secret)
+        ]
 
-        def choose(group: Sequence[Cell]) -> tuple[Cell, str]:
-            merits = [(standings.get(key, PLAIN), orders.get(key, 0)) for key in group]
-            second, top = sorted(merits)[-2:]
-            best = group[merits.index(top)]
-            if top[0] > second[0]:
-                return best, _STANDS_OUT[top[0]]
-            return best, f"has the most orders ({top[1]:,})" if top > second else "has the lowest key"
+    def _standings(self, session: Session) -> Iterator[tuple[str, Standing]]:
+        """Yield how each customer's account stands, if anything tells."""
+        shop = self._shop
+        with_login: set[str] = set()
+        for reference, passwords in self._logins:
+            for batch in self._referring(session, reference, passwords):
+                with_login.update(key for key, *values in batch.rows() if any(map(str.strip, values)))
+        columns = [*self._signs, *shop.closing_columns()]
+        if not columns:
+            yield from ((key, Standing.HAS_LOGIN) for key in with_login)
+            return
+        readers = [lru_cache(maxsize=256)(partial(self._standing, name)) for name in columns]
+        for batch in session.reads.packed(shop.customers, shop.key, columns, ordered=False):
+            for key, *values in batch.rows():
+                said = {
+                    *map(call, readers, values),
+                    Standing.HAS_LOGIN if key in with_login else Standing.PLAIN,
+                }
+                yield key, Standing.CLOSED if Standing.CLOSED in said else max(said)
 
-        return choose
-
-    def _open(self, table: Table) -> list[str]:
-        return [name for name in table.names if name not in self._shop.secrets.get(table.name, ())]
-
-    def _describes_a_customer(self, name: str) -> bool:
-        table = self._shop.customers
-        if (table.name, name) in self._roles:
-            return True
-        column = table.column(name)
-        if (
-            name == self._shop.key
-            or column.kind in ("boolean", "binary")
-            or self._shop.meaning(table, name) in BOOKKEEPING
-        ):
-            return False
-        kind = kind_by_name(name)
-        if kind is Kind.OTHER:
-            return column.kind != "float" and not vocabulary.is_balance(name) and not _login_sign(name)
-        return kind is not None
-
-    def _contacts(self, table: Table) -> list[str]:
-        if mapped := [name for name in table.names if (table.name, name) in self._roles]:
-            return mapped
-        if table is self._shop.orders or not any(
-            vocabulary.spells(table.name, rf".*{n}") for n in _CONTACT_TABLES
-        ):
-            return []
-        plain = (
-            name for name in self._open(table) if table.column(name).kind not in ("boolean", "binary", "time")
-        )
-        return [name for name in plain if kind_by_name(name) in _CONTACTS]
+    def _standing(self, column: str, value: str) -> Standing:
+        """Return what one value says about an account."""
+        value = _unpadded(value)
+        if column not in self._signs:
+            return Standing.CLOSED if self._shop.closes(column, value) else Standing.PLAIN
+        meaning = self._shop.meaning(self._shop.customers, column)
+        if cells.truthy(value) == (meaning == "guest"):
+            return Standing.PLAIN
+        return Standing.HAS_LOGGED_IN if meaning == "last_login" else Standing.HAS_LOGIN
 
     def _widened(self, child: _Child, values: Row) -> Row:
         return ((None,) * child.start + values + (None,) * len(self.columns))[: len(self.columns)]
 
-    def _referring(self, session: Session, reference: Reference, columns: list[str]) -> Iterator[Row]:
-        """The rows that a reference covers: its own columns first, and `columns` last."""
-        table, filters = self._shop.table(reference.table), [name for name, _ in reference.where]
-        batches = session.reads.scan(
-            table, [*reference.columns, *filters, *columns], order=table.key if columns else ()
-        )
-        rows = chain.from_iterable(batches)
-        wanted, start = [str(value) for _, value in reference.where], len(reference.columns)
-        return (
-            (row for row in rows if list(map(str, row[start : start + len(filters)])) == wanted)
-            if filters
-            else rows
-        )
-
-    def _owner(self, session: Session, reference: Reference) -> Callable[[Row], Cell]:
-        """From a row that starts with a reference's columns to the key that it refers to.
+    def _referring(self, session: Session, reference: Reference, columns: list[str]) -> Iterator[Packed]:
+        """Yield these columns of the rows that a reference covers, each under its customer's key.
 
         The join is made here and not in SQL, where the columns may have no index.
         """
-        customers, key, width = self._shop.customers, self._shop.key, len(reference.columns)
-        stored = self._shop.table(reference.table).column(reference.columns[0])
-        if reference.targets == (key,) and stored.kind == customers.column(key).kind != "any":
-            return itemgetter(0)
-        rows = chain.from_iterable(session.reads.scan(customers, [key, *reference.targets]))
-        keys = {tuple(map(str, row[1:])): row[0] for row in rows}
-        return lambda row: keys.get(tuple(map(str, row[:width])))
+        customers, key, table = self._shop.customers, self._shop.key, self._shop.table(reference.table)
+        holds_keys = table.column(reference.columns[0]).kind == customers.column(key).kind != "any"
+        if reference.targets == (key,) and holds_keys and not reference.where and not columns:
+            yield from session.reads.packed(table, reference.columns[0], columns, ordered=False)
+            return
+        owners = chain.from_iterable(session.reads.scan(customers, [key, *reference.targets]))
+        keys = {tuple(map(str, row[1:])): row[0] for row in owners}
+        filters, wanted = (
+            [name for name, _ in reference.where],
+            tuple(str(value) for _, value in reference.where),
+        )
+        width, start = len(reference.columns), len(reference.columns) + len(filters)
+        batches = session.reads.scan(
+            table, [*reference.columns, *filters, *columns], order=table.key if columns else ()
+        )
+        yield from pack_batches(
+            (keys.get(tuple(map(str, row[:width]))), *row[start:])
+            for row in chain.from_iterable(batches)
+            if tuple(map(str, row[width:start])) == wanted
+        )
 
 
-def _keyed(row: Row) -> bool:
-    return row[0] is not None
-
-
-def _login_sign(name: str) -> Callable[[Cell], int] | None:
-    """How to read a column that says something about an account."""
-    if vocabulary.spells(name, "(date)?last(login|logon|signin|loggedin).*"):
-        return lambda value: HAS_LOGGED_IN if cells.truthy(value) else PLAIN
-    if vocabulary.is_username(name) or vocabulary.spells(name, "(ha|has)(account|login)"):
-        return lambda value: HAS_LOGIN if cells.truthy(value) else PLAIN
-    if vocabulary.spells(name, "(is)?guest"):
-        return lambda value: PLAIN if cells.truthy(value) else HAS_LOGIN
-    if vocabulary.spells(name, "(is)?(active|enabled)"):
-        return lambda value: PLAIN if value is None or cells.truthy(value) else CLOSED
-    if vocabulary.spells(name, "(is)?(deleted|disabled|deactivated|archived|banned|blocked)(at|on)?"):
-        return lambda value: CLOSED if cells.truthy(value) else PLAIN
-    return None
+def _unpadded(flag: str) -> str:
+    """A flag that is stored as bytes is off when they are zero."""
+    return flag.strip("\0")

@@ -1,174 +1,135 @@
-"""Taking names apart, and telling a misspelt name from a relative's."""
+"""Comparing people's names, and telling a misspelt name from a relative's."""
 
 import re
-from collections.abc import Mapping
-from functools import cache, lru_cache
-
-from rapidfuzz.distance import OSA, JaroWinkler
+from functools import cache
 
 from rehearsal import normalize
-from rehearsal.matching.kinds import CLOSE, DIFFERENT, LOOSE, MISSING, SAME
+from rehearsal.matching.engine import Engine
+from rehearsal.matching.fields import CLOSE, DIFFERENT, LOOSE, MISSING, RIVAL, SAME
 
-Name = tuple[str, str, str, str]
-"""Given, middle, family and generation."""
+# In these languages each syllable is a name by itself, so a small difference is no typo.
+_SYLLABIC = re.compile("[\u3400-\u9fff\uf900-\ufaff\uac00-\ud7a3\u1ea0-\u1ef9ơư]")
+_ESTABLISHED = 8
+"""A given name that this many customers have is no typo."""
 
-_GENERATIONS = {"jr": "2", "jnr": "2", "junior": "2", "ii": "2", "sr": "1", "snr": "1", "iii": "3", "iv": "4"}
-_TITLES = frozenset(
-    "mr mrs ms miss mx dr prof sir rev herr frau mme mlle sra phd md esq the inc ltd llc gmbh plc corp".split()  # noqa: SIM905
-)
-_NO_NAME = re.compile(
-    r"((guest|unknown|anonymous|deleted|redacted|test|null|none|no ?name|n a|walk ?in|cash|customer|user)\b ?)+"
-    r"[\d ]*"
-)
-_NOT_NAME_WORDS = _TITLES | _GENERATIONS.keys()
-_FAMILY_FIRST = re.compile("[\u3400-\u9fff\uac00-\ud7a3]{2,4}")
-_UNLIKE = 0.55
-_NONE = frozenset[str]()
-_SPELLINGS = (
-    ("ph", "f"),
-    ("^geo", "je"),
-    ("ce$", "se"),
-    ("ch?|q", "k"),
-    ("eigh|e[aey]$|ie$|y", "i"),
-    ("(?<=.)h|(?<=..)e$", ""),
-    ("z", "s"),
-    ("w", "v"),
-    ("ou", "u"),
-    (r"(.)\1", r"\1"),
-)
+MACROS = f"""
+CREATE MACRO squeezed(text) AS replace(text, ' ', '');
+CREATE MACRO first_word(text) AS split_part(text, ' ', 1);
+CREATE MACRO words(text) AS string_split(text, ' ');
+CREATE MACRO among(some_words, all_words) AS list_has_all(words(all_words), words(some_words));
 
+-- The first tests are cheap, and spare most pairs the last.
+CREATE MACRO within_edits(a, b, most) AS CASE
+    WHEN abs(strlen(a) - strlen(b)) > most OR jaro_similarity(a, b) < 0.55 THEN false
+    WHEN levenshtein(a, b) <= most THEN true
+    ELSE jaro_similarity(a, b) > 0.8 AND damerau_levenshtein(a, b) <= most
+END;
 
-def split_whole(value: object) -> Name:
-    written = normalize.plain(value)
-    if "," in written:
-        # The comma of "Tom Holt, Jr." does not turn the name round.
-        turned = not _NOT_NAME_WORDS.issuperset(normalize.text(written.partition(",")[2]).split())
-        written = written if turned else written.replace(",", " ")
-        words, generation = split_part(normalize.name(written))
-    elif not written.isascii() and _FAMILY_FIRST.fullmatch(written):
-        words, generation = split_part(written[1:] + written[0])
-    else:
-        words, generation = split_part(written)
-    given, _, rest = words.partition(" ")
-    middle, _, family = rest.rpartition(" ")
-    return given, middle, family, generation
+CREATE MACRO spelling_level(a, b) AS CASE
+    WHEN jaro_similarity(a, b) < 0.55 OR greatest(strlen(a), strlen(b)) < 3 THEN {DIFFERENT}
+    WHEN within_edits(a, b, if(greatest(strlen(a), strlen(b)) > 7, 2, 1)) THEN {CLOSE}
+    WHEN list_sort(string_split(a, '')) = list_sort(string_split(b, '')) THEN {CLOSE}
+    WHEN jaro_winkler_similarity(a, b) >= 0.88 THEN {LOOSE}
+    WHEN greatest(strlen(a), strlen(b)) > 4 AND within_edits(a, b, 2) THEN {LOOSE}
+    ELSE {DIFFERENT}
+END;
 
+CREATE MACRO name_level(a, b) AS CASE
+    WHEN a IS NULL OR b IS NULL THEN {MISSING}
+    WHEN strlen(a) = 1 OR strlen(b) = 1 THEN if(ascii(a) = ascii(b), {LOOSE}, {DIFFERENT})
+    WHEN a = b THEN {SAME}
+    WHEN a GLOB '[0-9]*' THEN {DIFFERENT}
+    WHEN if(contains(a, ' ') OR contains(b, ' '), among(a, b) OR among(b, a) OR squeezed(a) = squeezed(b), false)
+        THEN if(squeezed(a) = squeezed(b), {SAME}, {CLOSE})
+    ELSE spelling_level(a, b)
+END;
 
-def split_part(value: object) -> tuple[str, str]:
-    """The words of a name without its titles, and its generation."""
-    written = normalize.text(value)[:100]
-    if _NO_NAME.fullmatch(written):
-        return "", ""
-    words = written.split()
-    if len(words) < 2 or _NOT_NAME_WORDS.isdisjoint(words):
-        return written, ""
-    generations = [_GENERATIONS[word] for word in words if word in _GENERATIONS]
-    return " ".join(word for word in words if word not in _NOT_NAME_WORDS), "".join(generations[-1:])
+CREATE MACRO misspells_one_of(a, names) AS list_max([jaro_similarity(a, name) FOR name IN names]) > 0.92;
 
-
-def generation(value: object) -> str:
-    return _GENERATIONS.get(normalize.text(value), "")
+-- Daniela and Daniel, or Maria and Mario, are one letter apart and often twins.
+CREATE MACRO feminine_of(a, b) AS strlen(b) > 3 AND a = rtrim(b, 'o') || 'a' AND b[-1] IN ('l', 'n', 'o', 'r', 's');
+"""
 
 
 def is_given_name(word: str) -> bool:
-    return word in _formal_names()
+    return word in formal_names()
 
 
 @cache
-def _formal_names() -> dict[str, frozenset[str]]:
-    """Each known given name, with the names that it is short for."""
+def formal_names() -> dict[str, str]:
+    """Return each given name of the nickname list, with the names that it is short for."""
     from nicknames import NickNamer
 
     namer = NickNamer()
-    known = dict.fromkeys(namer.nickname_lookup, _NONE)
-    return known | {short: frozenset(formal) for short, formal in namer.canonical_lookup.items()}
+    short_for = {short: " ".join(sorted(formal)) for short, formal in namer.canonical_lookup.items()}
+    return dict.fromkeys(namer.nickname_lookup, "") | short_for
 
 
-def compare_given(a: str, b: str, common: Mapping[str, int]) -> int:
-    """`common` counts the given names that a shop has many of, which shows them to be no typos."""
-    if not a or not b:
-        return MISSING
-    if a == b:
-        return SAME if len(a) > 1 else LOOSE
-    if " " in a or " " in b:
-        return _compare_given_names(a, b, common)
-    if len(a) == 1 or len(b) == 1:
-        return LOOSE if _initials(a) & _initials(b) else DIFFERENT
-    formal = _formal_names()
-    formal_a, formal_b = formal.get(a, _NONE), formal.get(b, _NONE)
-    likeness = JaroWinkler.similarity(a, b)
-    if likeness > 0.8 and (_feminine(a, b) or _feminine(b, a)):
-        return DIFFERENT
-    if a in formal_b or b in formal_a:
-        return CLOSE
-    if not formal_a.isdisjoint(formal_b):
-        return LOOSE
-    if likeness < _UNLIKE:
-        return DIFFERENT
-    if likeness > 0.65 and _sound(a) == _sound(b):
-        return CLOSE
-    rarer, commoner = sorted((common.get(a, 0), common.get(b, 0)))
-    if (a in formal and b in formal) or rarer * 10 > commoner:
-        return DIFFERENT
-    short, long = sorted((a, b), key=len)
-    return CLOSE if len(short) > 2 and long.startswith(short) else _spelling(a, b)
+def compare_given(engine: Engine) -> None:
+    """Make the table `given_levels` for the given names of the `paired` records."""
+    from jellyfish import metaphone
+
+    engine.run(
+        "CREATE OR REPLACE TABLE given_pairs AS "
+        "SELECT DISTINCT coalesce(given_a, '') AS a, coalesce(given_b, '') AS b FROM paired"
+    )
+    names = [name for (name,) in engine.run("SELECT DISTINCT unnest([a, b]) FROM given_pairs WHERE a <> b")]
+    formal = formal_names() if names else {}
+    engine.create(
+        "given_names",
+        {
+            "name": names,
+            "sound": map(metaphone, names),
+            "known": (name in formal for name in names),
+            "formal": (formal.get(name, "") for name in names),
+        },
+    )
+    engine.run(
+        f"""
+        CREATE OR REPLACE TABLE given_levels AS
+        WITH facts AS MATERIALIZED (
+            SELECT name, sound, known::BOOLEAN AS known, words(nullif(formal, '')) AS formal, coalesce(n, 1) AS n
+            FROM given_names LEFT JOIN counted_given ON k = hash(name) >> 32
+        )
+        SELECT a, b, CASE
+            WHEN a = '' OR b = '' THEN {MISSING}
+            WHEN a = b AND strlen(a) > 1 THEN {SAME}
+            WHEN strlen(a) = 1 OR strlen(b) = 1 THEN if(ascii(a) = ascii(b), {LOOSE}, {DIFFERENT})
+            WHEN list_contains(x.formal, b) OR list_contains(y.formal, a)
+                THEN if(feminine_of(a, b) OR feminine_of(b, a), {RIVAL}, {CLOSE})
+            WHEN list_has_any(x.formal, y.formal) THEN {LOOSE}
+            WHEN squeezed(a) = squeezed(b) THEN {SAME}
+            WHEN contains(a || b, ' ') AND (among(a, b) OR among(b, a))
+                THEN if(first_word(a) = first_word(b), {CLOSE}, {LOOSE})
+            WHEN NOT x.known AND jaro_similarity(a, b) < 0.85 AND misspells_one_of(a, y.formal) THEN {LOOSE}
+            WHEN NOT y.known AND jaro_similarity(a, b) < 0.85 AND misspells_one_of(b, x.formal) THEN {LOOSE}
+            WHEN jaro_similarity(a, b) < 0.55 THEN {DIFFERENT}
+            WHEN feminine_of(a, b) OR feminine_of(b, a) THEN {RIVAL}
+            -- Catherine and Katherine are one name. Tim and Tom only have one phonetic code.
+            WHEN x.sound = y.sound AND a[-4:] = b[-4:] THEN {CLOSE}
+            WHEN (x.known AND y.known) OR least(x.n, y.n) >= greatest({_ESTABLISHED}, greatest(x.n, y.n) / 10)
+                THEN if(x.sound = y.sound OR within_edits(a, b, 2), {RIVAL}, {DIFFERENT})
+            WHEN x.sound = y.sound AND least(strlen(a), strlen(b)) > 4 THEN {CLOSE}
+            WHEN least(strlen(a), strlen(b)) > 2 AND (starts_with(a, b) OR starts_with(b, a)) THEN {CLOSE}
+            -- A typo seldom changes how a name starts. A twin's rhyming name does, and is not much rarer.
+            WHEN ascii(a) <> ascii(b) AND a[:2] <> reverse(b[:2]) AND greatest(x.n, y.n) < 30 * least(x.n, y.n)
+                THEN if(within_edits(a, b, 2), {RIVAL}, {DIFFERENT})
+            ELSE spelling_level(a, b)
+        END AS level
+        FROM given_pairs LEFT JOIN facts x ON x.name = a LEFT JOIN facts y ON y.name = b
+        """
+    )
 
 
-def _feminine(a: str, b: str) -> bool:
-    """Daniela and Daniel, or Maria and Mario, are one letter apart and often twins."""
-    return len(b) > 3 and a == b.removesuffix("o") + "a" and b[-1] in "lnors"
+def compare_written(engine: Engine) -> None:
+    """Make the table `written_apart`: the names that transliteration would make too alike, as 张伟 and 张薇."""
+    pairs = engine.run("SELECT DISTINCT written_a, written_b FROM paired WHERE written_a <> written_b")
+    apart = [pair for pair in pairs if _written_apart(*pair)]
+    engine.create("written_apart", {"written_a": (a for a, _ in apart), "written_b": (b for _, b in apart)})
 
 
-def _initials(name: str) -> set[str]:
-    """B is for Bob and Bill too."""
-    return {name[0], "b"} if name in ("robert", "william") else {name[0]}
-
-
-def _compare_given_names(a: str, b: str, common: Mapping[str, int]) -> int:
-    joined_a, joined_b = a.replace(" ", ""), b.replace(" ", "")
-    if joined_a == joined_b:
-        return SAME
-    words_a, words_b = a.split(), b.split()
-    worst = max(compare_given(x, y, common) for x, y in zip(words_a, words_b, strict=False))
-    if worst < DIFFERENT:
-        return max(CLOSE, compare_given(words_a[0], words_b[0], common))
-    if len(words_a) == len(words_b):
-        return CLOSE if sorted(words_a) == sorted(words_b) else DIFFERENT
-    if OSA.distance(joined_a, joined_b) == 1:
-        return CLOSE
-    return LOOSE if a in words_b or b in words_a else DIFFERENT
-
-
-def compare_family(a: str, b: str) -> int:
-    if not a or not b:
-        return MISSING
-    if a == b:
-        return SAME if len(a) > 1 else LOOSE
-    if " " in a or " " in b:
-        words_a, words_b = set(a.split()), set(b.split())
-        a, b = a.replace(" ", ""), b.replace(" ", "")
-        if a == b:
-            return SAME
-        if words_a <= words_b or words_b <= words_a:
-            return CLOSE
-    if len(a) == 1 or len(b) == 1:
-        return LOOSE if a[0] == b[0] else DIFFERENT
-    return _spelling(a, b)
-
-
-def _spelling(a: str, b: str) -> int:
-    edits = OSA.distance(a, b)
-    if edits > 4:
-        return DIFFERENT
-    length = max(len(a), len(b))
-    if (edits == 1 and length > 2) or (edits == 2 and (length > 7 or sorted(a) == sorted(b))):
-        return CLOSE
-    return LOOSE if (edits == 2 and length > 4) or JaroWinkler.similarity(a, b) >= 0.88 else DIFFERENT
-
-
-@lru_cache(maxsize=4096)
-def _sound(name: str) -> str:
-    for spelling, sound in _SPELLINGS:
-        name = re.sub(spelling, sound, name)
-    # In a long name, the inner vowels are what transliterations disagree on.
-    return name[:1] + re.sub("[aeiou]+(?=.)", "a", name[1:]) if len(name) > 5 else name
+def _written_apart(a: str, b: str) -> bool:
+    words_a, words_b = set(normalize.text(a).split()), set(normalize.text(b).split())
+    if words_a == words_b:
+        return not normalize.same_name(a, b)
+    return bool(_SYLLABIC.search(a) and _SYLLABIC.search(b) and words_a - words_b and words_b - words_a)

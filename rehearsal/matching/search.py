@@ -1,174 +1,177 @@
-"""The steps of a search: normalise, choose candidates, learn the weights, score, gather."""
+"""The steps of a search: load, choose candidates, compare, learn, score, gather."""
 
 import tempfile
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain, islice
-from operator import itemgetter
+from itertools import chain
 from pathlib import Path
-from typing import Any, Generic, TypeVar
 
-from rehearsal.matching.candidates import Candidates, Index
+from rehearsal.matching import firms, groups
+from rehearsal.matching.baseline import SMALLEST_SHOP, Baseline, Learnt, Reading
+from rehearsal.matching.candidates import Index
 from rehearsal.matching.columns import Column, kinds_of
 from rehearsal.matching.compare import Comparer
-from rehearsal.matching.groups import Link, gather
-from rehearsal.matching.kinds import Kind
-from rehearsal.matching.loading import Loader, engine
-from rehearsal.matching.pairs import Pairs
-from rehearsal.matching.records import Layout
-from rehearsal.matching.verdicts import Judge
-from rehearsal.matching.weights import Model, Sample
-
-K = TypeVar("K", bound=Hashable)
-
-# In log2 odds.
-LIKELY = 2.0
-REVIEW = 0.0
-
-MOST_FURTHER = 5
+from rehearsal.matching.engine import Engine, engine
+from rehearsal.matching.fields import Layout
+from rehearsal.matching.groups import Groups
+from rehearsal.matching.loading import Loader, Merits
+from rehearsal.matching.model import Model
+from rehearsal.matching.priors import FIRMS, PEOPLE
+from rehearsal.matching.records import Parser
+from rehearsal.matching.verdicts import LIKELY, Verdicts
+from rehearsal.packed import BATCH_ROWS, SEPARATOR, Packed
+from rehearsal.shop.details import Kind
 
 _SAMPLE = 2_000
-# A batch fits the processor's cache, and a chunk of them is worth a statement.
-_BATCH = 500
-_BATCHES_IN_A_CHUNK = 100
+_STRANGERS = 4_000
+_MOSTLY_FIRMS = 0.25
+"""Where this share of the names show a sign of a firm, most of the others are firms too."""
 
 
 @dataclass(frozen=True)
-class Matches(Generic[K]):
+class Matches:
     kinds: list[Kind | None]
     """What each column was taken to hold."""
-    common_given: dict[str, int]
-    """The given names that many customers have, which an `Explainer` needs to compare as the search did."""
-    likely: list[tuple[K, ...]]
-    """Disjoint groups, in the order of the rows."""
-    review: list[tuple[K, ...]]
-    """Pairs, strongest first."""
+    groups: Groups
 
 
 def search(
     columns: Sequence[Column],
-    rows: Iterable[Sequence[Any]],
+    customers: Iterable[Packed],
     *,
-    further: Iterable[Sequence[Any]] | None = None,
-    different: Collection[tuple[K, K]] = (),
+    further: Iterable[Packed] = (),
+    merits: Iterable[Merits] = (),
+    different: Collection[tuple[str, str]] = (),
     scratch: Path | None = None,
-) -> Matches[K]:
-    """Each row is a customer's key, then a value for each column.
+    baseline: Baseline | None = None,
+) -> Matches:
+    """Find the duplicates among customers, who come in key order with a value for each column.
 
-    A row of `further` has the same shape, and holds only another address, email or phone of its customer.
+    A row of `further` has the same columns, and holds only another address, email or phone of its customer.
+    `different` holds pairs of keys, as `packed.key_text` writes them.
     """
-    stream = iter(rows)
-    head = list(islice(stream, _SAMPLE))
-    kinds = kinds_of(columns, [row[1:] for row in head])
-    if len(head) < 2 or not any(kinds):
-        return Matches(kinds, {}, [], [])
-    layout = Layout(kinds)
-    with tempfile.TemporaryDirectory(dir=scratch) as name:
-        folder, keys = Path(name), list[K]()
-        with engine(folder) as database:
-            loader = Loader(database, layout.fields)
-            own = _chunks(folder / "own", layout, chain(head, stream), partial(_number_new, keys))
-            if further is not None:
-                # A server streams one result at a time, so the customers are read to their end first.
-                own = iter(list(own))
-                _load(loader.add_further, _chunks(folder / "further", layout, _numbered(further, keys), iter))
-            _load(loader.add, own)
-            candidates = Index(database, loader.keys).candidates(folder)
-        scorer = _Scorer(candidates, layout)
-        links = scorer.links()
-    marked = set(chain.from_iterable(different))
-    numbers = {key: number for number, key in enumerate(keys) if key in marked} if marked else {}
-    apart = [(numbers[a], numbers[b]) for a, b in different if a in numbers and b in numbers]
-    likely, review = gather(links, apart, scorer.contradict)
-    key = keys.__getitem__
-    groups = [tuple(map(key, group)) for group in likely]
-    return Matches(kinds, candidates.common_given, groups, [(key(a), key(b)) for a, b in review])
+    batches = iter(customers)
+    first = next(batches, None)
+    if first is None:
+        return Matches([None] * len(columns), Groups(0, []))
+    learnt = baseline.read() if baseline else None
+    reading = learnt.reading if learnt else _read_sample(columns, first)
+    layout = Layout(reading.kinds)
+    parser = Parser(layout, mostly_firms=reading.mostly_firms, small=reading.small)
+    with (
+        tempfile.TemporaryDirectory(dir=scratch) as folder,
+        engine(Path(folder), small=reading.small) as database,
+    ):
+        loader = Loader(database, layout, parser)
+        loader.load_keys(chain([first], batches), further)
+        loader.load_merits(merits)
+        scorer = _Scorer(database, layout, loader)
+        if baseline and learnt and baseline.restore(database, learnt):
+            scorer.score_changed(learnt)
+        else:
+            learnt = scorer.score_all(reading)
+            if baseline and loader.customers >= SMALLEST_SHOP:
+                baseline.write(database, learnt)
+        return Matches(reading.kinds, groups.gather(database, different))
 
 
-def _chunks(
-    stem: Path,
-    layout: Layout,
-    rows: Iterator[Sequence[Any]],
-    number: Callable[[Sequence[Any]], Iterable[int]],
-) -> Iterator[Path]:
-    def lines(batch: list[Sequence[Any]]) -> str:
-        keys, *cells = zip(*batch, strict=True)
-        return "\n".join(map("\t".join, zip(map(str, number(keys)), *layout.records(cells), strict=True)))
-
-    batches = map(lines, iter(lambda: list(islice(rows, _BATCH)), []))
-    for at, text in enumerate(iter(lambda: "\n".join(islice(batches, _BATCHES_IN_A_CHUNK)), "")):
-        path = stem.with_suffix(f".{at}.tsv")
-        path.write_bytes(text.encode())
-        yield path
-
-
-def _load(add: Callable[[Path], None], chunks: Iterable[Path]) -> None:
-    """Add each chunk on another thread while the next is being read and normalised."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        for added in [pool.submit(add, chunk) for chunk in chunks]:
-            added.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _number_new(known: list[K], keys: Sequence[K]) -> range:
-    known.extend(keys)
-    return range(len(known) - len(keys), len(known))
-
-
-def _numbered(further: Iterable[Sequence[Any]], keys: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
-    """The first few rows of each known customer, with the customer's number for its key."""
-    numbers: dict[Hashable, int] = {}
-    taken = bytearray(len(keys))
-    for key, *values in further:
-        numbers = numbers or {key: number for number, key in enumerate(keys)}
-        if (number := numbers.get(key)) is not None and taken[number] < MOST_FURTHER:
-            taken[number] += 1
-            yield number, *values
+def _read_sample(columns: Sequence[Column], batch: Packed) -> Reading:
+    sample = [column.split(SEPARATOR, _SAMPLE)[:_SAMPLE] for column in batch.columns]
+    kinds = kinds_of(columns, sample)
+    names = list(filter(None, sample[kinds.index(Kind.NAME)])) if Kind.NAME in kinds else []
+    mostly_firms = sum(map(firms.looks_like_a_firm, names)) > _MOSTLY_FIRMS * len(names) and not any(
+        kind in kinds for kind in (Kind.BIRTH, Kind.GENDER)
+    )
+    return Reading(kinds, mostly_firms, small=len(batch) < BATCH_ROWS)
 
 
 class _Scorer:
-    def __init__(self, candidates: Candidates, layout: Layout) -> None:
-        self._candidates = candidates
-        self._comparer = Comparer(layout.fields, candidates.common_given)
-        self._judge = Judge(layout.fields)
-        self._model = Model(layout.fields, candidates.customers)
-        self._records: dict[int, str] = {}
+    """Makes the table `scored`, with a row for each pair that was compared."""
 
-    def links(self) -> list[Link]:
-        if strangers := self._candidates.strangers.whole():
-            self._model.learn_strangers(self._compared(strangers))
-        if sample := self._candidates.sample.whole():
-            self._model.learn_duplicates(self._compared(sample), self._candidates.count)
-        return list(chain.from_iterable(map(self._links, self._candidates.pairs.batches())))
-
-    def contradict(self, a: int, b: int) -> bool:
-        """For two customers that each have a likely link."""
-        one, other = self._records[min(a, b)].split("\t"), self._records[max(a, b)].split("\t")
-        return self._judge.verdict(self._comparer.pair(one, other)).contradicted
-
-    def _compared(self, pairs: Pairs) -> Sample:
-        return Sample(self._comparer.levels(pairs.a, pairs.b), pairs.holders)
-
-    def _links(self, pairs: Pairs) -> Iterator[Link]:
-        compared, judge = self._compared(pairs), self._judge
-        weights = self._model.weights(compared)
-        verdicts = map(judge.verdict, zip(*compared.levels, strict=True))
-        for at, (score, verdict) in enumerate(zip(self._model.scores(weights), verdicts, strict=True)):
-            if (score < REVIEW or verdict.housemates) and not (
-                verdict.contacts and judge.share_a_contact(verdict, pairs.holders, at)
-            ):
-                continue
-            a, b = int(pairs.customers_a[at]), int(pairs.customers_b[at])
-            likely = (
-                not verdict.contradicted and verdict.personal and score >= LIKELY and judge.tied(weights, at)
+    def __init__(self, database: Engine, layout: Layout, loader: Loader) -> None:
+        self._engine, self._layout, self._loader = database, layout, loader
+        self._customers = loader.customers
+        self._index = Index(database, layout, self._customers)
+        self._comparer = Comparer(database, layout, self._index)
+        self._models = {group.firms: Model(layout, group, self._customers) for group in (PEOPLE, FIRMS)}
+        digests = "SELECT customer, hash(key, line) AS digest FROM keys"
+        if not self._index.one_record_each:
+            digests = (
+                "SELECT customer, bit_xor(DISTINCT hash(key, line)) AS digest FROM keys GROUP BY customer"
             )
-            if likely:
-                for customer, fields in ((a, pairs.a), (b, pairs.b)):
-                    # Pairs come in any order, so the choice among a customer's records must not depend on it.
-                    record = "\t".join(map(itemgetter(at), fields))
-                    self._records[customer] = min(record, self._records.get(customer, record))
-            yield -score, a, b, likely
+        database.run(f"CREATE VIEW digests AS {digests}")
+
+    def score_all(self, reading: Reading) -> Learnt:
+        self._index.count(only_changed=False)
+        rules = self._index.choose_rules()
+        self._index.pair(rules, only_changed=False)
+        # Random pairs show how strangers compare. They are compared in one pass with the candidates.
+        self._engine.run(
+            f"""
+            CREATE TABLE random_pairs AS SELECT DISTINCT a, b FROM (
+                SELECT (hash(range, 1) % {self._customers})::INTEGER AS b,
+                    (hash(range, 2) % {self._customers})::INTEGER AS a
+                FROM range({2 * _STRANGERS})
+            ) WHERE a < b;
+            CREATE TABLE extra AS FROM random_pairs ANTI JOIN pairs USING (a, b);
+            INSERT INTO pairs FROM extra
+            """
+        )
+        self._loader.load_records("pairs")
+        self._comparer.compare("pairs", into="levels")
+        self._engine.run(
+            """
+            CREATE TABLE strangers AS FROM levels SEMI JOIN random_pairs USING (a, b);
+            DELETE FROM levels USING extra WHERE levels.a = extra.a AND levels.b = extra.b
+            """
+        )
+        for model in self._models.values():
+            model.learn(self._engine, "levels", "strangers")
+        self._engine.run(f"CREATE TABLE scored AS {self._scores()}")
+        self._check_chains()
+        return Learnt(reading, self._customers, rules, [m.parameters for m in self._models.values()])
+
+    def score_changed(self, learnt: Learnt) -> None:
+        for model, parameters in zip(self._models.values(), learnt.parameters, strict=True):
+            model.parameters = parameters
+        self._engine.run(
+            """
+            CREATE TABLE changed_keys AS FROM keys SEMI JOIN changed USING (customer);
+            ALTER TABLE kept RENAME TO scored
+            """
+        )
+        self._index.count(only_changed=True)
+        self._index.pair(learnt.rules, only_changed=True)
+        # A changed customer may join a group, and must then be compared with all of its members.
+        self._engine.run("CREATE TABLE touched AS SELECT unnest([a, b]) FROM pairs")
+        self._loader.load_records(
+            "(FROM pairs UNION ALL SELECT a, b FROM scored WHERE a IN (FROM touched) OR b IN (FROM touched))"
+        )
+        self._score_pairs()
+        self._check_chains()
+
+    def _check_chains(self) -> None:
+        """Compare those whom links would put in one group, since any two of them may contradict."""
+        if groups.unchecked_pairs(self._engine):
+            self._score_pairs()
+
+    def _score_pairs(self) -> None:
+        self._comparer.compare("pairs", into="levels")
+        self._engine.run(f"INSERT INTO scored {self._scores()}")
+
+    def _scores(self) -> str:
+        """Return the query that scores and judges the table `levels`."""
+        present = [firm for (firm,) in self._engine.run("SELECT DISTINCT firm FROM levels")] or [False]
+        digits = ", ".join(field.name for field in self._layout.fields)
+        queries = []
+        for are_firms in present:
+            verdicts = Verdicts(self._layout, firms=are_firms)
+            queries.append(
+                f"""
+                SELECT a, b, round(chance, 9) AS chance, {verdicts.contradicted()} AS contradicted,
+                    chance >= {LIKELY} AND NOT contradicted AND {verdicts.tied()} AS likely,
+                    {verdicts.worth_a_look()} AS worth_a_look, concat({digits}) AS levels
+                FROM ({self._models[are_firms].scored("levels")})
+                """
+            )
+        return " UNION ALL ".join(queries)

@@ -104,7 +104,8 @@ def _settings(item: Source, prefix: str) -> Report:
 def _group(group: Group) -> Report:
     tier = (group.tier, "bold green" if group.tier == "likely" else "bold yellow")
     keys = ", ".join(map(str, group.customers))
-    report = Report().gap().line(tier, (f"  {keys}", "bold"), f"  keep {group.keep}: {group.why}", indent=2)
+    keep = f"  keep {group.keep}: {group.why}"
+    report = Report().gap().line(tier, (f"  {keys}", "bold"), keep, f"  score {group.score:.2f}", indent=2)
     for start in range(0, len(group.customers), _ACROSS):
         part = slice(start, start + _ACROSS)
         rows: list[list[Cell]] = [

@@ -11,6 +11,7 @@ from rehearsal.errors import RehearsalError
 from rehearsal.masking import Masker
 from rehearsal.models import Value
 from rehearsal.shop import spelling, vocabulary
+from rehearsal.shop.details import BIRTH_PARTS, OF_ROLE, PLACES, Kind
 from rehearsal.shop.mapping import ROLES, Meaning, ReferenceRule, Role, ShopMapping
 from rehearsal.shop.schema import Reference, Schema, Table
 
@@ -20,6 +21,7 @@ BOOKKEEPING: tuple[Meaning, ...] = ("created", "bookkeeping", "last_login")
 CROWD = 10
 """An email or a phone that this many customers share ties nobody."""
 
+_MAY_DESCRIBE = (None, "date", "setting", "level", "state")
 _NUMERIC = ("integer", "decimal", "float", "any")
 
 
@@ -111,6 +113,29 @@ class Shop:
     def columns_meaning(self, table: Table, *meanings: Meaning) -> list[str]:
         """The columns of a table that have one of these meanings."""
         return [name for name in table.names if self.meaning(table, name) in meanings]
+
+    def detail(self, table: Table, column: str) -> Kind | None:
+        """What a column says about who a customer is: OTHER if that is unknown, and None if it says nothing.
+
+        Only a column that has the role in the mapping is the customers' email, phone, birth date or address.
+        """
+        named = vocabulary.detail(column)
+        for role, places in self.roles.items():
+            if (table, column) in places:
+                return named if named in OF_ROLE[role] else OF_ROLE[role][0]
+        if table is self.customers and column in (self.mapping.customers.tenant or ()):
+            return Kind.TENANT
+        if column in self.secrets.get(table.name, ()):
+            return Kind.ID if named is Kind.ID else None
+        stored = table.column(column).kind
+        if stored in ("boolean", "binary") or self.meaning(table, column) not in _MAY_DESCRIBE:
+            return None
+        if table is not self.customers:
+            listed = vocabulary.is_contact_table(table.name) and table is not self.orders and stored != "time"
+            return named if listed and named in (Kind.EMAIL, Kind.PHONE, *PLACES) else None
+        if named in (Kind.EMAIL, Kind.PHONE, Kind.BIRTH, *BIRTH_PARTS, *PLACES):
+            return None
+        return None if column == self.key or (named is Kind.OTHER and stored == "float") else named
 
     def numeric_columns(self, table: Table) -> list[str]:
         """The columns that can hold a number which neither names nor refers to anything."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from anyascii import anyascii
 
+from rehearsal.shop.details import OF_ROLE, Kind
 from rehearsal.shop.schema import Column
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -72,19 +73,11 @@ def _rank(table: str, tiers: tuple[str, ...]) -> int:
     return next((len(tiers) - n for n, tier in enumerate(tiers) if re.fullmatch(tier, noun(table))), 0)
 
 
-_ABOUT = (
-    "is|ha|has|at|on|id|verified|verification|confirmed|confirmation|opt|optin|consent|hash|token|count|type"
-    "|status|bounce|bounced|ok|allowed|marketing|subscribed|preference|promotion|notification|sent|valid"
-)
 _OWNER = "(customer|cust|client|user|contact|member|person|buyer|account|c)?"
 _GIVEN = f"{_OWNER}(first(name)?|given(name)?|forename|fname|vorname|prenom|nombre|voornaam)"
 _MIDDLE = f"{_OWNER}(middle(name|initial)?|mname)"
 _FAMILY = f"{_OWNER}(last(name)?|surname|family(name)?|lname|nachname|nom|apellido|achternaam|cognome)"
 _WHOLE = (f"{_OWNER}(full)?(name|nm)", "(display|legal|complete)name|nome|naam|navn|namn|kundenname")
-_ADDRESS = (
-    "address|addr|street|city|town|suburb|state|province|region|county|country|zip|zipcode|postcode|postal"
-    "|postalcode|post code|strasse|plz|ort|ville|adresse|direccion|ciudad"
-)
 
 
 def name_columns(columns: list[Column]) -> list[str]:
@@ -98,25 +91,89 @@ def name_columns(columns: list[Column]) -> list[str]:
     return parts if len(parts) > 1 else whole or parts
 
 
+# The first match wins. Each is searched in the name's words, so `\b` marks a whole word.
+_DETAILS: tuple[tuple[Kind | None, str], ...] = (
+    (Kind.BIRTH, r"^born (on|at)$"),
+    (Kind.TITLE, r"^(name |customer )?(title|salutation|prefix|anrede|civilite)$"),
+    (Kind.EMAIL, r"^(login|registered) e ?mail$"),
+    (
+        None,
+        r"\b(at|on|created|updated|modified|deleted|joined|registered|signup|since|login|seen|time|timestamp"
+        r"|is|has|accepts|verified|confirmed|opt|optin|consent|type|status|hash|token|ip|mac|url|avatar|notes?"
+        r"|comments?|total|count|balance|credit|points|amount|spent|age|title|salutation|prefix|ext|extension"
+        r"|bounced?|ok|allowed|marketing|subscribed|preferences?|promotions?|notifications?|sent|valid|wallet"
+        r"|lat|latitude|lon|lng|longitude|version|fax|user ?name|dod|death|expir\w+|orders)\b",
+    ),
+    (Kind.OTHER, r"\b(birth ?(place|city|town|country|state)|(place|city|country) of birth|nick ?name)\b"),
+    (Kind.OTHER, r"\b(mother|father|spouse|parent|emergency|referr\w+|rep|manager|agent|maiden)s?\b"),
+    (
+        Kind.OTHER,
+        r"(e ?mail|phone|tel|mobile).*\b(id|domain|country|code)$|\b(country|area) code (phone|tel)",
+    ),
+    (Kind.EMAIL, r"e ?mail(?!ing)|\b(mail( ?addr(ess)?)?$|correo|courriel)"),
+    (Kind.PHONE, r"phone|telefo|\b(tel|mobil\w*|cell\w*|handy|movil|celular|portable|msisdn|whatsapp)\b"),
+    (Kind.BIRTH_YEAR, r"^(yob|byear)$|\b(birth|dob) ?(year|yr)|year ?(of )?birth"),
+    (Kind.BIRTH_MONTH, r"^bmonth$|\b(birth|dob) ?month|month ?(of )?birth"),
+    (Kind.BIRTH_DAY, r"\b(birth|dob) day|day ?of ?birth"),
+    (
+        Kind.BIRTH,
+        r"birth(?! name)|\b(dob|born|bday|bdate|geb(urts\w*)?|geboorte\w*)\b|naissance|nac?s?cimi?ento",
+    ),
+    (
+        Kind.ID,
+        r"\b(ssn|sin|nino?|nhs|tin|itin|ein|vat|cpf|cnpj|dni|nif|bsn|pesel|aadhaar|personnummer|dl)\b|passport"
+        r"|soc(ial)? ?sec|driv\w* ?licen[cs]e|\bid (no|num\w*)$|national ?(id|ins|n[ou])"
+        r"|\btax ?(id|n[ou]|code)|\bid ?card|fiscal",
+    ),
+    (Kind.GENDER, r"\b(gender|sex[oe]?|geschlecht)\b"),
+    (Kind.POSTCODE, r"\bzip|\bpost(al)? ?code|\b(postal|plz|postleitzahl|cep|pincode)$"),
+    (Kind.CITY, r"\b(city|town|suburb|locality|municipality|village|ort|stadt|ville|ciudad|cidade|citta)\b"),
+    (Kind.REGION, r"\b(state|province|region|county|country|district|prefecture|land|pays|pais)\b"),
+    (Kind.OTHER, r"\b(id|key|uuid|guid)$"),
+    (
+        Kind.STREET,
+        r"street|add?ress|\b(addr\w*|line ?\d|house|building|apt|apartment|unit|suite|flat|road|strasse"
+        r"|hausnummer|rue|calle|direccion|endereco|indirizzo)\b",
+    ),
+    (Kind.COMPANY, r"\b(company|organi[sz]ation|org|business|firma?|employer|empresa|societe)\b"),
+    (Kind.GENERATION, r"\b(suffix|sufx)\b"),
+    (Kind.NAME, r"\bfull ?name|\bfirst and\b|\b(nombre completo|nom complet)\b"),
+    (Kind.MIDDLE, r"\b(middle\w*|midl|m ?name|mi|patronym\w*)\b"),
+    (Kind.GIVEN, r"\b(first|given|fore|christian|f) ?(names?|nm)\b|\b(first|given)$|vorname|prenom|voornaam"),
+    (
+        Kind.FAMILY,
+        r"\b(last|family|sur|l) ?(names?|nm)\b|\b(last|family)$|nachname|familienname|apellido|cognome"
+        r"|sobrenome|achternaam|famille",
+    ),
+    (Kind.NAME, r"name\b|\b(nom|nome|nombre|naam|customer|client|contact|person)$"),
+)
+
+
+def detail(name: str) -> Kind | None:
+    """What a column's name says about who a customer is: OTHER if it does not say, and None for bookkeeping."""
+    spelt = " ".join(re.findall("[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z\d])", " ", anyascii(name)).lower()))
+    return next((kind for kind, pattern in _DETAILS if re.search(pattern, spelt)), Kind.OTHER)
+
+
 def is_email(column: Column) -> bool:
-    found = has(column.name, r"e?mail(addr(ess)?)?|correo|courriel")
-    return found and _textual(column) and not has(column.name, f"{_ABOUT}|city|street|zip|domain")
+    return detail(column.name) is Kind.EMAIL and _textual(column)
 
 
 def is_phone(column: Column) -> bool:
-    found = has(column.name, r"(tele|cell|mobile)?phone(no|number)?|tel|telefon[oe]?|mobile?|cell|msisdn")
-    plain = column.kind not in ("boolean", "time", "binary")
-    return found and plain and not has(column.name, f"{_ABOUT}|ext|extension|country|code|prefix")
+    return detail(column.name) is Kind.PHONE and column.kind not in ("boolean", "time", "binary")
 
 
 def is_birth_date(column: Column) -> bool:
-    found = has(column.name, "birth(day|date)?|dob|born|dateofbirth|geburtsdatum|naissance|nacimiento")
-    return found and not has(column.name, "place|city|country|name|verified")
+    return detail(column.name) in OF_ROLE["birth_date"]
 
 
 def is_address(column: Column) -> bool:
-    other = has(column.name, f"{_ABOUT}|e?mail|ip|mac|phone|birth|account|wallet")
-    return has(column.name, _ADDRESS) and not other and column.kind not in ("boolean", "time", "binary")
+    return detail(column.name) in OF_ROLE["address"] and column.kind not in ("boolean", "time", "binary")
+
+
+def is_contact_table(table: str) -> bool:
+    """Whether a table is named for its customers' addresses, phones or emails."""
+    return spells(table, ".*(address|addressbook|adresse|adressen|phone|phonenumber|email)")
 
 
 def total_rank(column: Column) -> int:

@@ -1,6 +1,7 @@
 import csv
 import io
 import pickle
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from rehearsal import RehearsalError, Workspace, progress
 from rehearsal.files.proposals import read_proposal
 from rehearsal.finder import cache, find
-from rehearsal.matching import search
+from rehearsal.finder.shop_rows import Findable
+from rehearsal.matching.search import search
 from support import shops
 
 PLAIN_GROUPS = [("likely", (1, 2, 5)), ("likely", (6, 7)), ("review", (3, 4))]
@@ -185,7 +187,7 @@ def test_an_address_in_a_child_table_ties_two_namesakes(workspace, shop):
         INSERT INTO addresses VALUES (1, 3, '80 Canal Row'), (2, 3, '3 Mill Lane'), (3, 4, '3 Mill Ln')"""
     )
     workspace.connect("shop", shop.location)
-    omar = workspace.find("shop")[1]
+    omar = workspace.find("shop")[2]
     assert (omar.tier, omar.customers) == ("likely", (3, 4))
     assert (omar.evidence[-1].verdict, omar.evidence[-1].values) == (
         "same",
@@ -267,3 +269,68 @@ def test_text_that_is_not_utf8_far_into_a_table_hides_no_customer(workspace, con
         """
     )
     assert groups(workspace) == [("likely", (1000, 1001, 2500))]
+
+
+@pytest.mark.parametrize(
+    ("column", "live", "gone"),
+    [("deleted_at DATE", "NULL", "CURRENT_DATE"), ("is_deleted BOOLEAN", "false", "true")],
+)
+def test_a_deleted_customer_is_not_offered(workspace, shop, column, live, gone):
+    name = column.split()[0]
+    shop.run(
+        f"""ALTER TABLE customers ADD COLUMN {column};
+        UPDATE customers SET {name} = CASE WHEN id IN (2, 7) THEN {gone} ELSE {live} END"""
+    )
+    workspace.connect("shop", shop.location)
+    assert groups(workspace) == [("likely", (1, 5)), ("review", (3, 4))]
+
+
+def test_a_closed_customer_is_not_the_one_to_keep_whatever_else_they_have(workspace, connect):
+    connect(
+        f"""{shops.PLAIN} ALTER TABLE customers ADD COLUMN status TEXT; ALTER TABLE customers ADD COLUMN last_login;
+        UPDATE customers SET status = 'active';
+        UPDATE customers SET status = 'banned', last_login = '2024-05-01' WHERE id = 7"""
+    )
+    lena = workspace.find("shop")[1]
+    assert (lena.keep, lena.why) == (6, "has the only account that is not closed")
+
+
+def test_the_one_to_keep_has_the_login_when_that_is_a_row_of_another_table(workspace, connect):
+    connect(
+        f"""{shops.PLAIN} CREATE TABLE shop_users (
+            id INTEGER PRIMARY KEY, customer_id INTEGER UNIQUE REFERENCES customers (id), username TEXT, password TEXT
+        );
+        INSERT INTO shop_users VALUES (1, 6, 'lena', '$2y$10$abcdefghijklmnopqrstuv')"""
+    )
+    lena = workspace.find("shop")[1]
+    assert (lena.keep, lena.why) == (6, "has an active login")
+
+
+def test_customers_of_two_tenants_are_not_likely(workspace, connect):
+    connect(
+        f"{shops.PLAIN} ALTER TABLE customers ADD COLUMN realm; UPDATE customers SET realm = 1 + (id IN (5, 7))",
+        mapping={"customers": {"tenant": "realm"}},
+    )
+    found = groups(workspace)
+    assert [customers for tier, customers in found if tier == "likely"] == [(1, 2)]
+    assert ("review", (6, 7)) in found
+
+
+def test_a_column_that_the_mapping_denies_its_role_is_not_compared(workspace, connect):
+    connect(shops.PLAIN, mapping={"customers": {"email": []}})
+    assert "email" not in {item.field for group in workspace.find("shop") for item in group.evidence}
+
+
+def test_an_unchanged_server_is_not_read_again_for_each_page(workspace, shop, monkeypatch):
+    workspace.connect("shop", shop.location)
+    if shop.dialect == "mysql":
+        time.sleep(2)  # It tells the time of a write to the second.
+    workspace.candidates("shop", limit=1)
+    readings = []
+    fingerprint = Findable.fingerprint
+    monkeypatch.setattr(Findable, "fingerprint", lambda *given: readings.append(1) or fingerprint(*given))
+    # Any write on the server, its own housekeeping included, costs one reading. So only most pages are free.
+    assert searches(lambda: [workspace.candidates("shop", offset=n % 3, limit=1) for n in range(6)]) == 0
+    assert len(readings) < 6
+    shop.run("UPDATE customers SET email = 'omar@example.com' WHERE id = 4")
+    assert ("likely", (3, 4)) in groups(workspace)

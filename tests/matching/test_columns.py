@@ -1,26 +1,11 @@
 import pytest
 
-from rehearsal.matching.columns import Column, kind_by_name, kinds_of
-
-NAMED = {
-    "given": "FirstName given_name forename fname_c1 Vorname prénom",
-    "family": "LAST_NAME surname lname family_name Nachname apellidos",
-    "name": "name full_name CustomerName",
-    "email": "email EmailAddress e_mail login_email",
-    "phone": "phone Telefon mobile_no cell",
-    "birth": "dob date_of_birth BirthDate birthday born_on Geburtsdatum",
-    "id": "soc_sec_id passport_no drivers_license national_id tax_id id_number",
-    "street": "address address_2 street_number line1 mailing_address",
-    "postcode": "zip PostalCode postcode_fake",
-    "city": "city suburb",
-    "other": "birth_place store_id occupation mother_name",
-    None: "created_at ip_address email_verified username notes phone_type num_orders_as_billing_address",
-}
+from rehearsal.matching.columns import Column, kinds_of
+from rehearsal.shop.details import Kind
 
 
-@pytest.mark.parametrize(("kind", "names"), NAMED.items())
-def test_a_column_is_known_by_its_name(kind, names):
-    assert {name: kind_by_name(name) for name in names.split()} == dict.fromkeys(names.split(), kind)
+def by_column(rows):
+    return [list(map(str, column)) for column in zip(*rows, strict=True)]
 
 
 def test_a_column_with_a_meaningless_name_is_known_by_its_values():
@@ -48,19 +33,31 @@ def test_a_column_with_a_meaningless_name_is_known_by_its_values():
             0,
         ),
     ]
-    kinds = kinds_of([Column(f"c{n}") for n in range(9)], rows)
+    kinds = kinds_of([Column(f"c{n}") for n in range(9)], by_column(rows))
     assert kinds == ["given", "family", "email", "phone", "birth", "street", None, "number", None]
 
 
 @pytest.mark.parametrize(
     ("columns", "row", "kinds"),
     [
-        ([Column("a", "name"), Column("b", "name")], ("Mira", "Holt"), ["given", "family"]),
-        ([Column("Vorname"), Column("Name")], ("Mira", "Holt"), ["given", "family"]),
-        ([Column("name", "name"), Column("ship_first_name")], ("Mira Holt", "Tom"), ["name", None]),
-        ([Column("notes", "phone"), Column("zip", "address")], ("1", "2"), ["phone", "postcode"]),
-        ([Column("birth_year"), Column("birth_day")], (1984, "1984-03-17"), ["other", "birth"]),
+        ([Column("a", Kind.NAME, True), Column("b", Kind.NAME, True)], ("Mira", "Holt"), ["given", "family"]),
+        ([Column("Vorname", Kind.GIVEN), Column("Name", Kind.NAME)], ("Mira", "Holt"), ["given", "family"]),
+        (
+            [Column("name", Kind.NAME, True), Column("ship_first_name", Kind.GIVEN)],
+            ("Mira Holt", "Tom"),
+            ["name", None],
+        ),
+        (
+            [Column("notes", Kind.PHONE, True), Column("zip", Kind.POSTCODE, True)],
+            ("1", "2"),
+            ["phone", "postcode"],
+        ),
+        (
+            [Column("birth_year", Kind.BIRTH_YEAR), Column("birth_day", Kind.BIRTH_DAY)],
+            (1984, "1984-03-17"),
+            ["other", "birth"],
+        ),
     ],
 )
 def test_columns_are_read_together_and_the_mapping_has_the_last_word(columns, row, kinds):
-    assert kinds_of(columns, [row]) == kinds
+    assert kinds_of(columns, by_column([row])) == kinds

@@ -84,3 +84,7 @@ class Database(ABC):
     def change_token(self) -> str | None:
         """Return a cheap value that changes with the data, or None. It saves work, and no guarantee rests on it."""
         return None
+
+    def activity_token(self) -> str | None:
+        """Return a value like `change_token` that may also move with other writes, such as a whole server's."""
+        return self.change_token()

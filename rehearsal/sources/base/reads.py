@@ -1,14 +1,17 @@
 """Reading rows, counts and hashes."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from rehearsal.cells import Cell, Row
+from rehearsal.packed import Packed, pack_batches
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 
@@ -76,6 +79,18 @@ class Reads(ABC):
         with self.connection.execute(query, execution_options={"stream_results": True}) as result:
             for batch in result.partitions(self.batch_size):
                 yield [tuple(row) for row in batch]
+
+    def packed(self, table: Table, key: str, columns: Sequence[str], *, ordered: bool) -> Iterator[Packed]:
+        """Yield these columns of every row whose `key` is not NULL, in the order of that key if asked."""
+        rows = chain.from_iterable(self.scan(table, [key, *columns], order=[key] if ordered else []))
+        return pack_batches(row for row in rows if row[0] is not None)
+
+    def fingerprint(self, table: Table, columns: Collection[str]) -> str:
+        """Return a hash of these columns of every row. It saves work, and no guarantee rests on it."""
+        content = hashlib.sha256()
+        for batch in self.scan(table, sorted(columns)):
+            content.update(repr(batch).encode())
+        return content.hexdigest()
 
     def sample(self, table: Table, size: int) -> list[Row] | None:
         """Return up to `size` of a table's first and last rows, or None if the database refuses to show them."""

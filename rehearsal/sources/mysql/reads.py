@@ -51,6 +51,19 @@ class MySQLReads(ServerReads):
         """Return a row's `CONTENT_HASH`."""
         return Sql("UNHEX(", _hash([c for c in table.columns if not c.generated], clause), ")")
 
+    def write_position(self) -> str | None:
+        # MySQL 8 would otherwise answer from a cache that is up to a day old.
+        self.session.query("SET @rehearsal = NULL /*!80000 , SESSION information_schema_stats_expiry = 0 */")
+        tables = self.fetch(
+            sa.text(
+                "SELECT TABLE_NAME, CREATE_TIME, UPDATE_TIME, UPDATE_TIME >= NOW() - INTERVAL 1 SECOND, "
+                "UNIX_TIMESTAMP() DIV 60 FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() ORDER BY 1"
+            )
+        )
+        # The times are whole seconds, so a table that was just written may be written again unseen. MariaDB
+        # gives a transaction's start, which can hide a slow one too, so the value also moves every minute.
+        return None if any(just_written for _, _, _, just_written, _ in tables) else repr(tables)
+
     def row_hash(self, table: Table, clause: sa.FromClause) -> Expression:
         return Sql("CAST(CONV(LEFT(", _hash(table.columns, clause), ", 15), 16, 10) AS SIGNED)")
 

@@ -33,6 +33,11 @@ class PostgreSQLReads(ServerReads):
         # A shared lock is not needed: the server checks foreign keys itself.
         return query
 
+    def write_position(self) -> str | None:
+        # Two equal snapshots see the same transactions.
+        snapshot = cast(sa.func.txid_current_snapshot(), "text")
+        return repr(self.fetch(sa.select(snapshot, cast(sa.func.pg_postmaster_start_time(), "text"))))
+
     def row_hash(self, table: Table, clause: sa.FromClause) -> Expression:
         cells = self.session.values.cells(table, clause)
         encoding = "'SQL_ASCII'" if sql_ascii.is_used_by(self.session.raw) else "'UTF8'"

@@ -64,6 +64,10 @@ class Server(Database):
         with self._open("scratch") as scratch:
             yield ServerCopy(scratch.on_real_tables, scratch)
 
+    def activity_token(self) -> str | None:
+        with self._open("read") as session:
+            return session.reads.write_position()
+
     def lock(self) -> AbstractContextManager[Session]:
         return self._open("lock")
 

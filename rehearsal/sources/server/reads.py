@@ -1,7 +1,8 @@
 """Reading from a server. In a writing session a lookup also locks the rows that it finds."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
@@ -137,6 +138,16 @@ class ServerReads(Reads):
             ((count, total),) = self.fetch(sa.select(sa.func.count(), hashes).select_from(clause))
             found[name] = f"{count}:{total}"
         return found
+
+    def fingerprint(self, table: Table, columns: Collection[str]) -> str:
+        clause = self.session.table(table)
+        part = replace(table, columns=tuple(column for column in table.columns if column.name in columns))
+        hashes = sa.func.sum(self.row_hash(part, clause))
+        return repr(self.fetch(sa.select(sa.func.count(), hashes).select_from(clause)))
+
+    @abstractmethod
+    def write_position(self) -> str | None:
+        """Return a value that moves when the shop may have been written, or None if that cannot be told."""
 
     @abstractmethod
     def row_hash(self, table: Table, clause: sa.FromClause) -> Expression:

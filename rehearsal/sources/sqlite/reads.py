@@ -1,14 +1,16 @@
 """Reading a SQLite file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from rehearsal.cells import Cell, Row
-from rehearsal.shop.schema import Reference
+from rehearsal.packed import BATCH_ROWS, SEPARATOR, Packed, pack_batches
+from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Reads, Tally
+from rehearsal.sources.base.session import double_quote
 from rehearsal.sources.base.values import Expression
 from rehearsal.sources.sqlite import measure
 from rehearsal.sources.sqlite.values import overflows
@@ -69,6 +71,43 @@ class SQLiteReads(Reads):
         byte = sa.func.substr(sa.literal(bytes(wanted)), low_bits.op("+")(sa.literal_column("1")), 1)
         return [byte == sa.literal_column("x'01'")]
 
+    def packed(self, table: Table, key: str, columns: Sequence[str], *, ordered: bool) -> Iterator[Packed]:
+        """SQLite joins the values itself, which is five times as fast as making a Python object of each."""
+        rowid = self.session.rowids[table.name]
+        if (
+            rowid is None
+            or table.column(key).type != "INTEGER"
+            or (ordered and not self._is_rowid(table, key))
+        ):
+            yield from super().packed(table, key, columns, ordered=ordered)
+            return
+        raw, name, key = self.session.raw, double_quote(table.name), double_quote(key)
+        values = [_as_text(table.column(column)) for column in columns]
+        joined = ", ".join(f"group_concat({value}, '{SEPARATOR}')" for value in [key, *values])
+        rows = f"FROM {name} NOT INDEXED WHERE {rowid} BETWEEN ? AND ? AND {key} IS NOT NULL"
+        [(first, end)] = raw.execute(
+            f"SELECT (SELECT min({rowid}) FROM {name}), (SELECT max({rowid}) FROM {name})"
+        )
+        while first is not None:
+            after = f"SELECT {rowid} FROM {name} WHERE {rowid} >= ? ORDER BY 1 LIMIT 1 OFFSET {BATCH_ROWS}"
+            [following] = raw.execute(after, (first,)).fetchone() or [None]
+            span = (first, end if following is None else following - 1)
+            [(count, others, *texts)] = raw.execute(
+                f"SELECT count(*), sum(typeof({key}) <> 'integer'), {joined} {rows}", span
+            )
+            texts = [text or "" for text in texts]
+            if count and not others and all(text.count(SEPARATOR) == count - 1 for text in texts):
+                yield Packed(texts[0], texts[1:])
+            else:
+                yield from pack_batches(raw.execute(f"SELECT {', '.join([key, *values])} {rows}", span))
+            first = following
+
+    def _is_rowid(self, table: Table, column: str) -> bool:
+        """Return whether a column is the table's rowid, which is the only primary key without an index."""
+        indexes = "SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'"
+        keys = self.session.raw.execute("SELECT name FROM pragma_table_info(?) WHERE pk", (table.name,))
+        return list(keys) == [(column,)] and not self.session.raw.execute(indexes, (table.name,)).fetchall()
+
     def tally(self, shop: Shop) -> Tally:
         return measure.tally(self.session.raw, shop)
 
@@ -78,3 +117,12 @@ class SQLiteReads(Reads):
             name: measure.fingerprint(session.raw, table, session.rowids[name])
             for name, table in session.schema.tables.items()
         }
+
+
+def _as_text(column: Column) -> str:
+    """Return the SQL for what `normalize.plain` makes of a column's value."""
+    name = double_quote(column.name)
+    if column.type in ("REAL", "BLOB"):
+        whole = f"CAST({name} AS INTEGER)"
+        return f"CASE WHEN typeof({name}) = 'real' AND {name} = {whole} THEN {whole} ELSE coalesce({name}, '') END"
+    return f"coalesce({name}, '')"

@@ -14,6 +14,7 @@ const VERDICTS = { same: ["good", "check"], similar: ["accent", "check"], differ
 
 const groupId = ({ group }) => group.customers.map(keyId).join();
 const tierBadge = ({ tier }) => (tier === "likely" ? badge("Likely", "good") : badge("Needs a look", "warn"));
+const chance = ({ score }) => `${Math.round(score * 100)}%`;
 const nameOf = ({ group, customers }) => customers.find(({ key }) => key === group.keep).label;
 
 function markDifferent(app, source, { customers }) {
@@ -107,7 +108,7 @@ export function duplicatesView(app) {
     return [
       h(
         "header.padded.stack",
-        h("div.person", avatar(nameOf(candidate)), h("div.grow", h("h2.title", value(nameOf(candidate))), h("p.muted.small", "Suggested to keep: ", customerKey(group.keep), ". ", value(capital(group.why)), ".")), tierBadge(group)),
+        h("div.person", avatar(nameOf(candidate)), h("div.grow", h("h2.title", value(nameOf(candidate))), h("p.muted.small", `${chance(group)} chance of being one customer. `, "Suggested to keep: ", customerKey(group.keep), ". ", value(capital(group.why)), ".")), tierBadge(group)),
         h("div.chips", evidence),
       ),
       mergeEditor(mergeOf(candidate), mapping, group.evidence),
@@ -138,6 +139,7 @@ export function duplicatesView(app) {
           { type: "button", "data-row": true, "data-focus": `row-${index}`, "aria-current": index === position, onclick: change(() => (position = index)) },
           avatar(nameOf(candidate)),
           h("span.grow", h("strong.clip", value(nameOf(candidate))), h("small.muted.clip", candidate.group.customers.map((key) => [customerKey(key), " "]))),
+          h("small.muted", { title: "The chance that they are one customer" }, chance(candidate.group)),
           tierBadge(candidate.group),
         ),
       );
