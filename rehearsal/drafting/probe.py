@@ -1,6 +1,6 @@
 """Letting the database judge uniqueness, by trying the moves in a savepoint."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rehearsal import cells, normalize
@@ -45,12 +45,7 @@ class Probe:
             with self._session.savepoint(keep=False):
                 self._write([self._change(node.old, None) for node in nodes if node.dropped])
                 refused = dict(bisect.refused(sorted(movers, key=_move_order), self._move))
-                return [
-                    self._diagnose(
-                        mover, message, [other for other in siblings(mover) if other not in refused]
-                    )
-                    for mover, message in refused.items()
-                ]
+                return [self._diagnose(mover, list(siblings(mover)), refused) for mover in refused]
         except Rejected:
             # Some other constraint. Running the plan will meet it too, and name the row.
             return []
@@ -58,8 +53,9 @@ class Probe:
     def _move(self, movers: Sequence[Node]) -> str | None:
         return self._attempt([self._change(mover.old, mover.new) for mover in movers], keep=True)
 
-    def _diagnose(self, mover: Node, message: str, others: list[Node]) -> Clash:
-        table = self._table
+    def _diagnose(self, mover: Node, others: list[Node], refused: Mapping[Node, str]) -> Clash:
+        """What would let a refused row in. Another refused row is still where it was, and can be in the way there."""
+        table, message = self._table, refused[mover]
         values = dict(zip(table.names, mover.new, strict=True))
         flags = {
             name: lowered(table, name, values[name]) for name in self._flags if cells.truthy(values[name])
@@ -73,11 +69,11 @@ class Probe:
                 return Clash(mover, message, demotion=demotion)
 
         def frees(count: int) -> bool:
-            cleared = [self._change(other.new, None) for other in others[:count]]
+            cleared = [self._change(row.old if row in refused else row.new, None) for row in others[:count]]
             return not self._attempt([*cleared, self._change(mover.old, mover.new)])
 
         # The shortest run of likely rows whose removal lets the mover in ends with one that blocks it.
-        others.sort(key=lambda other: -self._likeness(mover.new, other.new))
+        others.sort(key=lambda other: (other in refused, -self._likeness(mover.new, other.new)))
         if others and frees(1):
             return Clash(mover, message, others[0])
         if len(others) < 2 or not frees(len(others)):

@@ -56,7 +56,7 @@ class Names:
             return None
         if found := self._spelt(said):
             return found
-        return self._contracted(said[-1]) if stem else None
+        return self._contracted(said[-1]) if stem and said[-1] not in self._by_noun else None
 
     def is_label_of(self, label: str) -> Table | None:
         """The table that a label such as `Shop::Customer` or `customers,` names."""
@@ -72,7 +72,10 @@ class Names:
             t for t in tables if len(said) > 1 and vocabulary.words(t.name).split()[-2:] == said[-2:]
         ]:
             return longer[0]
-        if tables:
+        # A `quote_item` is not a row of `wishlist_items`.
+        if tables and (
+            len(said) == 1 or not vocabulary.is_generic(said[-1]) or tables[0] is self._shop.customers
+        ):
             return tables[0]
         person = said[-1] in self._people or vocabulary.customer_rank(said[-1]) == 2
         return self._shop.customers if person else None

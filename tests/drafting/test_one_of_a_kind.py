@@ -102,3 +102,13 @@ def test_a_chain_of_collisions_over_several_unique_indexes_is_settled(workspace,
     with round_trip(workspace, lite, merges((1, 2, 5)), collision=choice):
         assert set(lite.column("SELECT customer_id FROM t")) == {1}
         assert lite.column("SELECT count(*) FROM below JOIN t ON t.id = t_id") == [6]
+
+
+def test_two_rows_that_each_stand_in_the_way_of_the_other_are_asked_about(workspace, lite):
+    lite.run(
+        """CREATE TABLE t (id INTEGER PRIMARY KEY, giver REFERENCES customers, taker REFERENCES customers, code TEXT);
+        CREATE UNIQUE INDEX one ON t (giver, lower(code)); CREATE UNIQUE INDEX two ON t (taker, lower(code));
+        INSERT INTO t VALUES (1, 1, 2, 'p'), (2, 2, 1, 'P')"""
+    )
+    with round_trip(workspace, lite, merges((1, 2)), collision="keep"):
+        assert lite.rows("SELECT giver, taker FROM t") == [(1, 1)]
