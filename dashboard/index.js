@@ -1515,7 +1515,7 @@ function names(given, otherwise = "Not found") {
 
 function detected({ source: { mapping }, references, suspects, inert }) {
   const { customers = {}, orders = {}, fields = {} } = mapping;
-  const policies = [...Map.groupBy(Object.keys(fields), (column) => fields[column])].map(([policy, columns]) => h("div.chips", names(columns), h("span.muted", POLICIES.get(policy))));
+  const policies = [...Map.groupBy(Object.keys(fields), (column) => fields[column])].map(([policy, columns]) => h("div.chips", names(columns), h("span.muted", POLICIES.get(policy) ?? POLICIES.get(""))));
   return facts([
     ["Customers are in", names(customers.table)],
     ...ROLES.map((role) => [words(role), names(customers[role])]),

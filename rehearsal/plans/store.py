@@ -15,6 +15,7 @@ from rehearsal.ledger import audit, tables
 from rehearsal.models import Status
 from rehearsal.plans.body import PlanBody
 from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.wording import counted
 
 Drift = list[tuple[int, Row, Row | None]]
 """Changes whose rows differed, in `keep` columns only, when they were applied: position, before and after."""
@@ -203,9 +204,6 @@ def _edited(found: PlanRow) -> RehearsalError:
 
 
 def _summary(made: PlanBody) -> str:
-    def counted(number: int, noun: str) -> str:
-        return f"{number:,} {noun}{'s' * (number != 1)}"
-
     if not made.merges:
         return "Changes nothing."
     orders = counted(sum(merge.orders_moved for merge in made.merges), "order")

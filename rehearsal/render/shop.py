@@ -1,11 +1,13 @@
 """Sources, and the duplicates in them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from rehearsal.models import Candidate, Fact, Group, Inspection, Page, Source
 from rehearsal.render.plan import amount, revenue_label
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
+from rehearsal.shop.mapping import ShopMapping
 from rehearsal.wording import counted
 
 _SCOPES = {
@@ -48,7 +50,7 @@ def inspection(found: Inspection, page: Page[Candidate], *, prefix: str = "rehea
     for title, items in lists.items():
         if items:
             report.heading(title).table([item] for item in items)
-    report.heading("How each part is known", "a mapping overrules any of them").table(_facts(found.facts))
+    report.add(_facts(found.facts))
     report.heading(f"Candidate duplicates ({page.total:,})")
     for candidate in page.items:
         report.add(_group(candidate.group))
@@ -75,17 +77,16 @@ def groups(name: str, page: Page[Group], likely: int, *words: object, prefix: st
     return report.gap().cut(page, "find", name, *words).add(_proposing(name, prefix, likely=likely > 0))
 
 
-def _facts(facts: Sequence[Fact]) -> list[list[Cell]]:
-    """One row for each fact. A guess stands out, since it is what a person should check."""
-    return [
-        [
-            fact.subject,
-            fact.value,
-            (fact.basis, "yellow" if fact.basis == "guessed" else ""),
-            (fact.why, "dim"),
-        ]
-        for fact in facts
-    ]
+def _facts(facts: Sequence[Fact]) -> Report:
+    """The facts, grouped by how they are known. The guesses come first, since they are what a person should check."""
+    groups: dict[tuple[str, str], list[list[Cell]]] = defaultdict(list)
+    for fact in sorted(facts, key=lambda fact: (fact.basis != "guessed", fact.basis)):
+        groups[fact.basis, fact.why].append([fact.subject, fact.value])
+    report = Report().heading("How each part is known", "a mapping overrules any of them")
+    for (basis, why), rows in groups.items():
+        report.line((basis, "bold yellow" if basis == "guessed" else "bold"), f": {why}", indent=2, hang=2)
+        report.table(rows, indent=4)
+    return report
 
 
 def _settings(item: Source, prefix: str) -> Report:
@@ -96,7 +97,9 @@ def _settings(item: Source, prefix: str) -> Report:
     if item.allow_inert:
         report.line("Views, virtual tables and triggers that take no part in a merge are accepted.")
     report.heading("Mapping", "as detected, with what you gave")
-    for line in item.mapping_toml.strip().split("\n"):
+    # What each column holds runs to pages in a large shop, and `inspect` lists it with its basis.
+    brief = ShopMapping.parse({**item.mapping, "columns": {}})
+    for line in brief.toml().strip().split("\n"):
         report.verbatim((line, "cyan" if line.startswith("[") else ""), indent=2)
     return report
 

@@ -180,6 +180,22 @@ def test_a_mapping_is_corrected_by_picking_columns(page, server, workspace, make
     assert mapping["fields"] == {"city": "fill"}
 
 
+def test_a_guess_is_shown_with_its_basis_and_can_be_overruled(page, server, workspace, lite):
+    lite.run("ALTER TABLE customers ADD map_pin TEXT; ALTER TABLE customers ADD created_at TEXT")
+    workspace.connect("shop", lite.location)
+    page.goto(f"{server.link}#/database")
+    page.get_by_text("Guessed from a name").click()
+    expect(page.get_by_role("listitem").filter(has_text="customers.secret")).to_contain_text("map_pin")
+    assert serious_findings(page) == []
+    press(page, "Correct it")
+    press(page, "Remove map_pin from Never shown")
+    page.get_by_text("When two customers' values differ").click()
+    page.get_by_label("created_at", exact=True).select_option(label="Ask me")
+    press(page, "Save")
+    expect(page.get_by_text("No secret columns")).to_be_visible()
+    assert workspace.sources()[0].mapping["fields"] == {"created_at": "ask"}
+
+
 def test_erasing_shows_what_will_go_before_it_asks(page, server, workspace, make_shop):
     workspace.connect("shop", make_shop([(key, "Ada Quist", "ada@example.com", "Oslo") for key in (1, 2)]))
     plan = workspace.propose("shop", {"merges": [{"keep": 1, "remove": [2]}]})

@@ -89,7 +89,7 @@ def detect(
     customers.detect_policies(findings)
     tallies.detect(findings)
     removable = sorted(Reach(findings.shop).whole - {chosen[0].name})
-    references.References(findings, [chosen[0], *(schema.tables[name] for name in removable)]).detect()
+    references.ReferenceSearch(findings, [chosen[0], *(schema.tables[name] for name in removable)]).detect()
     references.explain_suspects(findings)
     shared = crowds.detect(findings)
     return Detection(

@@ -16,7 +16,7 @@ from rehearsal.shop.shop import Shop
 BY_NAME = "Its name suggests it."
 
 Section = Literal["customers", "orders", "fields", "columns"]
-Entry = tuple[str, str]
+Statement = tuple[str, str]
 """A fact's subject and value."""
 
 
@@ -40,7 +40,7 @@ class Findings:
         self._content: dict[str, Any] = {"customers": {}, "orders": {}, "fields": {}, "columns": {}}
         self._content |= self.said.plain()
         self._rules = list(self.said.references)
-        self._bases: dict[Entry, tuple[Basis, str]] = {}
+        self._bases: dict[Statement, tuple[Basis, str]] = {}
         for entry in _entries(saved):
             self._bases[entry] = ("saved", "A person's answer was saved.")
         for entry in _entries(given):
@@ -143,7 +143,7 @@ class Findings:
             yield Fact(subject=f"tables.{name}", value="not sampled", basis="declared", why=why)
 
 
-def _entries(mapping: ShopMapping) -> Iterator[Entry]:
+def _entries(mapping: ShopMapping) -> Iterator[Statement]:
     content = mapping.plain()
     for section in ("customers", "orders", "fields", "columns"):
         for name, value in content.get(section, {}).items():
@@ -153,7 +153,7 @@ def _entries(mapping: ShopMapping) -> Iterator[Entry]:
         yield from _rule_entries(rule)
 
 
-def _rule_entries(rule: ReferenceRule) -> Iterator[Entry]:
+def _rule_entries(rule: ReferenceRule) -> Iterator[Statement]:
     subject = _subject(rule)
     yield subject, rule.action
     naming = {"action", "note", *rule.saying().model_fields_set}

@@ -30,7 +30,7 @@ class Sign(NamedTuple):
     fits: Callable[[Cell], bool]
 
 
-class Found(NamedTuple):
+class Judgement(NamedTuple):
     meaning: Meaning
     basis: Basis
     why: str
@@ -115,67 +115,67 @@ def detect_creation(findings: Findings, table: Table) -> None:
         findings.add_meaning(table, name, "created", "guessed", BY_NAME)
 
 
-def _of_secret(column: Column, seen: list[Cell]) -> Found | None:
+def _of_secret(column: Column, seen: list[Cell]) -> Judgement | None:
     if values.mostly(seen, values.is_password_hash):
-        return Found("password", "measured", "Its values are password hashes.")
-    return Found("password", "guessed", BY_NAME) if vocabulary.is_password(column.name) else None
+        return Judgement("password", "measured", "Its values are password hashes.")
+    return Judgement("password", "guessed", BY_NAME) if vocabulary.is_password(column.name) else None
 
 
-def _of_key(table: Table, column: Column, seen: list[Cell]) -> Found | None:
+def _of_key(table: Table, column: Column, seen: list[Cell]) -> Judgement | None:
     """`row_id` if the key only names its row, so that two rows can say the same although their keys differ."""
     numbers = sorted(value for value in seen if isinstance(value, int))
     steps = [later - earlier for earlier, later in pairwise(numbers)]
     if steps and median(steps) > _WIDEST_STEP:
         return None
     if vocabulary.is_surrogate(table.name, column):
-        return Found("row_id", "guessed", BY_NAME)
+        return Judgement("row_id", "guessed", BY_NAME)
     if steps and numbers[0] <= 1 and median(steps) == 1 and not vocabulary.is_telling_key(column.name):
-        return Found("row_id", "measured", "Its values count up from 1.")
+        return Judgement("row_id", "measured", "Its values count up from 1.")
     return None
 
 
-def _of_value(findings: Findings, table: Table, column: Column, seen: list[Cell]) -> Found | None:
+def _of_value(findings: Findings, table: Table, column: Column, seen: list[Cell]) -> Judgement | None:
     if column.stamped:
         if vocabulary.is_modification(column.name):
-            return Found("bookkeeping", "declared", "The database sets it on every update.")
+            return Judgement("bookkeeping", "declared", "The database sets it on every update.")
         return None
     signs = (*_OF_CUSTOMERS, *_OF_ANY_ROW) if table is findings.customers else _OF_ANY_ROW
     if found := _by_signs(column, seen, signs):
         return found
     if vocabulary.is_amount(table.name, column.name) and column.kind not in ("boolean", "time"):
         if all(cells.number(value) is not None for value in seen):
-            return Found("amount", "guessed", BY_NAME)
+            return Judgement("amount", "guessed", BY_NAME)
         return None
     if table is findings.customers and _sets_few_apart(column, seen, len(findings.samples.rows(table))):
-        return Found("state", "measured", "It is a date or a flag that is set for some customers only.")
+        return Judgement("state", "measured", "It is a date or a flag that is set for some customers only.")
     if column.kind in _NUMERIC and not any(map(_word, seen)):
         return _of_number(column, seen)
     if values.mostly(seen, values.is_money_text):
-        return Found("amount", "measured", "Its values are decimals, stored as text.")
+        return Judgement("amount", "measured", "Its values are decimals, stored as text.")
     if 4 * sum(map(values.is_list, seen)) >= len(seen) > 0:
-        return Found("list", "measured", "Its values are delimited lists.")
+        return Judgement("list", "measured", "Its values are delimited lists.")
     return None
 
 
-def _of_number(column: Column, seen: list[Cell]) -> Found | None:
+def _of_number(column: Column, seen: list[Cell]) -> Judgement | None:
     if found := _by_signs(column, seen, _OF_NUMBERS):
         return found
     if len(seen) >= values.ENOUGH and set(seen) == {0, 1}:
-        return Found("flag", "measured", "It holds only 0 and 1.")
+        return Judgement("flag", "measured", "It holds only 0 and 1.")
     if seen and not vocabulary.is_additive(column.name):
-        return Found("level", "guessed", BY_NAME)
+        return Judgement("level", "guessed", BY_NAME)
     return None
 
 
-def _by_signs(column: Column, seen: list[Cell], signs: tuple[Sign, ...]) -> Found | None:
+def _by_signs(column: Column, seen: list[Cell], signs: tuple[Sign, ...]) -> Judgement | None:
     """The first meaning that the name suggests and the values do not contradict."""
     for sign in signs:
         if not sign.named(column.name):
             continue
         if not seen or sign.fits is _anything:
-            return Found(sign.meaning, "guessed", BY_NAME)
+            return Judgement(sign.meaning, "guessed", BY_NAME)
         if column.kind == "time" or values.mostly(seen, sign.fits):
-            return Found(sign.meaning, "measured", "Its name suggests it, and its values agree.")
+            return Judgement(sign.meaning, "measured", "Its name suggests it, and its values agree.")
     return None
 
 

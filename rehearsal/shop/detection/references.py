@@ -26,7 +26,7 @@ _MOST_TYPES = 50
 _SEVERAL = 3
 
 
-class References:
+class ReferenceSearch:
     def __init__(self, findings: Findings, parents: Sequence[Table]) -> None:
         """`parents` are the tables whose rows a merge may remove, the customers first."""
         self._findings, self._shop = findings, findings.shop
