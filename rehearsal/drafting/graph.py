@@ -91,6 +91,7 @@ class Graph:
         self._parent_tables = {reference.parent for reference in (*shop.followed, *shop.embedded)}
         self._coerce = reader.session.values.coerce
         self._owned = cache(self._owner_columns)
+        self._shared = cache(self._shared_columns)
         self.targets: Callable[[Reference], Callable[[Row], Row]] = cache(
             lambda reference: shop.table(reference.parent).getter(reference.targets)
         )
@@ -102,6 +103,16 @@ class Graph:
         """
         direct = self.shop.referring(self.shop.customers.name)
         others = [] if reference in direct else [r for r in direct if r.table == reference.table]
+        return frozenset(name for other in others if not other.where for name in other.columns)
+
+    def _shared_columns(self, reference: Reference) -> frozenset[str]:
+        """The columns that also refer to another table.
+
+        They follow a parent that moves, but not its heir's other value: that would change their other parent too.
+        """
+        others = [
+            r for r in self.shop.followed if r.table == reference.table and r.parent != reference.parent
+        ]
         return frozenset(name for other in others if not other.where for name in other.columns)
 
     def track(self, table: Table, rows: Iterable[Row]) -> list[Node]:
@@ -217,7 +228,9 @@ class Graph:
                     node, f"{described[0]} cannot move: {described[1]} has no {'+'.join(reference.targets)}."
                 )
                 return
-            for name, was, now in zip(reference.columns, old, new, strict=True):
+            for name, was, own, now in zip(reference.columns, old, targets(parent.new), new, strict=True):
+                if was == own and parent.table is not self.shop.customers and name in self._shared(reference):
+                    continue
                 if was != now and name not in self._owned(reference):
                     position = table.position[name]
                     row[position] = self._coerce(table.columns[position], now, row[position])

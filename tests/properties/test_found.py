@@ -225,3 +225,30 @@ def test_a_unique_generated_column_makes_a_collision_and_blocks_nothing(lite):
     plan = propose(lite, NUMBERED + cards, merges((1, 2)))
     apply(workspace, decide(workspace, plan, value="keep", collision="take"))
     assert shop.rows("SELECT holder, title FROM cards") == [(1, "second")]
+
+
+def test_a_row_never_follows_a_dropped_row_away_from_its_other_parent(lite):
+    items = """
+    CREATE TABLE carts (owner INTEGER PRIMARY KEY REFERENCES customers (id));
+    CREATE TABLE gifts (
+        id INTEGER PRIMARY KEY, taker INTEGER UNIQUE REFERENCES customers (id),
+        giver INTEGER UNIQUE REFERENCES customers (id)
+    );
+    CREATE TABLE items (id INTEGER PRIMARY KEY, who INTEGER REFERENCES carts (owner) REFERENCES gifts (giver));
+    INSERT INTO carts VALUES (3), (4); INSERT INTO gifts VALUES (1, 1, 4), (2, 2, 3); INSERT INTO items VALUES (1, 3);
+    """
+    plan = decide(lite[0], propose(lite, NUMBERED + items, merges((1, 2))), value="keep", collision="keep")
+    assert plan.status == "blocked" and shops.names(shops.evidence(plan), "items")
+
+
+def test_a_new_binary_key_fits_its_column_on_mysql():
+    with trials.fresh("mysql") as (workspace, shop):
+        script = """
+        CREATE TABLE customers (id BINARY(2) PRIMARY KEY, name VARCHAR(80), email VARCHAR(80));
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id BINARY(2) REFERENCES customers (id));
+        INSERT INTO customers VALUES (x'01ff', 'Ines', 'ines@example.com'), (x'02ff', 'Ines', 'ines@example.com')
+        """
+        apply(workspace, plan := propose((workspace, shop), script, merges(("01ff", "02ff"))))
+        shop.run("INSERT INTO customers VALUES (x'02ff', 'Guest', NULL)")
+        apply(workspace, decide(workspace, workspace.undo(plan.id), key_reused="new_key"))
+        assert shop.column("SELECT name FROM customers") == ["Guest", "Ines", "Ines"]

@@ -304,6 +304,9 @@ def _assert_odd_values_accounted_for(workspace, plan, before, after):
     for table, name in before.odd:
         old, new = ({row[name] for row in side.stored[table]} for side in (before, after))
         own = [change for change in listed if change.table == table]
+        if any(f"{name}=" in change.row for change in own if change.action == "delete"):
+            # It names the deleted row wherever the plan shows that.
+            discarded.add((table, name))
         if combining and any(name in change.changed for change in own):
             continue
         assert new <= old, f"{table}.{name} held {old} and now has {new - old}"

@@ -118,7 +118,8 @@ def _derived(key: Cell, attempt: int) -> Cell:
     """Another key of the same form: bytes, a UUID, or text with a suffix."""
     seed = bytes.fromhex(sha256(f"{key!r} {attempt}"))
     if isinstance(key, bytes):
-        return seed[: max(len(key), 4)]
+        # The column may hold no longer one, so a short key grows only if those of its length seem all taken.
+        return seed[: len(key) if attempt <= 100 else max(len(key), 4)]
     try:
         uuid.UUID(str(key))
     except ValueError:
