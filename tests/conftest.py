@@ -38,17 +38,19 @@ def _is_quick(item):
     server = _server(item)
     if server and item.get_closest_marker("sqlite_is_enough"):
         return False
-    if server and item.path.parent.name == "plans" and _takes_every_dialect(item):
-        # A plan's life is the same on either server, so they share its cases.
+    if server and _one_server_is_enough(item):
         turn = zlib.crc32(item.name.replace(server, "").encode())
         return server == servers.DIALECTS[turn % len(servers.DIALECTS)]
     return True
 
 
-def _takes_every_dialect(item):
-    return "empty" in item.fixturenames and not any(
-        "empty" in mark.args[0] for mark in item.iter_markers("parametrize")
-    )
+def _one_server_is_enough(item):
+    """Whether the servers share this test's cases. Planning and drafting are the same on either."""
+    if item.get_closest_marker("one_server_is_enough"):
+        return True
+    picks_its_dialects = any("empty" in mark.args[0] for mark in item.iter_markers("parametrize"))
+    is_planning = item.path.parent.name in ("plans", "drafting")
+    return is_planning and "empty" in item.fixturenames and not picks_its_dialects
 
 
 def _server(item):

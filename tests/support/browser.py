@@ -1,6 +1,7 @@
 """The review app on a real port, and a real browser to look at it.
 
-The browser is the system's Chromium (`apt-get install chromium`), or the program in REHEARSAL_TEST_BROWSER.
+The browser is the system's Chromium (`apt-get install chromium-headless-shell`, or the slower `chromium`), or the
+program in REHEARSAL_TEST_BROWSER.
 """
 
 import os
@@ -19,6 +20,8 @@ from rehearsal.web.server import Server
 
 # Preloading copies each stylesheet into an inline one, which the content policy refuses.
 _AXE_OPTIONS = {"resultTypes": ["violations"], "preload": False}
+# Emulating one costs more than the pages do.
+_NO_GRAPHICS_CARD = ["--disable-gpu", "--disable-software-rasterizer"]
 
 
 @contextmanager
@@ -61,12 +64,16 @@ def _body(response):
 
 @contextmanager
 def chromium():
-    program = os.environ.get("REHEARSAL_TEST_BROWSER") or shutil.which("chromium")
+    program = (
+        os.environ.get("REHEARSAL_TEST_BROWSER")
+        or shutil.which("chromium-headless-shell")
+        or shutil.which("chromium")
+    )
     if not program:
         pytest.skip("No browser: install Chromium, or name one in REHEARSAL_TEST_BROWSER")
     expect.set_options(timeout=20_000)
     with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program)
+        browser = driver.chromium.launch(executable_path=program, args=_NO_GRAPHICS_CARD)
         yield browser
         browser.close()
 

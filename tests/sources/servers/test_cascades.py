@@ -34,6 +34,7 @@ def notes(action):
         INSERT INTO notes VALUES (1, 5), (2, 5), (3, 3)"""
 
 
+@pytest.mark.one_server_is_enough
 @pytest.mark.parametrize("action", [*ACTIONS, "SET NULL"])
 def test_children_move_whatever_their_key_does_on_delete(workspace, shop, action):
     shop.run(notes(action))
@@ -49,6 +50,7 @@ def test_a_deletion_that_would_cascade_is_blocked(workspace, shop):
     assert workspace.propose("shop", merges((1, 5), reassign=False)).status == "blocked"
 
 
+@pytest.mark.one_server_is_enough
 @pytest.mark.parametrize("action", ACTIONS)
 @pytest.mark.parametrize("kept", ["'K-1'", "NULL"])
 def test_the_survivor_takes_a_value_that_rows_refer_to(workspace, shop, action, kept):
@@ -67,6 +69,7 @@ def test_the_survivor_takes_a_value_that_rows_refer_to(workspace, shop, action, 
     assert merged_and_undone(workspace, shop, proposal, "SELECT card FROM prizes") == [("K-2",)] * count
 
 
+@pytest.mark.one_server_is_enough
 @pytest.mark.parametrize("action", ACTIONS)
 @pytest.mark.parametrize(("choice", "title"), [("keep", "first"), ("take", "second")])
 def test_the_children_of_a_dropped_row_go_to_the_one_that_stays(workspace, shop, action, choice, title):

@@ -45,6 +45,7 @@ def test_a_password_in_the_url_works_and_is_kept_nowhere(workspace, shop, user):
     assert not holding(workspace.home)
 
 
+@pytest.mark.one_server_is_enough
 def test_the_command_line_logs_no_password_and_asks_for_it_next_time(shop, user, tmp_path):
     def run(*words, **variables):
         command = [
