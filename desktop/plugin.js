@@ -559,10 +559,15 @@ function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide }
 }
 
 async function askName(app) {
+  if (app.overview?.role) {
+    const lead = ["The shared ledger's server knows you as the role ", h("strong", value(app.reviewer)), ". To act as someone else, start the app with their role."];
+    await ask(app, { title: "Who is reviewing?", lead });
+    return;
+  }
   const input = h("input", { name: "name", value: app.reviewer ?? "", required: true, maxlength: 200, pattern: ".*\\S.*", autocomplete: "name" });
   await ask(app, {
     title: "Who is reviewing?",
-    lead: "Your name goes into the audit trail beside each decision and approval.",
+    lead: "Your name goes into the audit trail beside each decision and approval. Names on a local ledger are not authenticated.",
     body: field("Your name", input),
     confirm: "Continue",
     submit: ({ name }) => app.setReviewer(name.trim()),
@@ -892,7 +897,7 @@ function createShell(app) {
         "div.actions.tools",
         tool("Keyboard shortcuts", () => void showShortcuts(app), { glyph: "keyboard", key: "?", iconOnly: true, kind: "quiet keyboard" }),
         tool(isDark() ? "Light theme" : "Dark theme", switchTheme, { glyph: isDark() ? "sun" : "moon", iconOnly: true, "data-focus": "theme" }),
-        app.reviewer && tool(h("span.name", app.reviewer), () => void askName(app), { glyph: "person", title: "Change the reviewer's name" }),
+        app.reviewer && tool(h("span.name", app.reviewer), () => void askName(app), { glyph: "person", title: app.overview?.role ? "Your role on the shared ledger" : "Change the reviewer's name" }),
       ),
     );
     fill(interrupted, interruption(app));
@@ -959,7 +964,7 @@ const { customerKey, value } = $ui_lib_text_js;
 const LOOKS = [
   [/refus|reject|fail|uncertain/, "failed", "bad"],
   [/stale|suspend/, "clock", "warn"],
-  [/applied|approved/, "passed", "good"],
+  [/applied|approved|approval_given/, "passed", "good"],
   [/undone/, "undo", "accent"],
   [/kata|routine/, "bolt", "plain"],
   [/decid|decision|resolv|pair|different|settle/, "person", "accent"],
@@ -973,6 +978,7 @@ function entry(event) {
   const details = facts([
     ["When", exactTime(event.at)],
     ["Account", [value(event.account), event.face !== "web" && (event.terminal ? ", at a terminal" : ", no terminal")]],
+    event.role && ["Authenticated role", [value(event.role), event.label && event.label !== event.role && [", as “", value(event.label), "”"]]],
     event.plan && ["Plan", h("a.mono", { href: `#/plans/${event.plan}` }, event.plan)],
     event.digest && ["Digest", h("span.mono", event.digest)],
     event.customers.length > 0 && ["Customers", h("span.chips", event.customers.map(customerKey), hidden > 0 && `and ${number(hidden)} more`)],
@@ -1057,6 +1063,7 @@ function optionFields(source) {
   const rules = h("textarea.mono", { name: "rules", rows: 2, value: source?.rules.join("\n") ?? "", ...plainText });
   return [
     field("A plan goes stale", scope),
+    field("Approvals", h("input", { name: "approvals", type: "number", min: 1, max: 10, value: source?.approvals ?? "", placeholder: "1" }), "How many different people must approve each plan. Lowering the number takes as many."),
     field("Password variable", h("input.mono", { name: "password_env", ...plainText }), "The environment variable that holds a server's password. The password is never stored."),
     field("Rule packs", rules, "One name or file path a line. A pack is Python code, and runs on this computer."),
     checkbox("Accept views and triggers that can take no part in a merge", { name: "allow_inert", checked: source?.allow_inert ?? false }),
@@ -1067,6 +1074,7 @@ function optionsFrom(form) {
   return {
     location: form.location.trim(),
     scope: form.scope || null,
+    approvals: form.approvals ? Number(form.approvals) : null,
     password_env: form.password_env.trim() || null,
     rules: form.rules.split("\n").map((line) => line.trim()).filter(Boolean),
     allow_inert: Boolean(form.allow_inert),
@@ -1558,7 +1566,7 @@ async function configure(app, source, title, body, changes) {
 function changeSettings(app, source) {
   return configure(app, source, "Settings", [locationField(source.location), optionFields(source)], (form) => {
     const options = optionsFrom(form);
-    return { ...options, location: options.location === source.location ? null : options.location };
+    return { ...options, location: options.location === source.location ? null : options.location, approvals: options.approvals === source.approvals ? null : options.approvals };
   });
 }
 
@@ -1659,6 +1667,8 @@ function inspected(app, inspection) {
     ["Kind", DIALECTS[source.dialect] ?? source.dialect],
     ["A plan goes stale", source.scope === "database" ? "On any change" : "When its rows change"],
     ["Rule packs", names(source.rules, "Built-in rules only")],
+    ["Approvals", number(source.approvals)],
+    ...Object.entries(source.fewer_approvals_asked).map(([by, wanted]) => ["Asked for fewer", [value(by), `: ${wanted}`]]),
     ["Connected", when(source.connected_at)],
   ]);
   return h(
@@ -1951,6 +1961,22 @@ function tableCounts(tables) {
   return table("Rows changed in each table", ["Table", "Updated", "Deleted", "Added"], tables.map(row), "counts");
 }
 
+/** What a person sees and ticks before they approve a plan, whether or not they also apply it. */
+function approvalForm(plan) {
+  return [
+    h("div.card", tableCounts(plan.tables)),
+    plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
+    digest(plan.digest),
+    checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
+    reasonField("", { required: false }),
+  ];
+}
+
+function approve(app, plan) {
+  const question = { title: ["Approve this plan for ", value(plan.source)], lead: plan.summary, body: approvalForm(plan), confirm: "Approve" };
+  return revise(app, plan, "approve", question, ({ by, reason }) => ({ digest: plan.digest, by, reason: reason.trim() || null }));
+}
+
 async function apply(app, plan) {
   async function submit({ by, reason }) {
     try {
@@ -1964,13 +1990,7 @@ async function apply(app, plan) {
   const outcome = await decide(app, {
     title: ["Apply this plan to ", value(plan.source)],
     lead: plan.summary,
-    body: [
-      h("div.card", tableCounts(plan.tables)),
-      plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
-      digest(plan.digest),
-      checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
-      reasonField("", { required: false }),
-    ],
+    body: approvalForm(plan),
     confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
     submit,
   });
@@ -1980,7 +2000,7 @@ async function apply(app, plan) {
   // With no plan on the page to carry the refusal, it is announced instead.
   if (app.draft("refusals").delete(plan.id)) throw outcome.error;
 }
-return { revise, refresh, undo, setAside, drop, settle, rowCount, tableCounts, apply };
+return { revise, refresh, undo, setAside, drop, settle, rowCount, tableCounts, approve, apply };
 })();
 
 const $ui_views_plan_changes_js = (() => {
@@ -2313,17 +2333,23 @@ const { h } = $ui_lib_dom_js;
 const { count, exactTime, number, seconds } = $ui_lib_format_js;
 const { paged } = $ui_lib_loading_js;
 const { value } = $ui_lib_text_js;
-const { apply, refresh, rowCount, setAside, settle, tableCounts, undo } = $ui_views_plan_actions_js;
+const { apply, approve, refresh, rowCount, setAside, settle, tableCounts, undo } = $ui_views_plan_actions_js;
 
-function receipt({ by, applied_at: at, lock_seconds: locked, recovered, tables }) {
+function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables }) {
   const rows = [
-    ["Approved by", value(by)],
+    ["Approved by", value([...others, by].join(" and "))],
     ["Applied", exactTime(at)],
     ["Rows changed", [number(rowCount(tables)), ` in ${count(tables.length, "table")}`]],
     locked != null && ["Lock held for", seconds(locked)],
     recovered && ["Receipt", "Written after an interruption"],
   ];
   return h("div.receipt", { role: "group", "aria-label": "Receipt" }, facts(rows), tableCounts(tables));
+}
+
+function approvals({ approvals: given, names_authenticated: authenticated }) {
+  const rows = given.map(({ by, at }, n) => [`Approval ${n + 1}`, [h("strong", value(by)), ", ", exactTime(at)]]);
+  const proof = authenticated ? "Each person is a database role, as the ledger's server authenticated it." : "Names on a local ledger are not authenticated: anyone can type any.";
+  return h("div", { role: "group", "aria-label": "Approvals" }, rows.length > 0 && facts(rows), h("p.padded.muted.small", proof));
 }
 
 function reasons(app, plan) {
@@ -2339,6 +2365,7 @@ function offered(app, plan, { action, label, primary }) {
   const kind = primary ? "primary" : undefined;
   const act = (handler, options) => button(label, () => handler(app, plan), { kind, ...options });
   return {
+    approve: () => act(approve),
     apply: () => act(apply, { key: "a" }),
     set_aside: () => act(setAside),
     refresh: () => act(refresh, { glyph: "refresh" }),
@@ -2354,8 +2381,10 @@ function planVerdict(app, plan) {
   const refusal = refusals.get(plan.id);
   refusals.delete(plan.id);
   const { title, explanation, buttons } = plan.verdict;
-  const actions = buttons.length > 0 && buttons.map((one) => offered(app, plan, one));
-  const extra = [plan.counts.reasons > 0 && reasons(app, plan), plan.receipt && receipt(plan.receipt)];
+  const lacksApprovals = plan.status === "ready" && plan.missing_approvals > 0;
+  const waitsForOthers = lacksApprovals && plan.approvals.some(({ by }) => by === app.reviewer);
+  const actions = waitsForOthers ? h("span.muted", "You have approved it.") : buttons.length > 0 && buttons.map((one) => offered(app, plan, one));
+  const extra = [plan.counts.reasons > 0 && reasons(app, plan), (lacksApprovals || plan.approvals.length > 0) && approvals(plan), plan.receipt && receipt(plan.receipt)];
   return [refusal && h("div", { role: "alert" }, notice("bad", value(refusal.message))), verdict(plan.status, title, explanation, actions, extra)];
 }
 return { planVerdict };
@@ -2372,7 +2401,7 @@ const { value } = $ui_lib_text_js;
 
 const FILTERS = [
   { id: "", label: "Current", status: ["ready", "needs_review", "blocked", "stale", "applying", "applied", "undone", "uncertain"] },
-  { id: "waiting", label: "Waiting for you", status: ["ready", "needs_review"] },
+  { id: "waiting", label: "Waiting for you" },
   { id: "applied", label: "Applied", status: ["applied", "undone"] },
   { id: "all", label: "All revisions" },
 ];
@@ -2394,7 +2423,7 @@ function plansView(app) {
   const filter = () => FILTERS.find(({ id }) => id === app.route.query.show) ?? FILTERS[0];
   const list = paged({
     app,
-    load: (page) => app.api.get("/plans", { status: filter().status, ...page }),
+    load: (page) => (filter().id === "waiting" ? app.api.get("/plans/waiting", { by: app.reviewer, ...page }) : app.api.get("/plans", { status: filter().status, ...page })),
     render: (plans) => h("ul.rows", plans.map(row)),
     nothing: () =>
       empty(
@@ -3033,8 +3062,9 @@ class App {
     this.api = createApi(host.request, this.shell.showStage);
   }
 
+  /** On a shared ledger, the role that the app was started with. Otherwise the name that was typed, if any. */
   get reviewer() {
-    return this.preferences.get("reviewer");
+    return this.overview?.role ?? this.preferences.get("reviewer");
   }
 
   setReviewer(name) {
@@ -3099,7 +3129,7 @@ class App {
   /** Reads the overview, and announces any plan that was proposed elsewhere. */
   async refresh() {
     const turn = ++this.#asked;
-    const overview = await this.api.get("/overview");
+    const overview = await this.api.get("/overview", { by: this.reviewer });
     // Answers can overtake each other, and an older one must not replace a newer.
     if (turn < this.#answered) return;
     this.#answered = turn;

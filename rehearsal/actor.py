@@ -3,7 +3,8 @@
 import getpass
 import os
 import sys
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from rehearsal.errors import RehearsalError
@@ -18,6 +19,23 @@ class Actor:
     account: str
     face: Face
     terminal: bool
+    role: str | None = None
+    """On a shared ledger, the role that the server authenticated. It is then also their `name`."""
+    label: str | None = None
+    """With a `role`, the name that they gave."""
+
+    @property
+    def shown(self) -> str:
+        return self.name or self.account
+
+    @property
+    def key(self) -> str:
+        """What tells two people apart: their role, or else their name."""
+        return self.role or person_key(self.shown)
+
+    def as_role(self, role: str | None) -> "Actor":
+        """The same actor as a ledger knows them. A local ledger has no role, and takes their word."""
+        return self if role is None else replace(self, name=role, role=role, label=self.name)
 
     @classmethod
     def here(cls, face: Face, name: str | None = None) -> "Actor":
@@ -36,6 +54,11 @@ class Actor:
                 "name_required", "The audit trail needs your name: give up to 200 printable characters."
             )
         return cls.here(face, name.strip())
+
+
+def person_key(name: str) -> str:
+    """Return what is equal for one typed name, whatever its capitals and spaces."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def refuse_model(face: Face) -> None:

@@ -56,7 +56,10 @@ _CODES = {
     **dict.fromkeys(("offset", "limit"), "invalid_page"),
     **dict.fromkeys(("what", "format"), "invalid_export"),
     **dict.fromkeys(("customer", "customers", "first", "second", "merge", "merges"), "unknown_customer"),
-    **{name: f"invalid_{name}" for name in ("face", "mapping", "proposal", "scope", "status", "tier")},
+    **{
+        name: f"invalid_{name}"
+        for name in ("face", "ledger", "approvals", "mapping", "proposal", "scope", "status", "tier")
+    },
 }
 
 

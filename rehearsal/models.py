@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, WrapValidator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    SerializerFunctionWrapHandler,
+    WrapValidator,
+    model_serializer,
+)
 
 Key = int | str
 """A customer's key. A binary key is its hexadecimal text."""
@@ -50,6 +57,10 @@ class Source(Model):
     """The mapping in force: what was given, what was detected, and the saved answers."""
     mapping_toml: str
     connected_at: str
+    approvals: int = 1
+    """How many different people must approve each plan."""
+    fewer_approvals_asked: dict[str, int] = {}
+    """Who has asked for a lower number, and for which."""
 
 
 class Revenue(Model):
@@ -259,6 +270,15 @@ class TableChanges(Model):
     inserted: int
 
 
+class Approval(Model):
+    by: str
+    """A role if `authenticated`, and otherwise a name that anyone could have typed."""
+    label: str | None
+    """The name that was given with a role."""
+    at: str
+    authenticated: bool
+
+
 class Receipt(Model):
     plan: str
     digest: str
@@ -270,6 +290,8 @@ class Receipt(Model):
     lock_seconds: float | None
     """How long the source was locked. Unknown after a recovery."""
     recovered: bool
+    also_approved_by: tuple[str, ...] = ()
+    """Those who approved it besides `by`, who applied it."""
 
 
 class PlanSummary(Model):
@@ -313,6 +335,12 @@ class Plan(PlanSummary):
     undos: tuple[str, ...]
     """The applied plans that undid some or all of this one."""
     erased: bool
+    approvals: tuple[Approval, ...] = ()
+    """Where one approval is enough, applying a plan adds none here: see its `receipt`."""
+    approvals_needed: int = 1
+    """How many its database needs now."""
+    names_authenticated: bool = False
+    """Whether those who approve it are roles on a shared ledger, and not just names that were typed."""
 
 
 class Recovery(Model):
@@ -375,6 +403,18 @@ class Event(Model):
     previous: str
     hash: str
     reason: str | None
+    role: str | None = None
+    """On a shared ledger, the authenticated role. `by` repeats it, and `label` is the name that was given."""
+    label: str | None = None
+
+    @model_serializer(mode="wrap")
+    def _as_sealed(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Leave out the fields that a local event lacks, so that its hash can be checked from its JSON."""
+        fields: dict[str, Any] = serialize(self)
+        if self.role is None:
+            fields.pop("role", None)
+            fields.pop("label", None)
+        return fields
 
 
 class Verdict(Model):

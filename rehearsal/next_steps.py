@@ -24,6 +24,7 @@ Action = Literal[
     "refresh_stale",
     "refresh",
     "refresh_without_rule",
+    "second_approval",
     "undo_other_merges",
     "recover",
     "recover_first",
@@ -109,6 +110,11 @@ _WORDS: dict[Action, _Words] = {
         "Decide it where that rule is enabled, or go on without the rule by {command}.",
         "refresh",
         app="Decide it where that rule is enabled, or go on without the rule by rehearsing again.",
+    ),
+    "second_approval": _Words(
+        "Ask another reviewer to run {command}.",
+        "apply {plan}",
+        app="Another reviewer finds it under “Waiting for you”.",
     ),
     "undo_other_merges": _Words(
         "Any other merge of the plan can: choose it with --merge.",
@@ -203,6 +209,7 @@ _SLASH_VERBS = {
     "review": "review",
     "resolve": "resolve",
     "refresh": "refresh",
+    "approve": "approve",
     "apply": "apply",
     "undo": "undo",
     "recover": "recover",

@@ -1,12 +1,13 @@
 """The façade that every face calls."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from rehearsal import models
-from rehearsal.actor import Actor, Face
+from rehearsal.actor import Face, refuse_model
 from rehearsal.arguments import checked, one_of
 from rehearsal.errors import RehearsalError
 from rehearsal.finder import browse, find
@@ -39,13 +40,23 @@ class Workspace:
     `rules` run beside each source's own packs. `face` goes into the audit trail, and the face `tool`
     can only look and propose. A plan's id can be shortened to any unique prefix. Safe to share
     between threads.
+
+    `ledger`, or else `REHEARSAL_LEDGER`, is the URL of a team's ledger on PostgreSQL. The folder then holds
+    only this machine's copies and caches, a person is their database role, and `by` is only a label.
     """
 
     def __init__(
-        self, home: Location, *, rules: Iterable[Rule | type[Rule]] = (), face: Face = "api"
+        self,
+        home: Location,
+        *,
+        rules: Iterable[Rule | type[Rule]] = (),
+        face: Face = "api",
+        ledger: str | None = None,
     ) -> None:
         one_of("face", face, Face)
-        self._context = Context(Home(home), rules, face)
+        if ledger is None:
+            ledger = os.environ.get("REHEARSAL_LEDGER") or None
+        self._context = Context(Home(home), rules, face, ledger)
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +71,11 @@ class Workspace:
     def home(self) -> Path:
         return self._context.home.path
 
+    @property
+    def role(self) -> str | None:
+        """Who a shared ledger's server says that you are. None on a local ledger, where names are only typed."""
+        return self._context.ledger.role
+
     # Sources
 
     def connect(
@@ -72,13 +88,17 @@ class Workspace:
         rules: Location | Iterable[Location] = (),
         allow_inert: bool = False,
         password_env: str | None = None,
+        approvals: int | None = None,
         by: str | None = None,
     ) -> Source:
         """Check a database, given as a path or a SQLAlchemy URL, and remember it as `name`.
 
-        `password_env` names the environment variable that holds a server's password.
+        `password_env` names the environment variable that holds a server's password. `approvals` is how many
+        different people must approve each plan. Lowering it takes as many, each asking for the same number.
         """
-        options = connect.Options(source, mapping, scope, rules, allow_inert, password_env)
+        options = connect.Options(
+            source, mapping, scope, rules, allow_inert, password_env, approvals=approvals
+        )
         with self._context.acting("connect", by) as actor:
             return connect.connect(self._context, actor, name, options)
 
@@ -92,11 +112,14 @@ class Workspace:
         rules: Location | Iterable[Location] | None = None,
         allow_inert: bool | None = None,
         password_env: str | None = None,
+        approvals: int | None = None,
         forget_answers: bool = False,
         by: str | None = None,
     ) -> Source:
         """Change what is given and keep the history. `source` re-links a database that has moved."""
-        options = connect.Options(source, mapping, scope, rules, allow_inert, password_env)
+        options = connect.Options(
+            source, mapping, scope, rules, allow_inert, password_env, approvals=approvals
+        )
         with self._context.acting("configure", by, source=name) as actor:
             return connect.configure(self._context, actor, name, options, forget_answers=forget_answers)
 
@@ -110,7 +133,7 @@ class Workspace:
 
     def sample(self) -> Source:
         """Make and connect a fresh synthetic shop. It never replaces an earlier one."""
-        return samples.create(self._context, Actor.here(self._context.face))
+        return samples.create(self._context, self._context.actor())
 
     def simulate_order(self, name: str, customer: Key) -> None:
         """Let an order arrive in a sample shop. Refused for any other source."""
@@ -186,6 +209,12 @@ class Workspace:
         status = None if status is None else [one_of("status", s, models.Status) for s in status]
         return listing.plans(self._context, name, status, offset, limit)
 
+    def waiting(
+        self, name: str | None = None, *, by: str | None = None, offset: int = 0, limit: int = 50
+    ) -> Page[models.PlanSummary]:
+        """The plans that wait for you: to decide, to approve, or with enough approvals to apply."""
+        return listing.waiting(self._context, by, name, offset, limit)
+
     def merges(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.MergeInfo]:
         return views.merges(self._context, plan, offset, limit)
 
@@ -254,11 +283,17 @@ class Workspace:
         with self._context.acting("withdraw_different", by, source=name, named=True) as actor:
             pairs.withdraw(self._context, actor, name, (first, second), reason)
 
+    def approve(self, plan: str, *, digest: str, by: str, reason: str | None = None) -> Plan:
+        """Approve a ready plan whose full digest is `digest`, without applying it. A person counts once."""
+        with self._context.acting("approve", by, plan=plan, named=True) as actor:
+            return apply.approve(self._context, actor, plan, digest, reason)
+
     # Writing
 
     def apply(self, plan: str, *, digest: str, by: str, reason: str | None = None) -> models.Receipt:
         """Apply a ready plan whose full digest is `digest`, in one verified transaction.
 
+        This is an approval too. If more are needed, it stays on record and the error code is `approval_needed`.
         The error code `receipt_not_recorded` means that the merge did commit, and `outcome_unknown`
         that it may have. After any other error nothing was written.
         """
@@ -330,6 +365,14 @@ class Workspace:
     def key_map(self, name: str, *, format: Format = "json") -> str:
         """Where each removed key went, through any later merges and without the undone ones."""
         return export.key_map(self._context, name, format)
+
+    def move_ledger(self, *, by: str | None = None) -> Verdict:
+        """Copy this folder's own ledger into the shared one, which must be empty. The original is not changed."""
+        from rehearsal.ledger.move import move
+
+        # A refusal is not put on record, because the shared ledger would then no longer be empty.
+        refuse_model(self._context.face)
+        return move(self._context.home, self._context.ledger, self._context.actor(by))
 
     def prune(self, older_than: timedelta) -> int:
         """Delete old plans that were never applied, and say how many."""

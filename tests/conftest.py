@@ -8,11 +8,14 @@ import zlib
 import pytest
 
 from rehearsal import Workspace
-from support import ledgers, servers, shops
+from support import ledgers, servers, shops, teams
 from support.effort import FULL
 
 # PyMySQL and httpx would load every trusted certificate for each connection. The tests reach only this machine.
 os.environ["SSL_CERT_FILE"] = os.devnull
+
+# No test is to reach the ledger of whoever runs it.
+os.environ.pop("REHEARSAL_LEDGER", None)
 
 # With no bytecode, every new process would compile the whole package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -56,6 +59,8 @@ def _one_server_is_enough(item):
 def _server(item):
     """The database server that a test's file, name, parameters or fixtures name, if any."""
     words = " ".join([item.nodeid, *item.fixturenames])
+    if "team" in item.fixturenames:
+        return "postgresql"
     return next((dialect for dialect in servers.DIALECTS if dialect in words), None)
 
 
@@ -91,6 +96,13 @@ def quick_ledgers():
 def workspace(tmp_path):
     with Workspace(tmp_path / "home") as opened:
         yield opened
+
+
+@pytest.fixture
+def team(tmp_path):
+    """A shared ledger, with the reviewers alice and bob, the agent hermes and the auditor carol."""
+    with teams.team(tmp_path) as made:
+        yield made
 
 
 @pytest.fixture(params=shops.DIALECTS)

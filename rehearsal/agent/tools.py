@@ -24,7 +24,7 @@ class _Answer(NamedTuple):
 _LOCATION = re.compile(r"""\b[a-z][\w+]*://\S+|(?<![\w/`])(?:[A-Za-z]:\\|\\\\|/(?=[^\s/]+/))[^\s'"]+""")
 
 
-def call(home: Path, name: str, given: object, *, prefix: str) -> str:
+def call(home: Path, name: str, given: object, *, prefix: str, ledger: str | None = None) -> str:
     """Run a tool, and return its result or its error as JSON. `prefix` starts the user's commands."""
     sources: list[Source] = []
     try:
@@ -35,13 +35,16 @@ def call(home: Path, name: str, given: object, *, prefix: str) -> str:
             )
         _refuse_password(given, prefix)
         request = arguments.parse(name, given)
-        with Workspace(home, face="tool") as workspace:
+        with Workspace(home, face="tool", ledger=ledger) as workspace:
             home, sources = workspace.home, workspace.sources()
             conceal = _concealer(home, sources, prefix)
             answer = _HANDLERS[type(request)](workspace, request, prefix)
             return results.result(answer.data, answer.next_step, conceal)
     except RehearsalError as error:
         message = _concealer(home, sources, prefix)(error.for_commands(prefix))
+        if error.code == "ledger_unavailable" and "://" in error.cause:
+            # The driver's words name the server's host and the role.
+            message = f"The shared ledger cannot be used. The user sees why with {quote(prefix, 'plans')}."
         return results.error(
             error.code, _outside_commands(message, prefix, partial(_LOCATION.sub, "[location]"))
         )
@@ -154,6 +157,8 @@ def _summary(plan: Plan, prefix: str) -> _Answer:
     data = {"plan": plan.id} | {
         name: value for name, value in plan.model_dump(include=fields).items() if value
     }
+    if plan.approvals_needed > 1:
+        data |= {"approvals_needed": plan.approvals_needed, "approved_by": [one.by for one in plan.approvals]}
     data["checks_passed"] = [check.name for check in plan.checks if check.passed]
     data["checks_failed"] = [check.model_dump() for check in plan.checks if not check.passed]
     data["conflicts"] = _as_data(paged(plan.conflicts, 0, 10))

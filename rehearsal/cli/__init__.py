@@ -48,7 +48,9 @@ def _run(arguments: list[str]) -> int:
     except typer.Exit as done:
         return done.exit_code
     except RehearsalError as error:
-        return _fail(error.code, error.for_commands(context.prefix()), 1)
+        # The next approval is someone else's, under a role of their own.
+        prefix = context.home_prefix() if error.code == "approval_needed" else context.prefix()
+        return _fail(error.code, error.for_commands(prefix), 1)
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", context.settings.program)
         problem = _usage_problem(error)

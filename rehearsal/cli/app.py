@@ -16,8 +16,8 @@ _COMMANDS = (
     demo.demo, demo.serve, demo.mcp,
     sources.add, sources.configure, sources.list_, sources.remove, sources.inspect, sources.find,
     plans.propose, plans.plans, plans.review, decide.resolve, plans.refresh, decide.pairs,
-    apply.apply, apply.undo, apply.recover,
-    record.audit, record.export, record.prune, record.erase,
+    apply.approve, apply.apply, apply.undo, apply.recover,
+    record.audit, record.export, record.prune, record.erase, record.move_ledger,
 )  # fmt: skip
 
 
@@ -25,7 +25,7 @@ def build() -> TyperGroup:
     app = _typer()
     app.callback()(_root)
     for function in _COMMANDS:
-        app.command(function.__name__.rstrip("_"))(function)
+        app.command(function.__name__.rstrip("_").replace("_", "-"))(function)
     app.add_typer(kata.app)
     root = get_group(app)
     shared = _typer()
@@ -84,6 +84,9 @@ def _option(name: str, help: str, metavar: str | None = None) -> Any:
 def _shared(
     json: Annotated[bool, _option("--json", "Print only JSON on standard output.")] = False,
     home: Annotated[str | None, _option("--home", "The workspace. Default: REHEARSAL_HOME.", "DIR")] = None,
+    ledger: Annotated[
+        str | None, _option("--ledger", "A team's ledger on PostgreSQL. Default: REHEARSAL_LEDGER.", "URL")
+    ] = None,
     hermes: Annotated[bool, _option("--hermes", "Use the workspace of the Hermes plugin.")] = False,
     hermes_profile: Annotated[
         str | None, _option("--hermes-profile", "As --hermes, in this Hermes profile.", "NAME")

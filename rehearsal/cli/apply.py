@@ -13,17 +13,30 @@ if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
 
 
+def approve(plan: context.PlanId, reason: context.Reason = None, by: context.By = None) -> None:
+    """Approve a ready plan, for someone else to apply.
+
+    As for `apply`, the confirmation must be typed at a terminal.
+    """
+    from rehearsal.render import plan as render
+
+    with context.workspace() as workspace:
+        current = _ready(workspace, plan)
+        context.require_terminal("Approving a plan")
+        context.tell(render.approval(workspace, current, prefix=context.prefix()))
+        context.confirm(f"approve {current.digest[:8]}", "Approving a plan")
+        approved = workspace.approve(current.id, digest=current.digest, by=context.person(by), reason=reason)
+    context.show(approved, lambda: render.approved(approved, prefix=context.home_prefix()))
+
+
 def apply(plan: context.PlanId, reason: context.Reason = None, by: context.By = None) -> None:
     """Apply a ready plan, after a typed confirmation.
 
     The confirmation must be typed at a terminal. No option skips it.
     """
     with context.workspace() as workspace:
-        with context.working("Comparing the plan with its source"):
-            current = workspace.plan(plan)
-        if current.status != "ready":
-            raise _not_ready(current)
-        approve(workspace, current)
+        current = _ready(workspace, plan)
+        confirm(workspace, current)
         _write(workspace, current, by, reason)
 
 
@@ -46,7 +59,7 @@ def undo(
             recorded(reverse)
             return
         try:
-            approve(workspace, reverse)
+            confirm(workspace, reverse)
         except RehearsalError as error:
             if error.code not in ("not_confirmed", "no_answer"):
                 raise
@@ -85,7 +98,7 @@ def recover(
         raise typer.Exit(1)
 
 
-def approve(workspace: "Workspace", plan: "Plan") -> None:
+def confirm(workspace: "Workspace", plan: "Plan") -> None:
     """Show the plan, and return only if a person at a terminal types the start of its digest."""
     from rehearsal.render import plan as render
 
@@ -106,6 +119,14 @@ def _write(workspace: "Workspace", plan: "Plan", by: str | None, reason: str | N
     context.show(
         receipt, lambda: render.receipt(receipt, prefix=context.prefix(), undoable=plan.kind == "merge")
     )
+
+
+def _ready(workspace: "Workspace", plan: str) -> "Plan":
+    with context.working("Comparing the plan with its source"):
+        current = workspace.plan(plan)
+    if current.status != "ready":
+        raise _not_ready(current)
+    return current
 
 
 def _not_ready(plan: "Plan") -> RehearsalError:

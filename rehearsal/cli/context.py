@@ -1,13 +1,13 @@
 """What every command shares: the workspace, output, and asking a person.
 
-`--home`, `--hermes`, `--log` and `--json` are added to every command and land in `settings`, so a command
+`--home`, `--ledger`, `--hermes`, `--log` and `--json` are added to every command and land in `settings`, so a command
 declares none of them. A command raises RehearsalError to refuse, and `typer.BadParameter` for wrong usage.
 """
 
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -39,6 +39,7 @@ class Settings:
     program: str = "rehearsal"
     default_home: Path | None = None
     home: Path | None = None
+    ledger: str | None = None
     hermes: bool = False
     hermes_profile: str | None = None
     log: Path | None = None
@@ -63,7 +64,21 @@ def home() -> Path:
 
 
 def prefix() -> str:
-    """Return how a hinted command starts, so that it reaches this workspace."""
+    """Return how a hinted command starts, so that it reaches this workspace and its ledger."""
+    if settings.ledger is None:
+        return home_prefix()
+    from rehearsal.ledger import server_at
+
+    # The URL is shown without its password, and not at all if one may be hidden in another part.
+    shown = "URL"
+    with suppress(RehearsalError):
+        if (server := server_at(settings.ledger)).address.is_plain:
+            shown = server.location
+    return command(home_prefix(), "--ledger", shown)
+
+
+def home_prefix() -> str:
+    """Return how a hinted command starts for someone else, who has a role of their own on any shared ledger."""
     if settings.hermes_profile is not None:
         return command(settings.program, "--hermes-profile", settings.hermes_profile)
     if settings.hermes:
@@ -76,7 +91,7 @@ def workspace(*, remind: bool = True) -> Iterator["Workspace"]:
     """Open the workspace. With `remind`, first point to `recover` if an application was interrupted."""
     from rehearsal.workspace import Workspace
 
-    with Workspace(home(), face="cli") as opened:
+    with Workspace(home(), face="cli", ledger=settings.ledger) as opened:
         if remind:
             for plan in opened.interrupted():
                 warning = f"Warning: applying plan {plan.id} to {plan.source} was interrupted."

@@ -31,7 +31,7 @@ def serve(
     """Run the review app on this machine."""
     from rehearsal import web
 
-    web.serve(context.home(), port=port, open_browser=not no_browser)
+    web.serve(context.home(), port=port, open_browser=not no_browser, ledger=context.settings.ledger)
 
 
 def mcp() -> None:
@@ -55,4 +55,4 @@ def mcp() -> None:
         context.settings.home = home
     if context.at_terminal():
         context.note("Waiting for an MCP client, which should start this command itself. Ctrl+C stops.")
-    serve(home, prefix=context.prefix())
+    serve(home, prefix=context.home_prefix(), ledger=context.settings.ledger)

@@ -53,6 +53,10 @@ def plans(
     status: Annotated[
         list[str] | None, typer.Option("--status", metavar="STATUS", help="Only this status. Repeatable.")
     ] = None,
+    waiting: Annotated[
+        bool, typer.Option("--waiting", help="Only those that you can decide, approve or apply.")
+    ] = False,
+    by: context.By = None,
     offset: context.Offset = 0,
     limit: context.Limit = None,
 ) -> None:
@@ -64,9 +68,14 @@ def plans(
     wanted = [word for word in known if word in (status or ())]
     if len(wanted) < len(set(status or ())):
         raise typer.BadParameter(f"--status is one of {', '.join(known)}.")
-    with context.workspace() as workspace:
-        page = workspace.plans(name, status=wanted or None, offset=offset, limit=limit or 30)
+    context.at_most_one(status=status, waiting=waiting)
     words = ([name] if name else []) + [word for each in wanted for word in ("--status", each)]
+    with context.workspace() as workspace:
+        if waiting:
+            page = workspace.waiting(name, by=by, offset=offset, limit=limit or 30)
+            words += ["--waiting", "--by", by] if by else ["--waiting"]
+        else:
+            page = workspace.plans(name, status=wanted or None, offset=offset, limit=limit or 30)
     context.show(page, lambda: lists.plans(page, *words, prefix=context.prefix()))
 
 

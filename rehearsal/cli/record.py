@@ -120,6 +120,21 @@ def erase(
     context.show(done, lambda: message)
 
 
+def move_ledger(by: context.By = None) -> None:
+    """Copy this workspace's ledger to the empty one at --ledger.
+
+    Digests, undos and the audit chain stay valid, and the original is not changed. Run it as the new ledger's owner.
+    """
+    with context.workspace() as workspace, context.working("Moving the ledger"):
+        moved = workspace.move_ledger(by=context.person(by))
+    lines = [
+        f"Moved the ledger, with its chain of {counted(moved.events, 'event')} intact.",
+        f"Head before the move: {moved.head}",
+        "The original is unchanged and still works, so set REHEARSAL_LEDGER wherever this workspace is used.",
+    ]
+    context.show(moved, lambda: "\n".join(lines))
+
+
 def _what_will_go(name: str, planned: "Erasure") -> list[str]:
     facts = {
         "Customers": listed(planned.customers, 20),

@@ -19,6 +19,10 @@ Rules = Annotated[
 PasswordEnv = Annotated[
     str | None, typer.Option(metavar="VARIABLE", help="The environment variable with a server's password.")
 ]
+Approvals = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="How many different people must approve each plan. At first 1."),
+]
 _INERT = "Accept views, virtual tables and triggers that take no part in a merge."
 
 
@@ -33,6 +37,7 @@ def add(
     rules: Rules = None,
     allow_inert: Annotated[bool, typer.Option("--allow-inert", help=_INERT)] = False,
     password_env: PasswordEnv = None,
+    approvals: Approvals = None,
     by: context.By = None,
 ) -> None:
     """Connect a database and show what was detected."""
@@ -47,6 +52,7 @@ def add(
             rules=rules or (),
             allow_inert=allow_inert,
             password_env=password_env,
+            approvals=approvals,
             by=context.person(by),
         )
     context.show(added, lambda: shop.source(added, "Connected", prefix=context.prefix()))
@@ -63,6 +69,7 @@ def configure(
     no_rules: Annotated[bool, typer.Option("--no-rules", help="Stop using any rule pack.")] = False,
     allow_inert: Annotated[bool | None, typer.Option("--allow-inert/--no-allow-inert", help=_INERT)] = None,
     password_env: PasswordEnv = None,
+    approvals: Approvals = None,
     forget_answers: Annotated[
         bool, typer.Option("--forget-answers", help="Forget the answers that were saved to the mapping.")
     ] = False,
@@ -84,6 +91,7 @@ def configure(
             rules=() if no_rules else rules or None,
             allow_inert=allow_inert,
             password_env=password_env,
+            approvals=approvals,
             forget_answers=forget_answers,
             by=context.person(by),
         )

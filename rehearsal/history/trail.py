@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from rehearsal.actor import person_key
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.history import export
 from rehearsal.ledger import audit, tables
@@ -18,6 +19,7 @@ _COLUMNS = (
     "source", "plan", "keep", "remove", "proposed_by", "proposed_through", "proposed_at", "proposal_reason",
     "decided_by", "decisions", "approved_by", "approver_account", "approved_through", "approved_at_terminal",
     "approval_reason", "applied_at", "digest", "undone_by_plan", "undo_approved_by", "undone_at",
+    "approvers", "approvals", "approvals_needed", "names_authenticated", "undo_approvers",
 )  # fmt: skip
 
 
@@ -76,15 +78,19 @@ class _Chain:
     def __init__(self, connection: sa.Connection) -> None:
         self.proposed: dict[str, Event] = {}
         self.approved: dict[str, Event] = {}
+        self._given: dict[str, list[Event]] = defaultdict(list)
         self.applied: dict[str, Event] = {}
         self.undos: dict[tuple[str, Key], str] = {}
         """For a plan and a customer in it, the plan that undid their merge."""
-        for event in audit.events(connection, names=("proposed", "revised", "approved", "applied")):
+        names = ("proposed", "revised", "approval_given", "approved", "applied")
+        for event in audit.events(connection, names=names):
             plan = event.plan or ""
             if event.event == "proposed":
                 self.proposed[plan] = event
             elif event.event == "revised":
                 self.proposed[plan] = self.proposed.get(event.details["parent"], event)
+            elif event.event == "approval_given":
+                self._given[plan].append(event)
             elif event.event == "approved":
                 self.approved[plan] = event
             elif plan not in self.approved or plan not in self.proposed:
@@ -100,6 +106,17 @@ class _Chain:
         self._receipts = {row.id: row.receipt for row in connection.execute(query)}
         if unrecorded := self._receipts.keys() - self.applied.keys():
             raise _damaged(min(unrecorded))
+
+    def approvals(self, plan: str) -> list[Event]:
+        """Return each person's own approval of the digest that was applied, including the applier's."""
+        last = self.approved[plan]
+        people: dict[str, Event] = {}
+        for event in (*self._given[plan], last):
+            # A name that was typed before the ledger moved to a server did not count there.
+            counted = event.seq <= last.seq and (event.role is None) == (last.role is None)
+            if counted and event.digest == last.digest:
+                people.setdefault(event.role or person_key(event.by or ""), event)
+        return list(people.values())
 
     def applied_at(self, plan: str) -> str:
         """Return the time on the plan's receipt if the chain bears it out, and otherwise the chain's."""
@@ -126,6 +143,13 @@ def _rows(chain: _Chain, plan: str, body: PlanBody, customer: Key | None) -> lis
     for decision in body.decisions:
         for keep in dict.fromkeys(map(keeps.get, decision.customers)):
             decided[keep].append(decision)
+    given = chain.approvals(plan)
+    signatures = [
+        [event.by for event in given],
+        [f"{event.by} at {event.at}" + (f": {event.reason}" if event.reason else "") for event in given],
+        approved.details.get("approvals_needed", 1),
+        approved.role is not None,
+    ]
     rows = []
     for merge in body.merges:
         if customer is not None and str(customer) not in map(str, merge.customers):
@@ -139,6 +163,7 @@ def _rows(chain: _Chain, plan: str, body: PlanBody, customer: Key | None) -> lis
             [f"{d.conflict} = {d.choice} by {d.by}: {d.reason}" for d in decisions],
             approved.by, approved.account, approved.face, approved.terminal, approved.reason,
             applied_at, approved.digest, *undone,
+            *signatures, [event.by for event in chain.approvals(undo)] if undo else [],
         ])  # fmt: skip
     return rows
 

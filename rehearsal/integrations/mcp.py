@@ -18,7 +18,7 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(home: Path, *, prefix: str) -> None:
+def serve(home: Path, *, prefix: str, ledger: str | None = None) -> None:
     """Answer one client until it closes its end. `prefix` starts the user's commands on this workspace."""
 
     async def list_tools(_context: object, _page: object) -> types.ListToolsResult:
@@ -26,7 +26,9 @@ def serve(home: Path, *, prefix: str) -> None:
 
     async def call_tool(_context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         # On a thread, so that the client's pings are answered during a long rehearsal.
-        text = await asyncio.to_thread(tools.call, home, call.name, call.arguments, prefix=prefix)
+        text = await asyncio.to_thread(
+            tools.call, home, call.name, call.arguments, prefix=prefix, ledger=ledger
+        )
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=results.is_error(text))
 
     server = Server(

@@ -66,6 +66,8 @@ def record(
         "reason_hash": sha256(f"{salt}{reason}") if reason else None,
         "previous": last or _GENESIS,
     }
+    if actor.role is not None:
+        fields |= {"role": actor.role, "label": actor.label}
     body = canonical({**fields, "event": event})
     seal = sha256(body)
     connection.execute(
@@ -88,7 +90,9 @@ def events(
     newest_first: bool = False,
 ) -> Iterator[Event]:
     """Yield the events that pass every filter given. `names` are those of events, such as `applied`."""
-    query = sa.select(_events).order_by(_events.c.seq.desc() if newest_first else _events.c.seq)
+    few = plans is not None or customer is not None
+    order = sql.SortedAfterFiltering(_events.c.seq) if few else _events.c.seq
+    query = sa.select(_events).order_by(order.desc() if newest_first else order)
     if names is not None:
         query = query.where(_field("event").in_(names))
     if plans is not None:
@@ -101,7 +105,14 @@ def events(
         query = query.where(_field("at") >= timestamp(since))
     if until is not None:
         query = query.where(_field("at") <= timestamp(until))
-    for row in connection.execute(query.offset(offset).limit(limit)):
+    if offset and query.whereclause is None:
+        # Events are numbered without gaps, so a distant page is found without counting up to it.
+        newest = connection.scalar(sa.select(sa.func.max(_events.c.seq))) or 0
+        skipped = min(offset, newest)
+        query = query.where(_events.c.seq <= newest - skipped if newest_first else _events.c.seq > skipped)
+    elif offset:
+        query = query.offset(offset)
+    for row in connection.execute(query.limit(limit).execution_options(stream_results=limit is None)):
         try:
             yield Event(**json.loads(row.body), hash=row.hash, reason=row.reason)
         except (ValueError, TypeError) as error:
@@ -134,7 +145,8 @@ def verify(connection: sa.Connection) -> Verdict:
     problems: list[str] = []
     blank: set[int] = set()
     head, last, count = _GENESIS, 0, 0
-    for row in connection.execute(sa.select(_events).order_by(_events.c.seq)):
+    everything = sa.select(_events).order_by(_events.c.seq).execution_options(stream_results=True)
+    for row in connection.execute(everything):
         if row.seq != last + 1:
             problems.append(_removed(last + 1, row.seq - 1))
         body = _sealed_body(row.body, row.hash)

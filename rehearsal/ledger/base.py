@@ -21,6 +21,8 @@ class Ledger(ABC):
 
     location: str
     """Where the ledger is, for people to read."""
+    role: str | None = None
+    """On a shared ledger, who the server says that we are. A local one authenticates nobody."""
 
     @abstractmethod
     def read(self) -> AbstractContextManager[sa.Connection]:

@@ -52,3 +52,10 @@ class HighestKeyEver(FunctionElement[int]):
 
     type = sa.Integer()
     inherit_cache = True
+
+
+class SortedAfterFiltering(FunctionElement[int]):
+    """`SortedAfterFiltering(key)` orders by a key, where so few rows match that walking its index would be slow."""
+
+    type = sa.Integer()
+    inherit_cache = True

@@ -201,3 +201,9 @@ def _json_list_has(element: sql.JsonListHas, compiler: SQLCompiler, **options: A
 @compiles(sql.HighestKeyEver, "sqlite")
 def _highest_key_ever(element: sql.HighestKeyEver, compiler: SQLCompiler, **options: Any) -> str:
     return f"(SELECT seq FROM sqlite_sequence WHERE name = {compiler.process(element.clauses, **options)})"
+
+
+@compiles(sql.SortedAfterFiltering, "sqlite")
+def _sorted_after_filtering(element: sql.SortedAfterFiltering, compiler: SQLCompiler, **options: Any) -> str:
+    # Events have no other index here.
+    return compiler.process(element.clauses, **options)

@@ -94,6 +94,33 @@ drifts = sa.Table(
     sa.Column("rows", sa.Text, nullable=False),
 )
 
+approvals = sa.Table(
+    "plan_approvals",
+    metadata,
+    sa.Column("plan", sa.Text, sa.ForeignKey("plans.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("person", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("label", sa.Text),
+    sa.Column("at", sa.Text, nullable=False),
+)
+
+quorums = sa.Table(
+    "quorums",
+    metadata,
+    sa.Column("identity", sa.Text, primary_key=True),
+    sa.Column("approvals", sa.Integer, nullable=False),
+)
+
+quorum_requests = sa.Table(
+    "quorum_requests",
+    metadata,
+    sa.Column("identity", sa.Text, primary_key=True),
+    sa.Column("person", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("approvals", sa.Integer, nullable=False),
+)
+
 key_map = sa.Table(
     "forwards",
     metadata,

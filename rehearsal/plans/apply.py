@@ -10,15 +10,16 @@ from rehearsal import cells, progress
 from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import tables
-from rehearsal.models import Receipt
+from rehearsal.models import Plan, Receipt
 from rehearsal.ops.changes import Change, reconcile
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.plans import checks, recover, stale, status, store
+from rehearsal.plans import approvals, checks, recover, stale, status, store, views
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.references import References
 from rehearsal.plans.store import Drift, PlanRow
 from rehearsal.proposal import checked_reason
+from rehearsal.registry import quorum
 from rehearsal.registry.context import Context
 from rehearsal.shop import refusals
 from rehearsal.shop.schema import Reference, Table
@@ -29,10 +30,31 @@ from rehearsal.sources.reader import Reader
 _WAIT_SECONDS = 120
 
 
+def approve(context: Context, actor: Actor, plan: str, digest: str, reason: str | None) -> Plan:
+    """Record a person's approval of a ready plan that has this digest. The source is not written."""
+    entry, body = store.load(context, plan)
+    reason = checked_reason(reason) if reason else None
+    status.require_here(context, entry)
+    _record_approval(context, actor, entry, body, digest, reason)
+    return views.view(context, store.find(context, entry.id), body)
+
+
+def _record_approval(
+    context: Context, actor: Actor, entry: PlanRow, body: PlanBody, digest: str, reason: str | None
+) -> None:
+    status.recheck(context, entry, body)
+    with context.ledger.write() as connection:
+        status.require_applicable(
+            context, connection, store.entry(connection, entry.id), body, digest, now=False
+        )
+        approvals.add(connection, actor, entry, body, reason)
+
+
 def apply(context: Context, actor: Actor, plan: str, digest: str, reason: str | None) -> Receipt:
-    """Apply a ready plan that has this digest, and return its receipt."""
+    """Apply a ready plan that has this digest, and return its receipt. This counts as one approval."""
     entry = store.find(context, plan)
     reason = checked_reason(reason) if reason else None
+    status.require_here(context, entry)
     with context.ledger.lock(entry.database, _WAIT_SECONDS) as locked:
         if not locked:
             raise RehearsalError(
@@ -42,6 +64,11 @@ def apply(context: Context, actor: Actor, plan: str, digest: str, reason: str | 
             entry = store.entry(connection, entry.id)
             body = store.body(context, connection, entry)
             status.require_applicable(context, connection, entry, body, digest)
+            needs_others = quorum.needed(connection, body.setup.identity) > 1
+        if needs_others:
+            _record_approval(context, actor, entry, body, digest, reason)
+            with context.ledger.read() as connection:
+                approvals.require_enough(connection, actor, entry, body)
         application = _Application(context, actor, entry, body, reason)
         try:
             seconds = application.run()

@@ -7,14 +7,19 @@ import sqlalchemy as sa
 from rehearsal.ledger import tables
 from rehearsal.models import Page, PlanSummary, Status
 from rehearsal.paging import check_page
-from rehearsal.plans import stale
+from rehearsal.plans import approvals, stale
 from rehearsal.registry.context import Context, SourceConfig
 
 _plans = tables.plans
 
 
 def plans(
-    context: Context, name: str | None, wanted: Sequence[Status] | None, offset: int, limit: int
+    context: Context,
+    name: str | None,
+    wanted: Sequence[Status] | None,
+    offset: int,
+    limit: int,
+    without: Sequence[str] = (),
 ) -> Page[PlanSummary]:
     """Return a page of plans, newest first: all, or those of one source or with one of these statuses."""
     sources, conditions = context.sources(), []
@@ -22,6 +27,8 @@ def plans(
         database = context.source(name).id
         sources = [source for source in sources if source.id == database]
         conditions.append(_plans.c.database == database)
+    if without:
+        conditions.append(_plans.c.id.not_in(without))
     check_page(offset, limit)
     status = _status(context, sources)
     if wanted is not None and set(wanted) <= set(tables.WRITTEN):
@@ -36,6 +43,13 @@ def plans(
         rows = connection.execute(page.offset(offset).limit(limit)).mappings().all()
         total = connection.execute(count).scalar_one()
     return Page(items=tuple(PlanSummary(**row) for row in rows), total=total, offset=offset)
+
+
+def waiting(context: Context, by: str | None, name: str | None, offset: int, limit: int) -> Page[PlanSummary]:
+    """Return a page of the plans that this person can decide, approve or apply."""
+    with context.ledger.read() as connection:
+        done = approvals.waiting_for_others(connection, context.actor(by))
+    return plans(context, name, ("ready", "needs_review"), offset, limit, without=done)
 
 
 def _status(context: Context, sources: Sequence[SourceConfig]) -> sa.ColumnElement[str]:
@@ -57,7 +71,8 @@ def _current_setup(context: Context, sources: Sequence[SourceConfig]) -> sa.Colu
     by_name, by_database = [], []
     for source in sources:
         for kind in ("merge", "undo"):
-            setup = stale.setup_now(context, source, kind).digest
+            now = stale.setup_now(context, source, kind)
+            setup = now.digest if now else _plans.c.setup
             same_database = sa.and_(_plans.c.database == source.id, _plans.c.kind == kind)
             by_name.append((same_database & (_plans.c.source == source.name), setup))
             by_database.append((same_database, setup))

@@ -1,8 +1,8 @@
 """Settling an interrupted application from the cells that it was to change. Nothing is replayed.
 
-An application holds its database's lock in the workspace from start to end, and the OS frees that when a process
-dies. So the lock tells a running application from an interrupted one. The source's own lock cannot: it ends before
-the receipt is written.
+An application holds its database's lock in the ledger from start to end, and the OS or the ledger's server frees that
+when a process dies. So the lock tells a running application from an interrupted one. The source's own lock cannot: it
+ends before the receipt is written.
 """
 
 from collections import Counter, defaultdict
@@ -83,6 +83,9 @@ def from_evidence(context: Context, actor: Actor, entry: PlanRow) -> Recovery:
         before = after = False
     found = partial(Recovery, plan=entry.id, source=entry.source)
     with context.ledger.write() as connection:
+        # An applier that lost its lock on a shared ledger may have been recording its own outcome just then.
+        if (state := store.entry(connection, entry.id).state) not in tables.UNSETTLED:
+            return found(status=state or "ready", message="It was settled meanwhile.")
         if after and not before:
             status.mark_applied(connection, actor, entry, body, None)
             return found(status="applied", message="The source holds its changes. The receipt is recorded.")

@@ -27,9 +27,13 @@ def setup(source: SourceConfig, rules: Sequence[str]) -> Setup:
     return Setup(source.identity, source.chosen.plain(), source.scope, tuple(rules))
 
 
-def setup_now(context: Context, source: SourceConfig, kind: str) -> Setup:
-    """The setup that a plan of this kind would be rehearsed with now. Rules do not apply to an undo."""
-    return setup(source, context.ruleset(source).stamps if kind == "merge" else ())
+def setup_now(context: Context, source: SourceConfig, kind: str) -> Setup | None:
+    """The setup that a plan of this kind would be rehearsed with now, or None if this machine lacks its rules.
+
+    Rules do not apply to an undo.
+    """
+    stamps = context.rule_stamps(source) if kind == "merge" else ()
+    return None if stamps is None else setup(source, stamps)
 
 
 def in_ledger(context: Context, connection: sa.Connection, entry: PlanRow, body: PlanBody) -> list[str]:
@@ -40,7 +44,7 @@ def in_ledger(context: Context, connection: sa.Connection, entry: PlanRow, body:
     source = store.source_of(connected(connection), entry)
     if source is None:
         return ["Its database is no longer connected."]
-    now = setup_now(context, source, body.kind)
+    now = setup_now(context, source, body.kind) or setup(source, body.setup.rules)
     reasons = [
         text for part, text in _SETUP_CHANGES.items() if getattr(now, part) != getattr(body.setup, part)
     ]

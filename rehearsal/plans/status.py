@@ -12,15 +12,16 @@ The first four follow from the plan's body, and `superseded` from its having a s
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 
 from rehearsal import cells, digests
-from rehearsal.actor import Actor
+from rehearsal.actor import Actor, person_key
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Key, Receipt, Status
-from rehearsal.plans import stale, store
+from rehearsal.plans import approvals, stale, store
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import Drift, PlanRow
 from rehearsal.registry import key_map
@@ -69,9 +70,18 @@ def refusal_code(status: Status) -> str:
 
 
 def require_applicable(
-    context: Context, connection: sa.Connection, entry: PlanRow, body: PlanBody, digest: str
+    context: Context,
+    connection: sa.Connection,
+    entry: PlanRow,
+    body: PlanBody,
+    digest: str,
+    *,
+    now: bool = True,
 ) -> None:
-    """Refuse unless the plan has this digest and, as far as the ledger can tell, is ready."""
+    """Refuse unless the plan has this digest and, as far as the ledger can tell, is ready.
+
+    Without `now`, another plan's application does not stand in its way.
+    """
     if entry.receipt or entry.state in ("applied", "undone"):
         raise RehearsalError(
             refusal_code("applied"),
@@ -87,7 +97,7 @@ def require_applicable(
     waiting = store.entries(
         connection, plans.c.database == entry.database, plans.c.state.in_(tables.UNSETTLED)
     )
-    if waiting:
+    if waiting and (now or entry.state in tables.UNSETTLED):
         other = waiting[0]
         raise RehearsalError(
             refusal_code("applying"),
@@ -108,6 +118,14 @@ def require_applicable(
     changes = reasons(context, connection, entry, body)
     if changes or entry.state:
         raise stale_error(entry, changes)
+
+
+def require_here(context: Context, entry: PlanRow) -> None:
+    """Refuse a plan in a shared ledger whose file or rules only another machine has."""
+    if context.ledger.role is not None and (source := store.source_of(context.sources(), entry)):
+        source.require_here()
+        if entry.kind == "merge":
+            context.ruleset(source)
 
 
 def require_on_record(context: Context, entry: PlanRow) -> None:
@@ -198,7 +216,7 @@ def _compare(context: Context, entry: PlanRow, body: PlanBody) -> None:
     with database.read() as session:
         changes = stale.in_source(body, Reader(session))
     if changes:
-        mark_stale(context, Actor.here(context.face), entry, changes)
+        mark_stale(context, context.actor(), entry, changes)
     elif token is not None:
         with context.ledger.write() as connection:
             store.update(connection, entry, token=token)
@@ -227,12 +245,14 @@ def mark_applying(
     """Record the approval before the first write to the source, so that no crash can hide an application."""
     with context.ledger.write() as connection:
         require_applicable(context, connection, store.entry(connection, entry.id), body, entry.digest)
+        needed = approvals.require_enough(connection, actor, entry, body)
+        quorum: dict[str, Any] = {"approvals_needed": needed} if needed > 1 else {}
         store.update(connection, entry, state="applying", approved_by=actor.name)
         if drift:
             connection.execute(tables.drifts.insert().values(plan=entry.id, rows=digests.canonical(drift)))
         audit.record(
             connection, "approved", actor, **entry.about, customers=body.customers, reason=reason,
-            decisions_without_terminal=sum(not decision.terminal for decision in body.decisions),
+            decisions_without_terminal=sum(not decision.terminal for decision in body.decisions), **quorum,
         )  # fmt: skip
 
 
@@ -240,16 +260,21 @@ def mark_applied(
     connection: sa.Connection, actor: Actor, entry: PlanRow, body: PlanBody, lock_seconds: float | None
 ) -> Receipt:
     """Record the receipt, and what the plan did to keys. A recovered application has no `lock_seconds`."""
+    by = store.entry(connection, entry.id).approved_by or ""
+    applier = person_key(by) if actor.role is None else by
     receipt = Receipt(
         plan=entry.id,
         digest=entry.digest,
         source=entry.source,
-        by=store.entry(connection, entry.id).approved_by or "",
+        by=by,
         applied_at=audit.now(),
         merges=len(body.merges),
         tables=tuple(body.tables),
         lock_seconds=None if lock_seconds is None else round(lock_seconds, 6),
         recovered=lock_seconds is None,
+        also_approved_by=tuple(
+            approval.by for key, approval in approvals.given(connection, entry).items() if key != applier
+        ),
     )
     store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
     customers = [*body.customers, *_new_keys(body).values()]

@@ -20,11 +20,11 @@ from rehearsal.models import (
 )
 from rehearsal.ops.changes import Change, changed
 from rehearsal.paging import paged
-from rehearsal.plans import status, store
+from rehearsal.plans import approvals, status, store
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.losses import Loss, losses
 from rehearsal.plans.store import PlanRow
-from rehearsal.registry import key_map
+from rehearsal.registry import key_map, quorum
 from rehearsal.registry.context import Context
 
 
@@ -44,6 +44,8 @@ def view(context: Context, entry: PlanRow, body: PlanBody) -> Plan:
     with context.ledger.read() as connection:
         reasons = status.reasons(context, connection, entry, body)
         undos = key_map.undone(connection, entry.id).values()
+        given = approvals.given(connection, entry).values()
+        needed = quorum.needed(connection, body.setup.identity)
     body = _with_later_secrets(context, entry, body)
     return Plan(
         **dict(summary(entry, status.derive(entry, status.readiness(body), fresh=not reasons))),
@@ -61,6 +63,9 @@ def view(context: Context, entry: PlanRow, body: PlanBody) -> Plan:
         receipt=Receipt.model_validate_json(entry.receipt) if entry.receipt else None,
         undos=tuple(dict.fromkeys(undos)),
         erased=entry.seal is not None,
+        approvals=tuple(given),
+        approvals_needed=needed,
+        names_authenticated=context.ledger.role is not None and all(one.authenticated for one in given),
     )
 
 

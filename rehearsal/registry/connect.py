@@ -19,6 +19,7 @@ from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.mappings import read_mapping
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Scope, Source
+from rehearsal.registry import quorum
 from rehearsal.registry.context import Context, SourceConfig, connected, stored
 from rehearsal.rules import packs
 from rehearsal.shop import detection, refusals
@@ -39,6 +40,7 @@ class Options(NamedTuple):
     rules: Location | Iterable[Location] | None = None
     allow_inert: bool | None = None
     password_env: str | None = None
+    approvals: int | None = None
 
 
 def connect(context: Context, actor: Actor, name: str, options: Options, *, sample: bool = False) -> Source:
@@ -46,6 +48,7 @@ def connect(context: Context, actor: Actor, name: str, options: Options, *, samp
         raise RehearsalError(
             "invalid_name", "Name the database with up to 64 letters, digits, spaces, dots, - and _."
         )
+    quorum.check(options.approvals)
     database = _open(context, options.source or "", options.password_env)
     with context.ledger.read() as connection:
         _refuse_taken(connection, name, database.identity)
@@ -75,16 +78,23 @@ def connect(context: Context, actor: Actor, name: str, options: Options, *, samp
         )
         options = options._replace(rules=options.rules or None)
     source = _configured(context, blank, database, options, blank.mapping.customers.secret)
+    if options.approvals is not None:
+        quorum.ask(context.ledger, actor, name, source.identity, options.approvals)
     with context.ledger.write() as connection:
         _refuse_taken(connection, name, source.identity)
         if known := _known(connection, source.identity):
             source = replace(source, id=known.id)
         _record(connection, "connected", actor, source)
-    return source.view()
+        if options.approvals is not None:
+            quorum.change(connection, actor, name, source.identity, options.approvals)
+        return _with_approvals(connection, source).view()
 
 
 def configure(context: Context, actor: Actor, name: str, options: Options, *, forget_answers: bool) -> Source:
-    source = context.source(name)
+    quorum.check(options.approvals)
+    source = before = context.source(name)
+    if options.source is None:
+        source.require_here()
     variable = source.password_env if options.password_env is None else options.password_env or None
     database = _open(context, options.source or source.location, variable)
     source = replace(
@@ -99,6 +109,8 @@ def configure(context: Context, actor: Actor, name: str, options: Options, *, fo
     given = {name.casefold() for name in source.given.customers.secret}
     lasting = tuple(name for name in source.mapping.customers.secret if name.casefold() not in given)
     source = _configured(context, source, database, options, lasting, starting_over=forget_answers)
+    if options.approvals is not None:
+        quorum.ask(context.ledger, actor, name, before.identity, options.approvals)
     with context.ledger.write() as connection:
         if (known := _known(connection, source.identity)) and known.id != source.id:
             raise RehearsalError(
@@ -110,8 +122,11 @@ def configure(context: Context, actor: Actor, name: str, options: Options, *, fo
         if not known:
             aliases = tables.sources.update().where(tables.sources.c.database == source.id)
             connection.execute(aliases.values(location=source.location))
+        if options.approvals is not None:
+            quorum.change(connection, actor, name, before.identity, options.approvals)
+        quorum.carry_over(connection, before.identity, source.identity)
         _record(connection, "configured", actor, source)
-    return source.view()
+        return _with_approvals(connection, source).view()
 
 
 def remove(context: Context, actor: Actor, name: str) -> None:
@@ -137,6 +152,11 @@ def mapping_change(before: SourceConfig | None, after: SourceConfig | None) -> d
         "mapping_before": before.mapping.plain() if before else None,
         "mapping_after": after.mapping.plain() if after else None,
     }
+
+
+def _with_approvals(connection: sa.Connection, source: SourceConfig) -> SourceConfig:
+    needed, asked = quorum.needed(connection, source.identity), quorum.requests(connection, source.identity)
+    return replace(source, approvals=needed, fewer_approvals_asked=asked)
 
 
 def _open(context: Context, location: Location, password_env: str | None) -> Database:
@@ -177,7 +197,7 @@ def _configured(
     if options.rules is not None:
         chosen = [options.rules] if isinstance(options.rules, str | os.PathLike) else options.rules
         source = replace(source, rules=tuple(dict.fromkeys(map(packs.locate, chosen))))
-        if faults := context.ruleset(source).faults:
+        if faults := packs.assemble(source.rules, context.rules).faults:
             *earlier, last = faults
             causes = [*(fault.for_any_face() for fault in earlier), last.cause]
             raise RehearsalError("invalid_rule", " ".join(causes), last.next_step)

@@ -1,5 +1,6 @@
 """What every verb works with: the ledger, the connected sources, and who is acting."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.home import Home
 from rehearsal.ledger import audit, open_ledger, tables
 from rehearsal.models import Scope, Source
+from rehearsal.registry import quorum
 from rehearsal.rules import Rule, packs
 from rehearsal.shop import refusals
 from rehearsal.shop.detection import Detection, detect
@@ -23,8 +25,8 @@ from rehearsal.sources import copies, open_database
 from rehearsal.sources.base import Database, Session
 from rehearsal.sources.passwords import may_hold_password
 
-# These report an outcome, or that the ledger itself cannot be written.
-_NOT_REFUSALS = ("ledger_unavailable", "receipt_not_recorded", "outcome_unknown")
+# These report an outcome, an approval that is on record, or that the ledger itself cannot be written.
+_NOT_REFUSALS = ("ledger_unavailable", "receipt_not_recorded", "outcome_unknown", "approval_needed")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class SourceConfig:
     connected_at: str
     detection: Detection | None = field(default=None, compare=False)
     """What was last worked out about the shop. A source connected by an earlier release has none at first."""
+    approvals: int = field(default=1, compare=False)
+    fewer_approvals_asked: dict[str, int] = field(default_factory=dict, compare=False)
+    shared: bool = field(default=False, compare=False)
+    """Whether it is in a shared ledger, and so may have been connected on another machine."""
 
     @property
     def mapping(self) -> ShopMapping:
@@ -62,7 +68,17 @@ class SourceConfig:
         return self.detected.overlaid_with(self.saved)
 
     def database(self) -> Database:
+        self.require_here()
         return open_database(self.location, self.password_env)
+
+    def require_here(self) -> None:
+        """Refuse a file that only someone else's machine has. Re-linking it would take it from them."""
+        if self.shared and self.dialect == "sqlite" and not os.path.exists(self.location):  # noqa: PTH110
+            raise RehearsalError(
+                "source_missing",
+                f"{self.name} is the SQLite file {self.location}, which this machine does not have. The ledger is "
+                "shared, but the file is not: work on a machine that has it at that path.",
+            )
 
     def view(self) -> Source:
         shown = {name: getattr(self, name) for name in Source.model_fields if hasattr(self, name)}
@@ -72,9 +88,11 @@ class SourceConfig:
 
 
 class Context:
-    def __init__(self, home: Home, rules: Iterable[Rule | type[Rule]], face: Face) -> None:
+    def __init__(
+        self, home: Home, rules: Iterable[Rule | type[Rule]], face: Face, ledger: str | None = None
+    ) -> None:
         self.home = home
-        self.ledger = open_ledger(home)
+        self.ledger = open_ledger(home, ledger)
         self.face = face
         self.parsed: dict[str, Any] = {}
         """The plan bodies read last, by the hash of their text."""
@@ -125,7 +143,28 @@ class Context:
         return found
 
     def ruleset(self, source: SourceConfig) -> packs.RuleSet:
-        return packs.assemble(source.rules, self.rules)
+        """The rules to merge by. On a shared ledger, a pack that this machine cannot load is refused.
+
+        The plan that it would block is the whole team's, and the pack may be sound on their machines.
+        """
+        rules = packs.assemble(source.rules, self.rules)
+        if source.shared and rules.faults:
+            raise RehearsalError(
+                "invalid_rule",
+                f"This machine cannot use the rules of {source.name}. {rules.faults[0].cause} The ledger is shared, "
+                "but rule packs are not: install the same pack here, or work on a machine that has it.",
+            )
+        return rules
+
+    def rule_stamps(self, source: SourceConfig) -> tuple[str, ...] | None:
+        """What a plan records of its rules, or None if this machine lacks the team's and so cannot tell."""
+        rules = packs.assemble(source.rules, self.rules)
+        return None if source.shared and rules.faults else rules.stamps
+
+    def actor(self, by: str | None = None) -> Actor:
+        """Who acts here, under the name that they gave, if any."""
+        actor = Actor.here(self.face) if by is None else Actor.named(self.face, by)
+        return actor.as_role(self.ledger.role)
 
     @contextmanager
     def acting(
@@ -139,12 +178,12 @@ class Context:
         named: bool = False,
     ) -> Iterator[Actor]:
         """Establish who acts, and put any refusal on record."""
-        actor = Actor.here(self.face)
+        actor = self.actor()
         try:
             if person:
                 refuse_model(self.face)
             if named or by is not None:
-                actor = Actor.named(self.face, by)
+                actor = Actor.named(self.face, by).as_role(self.ledger.role)
             with paused_gc():
                 yield actor
         except RehearsalError as error:
@@ -161,8 +200,10 @@ def stored(detection: Detection | None) -> dict[str, Any]:
 
 
 def connected(connection: sa.Connection) -> list[SourceConfig]:
-    sources, databases = tables.sources, tables.databases
-    query = sa.select(sources, databases).join_from(sources, databases, sources.c.database == databases.c.id)
+    sources, databases, quorums = tables.sources, tables.databases, tables.quorums
+    query = sa.select(sources, databases, quorums.c.approvals).select_from(
+        sources.join(databases).outerjoin(quorums, quorums.c.identity == databases.c.identity)
+    )
     return [
         SourceConfig(
             id=row.id,
@@ -180,6 +221,9 @@ def connected(connection: sa.Connection) -> list[SourceConfig]:
             allow_inert=row.allow_inert,
             connected_at=row.connected_at,
             detection=Detection.model_validate(row.detection) if row.detection else None,
+            approvals=row.approvals or 1,
+            fewer_approvals_asked=quorum.requests(connection, row.identity) if row.approvals else {},
+            shared=connection.dialect.name != "sqlite",
         )
         for row in connection.execute(query.order_by(sources.c.name))
     ]

@@ -19,7 +19,12 @@ def create(context: Context, actor: Actor) -> Source:
         name = next(names)
         path = context.home.folder("samples") / f"{name}.sqlite"
         if name not in taken and sample.create(path):
-            return connect.connect(context, actor, name, connect.Options(path), sample=True)
+            try:
+                return connect.connect(context, actor, name, connect.Options(path), sample=True)
+            except RehearsalError as error:
+                if error.code == "not_permitted":
+                    path.unlink()
+                raise
 
 
 def simulate_order(context: Context, name: str, customer: Key) -> None:

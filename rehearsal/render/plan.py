@@ -20,6 +20,8 @@ _PREVIEWS: dict[Section, int] = {
 }  # fmt: skip
 _AT_A_GLANCE = 3
 
+NOT_AUTHENTICATED = "Names on a local ledger are not authenticated: anyone can type any."
+
 
 def review(
     workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal", limit: int | None = None
@@ -33,7 +35,7 @@ def review(
             page = sections.preview(workspace, plan, name, preview)
         if page.total:
             report.add(sections.section(plan, name, page, prefix=prefix, sample=not limit))
-    return report.gap().add(_closing(plan)).gap().add(next_steps(plan, prefix=prefix))
+    return report.add(approvals(plan)).gap().add(_closing(plan)).gap().add(next_steps(plan, prefix=prefix))
 
 
 def excerpt(
@@ -58,7 +60,7 @@ def outcome(plan: Plan, *, prefix: str = "rehearsal") -> Report:
         report.add(sections.section(plan, "conflicts", paged(plan.conflicts, 0, _AT_A_GLANCE), prefix=prefix))
     if plan.tables:
         report.heading("Row changes", sections.proviso(plan)).add(sections.table_counts(plan.tables))
-    report.gap().hint("Read it all", "review", plan.id)
+    report.add(approvals(plan)).gap().hint("Read it all", "review", plan.id)
     return report.add(next_steps(plan, prefix=prefix))
 
 
@@ -76,7 +78,30 @@ def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -
         which = listed((f"{one.conflict} = {one.choice} (by {one.by}, {one.face})" for one in unattended), 3)
         warning = f"Warning: {counted(len(unattended), 'decision')} made with no terminal attached: {which}."
         report.gap().line((warning, "bold yellow"), " A script or an agent can do that under any name.")
-    return report.gap().verbatim("Digest: ", (plan.digest, "bold"))
+    return report.add(approvals(plan)).gap().verbatim("Digest: ", (plan.digest, "bold"))
+
+
+def approved(plan: Plan, *, prefix: str = "rehearsal") -> Report:
+    """Show a plan that has just been approved, and not applied."""
+    report = Report(prefix).line((f"Approved plan {plan.id}. Nothing has been written.", "bold green"))
+    return report.add(approvals(plan)).gap().add(next_steps(plan, prefix=prefix))
+
+
+def approvals(plan: Plan) -> Report:
+    """Show who has approved a plan, unless applying it is the only approval that it takes."""
+    report = Report()
+    wanted = plan.approvals_needed > 1 and plan.status in ("ready", "needs_review")
+    if not plan.approvals and not wanted:
+        return report
+    report.heading("Approvals", f"{len(plan.approvals)} of {plan.approvals_needed}" if wanted else "")
+    for one in plan.approvals:
+        label = f' (as "{one.label}")' if one.label not in (None, one.by) else ""
+        report.line(f"{one.by}{label}, {moment(one.at)}", indent=2)
+    if plan.names_authenticated:
+        return report.line(
+            ("Each is a database role, as the ledger's server authenticated it.", "dim"), indent=2
+        )
+    return report.line((NOT_AUTHENTICATED, "yellow"), indent=2)
 
 
 def receipt(done: Receipt, *, prefix: str = "rehearsal", undoable: bool = True) -> Report:
@@ -192,7 +217,7 @@ def _closing(plan: Plan) -> Report:
 
 
 def _approved(done: Receipt) -> str:
-    text = f"Approved by {done.by}, {moment(done.applied_at)}."
+    text = f"Approved by {' and '.join((*done.also_approved_by, done.by))}, {moment(done.applied_at)}."
     if done.lock_seconds is not None:
         text += f" The source was locked for {done.lock_seconds:.2f} s."
     return text + (" Confirmed from the source after an interruption." if done.recovered else "")

@@ -92,6 +92,10 @@ def _facts(facts: Sequence[Fact]) -> Report:
 def _settings(item: Source, prefix: str) -> Report:
     report = Report(prefix).verbatim((item.name, "bold"), f"  {item.dialect}  {item.location}")
     report.line(f"Scope: {item.scope} ({_SCOPES[item.scope]}).")
+    if item.approvals > 1:
+        report.line(f"Approvals: {item.approvals} different people must approve each plan.")
+    for person, wanted in item.fewer_approvals_asked.items():
+        report.line((f"{person} has asked to lower that to {wanted}.", "yellow"))
     if item.rules:
         report.line(f"Rule packs: {', '.join(item.rules)}")
     if item.allow_inert:

@@ -32,7 +32,9 @@ class Hint(NamedTuple):
 class Button(NamedTuple):
     """A button of the review app. `action` names its handler in `plan-verdict.js`."""
 
-    action: Literal["apply", "set_aside", "refresh", "settle", "undo", "open_successor", "open_duplicates"]
+    action: Literal[
+        "approve", "apply", "set_aside", "refresh", "settle", "undo", "open_successor", "open_duplicates"
+    ]
     label: str
     primary: bool = False
     when: Callable[[Plan], bool] = _always
@@ -225,10 +227,30 @@ _FOR_UNDO_PLANS: dict[Status, Guidance] = BY_STATUS | {
     ),
 }
 _PARTLY_UNDONE = BY_STATUS["applied"]._replace(explanation="Some of its merges have since been undone.")
+_APPROVALS_MISSING = BY_STATUS["ready"]._replace(
+    meaning="Every check passed and no conflict is open. It waits for approvals, and nothing has been written.",
+    hints=(Hint("Approve it", "approve PLAN"),),
+    for_model="Nothing is written yet. Several people must approve it: each runs {review}, then {approve}, and the "
+    "last runs {apply}.",
+    title="Needs {missing_approvals}",
+    explanation="Every check passed. Different people must approve this same digest before it can be applied.",
+    buttons=(Button("approve", "Approve…", primary=True),),
+)
+_LAST_APPROVAL_MISSING = _APPROVALS_MISSING._replace(
+    hints=(Hint("Someone who has not approved it can approve and apply it", "apply PLAN"),),
+    buttons=(Button("apply", "Approve and apply…", primary=True), Button("approve", "Only approve…")),
+)
+
+
+def missing_approvals(plan: Plan) -> int:
+    """Return how many more people must approve a plan. Where one is enough, whoever applies it is that one."""
+    return max(0, plan.approvals_needed - len(plan.approvals)) if plan.approvals_needed > 1 else 0
 
 
 def guidance(plan: Plan) -> Guidance:
     """Return the table's entry for a plan."""
+    if plan.status == "ready" and (missing := missing_approvals(plan)):
+        return _LAST_APPROVAL_MISSING if missing == 1 else _APPROVALS_MISSING
     if plan.kind == "undo":
         return _FOR_UNDO_PLANS[plan.status]
     if plan.status == "applied" and plan.undos:
@@ -239,7 +261,8 @@ def guidance(plan: Plan) -> Guidance:
 def for_model(plan: Plan, prefix: str) -> str:
     """Return what a model should do next, with the user's commands starting with `prefix`."""
     commands = {
-        verb: quote(prefix, f"{verb} {plan.id}") for verb in ("review", "resolve", "refresh", "apply")
+        verb: quote(prefix, f"{verb} {plan.id}")
+        for verb in ("review", "resolve", "refresh", "approve", "apply")
     }
     return guidance(plan).for_model.format(
         **commands,
@@ -255,6 +278,7 @@ def for_app(plan: Plan) -> dict[str, object]:
     title = entry.title.format(
         conflicts_need=counted(plan.open_conflicts, "conflict needs", "conflicts need"),
         failed_checks=counted(sum(not check.passed for check in plan.checks), "check"),
+        missing_approvals=counted(missing_approvals(plan), "more approval" if plan.approvals else "approval"),
     )
     buttons = [
         {"action": button.action, "label": button.label, "primary": button.primary}

@@ -27,11 +27,11 @@ _HERE = Path(__file__).parent
 class Server:
     """The app's own server. It listens once it is made, so that its link works as soon as anyone has it."""
 
-    def __init__(self, home: str | os.PathLike[str], port: int) -> None:
+    def __init__(self, home: str | os.PathLike[str], port: int, ledger: str | None = None) -> None:
         self._socket = _listen(port)
         try:
             # An unusable workspace is better refused here, in the terminal, than on every page.
-            with Workspace(home, face="web") as workspace:
+            with Workspace(home, face="web", ledger=ledger) as workspace:
                 folder = workspace.home
         except BaseException:
             self._socket.close()
@@ -40,7 +40,7 @@ class Server:
         self.tokens = Tokens()
         self.origin = f"http://{HOST}:{port}"
         self.link = f"{self.origin}/?token={self.tokens.launch}"
-        app = Guard(_app(folder, self.tokens), self.tokens, port)
+        app = Guard(_app(folder, self.tokens, ledger), self.tokens, port)
         # No access log: it would hold the token, and whatever was searched for.
         config = uvicorn.Config(
             app, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False
@@ -55,8 +55,8 @@ class Server:
         self._uvicorn.should_exit = True
 
 
-def run(home: str | os.PathLike[str], port: int, *, open_browser: bool) -> None:
-    server = Server(home, port)
+def run(home: str | os.PathLike[str], port: int, *, open_browser: bool, ledger: str | None = None) -> None:
+    server = Server(home, port, ledger)
     with suppress(KeyboardInterrupt):
         print(f"Rehearsal is ready. Keep this link to yourself:\n\n    {server.link}\n", flush=True)
         print("Press Ctrl+C to stop. A rehearsal or application in progress finishes first.", flush=True)
@@ -80,12 +80,12 @@ def _listen(port: int) -> socket.socket:
         raise RehearsalError("port_busy" if busy else "invalid_port", message) from None
 
 
-def _app(home: Path, tokens: Tokens) -> FastAPI:
+def _app(home: Path, tokens: Tokens, ledger: str | None) -> FastAPI:
     # Windows takes this from its registry, where it is often wrong, and browsers then refuse the modules.
     mimetypes.add_type("text/javascript", ".js")
     page = (_HERE / "hosts" / "index.html").read_text(encoding="utf-8").replace("{csrf}", tokens.csrf)
     app = FastAPI(openapi_url=None)
-    app.include_router(create_router(lambda: home), prefix="/api")
+    app.include_router(create_router(lambda: home, ledger), prefix="/api")
     app.mount("/static", StaticFiles(directory=_HERE / "ui"))
 
     @app.get("/")

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 class AppState:
     """Opens each façade on first use, so that a host which never shows the app pays nothing for it."""
 
-    def __init__(self, home: Path, jobs: Jobs) -> None:
+    def __init__(self, home: Path, jobs: Jobs, ledger: str | None) -> None:
+        self._ledger = ledger
         self._home = home
         self._jobs = jobs
         self._opening = threading.Lock()
@@ -36,7 +37,7 @@ class AppState:
         from rehearsal.workspace import Workspace
 
         with self._opening:
-            self._workspace = self._workspace or Workspace(self._home, face="web")
+            self._workspace = self._workspace or Workspace(self._home, face="web", ledger=self._ledger)
             return self._workspace
 
     @property

@@ -111,3 +111,16 @@ def test_without_the_extra_the_command_names_it(monkeypatch, capsys, tmp_path):
         main(["mcp", "--home", str(tmp_path)])
     printed = capsys.readouterr()
     assert (printed.out, "[mcp]" in printed.err) == ("", True)
+
+
+def test_the_agent_proposes_into_a_shared_ledger_and_learns_nothing_of_its_server(team, tmp_path):
+    sample.create(tmp_path / "shop.db")
+    team["alice"].connect("shop", tmp_path / "shop.db", approvals=2)
+    with connected(tmp_path, env={"REHEARSAL_LEDGER": team.url("hermes")}) as client:
+        proposed = client.call("rehearsal_propose", database="shop", **sample.LAST_PAIR)
+        assert [(plan.proposed_by, plan.face) for plan in team["bob"].waiting().items] == [("hermes", "tool")]
+        team.administer(f"ALTER DATABASE {team.database} CONNECTION LIMIT 0")
+        refused = client.call("rehearsal_databases")
+    assert "rehearsal approve" in json.dumps(proposed)
+    assert refused["code"] == "ledger_unavailable"
+    assert not re.search(rf"127\.0|horse|{team.database}", json.dumps([proposed, refused]))

@@ -12,12 +12,28 @@ from alembic.script import ScriptDirectory
 from structlog.testing import capture_logs
 
 from rehearsal import RehearsalError, Workspace
+from rehearsal.actor import Actor
+from rehearsal.digests import digest
 from rehearsal.home import Home
 from rehearsal.kata import Kata
-from rehearsal.ledger import open_ledger, tables, upgrade
+from rehearsal.ledger import audit, open_ledger, tables, upgrade
+from support import servers, teams
 
 
-def edit(home, script):
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    """The URL of a shared ledger for its owner, or None for the local one."""
+    if request.param == "sqlite":
+        yield None
+    else:
+        with teams.team(tmp_path) as team:
+            yield team.url(teams.OWNER)
+
+
+def edit(home, script, url=None):
+    if url:
+        servers.run(url, script)
+        return
     with closing(sqlite3.connect(home / "ledger.sqlite")) as ledger:
         ledger.executescript(script)
 
@@ -33,14 +49,19 @@ def test_the_listed_revisions_are_the_migrations():
     assert tuple(reversed([script.revision for script in found])) == upgrade.REVISIONS
 
 
-def test_the_declared_tables_are_those_that_the_migrations_make(tmp_path):
+def test_the_declared_tables_are_those_that_the_migrations_make(tmp_path, url):
+    def is_declared(name, *_):
+        """PostgreSQL has a table and indexes of its own for the events."""
+        return not (url and name and name.startswith(("audit_head", "audit_events_")))
+
     Kata(tmp_path).close()
-    with closing(open_ledger(Home(tmp_path))) as ledger, ledger.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    options = {"include_name": is_declared, "compare_type": url is None}
+    with closing(open_ledger(Home(tmp_path), url)) as ledger, ledger.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
 
 
-def test_a_named_lock_has_one_holder_at_a_time(tmp_path):
-    with closing(open_ledger(Home(tmp_path))) as one, closing(open_ledger(Home(tmp_path))) as other:
+def test_a_named_lock_has_one_holder_at_a_time(tmp_path, url):
+    with closing(open_ledger(Home(tmp_path), url)) as one, closing(open_ledger(Home(tmp_path), url)) as other:
         with one.lock("a", 0) as first, other.lock("a", 0) as second, other.lock("b", 0) as unrelated:
             assert (first, second, unrelated) == (True, False, True)
         with other.lock("a", 0) as later:
@@ -86,6 +107,20 @@ def test_a_ledger_that_is_not_ours_to_open_is_left_untouched(tmp_path, script, c
     assert (refusal.value.code, (tmp_path / "ledger.sqlite").read_bytes()) == (code, before)
 
 
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ("UPDATE alembic_version SET version_num = '9999'", "ledger_too_new"),
+        ("DROP TABLE alembic_version", "not_a_ledger"),
+    ],
+)
+def test_a_shared_ledger_that_is_not_ours_to_open_is_refused(team, script, code):
+    team.administer(script)
+    with pytest.raises(RehearsalError) as refusal:
+        team[teams.OWNER]
+    assert refusal.value.code == code
+
+
 def test_a_home_that_is_a_file_is_a_clear_error(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(RehearsalError, match="not a folder"):
@@ -109,18 +144,50 @@ def test_a_home_that_is_a_file_is_a_clear_error(tmp_path):
         ),
     ],
 )
-def test_verifying_finds_an_edited_removed_or_reordered_event(tmp_path, script, problem):
-    with Workspace(tmp_path) as workspace:
+def test_verifying_finds_an_edited_removed_or_reordered_event(tmp_path, url, script, problem):
+    with Workspace(tmp_path, ledger=url) as workspace:
         name = workspace.sample().name
         workspace.mark_different(name, 3, 4, by="Dana", reason="twins")
         workspace.withdraw_different(name, 3, 4, by="Dana", reason="not twins")
         assert workspace.verify_audit().problems == ()
-        edit(tmp_path, script)
+        edit(tmp_path, script, url)
         assert problem in workspace.verify_audit().problems
 
 
-def test_events_go_out_through_structlog_without_their_free_text(tmp_path):
-    with Workspace(tmp_path) as workspace, capture_logs() as logged:
+def test_events_go_out_through_structlog_without_their_free_text(tmp_path, url):
+    with Workspace(tmp_path, ledger=url) as workspace, capture_logs() as logged:
         workspace.mark_different(workspace.sample().name, 3, 4, by="Dana", reason="ring 555 0100")
         assert [entry["hash"] for entry in logged] == [event.hash for event in workspace.audit()]
     assert "555 0100" not in json.dumps(logged)
+
+
+def test_an_events_hash_can_be_checked_from_its_json(tmp_path, url):
+    with Workspace(tmp_path, ledger=url) as workspace:
+        workspace.sample()
+        [event] = workspace.audit()
+    assert digest(event.model_dump(exclude={"hash", "reason"})) == event.hash
+
+
+def test_events_are_paged_and_found_by_any_key(tmp_path, url):
+    keys = [7, "07", -3, 2**62, "Zoë 😀", "a\\u0000", 'q"', "nul\0", "half\udc80"]
+    with closing(open_ledger(Home(tmp_path), url)) as ledger:
+        with ledger.write() as connection:
+            for key in keys:
+                audit.record(connection, "stale", Actor.here("api").as_role(ledger.role), customers=[key])
+        with ledger.read() as connection:
+
+            def found(**filters):
+                return [event.seq for event in audit.events(connection, **filters)]
+
+            assert [found(customer=key) for key in ("7", "07", -3, *keys[4:7])] == [
+                [1],
+                [2],
+                [3],
+                [5],
+                [6],
+                [7],
+            ]
+            assert found(names=["stale"], offset=7) == found(offset=7) == [8, 9]
+            assert found(offset=2, limit=2, newest_first=True) == [7, 6]
+            assert found(offset=2**61) == found(offset=9, newest_first=True) == []
+            assert audit.verify(connection).problems == ()

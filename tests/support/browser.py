@@ -25,8 +25,8 @@ _NO_GRAPHICS_CARD = ["--disable-gpu", "--disable-software-rasterizer"]
 
 
 @contextmanager
-def served(home):
-    server = Server(home, port=0)
+def served(home, ledger=None):
+    server = Server(home, port=0, ledger=ledger)
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     try:

@@ -39,9 +39,7 @@ def watching(listener):
             connection = getattr(self, "connection", self)
             text = sql or arguments[0]
             text = text.decode(errors="replace") if isinstance(text, bytes | bytearray) else str(text)
-            statement = partial(
-                Statement, getattr(connection, "place", "source"), text, connection=connection
-            )
+            statement = partial(Statement, _place(connection), text, connection=connection)
             listener(statement(False))
             result = method(self, *arguments, **options)
             listener(statement(True))
@@ -78,6 +76,13 @@ def watching(listener):
                     mock.patch.object(connection, "commit", watched(connection.commit, "COMMIT"))
                 )
         yield
+
+
+def _place(connection):
+    if not hasattr(connection, "place") and hasattr(connection, "pgconn"):
+        is_ledger = connection.info.parameter_status("application_name") == "rehearsal ledger"
+        connection.place = "ledger" if is_ledger else "source"
+    return getattr(connection, "place", "source")
 
 
 class Fault:
@@ -137,7 +142,7 @@ def attempt(workspace, plan):
 
 
 @contextmanager
-def applier(home):
+def applier(home, ledger=None):
     """Gives a function like `attempt` that reports each statement to a listener. It can give `interrupted`."""
     listening = []
 
@@ -152,7 +157,10 @@ def applier(home):
         finally:
             listening.clear()
 
-    with watching(lambda statement: listening and listening[0](statement)), Workspace(home) as workspace:
+    with (
+        watching(lambda statement: listening and listening[0](statement)),
+        Workspace(home, ledger=ledger) as workspace,
+    ):
         yield apply
 
 

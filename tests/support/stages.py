@@ -86,8 +86,8 @@ def _run(pipe, work, arguments):
     pipe.send(work(listener, *arguments))
 
 
-def apply(listener, home, plan):
-    with faults.applier(home) as watched:
+def apply(listener, home, plan, ledger=None):
+    with faults.applier(home, ledger) as watched:
         return watched(plan, listener)
 
 
@@ -96,7 +96,7 @@ def propose(listener, home, proposal):
         return workspace.propose("shop", proposal).status
 
 
-def race(start, outcomes, home, plan):
-    with Workspace(home) as workspace:
+def race(start, outcomes, home, plan, ledger=None):
+    with Workspace(home, ledger=ledger) as workspace:
         start.wait(_PATIENCE_SECONDS)
         outcomes.put(faults.attempt(workspace, plan))

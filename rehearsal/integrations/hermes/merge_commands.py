@@ -46,6 +46,8 @@ def _add(workspace: Workspace, line: Line) -> Report:
     source = line.subject if is_url else line.path(line.subject)
     name = options.get("--name") or default_name(str(source))
     mapping = line.path(options["--mapping"]) if "--mapping" in options else None
+    if not re.fullmatch(r"[0-9]{1,9}", options.get("--approvals", "1")):
+        raise RehearsalError("usage", "Give --approvals a number, such as 2.")
     details = Report().verbatim(f"Database: {source}")
     if mapping:
         details.verbatim(f"Mapping: {mapping}")
@@ -60,6 +62,7 @@ def _add(workspace: Workspace, line: Line) -> Report:
         scope=options.get("--scope"),
         allow_inert="--allow-inert" in options,
         password_env=options.get("--password-env"),
+        approvals=int(options["--approvals"]) if "--approvals" in options else None,
         by=line.by,
     )
     return shop.source(connected, prefix=PREFIX)
@@ -151,19 +154,29 @@ def _refresh(workspace: Workspace, line: Line) -> Report:
     return plans.outcome(workspace.refresh(line.words[0], by=line.by), prefix=PREFIX)
 
 
+def _approve(workspace: Workspace, line: Line) -> Report:
+    plan = workspace.plan(line.words[0])
+    if plan.status != "ready":
+        return _refusal(plan, "Only a ready plan can be approved.")
+    details = plans.approval(workspace, plan, prefix=PREFIX)
+    line.confirm(f"Approve plan {plan.id} for {plan.source}?", details, "Approve", plan.digest)
+    approved = workspace.approve(plan.id, digest=plan.digest, by=line.by, reason=line.options.get("--reason"))
+    return plans.approved(approved, prefix=PREFIX)
+
+
 def _apply(workspace: Workspace, line: Line) -> Report:
-    return _approve(workspace, workspace.plan(line.words[0]), line)
+    return _confirm_and_apply(workspace, workspace.plan(line.words[0]), line)
 
 
 def _undo(workspace: Workspace, line: Line) -> Report:
     plan = workspace.undo(line.words[0], merges=line.words[1:] or None, by=line.by)
     # The reverse is a plan like any other, so the second step applies that plan and makes no other.
-    return _approve(
+    return _confirm_and_apply(
         workspace, plan, replace(line, text=command(PREFIX, "apply", plan.id, *line.option_words), typed=None)
     )
 
 
-def _approve(workspace: Workspace, plan: Plan, line: Line) -> Report:
+def _confirm_and_apply(workspace: Workspace, plan: Plan, line: Line) -> Report:
     if plan.status != "ready":
         return _refusal(plan, "Only a ready plan can be applied.")
     details = plans.approval(workspace, plan, prefix=PREFIX)
@@ -185,7 +198,7 @@ COMMANDS: dict[str, Command[Workspace]] = {
     "list": Command("list", "The connected databases and the latest plans.", _list),
     "add": Command(
         "add PATH [--name NAME] [--mapping FILE] [--scope SCOPE] [--allow-inert] [--password-env VARIABLE] "
-        "[--by NAME]",
+        "[--approvals N] [--by NAME]",
         "Connect a database, by its path or its URL.",
         _add,
         (1, 100),
@@ -204,6 +217,9 @@ COMMANDS: dict[str, Command[Workspace]] = {
         (1, 3),
     ),
     "refresh": Command("refresh PLAN [--by NAME]", "Rehearse a stale plan again.", _refresh, (1, 1)),
+    "approve": Command(
+        f"approve PLAN {_WHO}", "Approve a plan, for someone else to apply.", _approve, (1, 1)
+    ),
     "apply": Command(f"apply PLAN {_WHO}", "Write a ready plan to its database.", _apply, (1, 1)),
     "undo": Command(
         f"undo PLAN [CUSTOMER ...] {_WHO}",

@@ -10,14 +10,14 @@ from rehearsal.web.jobs import Jobs
 from rehearsal.web.state import AppState
 
 
-def create_router(home: Callable[[], Path]) -> APIRouter:
+def create_router(home: Callable[[], Path], ledger: str | None = None) -> APIRouter:
     """Return the app's routes. `home` is asked on each request, because Hermes can switch profiles."""
     jobs = Jobs()
     states: dict[Path, AppState] = {}
 
     async def attach_state(request: Request) -> None:
         folder = home()
-        request.state.rehearsal_state = states.setdefault(folder, AppState(folder, jobs))
+        request.state.rehearsal_state = states.setdefault(folder, AppState(folder, jobs, ledger))
 
     router = APIRouter(dependencies=[Depends(attach_state)])
     for part in (sources, plans, record, routines):

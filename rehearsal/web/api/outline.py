@@ -51,6 +51,7 @@ def of(plan: Plan) -> dict[str, Any]:
     return {
         **plan.model_dump(exclude=left_out),
         "verdict": statuses.for_app(plan),
+        "missing_approvals": statuses.missing_approvals(plan),
         "counts": {name: len(getattr(plan, name)) for name in _PAGED},
         "topics": [_summary(topic, plan) for topic in _topics(plan)],
     }

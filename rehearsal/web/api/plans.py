@@ -83,6 +83,11 @@ async def plans(
     return await state.read(lambda: state.workspace.plans(status=status, offset=offset, limit=limit))
 
 
+@router.get("/waiting")
+async def waiting(state: State, by: str | None = None, offset: Offset = 0, limit: Limit = 25) -> Response:
+    return await state.read(lambda: state.workspace.waiting(by=by, offset=offset, limit=limit))
+
+
 @router.post("")
 async def propose(state: State, source: str, body: Selection) -> Response:
     proposal = body.model_dump(include={"merges"})
@@ -192,6 +197,11 @@ async def undo(state: State, plan: str, body: Undo) -> Response:
 @router.post("/{plan}/settle")
 async def settle(state: State, plan: str, body: Settlement) -> Response:
     return await _made(state, lambda: state.workspace.settle(plan, **dict(body)))
+
+
+@router.post("/{plan}/approve")
+async def approve(state: State, plan: str, body: Approval) -> Response:
+    return await _made(state, lambda: state.workspace.approve(plan, **dict(body)))
 
 
 @router.post("/{plan}/apply")

@@ -17,11 +17,11 @@ _KEYS_SHOWN = 8
 
 
 @router.get("/overview")
-async def overview(state: State) -> Response:
-    return await state.read(lambda: news(state.workspace))
+async def overview(state: State, by: str | None = None) -> Response:
+    return await state.read(lambda: news(state.workspace, by))
 
 
-def news(workspace: "Workspace") -> dict[str, object]:
+def news(workspace: "Workspace", by: str | None = None) -> dict[str, object]:
     """Return what every open page polls for. It reads a few rows of the ledger, and never a source."""
     return {
         "sources": [
@@ -29,7 +29,8 @@ def news(workspace: "Workspace") -> dict[str, object]:
             for one in workspace.sources()
         ],
         "recent": workspace.plans(limit=25).items,
-        "waiting": workspace.plans(status=("ready", "needs_review"), limit=1).total,
+        "waiting": workspace.waiting(by=by, limit=0).total,
+        "role": workspace.role,
         "interrupted": workspace.interrupted(),
     }
 

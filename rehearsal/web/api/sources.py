@@ -23,6 +23,7 @@ class Settings(Body):
     rules: list[str] | None = None
     allow_inert: bool | None = None
     password_env: str | None = None
+    approvals: int | None = None
     by: str | None = None
 
     def given(self) -> dict[str, Any]:

@@ -55,8 +55,9 @@ class App {
     this.api = createApi(host.request, this.shell.showStage);
   }
 
+  /** On a shared ledger, the role that the app was started with. Otherwise the name that was typed, if any. */
   get reviewer() {
-    return this.preferences.get("reviewer");
+    return this.overview?.role ?? this.preferences.get("reviewer");
   }
 
   setReviewer(name) {
@@ -121,7 +122,7 @@ class App {
   /** Reads the overview, and announces any plan that was proposed elsewhere. */
   async refresh() {
     const turn = ++this.#asked;
-    const overview = await this.api.get("/overview");
+    const overview = await this.api.get("/overview", { by: this.reviewer });
     // Answers can overtake each other, and an older one must not replace a newer.
     if (turn < this.#answered) return;
     this.#answered = turn;

@@ -90,7 +90,7 @@ export function createShell(app) {
         "div.actions.tools",
         tool("Keyboard shortcuts", () => void showShortcuts(app), { glyph: "keyboard", key: "?", iconOnly: true, kind: "quiet keyboard" }),
         tool(isDark() ? "Light theme" : "Dark theme", switchTheme, { glyph: isDark() ? "sun" : "moon", iconOnly: true, "data-focus": "theme" }),
-        app.reviewer && tool(h("span.name", app.reviewer), () => void askName(app), { glyph: "person", title: "Change the reviewer's name" }),
+        app.reviewer && tool(h("span.name", app.reviewer), () => void askName(app), { glyph: "person", title: app.overview?.role ? "Your role on the shared ledger" : "Change the reviewer's name" }),
       ),
     );
     fill(interrupted, interruption(app));

@@ -260,3 +260,17 @@ def test_an_isolated_plugin_that_is_not_told_the_folder_asks_for_a_full_path(hos
     sample.create(host.cwd / "shop.db")
     assert "Give the full path" in host.slash("/rehearsal add shop.db", "Connect")
     assert "Connected shop" in host.slash(f"/rehearsal add {host.cwd / 'shop.db'}", "Connect")
+
+
+def test_the_commands_use_the_ledger_in_the_environment_as_its_role(
+    host, team, tmp_path, monkeypatch, customers
+):
+    sample.create(shop := tmp_path / "shop.db")
+    monkeypatch.setenv("REHEARSAL_LEDGER", team.url("alice"))
+    assert "2 different people" in host.slash(f"/rehearsal add {shop} --approvals 2", "Connect")
+    plan = team["hermes"].propose("shop", sample.LAST_PAIR)
+    assert "alice" in host.slash(f"/rehearsal approve {plan.id}", "Approve")
+    for role, answer in (("hermes", "does not let the role hermes"), ("bob", "Approved by alice and bob")):
+        assert customers(shop) == EVERYONE
+        monkeypatch.setenv("REHEARSAL_LEDGER", team.url(role))
+        assert answer in host.slash(f"/rehearsal apply {plan.id}", "Apply to shop")

@@ -55,10 +55,15 @@ export function ask(app, { title, lead, body, confirm, kind = "primary", submit,
 }
 
 export async function askName(app) {
+  if (app.overview?.role) {
+    const lead = ["The shared ledger's server knows you as the role ", h("strong", value(app.reviewer)), ". To act as someone else, start the app with their role."];
+    await ask(app, { title: "Who is reviewing?", lead });
+    return;
+  }
   const input = h("input", { name: "name", value: app.reviewer ?? "", required: true, maxlength: 200, pattern: ".*\\S.*", autocomplete: "name" });
   await ask(app, {
     title: "Who is reviewing?",
-    lead: "Your name goes into the audit trail beside each decision and approval.",
+    lead: "Your name goes into the audit trail beside each decision and approval. Names on a local ledger are not authenticated.",
     body: field("Your name", input),
     confirm: "Continue",
     submit: ({ name }) => app.setReviewer(name.trim()),

@@ -10,7 +10,7 @@ import { customerKey, value } from "../lib/text.js";
 const LOOKS = [
   [/refus|reject|fail|uncertain/, "failed", "bad"],
   [/stale|suspend/, "clock", "warn"],
-  [/applied|approved/, "passed", "good"],
+  [/applied|approved|approval_given/, "passed", "good"],
   [/undone/, "undo", "accent"],
   [/kata|routine/, "bolt", "plain"],
   [/decid|decision|resolv|pair|different|settle/, "person", "accent"],
@@ -24,6 +24,7 @@ function entry(event) {
   const details = facts([
     ["When", exactTime(event.at)],
     ["Account", [value(event.account), event.face !== "web" && (event.terminal ? ", at a terminal" : ", no terminal")]],
+    event.role && ["Authenticated role", [value(event.role), event.label && event.label !== event.role && [", as “", value(event.label), "”"]]],
     event.plan && ["Plan", h("a.mono", { href: `#/plans/${event.plan}` }, event.plan)],
     event.digest && ["Digest", h("span.mono", event.digest)],
     event.customers.length > 0 && ["Customers", h("span.chips", event.customers.map(customerKey), hidden > 0 && `and ${number(hidden)} more`)],

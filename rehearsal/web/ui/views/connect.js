@@ -30,6 +30,7 @@ export function optionFields(source) {
   const rules = h("textarea.mono", { name: "rules", rows: 2, value: source?.rules.join("\n") ?? "", ...plainText });
   return [
     field("A plan goes stale", scope),
+    field("Approvals", h("input", { name: "approvals", type: "number", min: 1, max: 10, value: source?.approvals ?? "", placeholder: "1" }), "How many different people must approve each plan. Lowering the number takes as many."),
     field("Password variable", h("input.mono", { name: "password_env", ...plainText }), "The environment variable that holds a server's password. The password is never stored."),
     field("Rule packs", rules, "One name or file path a line. A pack is Python code, and runs on this computer."),
     checkbox("Accept views and triggers that can take no part in a merge", { name: "allow_inert", checked: source?.allow_inert ?? false }),
@@ -40,6 +41,7 @@ export function optionsFrom(form) {
   return {
     location: form.location.trim(),
     scope: form.scope || null,
+    approvals: form.approvals ? Number(form.approvals) : null,
     password_env: form.password_env.trim() || null,
     rules: form.rules.split("\n").map((line) => line.trim()).filter(Boolean),
     allow_inert: Boolean(form.allow_inert),

@@ -65,7 +65,7 @@ async function configure(app, source, title, body, changes) {
 function changeSettings(app, source) {
   return configure(app, source, "Settings", [locationField(source.location), optionFields(source)], (form) => {
     const options = optionsFrom(form);
-    return { ...options, location: options.location === source.location ? null : options.location };
+    return { ...options, location: options.location === source.location ? null : options.location, approvals: options.approvals === source.approvals ? null : options.approvals };
   });
 }
 
@@ -166,6 +166,8 @@ function inspected(app, inspection) {
     ["Kind", DIALECTS[source.dialect] ?? source.dialect],
     ["A plan goes stale", source.scope === "database" ? "On any change" : "When its rows change"],
     ["Rule packs", names(source.rules, "Built-in rules only")],
+    ["Approvals", number(source.approvals)],
+    ...Object.entries(source.fewer_approvals_asked).map(([by, wanted]) => ["Asked for fewer", [value(by), `: ${wanted}`]]),
     ["Connected", when(source.connected_at)],
   ]);
   return h(

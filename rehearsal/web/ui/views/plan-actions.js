@@ -61,6 +61,22 @@ export function tableCounts(tables) {
   return table("Rows changed in each table", ["Table", "Updated", "Deleted", "Added"], tables.map(row), "counts");
 }
 
+/** What a person sees and ticks before they approve a plan, whether or not they also apply it. */
+function approvalForm(plan) {
+  return [
+    h("div.card", tableCounts(plan.tables)),
+    plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
+    digest(plan.digest),
+    checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
+    reasonField("", { required: false }),
+  ];
+}
+
+export function approve(app, plan) {
+  const question = { title: ["Approve this plan for ", value(plan.source)], lead: plan.summary, body: approvalForm(plan), confirm: "Approve" };
+  return revise(app, plan, "approve", question, ({ by, reason }) => ({ digest: plan.digest, by, reason: reason.trim() || null }));
+}
+
 export async function apply(app, plan) {
   async function submit({ by, reason }) {
     try {
@@ -74,13 +90,7 @@ export async function apply(app, plan) {
   const outcome = await decide(app, {
     title: ["Apply this plan to ", value(plan.source)],
     lead: plan.summary,
-    body: [
-      h("div.card", tableCounts(plan.tables)),
-      plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
-      digest(plan.digest),
-      checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
-      reasonField("", { required: false }),
-    ],
+    body: approvalForm(plan),
     confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
     submit,
   });

@@ -5,17 +5,23 @@ import { h } from "../lib/dom.js";
 import { count, exactTime, number, seconds } from "../lib/format.js";
 import { paged } from "../lib/loading.js";
 import { value } from "../lib/text.js";
-import { apply, refresh, rowCount, setAside, settle, tableCounts, undo } from "./plan-actions.js";
+import { apply, approve, refresh, rowCount, setAside, settle, tableCounts, undo } from "./plan-actions.js";
 
-function receipt({ by, applied_at: at, lock_seconds: locked, recovered, tables }) {
+function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables }) {
   const rows = [
-    ["Approved by", value(by)],
+    ["Approved by", value([...others, by].join(" and "))],
     ["Applied", exactTime(at)],
     ["Rows changed", [number(rowCount(tables)), ` in ${count(tables.length, "table")}`]],
     locked != null && ["Lock held for", seconds(locked)],
     recovered && ["Receipt", "Written after an interruption"],
   ];
   return h("div.receipt", { role: "group", "aria-label": "Receipt" }, facts(rows), tableCounts(tables));
+}
+
+function approvals({ approvals: given, names_authenticated: authenticated }) {
+  const rows = given.map(({ by, at }, n) => [`Approval ${n + 1}`, [h("strong", value(by)), ", ", exactTime(at)]]);
+  const proof = authenticated ? "Each person is a database role, as the ledger's server authenticated it." : "Names on a local ledger are not authenticated: anyone can type any.";
+  return h("div", { role: "group", "aria-label": "Approvals" }, rows.length > 0 && facts(rows), h("p.padded.muted.small", proof));
 }
 
 function reasons(app, plan) {
@@ -31,6 +37,7 @@ function offered(app, plan, { action, label, primary }) {
   const kind = primary ? "primary" : undefined;
   const act = (handler, options) => button(label, () => handler(app, plan), { kind, ...options });
   return {
+    approve: () => act(approve),
     apply: () => act(apply, { key: "a" }),
     set_aside: () => act(setAside),
     refresh: () => act(refresh, { glyph: "refresh" }),
@@ -46,7 +53,9 @@ export function planVerdict(app, plan) {
   const refusal = refusals.get(plan.id);
   refusals.delete(plan.id);
   const { title, explanation, buttons } = plan.verdict;
-  const actions = buttons.length > 0 && buttons.map((one) => offered(app, plan, one));
-  const extra = [plan.counts.reasons > 0 && reasons(app, plan), plan.receipt && receipt(plan.receipt)];
+  const lacksApprovals = plan.status === "ready" && plan.missing_approvals > 0;
+  const waitsForOthers = lacksApprovals && plan.approvals.some(({ by }) => by === app.reviewer);
+  const actions = waitsForOthers ? h("span.muted", "You have approved it.") : buttons.length > 0 && buttons.map((one) => offered(app, plan, one));
+  const extra = [plan.counts.reasons > 0 && reasons(app, plan), (lacksApprovals || plan.approvals.length > 0) && approvals(plan), plan.receipt && receipt(plan.receipt)];
   return [refusal && h("div", { role: "alert" }, notice("bad", value(refusal.message))), verdict(plan.status, title, explanation, actions, extra)];
 }

@@ -8,7 +8,7 @@ import { value } from "../lib/text.js";
 
 const FILTERS = [
   { id: "", label: "Current", status: ["ready", "needs_review", "blocked", "stale", "applying", "applied", "undone", "uncertain"] },
-  { id: "waiting", label: "Waiting for you", status: ["ready", "needs_review"] },
+  { id: "waiting", label: "Waiting for you" },
   { id: "applied", label: "Applied", status: ["applied", "undone"] },
   { id: "all", label: "All revisions" },
 ];
@@ -30,7 +30,7 @@ export function plansView(app) {
   const filter = () => FILTERS.find(({ id }) => id === app.route.query.show) ?? FILTERS[0];
   const list = paged({
     app,
-    load: (page) => app.api.get("/plans", { status: filter().status, ...page }),
+    load: (page) => (filter().id === "waiting" ? app.api.get("/plans/waiting", { by: app.reviewer, ...page }) : app.api.get("/plans", { status: filter().status, ...page })),
     render: (plans) => h("ul.rows", plans.map(row)),
     nothing: () =>
       empty(
