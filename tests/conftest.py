@@ -31,6 +31,7 @@ def pytest_collection_modifyitems(items):
         if server := _server(item):
             item.add_marker(pytest.mark.xdist_group(server))
         elif "/test_real_" in item.nodeid or "hermes_dashboard" in item.name:
+            # The plugin is installed once for each worker that needs it.
             item.add_marker(pytest.mark.xdist_group("hermes"))
 
 
@@ -48,11 +49,11 @@ def _is_quick(item):
 
 
 def _one_server_is_enough(item):
-    """Whether the servers share this test's cases. Planning and drafting are the same on either."""
+    """Whether the servers share this test's cases. Plans, drafting and rules are the same on either."""
     if item.get_closest_marker("one_server_is_enough"):
         return True
     picks_its_dialects = any("empty" in mark.args[0] for mark in item.iter_markers("parametrize"))
-    is_planning = item.path.parent.name in ("plans", "drafting")
+    is_planning = item.path.parent.name in ("plans", "drafting", "rules")
     return is_planning and "empty" in item.fixturenames and not picks_its_dialects
 
 

@@ -17,7 +17,7 @@ TABLES = ["customers", "addresses", "orders", "notes"]
 
 
 @pytest.mark.sqlite_is_enough
-@pytest.mark.parametrize("scope", ["touched", "database"])
+@pytest.mark.parametrize("scope", ["touched", pytest.param("database", marks=pytest.mark.full_only)])
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_the_promises_hold_in_any_order_of_events(dialect, scope):
     reached = Counter()

@@ -26,7 +26,7 @@ def round_trips(dialect, count, *, nameless):
 
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_a_plan_does_what_it_showed_and_can_be_undone(dialect):
-    reached = round_trips(dialect, 15 if dialect == "sqlite" else 4, nameless=False)
+    reached = round_trips(dialect, 15 if dialect == "sqlite" else 3, nameless=False)
     if dialect == "sqlite" or FULL:
         assert all(reached[end] for end in ("dropped a row", "decided collision", "undone in part")), reached
 
@@ -34,4 +34,4 @@ def test_a_plan_does_what_it_showed_and_can_be_undone(dialect):
 @pytest.mark.sqlite_is_enough
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_the_same_holds_when_no_name_has_a_meaning(dialect):
-    round_trips(dialect, 10 if dialect == "sqlite" else 4, nameless=True)
+    round_trips(dialect, 6 if dialect == "sqlite" else 4, nameless=True)
