@@ -42,7 +42,8 @@ def find(graph: Graph, nodes: Sequence[Node]) -> Dependents:
                 continue
             never_deleted = child.table in (shop.customers, shop.orders)
             owned = any(other.table == child.table.name for other in shop.referring(shop.customers.name))
-            nullable = all(child.table.column(name).nullable for name in reference.columns)
+            own = _own_columns(graph, reference)
+            nullable = bool(own) and all(child.table.column(name).nullable for name in reference.columns)
             if nullable and (never_deleted or (owned and not shop.gives_access(reference))):
                 found.detached.append((child, reference))
             elif not never_deleted:
@@ -60,7 +61,14 @@ def delete(graph: Graph, nodes: Sequence[Node], dependents: Dependents, merge: K
         graph.drop(node, None, [merge], "hangs off a deleted row")
     for node, reference in dependents.detached:
         if not node.dropped:
-            graph.set(node, dict.fromkeys(reference.columns), [merge], "referred to a deleted row")
+            graph.set(
+                node, dict.fromkeys(_own_columns(graph, reference)), [merge], "referred to a deleted row"
+            )
+
+
+def _own_columns(graph: Graph, reference: Reference) -> list[str]:
+    """The columns that can become NULL without the row losing another parent, such as its customer."""
+    return [name for name in reference.columns if name not in graph.shared(reference)]
 
 
 def _children(graph: Graph, parents: Sequence[Node]) -> list[tuple[Node, Reference]]:

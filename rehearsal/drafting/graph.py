@@ -91,7 +91,7 @@ class Graph:
         self._parent_tables = {reference.parent for reference in (*shop.followed, *shop.embedded)}
         self._coerce = reader.session.values.coerce
         self._owned = cache(self._owner_columns)
-        self._shared = cache(self._shared_columns)
+        self.shared = cache(self._shared_columns)
         self.targets: Callable[[Reference], Callable[[Row], Row]] = cache(
             lambda reference: shop.table(reference.parent).getter(reference.targets)
         )
@@ -229,7 +229,7 @@ class Graph:
                 )
                 return
             for name, was, own, now in zip(reference.columns, old, targets(parent.new), new, strict=True):
-                if was == own and parent.table is not self.shop.customers and name in self._shared(reference):
+                if was == own and parent.table is not self.shop.customers and name in self.shared(reference):
                     continue
                 if was != now and name not in self._owned(reference):
                     position = table.position[name]

@@ -252,3 +252,18 @@ def test_a_new_binary_key_fits_its_column_on_mysql():
         shop.run("INSERT INTO customers VALUES (x'02ff', 'Guest', NULL)")
         apply(workspace, decide(workspace, workspace.undo(plan.id), key_reused="new_key"))
         assert shop.column("SELECT name FROM customers") == ["Guest", "Ines", "Ines"]
+
+
+def test_a_row_that_loses_a_deleted_parent_keeps_its_customer(lite):
+    roles = """
+    CREATE TABLE customer_roles (holder INTEGER REFERENCES customers (id), title TEXT, PRIMARY KEY (holder, title));
+    CREATE TABLE visits (
+        id INTEGER PRIMARY KEY, holder INTEGER REFERENCES customers (id), title TEXT,
+        FOREIGN KEY (holder, title) REFERENCES customer_roles (holder, title)
+    );
+    INSERT INTO customer_roles VALUES (2, 'admin'); INSERT INTO visits VALUES (1, 2, 'admin');
+    """
+    workspace, shop = lite
+    plan = propose(lite, NUMBERED + roles, merges((1, 2)))
+    apply(workspace, decide(workspace, plan, value="keep", access="drop"))
+    assert shop.rows("SELECT * FROM visits") == [(1, 1, None)]

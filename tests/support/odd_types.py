@@ -54,7 +54,7 @@ _MYSQL = [
     _odd("BIT(64)", "x'FFFFFFFFFFFFFFFF'", "b'101'", "b'0'"),
     _odd("ENUM('2', '1', 'a,b', 'it''s')", "'1'", "'2'", "'a,b'", "'it''s'", "'wrong'"),
     _odd("ENUM('', 'x')", "''", "'x'", "'wrong'"),
-    _odd("SET('b', 'a', '1')", "'a,b'", "''", "'1'", "'b'"),
+    _odd("SET('b', 'a', '1', 'c')", "'a,b'", "''", "'1'", "'c'"),
     _odd("BINARY(2) DEFAULT 0x0fa9", "x'0fa9'", "x'61'", "x'6120'", "x'0000'"),
     _odd("VARBINARY(8)", "x'ff00'", "x'ff'", "x'5c27'", "''"),
     _odd("CHAR(5)", "'a '", "' a'", "'a\t'"),
