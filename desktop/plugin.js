@@ -1030,12 +1030,61 @@ function auditView(app) {
 return { trail, auditView };
 })();
 
+const $ui_views_effects_js = (() => {
+// A shop's triggers and generated columns, and asking a person to accept them.
+
+const { ask } = $ui_lib_dialogs_js;
+const { h } = $ui_lib_dom_js;
+const { count } = $ui_lib_format_js;
+const { value } = $ui_lib_text_js;
+
+function triggerGroup({ does, triggers }) {
+  const subject = triggers.length > 1 ? `Each of ${count(triggers.length, "trigger")} ` : "1 trigger ";
+  const one = ({ name, table, definition }) => h("li.stack.tight", h("span", value(name), " on ", value(table)), h("pre", value(definition)));
+  return h("details", h("summary", subject, value(does)), h("ul.stack.tight", triggers.map(one)));
+}
+
+function effectsList({ groups, generated }) {
+  const firing = groups.filter((group) => group.fires);
+  const dormant = groups.filter((group) => !group.fires);
+  return h(
+    "div.stack.tight",
+    h("strong", firing.length ? "Triggers that a merge or its undo could fire" : "No merge or undo can fire a trigger."),
+    firing.map(triggerGroup),
+    dormant.length > 0 && [h("strong", "Triggers that fire only if an answer makes a merge write their table"), dormant.map(triggerGroup)],
+    generated.length > 0 && [h("strong", "Generated columns, which are never written"), h("span.chips", generated.map((name) => h("code", value(name))))],
+  );
+}
+
+/** `send` posts a source's settings. If effects come back instead, it is sent again once a person accepts them. */
+async function sendAccepting(app, send) {
+  const { effects_to_accept: effects, ...source } = await send({});
+  if (!effects) return source;
+  let result;
+  const accepted = await ask(app, {
+    title: "Accept these effects?",
+    lead: "Triggers are never switched off. An application is rolled back if they write anything else. An undo does not restore the columns that they set, and neither a merge nor an undo changes the rows in a log.",
+    body: [effectsList(effects), h("p.muted.small", "What they do was read from their text. Correct it under [[triggers]] in the mapping, and check that none reaches outside the database.")],
+    confirm: "Accept",
+    wide: true,
+    submit: async () => {
+      result = await send({ effects_digest: effects.digest });
+      if (result.effects_to_accept) throw new Error("The triggers changed while you were reading. Cancel, and try again.");
+    },
+  });
+  if (!accepted) throw new Error("The effects were not accepted. Nothing was changed.");
+  return result;
+}
+return { effectsList, sendAccepting };
+})();
+
 const $ui_views_connect_js = (() => {
 // Connecting a database, and the fields that its settings share.
 
 const { checkbox, dropdown, field, notice, pageHeader, whileBusy } = $ui_lib_controls_js;
 const { fill, h } = $ui_lib_dom_js;
 const { value } = $ui_lib_text_js;
+const { sendAccepting } = $ui_views_effects_js;
 
 const SCOPES = [
   ["database", "When anything in the database changes"],
@@ -1067,6 +1116,7 @@ function optionFields(source) {
     field("Password variable", h("input.mono", { name: "password_env", ...plainText }), "The environment variable that holds a server's password. The password is never stored."),
     field("Rule packs", rules, "One name or file path a line. A pack is Python code, and runs on this computer."),
     checkbox("Accept views and triggers that can take no part in a merge", { name: "allow_inert", checked: source?.allow_inert ?? false }),
+    checkbox("Accept triggers and generated columns, after showing me what they do", { name: "allow_effects", checked: source?.allow_effects ?? false }),
   ];
 }
 
@@ -1078,6 +1128,7 @@ function optionsFrom(form) {
     password_env: form.password_env.trim() || null,
     rules: form.rules.split("\n").map((line) => line.trim()).filter(Boolean),
     allow_inert: Boolean(form.allow_inert),
+    allow_effects: Boolean(form.allow_effects),
   };
 }
 
@@ -1091,6 +1142,7 @@ const STEPS_IN_OPTIONS = new Set([
   "give_mapping",
   "correct_mapping",
   "accept_inert",
+  "accept_effects",
   "remove_active_and_accept_inert",
   "give_password",
   "name_password_variable",
@@ -1110,7 +1162,8 @@ function connectView(app) {
   async function submit(form) {
     fill(problem);
     try {
-      const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, by: app.reviewer || null, ...optionsFrom(form) });
+      const settings = { name: form.name.trim(), mapping: form.mapping.trim() || null, by: app.reviewer || null, ...optionsFrom(form) };
+      const source = await sendAccepting(app, (accepted) => app.api.post("/sources", { ...settings, ...accepted }));
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
       const action = error.nextStep?.action;
@@ -1509,6 +1562,7 @@ const { count, number, when, words } = $ui_lib_format_js;
 const { failure, paged } = $ui_lib_loading_js;
 const { customerKey, value } = $ui_lib_text_js;
 const { locationField, mappingField, optionFields, optionsFrom } = $ui_views_connect_js;
+const { effectsList, sendAccepting } = $ui_views_effects_js;
 const { mappingForm, POLICIES } = $ui_views_mapping_js;
 const { shopTotals } = $ui_views_totals_js;
 
@@ -1557,7 +1611,8 @@ function bases(known) {
 }
 
 async function configure(app, source, title, body, changes) {
-  const submit = (form) => app.api.post("/source/configure", { ...changes(form), by: app.reviewer || form.by.trim() || null }, { source: source.name });
+  const submit = (form) =>
+    sendAccepting(app, (accepted) => app.api.post("/source/configure", { ...changes(form), ...accepted, by: app.reviewer || form.by.trim() || null }, { source: source.name }));
   const lead = "The history is kept. Open plans may have to be rehearsed again.";
   const who = !app.reviewer && field("Changed by (optional)", h("input", { name: "by", maxlength: 200, autocomplete: "name" }));
   if (await ask(app, { title, lead, body: [body, who], submit, confirm: "Save", wide: true })) await app.show();
@@ -1682,7 +1737,7 @@ function inspected(app, inspection) {
     shopTotals(inspection.totals),
     h(
       "div.columns",
-      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("How each part is known", bases(inspection.facts)), card("Marked as different people", differentPairs(app, source.name))),
+      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), inspection.effects && card("Accepted effects", h("div.padded", effectsList(inspection.effects))), card("How each part is known", bases(inspection.facts)), card("Marked as different people", differentPairs(app, source.name))),
       h(
         "div.stack.rail",
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),
@@ -2026,7 +2081,7 @@ function changeRow({ action, row, before, after, changed, stamped, note }, mappi
   const moved = (column) =>
     cell(column, h("del", value(before[column])), icon("arrow"), unseen("becomes"), stamped.includes(column) ? h("span.absent", "set by the server") : h("ins", value(after[column])));
   const telling = readable(whole, mapping).filter((column) => !isBlank(whole[column]) && row !== `${column}=${whole[column]}`);
-  const cells = action === "update" ? changed.map(moved) : telling.slice(0, PREVIEWED).map((column) => cell(column, value(whole[column])));
+  const cells = action === "update" ? [...new Set([...changed, ...stamped])].map(moved) : telling.slice(0, PREVIEWED).map((column) => cell(column, value(whole[column])));
   const summary = h(
     "summary",
     { "data-row": true },
@@ -2335,11 +2390,12 @@ const { paged } = $ui_lib_loading_js;
 const { value } = $ui_lib_text_js;
 const { apply, approve, refresh, rowCount, setAside, settle, tableCounts, undo } = $ui_views_plan_actions_js;
 
-function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables }) {
+function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables, logged }) {
   const rows = [
     ["Approved by", value([...others, by].join(" and "))],
     ["Applied", exactTime(at)],
     ["Rows changed", [number(rowCount(tables)), ` in ${count(tables.length, "table")}`]],
+    ...Object.entries(logged).map(([log, added]) => ["Added by triggers", [count(added, "row"), " in ", value(log)]]),
     locked != null && ["Lock held for", seconds(locked)],
     recovered && ["Receipt", "Written after an interruption"],
   ];

@@ -61,6 +61,36 @@ class Source(Model):
     """How many different people must approve each plan."""
     fewer_approvals_asked: dict[str, int] = {}
     """Who has asked for a lower number, and for which."""
+    allow_effects: bool = False
+
+
+class TriggerInfo(Model):
+    name: str
+    table: str
+    events: tuple[str, ...]
+    definition: str
+    """Its own, followed by that of each function that it calls."""
+    basis: Basis
+    """`guessed` if what it does was read from its text, and `given` if the mapping says so."""
+
+
+class TriggerGroup(Model):
+    """Triggers that do the same."""
+
+    does: str
+    """What each does, in words such as "sets updated_at in the row being written"."""
+    fires: bool
+    """Whether a merge or its undo could fire them, with the references that are followed now."""
+    triggers: tuple[TriggerInfo, ...]
+
+
+class Effects(Model):
+    """What `allow_effects` accepts."""
+
+    digest: str
+    groups: tuple[TriggerGroup, ...]
+    generated: tuple[str, ...]
+    """The generated columns of the customers and the orders."""
 
 
 class Revenue(Model):
@@ -107,6 +137,8 @@ class Inspection(Model):
     inert: tuple[str, ...]
     """The objects accepted through `allow_inert`."""
     facts: tuple[Fact, ...] = ()
+    effects: Effects | None = None
+    """What has been accepted through `allow_effects`."""
 
 
 class Customer(Model):
@@ -292,6 +324,8 @@ class Receipt(Model):
     recovered: bool
     also_approved_by: tuple[str, ...] = ()
     """Those who approved it besides `by`, who applied it."""
+    logged: dict[str, int] = {}
+    """How many rows triggers added to each log. Unknown after a recovery."""
 
 
 class PlanSummary(Model):

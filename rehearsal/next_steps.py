@@ -42,6 +42,8 @@ Action = Literal[
     "give_mapping",
     "correct_mapping",
     "accept_inert",
+    "accept_effects",
+    "approve_effects_again",
     "remove_active",
     "remove_active_and_accept_inert",
     "give_password",
@@ -185,6 +187,17 @@ _WORDS: dict[Action, _Words] = {
         neutral="Correct the mapping, or configure the database again to detect it afresh.",
     ),
     "accept_inert": _Words(_ACCEPT_TYPED, "", app=_ACCEPT_APP, follows_cause=False),
+    "accept_effects": _Words(
+        "To see what each does and approve it, add --allow-effects.",
+        "",
+        app="To see what each does and approve it, accept triggers and generated columns in the options.",
+    ),
+    "approve_effects_again": _Words(
+        "A person reads and approves it with {command}.",
+        "configure {source} --allow-effects",
+        app="Save the settings on the Database page, to read and approve it.",
+        neutral="A person has to approve the database's triggers again.",
+    ),
     "remove_active": _Words(_REMOVE_TYPED, "", app=_REMOVE_APP),
     "remove_active_and_accept_inert": _Words(
         f"{_REMOVE_TYPED} {_ACCEPT_TYPED}", "", app=f"{_REMOVE_APP}\n\n{_ACCEPT_APP}"

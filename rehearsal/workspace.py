@@ -1,7 +1,7 @@
 """The façade that every face calls."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -15,7 +15,7 @@ from rehearsal.history import erase, export, prune, trail
 from rehearsal.history.export import Format
 from rehearsal.home import Home
 from rehearsal.ledger import audit
-from rehearsal.models import Event, Key, Page, Plan, Source, Verdict
+from rehearsal.models import Effects, Event, Key, Page, Plan, Source, Verdict
 from rehearsal.paging import check_page
 from rehearsal.plans import apply, listing, propose, recover, resolve, views
 from rehearsal.proposal import Proposal
@@ -87,6 +87,7 @@ class Workspace:
         scope: str | None = None,
         rules: Location | Iterable[Location] = (),
         allow_inert: bool = False,
+        allow_effects: bool | Callable[[Effects], bool] = False,
         password_env: str | None = None,
         approvals: int | None = None,
         by: str | None = None,
@@ -95,9 +96,18 @@ class Workspace:
 
         `password_env` names the environment variable that holds a server's password. `approvals` is how many
         different people must approve each plan. Lowering it takes as many, each asking for the same number.
+        `allow_effects` approves the triggers that are there now. It may be a function, which is shown them first
+        and returns whether to.
         """
         options = connect.Options(
-            source, mapping, scope, rules, allow_inert, password_env, approvals=approvals
+            source,
+            mapping,
+            scope,
+            rules,
+            allow_inert,
+            password_env,
+            approvals=approvals,
+            allow_effects=allow_effects,
         )
         with self._context.acting("connect", by) as actor:
             return connect.connect(self._context, actor, name, options)
@@ -111,6 +121,7 @@ class Workspace:
         scope: str | None = None,
         rules: Location | Iterable[Location] | None = None,
         allow_inert: bool | None = None,
+        allow_effects: bool | Callable[[Effects], bool] | None = None,
         password_env: str | None = None,
         approvals: int | None = None,
         forget_answers: bool = False,
@@ -118,7 +129,14 @@ class Workspace:
     ) -> Source:
         """Change what is given and keep the history. `source` re-links a database that has moved."""
         options = connect.Options(
-            source, mapping, scope, rules, allow_inert, password_env, approvals=approvals
+            source,
+            mapping,
+            scope,
+            rules,
+            allow_inert,
+            password_env,
+            approvals=approvals,
+            allow_effects=allow_effects,
         )
         with self._context.acting("configure", by, source=name) as actor:
             return connect.configure(self._context, actor, name, options, forget_answers=forget_answers)

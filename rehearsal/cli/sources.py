@@ -1,12 +1,16 @@
 """Commands that connect databases and look into them."""
 
-from typing import Annotated, Literal
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from rehearsal.cli import context
 from rehearsal.cli.output import Output, deliver
 from rehearsal.sources import default_name
+
+if TYPE_CHECKING:
+    from rehearsal.models import Effects
 
 Mapping = Annotated[str | None, typer.Option(metavar="FILE", help="A TOML mapping. The rest is detected.")]
 Scope = Annotated[
@@ -24,6 +28,7 @@ Approvals = Annotated[
     typer.Option(metavar="N", help="How many different people must approve each plan. At first 1."),
 ]
 _INERT = "Accept views, virtual tables and triggers that take no part in a merge."
+_EFFECTS = "Also accept generated columns and the triggers that are there now. Shows them first, and asks."
 
 
 def add(
@@ -36,6 +41,7 @@ def add(
     scope: Scope = None,
     rules: Rules = None,
     allow_inert: Annotated[bool, typer.Option("--allow-inert", help=_INERT)] = False,
+    allow_effects: Annotated[bool, typer.Option("--allow-effects", help=_EFFECTS)] = False,
     password_env: PasswordEnv = None,
     approvals: Approvals = None,
     by: context.By = None,
@@ -43,7 +49,7 @@ def add(
     """Connect a database and show what was detected."""
     from rehearsal.render import shop
 
-    with context.workspace() as workspace, context.working("Reading the schema"):
+    with context.workspace() as workspace, _reading_schema(asks=bool(allow_effects)):
         added = workspace.connect(
             default_name(source) if name is None else name,
             source,
@@ -51,6 +57,7 @@ def add(
             scope=scope,
             rules=rules or (),
             allow_inert=allow_inert,
+            allow_effects=_accepts if allow_effects else allow_effects,
             password_env=password_env,
             approvals=approvals,
             by=context.person(by),
@@ -68,6 +75,9 @@ def configure(
     rules: Rules = None,
     no_rules: Annotated[bool, typer.Option("--no-rules", help="Stop using any rule pack.")] = False,
     allow_inert: Annotated[bool | None, typer.Option("--allow-inert/--no-allow-inert", help=_INERT)] = None,
+    allow_effects: Annotated[
+        bool | None, typer.Option("--allow-effects/--no-allow-effects", help=_EFFECTS)
+    ] = None,
     password_env: PasswordEnv = None,
     approvals: Approvals = None,
     forget_answers: Annotated[
@@ -82,7 +92,7 @@ def configure(
     from rehearsal.render import shop
 
     context.at_most_one(rules=rules, no_rules=no_rules)
-    with context.workspace() as workspace, context.working("Reading the schema"):
+    with context.workspace() as workspace, _reading_schema(asks=bool(allow_effects)):
         changed = workspace.configure(
             name,
             source=source,
@@ -90,12 +100,27 @@ def configure(
             scope=scope,
             rules=() if no_rules else rules or None,
             allow_inert=allow_inert,
+            allow_effects=_accepts if allow_effects else allow_effects,
             password_env=password_env,
             approvals=approvals,
             forget_answers=forget_answers,
             by=context.person(by),
         )
     context.show(changed, lambda: shop.source(changed, "Configured", prefix=context.prefix()))
+
+
+def _reading_schema(*, asks: bool) -> AbstractContextManager[None]:
+    """Show the progress of connecting, unless it would overwrite a question."""
+    return nullcontext() if asks else context.working("Reading the schema")
+
+
+def _accepts(found: "Effects") -> bool:
+    """Show what the triggers do, and refuse unless a person at a terminal accepts that."""
+    from rehearsal.render import effects
+
+    context.tell(effects.review(found))
+    context.confirm("accept", "Accepting triggers and generated columns")
+    return True
 
 
 def list_() -> None:

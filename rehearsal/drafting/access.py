@@ -75,7 +75,7 @@ class Access:
     def _lacking(self, reference: Reference, holder: Node, other: Node) -> list[Node]:
         """The holder's rows of which the other customer has no like."""
         shop, table = self._shop, self._shop.table(reference.table)
-        ignored = {*table.generated, *shop.surrogate(table), *shop.columns_meaning(table, *BOOKKEEPING)}
+        ignored = {*table.computed, *shop.surrogate(table), *shop.columns_meaning(table, *BOOKKEEPING)}
         roles = shop.columns_meaning(table, "role") if shop.link(reference).credential else []
         said = table.getter(roles or (name for name in table.names if name not in ignored))
         held = {said(node.new) for node in other.below(reference)}

@@ -51,7 +51,7 @@ class Collisions:
         self._always_ask = "ask" in answers
         self._defaults = Defaults(graph, table, conflicts)
         modification_times = table.server_set.intersection(shop.columns_meaning(table, "bookkeeping"))
-        ignored = table.generated.union(modification_times, shop.surrogate(table))
+        ignored = table.computed.union(modification_times, shop.surrogate(table))
         self._content = [name for name in table.names if name not in ignored]
         fixed = {name for unique in table.uniques for name in unique.columns} | self._defaults.flags
         fixed.update(name for reference in self._references for name in shop.link(reference).unique or ())

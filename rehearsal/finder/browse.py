@@ -20,6 +20,7 @@ from rehearsal.shop import refusals
 from rehearsal.shop.mapping import ROLES
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects
+from rehearsal.shop.triggers.review import Review
 from rehearsal.sources import reader as reading
 from rehearsal.sources.base import Session
 from rehearsal.sources.reader import Reader
@@ -34,7 +35,9 @@ def inspect(context: Context, name: str) -> Inspection:
         source = replace(source, detection=context.detection(source, session, remeasure=True))
         shop = context.shop(source, session)
         tally = session.reads.tally(shop)
+        effects = Review(shop, session.triggers()).shown() if source.allow_effects else None
     return Inspection(
+        effects=effects,
         source=source.view(),
         totals=totals.totals(shop, tally),
         tables=tuple(

@@ -49,6 +49,7 @@ sources = sa.Table(
     sa.Column("allow_inert", Flag, nullable=False),
     sa.Column("password_env", sa.Text),
     sa.Column("detection", JsonText, nullable=False, server_default="{}"),
+    sa.Column("effects", JsonText),
 )
 
 plans = sa.Table(

@@ -1,30 +1,27 @@
 """Applying an approved plan: check, write and verify under one lock, or write nothing."""
 
 import time
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 
 from rehearsal import cells, progress
 from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import tables
 from rehearsal.models import Plan, Receipt
-from rehearsal.ops.changes import Change, reconcile
+from rehearsal.ops.changes import Change
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.plans import approvals, checks, recover, stale, status, store, views
+from rehearsal.plans import approvals, recover, stale, status, store, verify, views
 from rehearsal.plans.body import PlanBody
-from rehearsal.plans.references import References
 from rehearsal.plans.store import Drift, PlanRow
+from rehearsal.plans.triggers import accounted
 from rehearsal.proposal import checked_reason
 from rehearsal.registry import quorum
 from rehearsal.registry.context import Context
 from rehearsal.shop import refusals
-from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.base import Difference, Rejected
+from rehearsal.sources.base import Rejected
 from rehearsal.sources.reader import Reader
 
 _WAIT_SECONDS = 120
@@ -77,7 +74,7 @@ def apply(context: Context, actor: Actor, plan: str, digest: str, reason: str | 
         progress.report("Recording the receipt")
         try:
             with context.ledger.write() as connection:
-                return status.mark_applied(connection, actor, entry, body, seconds)
+                return status.mark_applied(connection, actor, entry, body, seconds, application.logged)
         except Exception as error:
             raise _no_receipt(entry, error) from error
 
@@ -90,6 +87,7 @@ class _Application:
     body: PlanBody
     reason: str | None
     committing: bool = False
+    logged: dict[str, int] | None = None
 
     def run(self) -> float:
         """Lock, compare, write, verify and commit. Returns how long the source was locked."""
@@ -106,19 +104,28 @@ class _Application:
                 status.mark_applying(context, self.actor, entry, body, drift, self.reason)
                 writes = store.drifted(body, drift).writes
                 progress.report("Writing and verifying")
-                try:
-                    for part in session.writes.split_into_rounds(writes):
-                        execute(session, gather(shop.schema, part))
-                except Rejected as error:
-                    raise _differs(entry, f"the database refused it ({error})") from None
-                if faults := _verify(shop, body, writes, reader):
-                    raise _differs(entry, listed(faults, 5, " ").removesuffix("."))
+                if any(effect.digest for effect in body.effects):
+                    self.logged = accounted.write(entry.id, shop, body, writes, reader)
+                else:
+                    self._write(shop, writes, reader)
                 status.require_on_record(context, entry)
                 self.committing = True
                 session.commit()
                 return time.perf_counter() - started
         status.mark_stale(context, self.actor, entry, reasons)
         raise status.stale_error(entry, reasons)
+
+    def _write(self, shop: Shop, writes: list[Change], before: Reader) -> None:
+        """Write the changes where no trigger can fire, and raise unless the result is the rehearsal's."""
+        session, after = before.session, Reader(before.session)
+        try:
+            for part in session.writes.split_into_rounds(writes):
+                execute(session, gather(shop.schema, part))
+        except Rejected as error:
+            raise _differs(self.entry, f"the database refused it ({error})") from None
+        measured = verify.measure(shop, self.body, writes, before, after)
+        if faults := verify.faults(shop, self.body, writes, measured, before, after):
+            raise _differs(self.entry, listed(faults, 5, " ").removesuffix("."))
 
     def settle_after(self, error: BaseException) -> Receipt:
         """Leave a true status, whatever stopped `run`, and raise unless the commit turns out to have happened."""
@@ -172,53 +179,6 @@ def _drift(shop: Shop, body: PlanBody, reader: Reader) -> Drift:
                 after = tuple(before[n] if n in ignored else cell for n, cell in enumerate(after))
             drift.append((number, before, after))
     return drift
-
-
-def _verify(shop: Shop, body: PlanBody, writes: list[Change], before: Reader) -> list[str]:
-    """Read the source again after the writes, and say how it differs from the rehearsal.
-
-    `before` has repeated the plan's lookups, and found them unchanged.
-    """
-    after = Reader(before.session)
-    # Where the counts show that no other row was written, the written ones are all there is to read.
-    counted = before.session.writes.counts_every_write
-    by_table = defaultdict(list)
-    for change in writes:
-        by_table[change.table].append(change)
-    names = list(by_table)
-    if not counted:
-        names += [watch.reference.table for watch in body.watches]
-    measured = {}
-    for name in dict.fromkeys(names):
-        table = shop.table(name)
-        by_key = _difference_by_key(table, by_table[name], after) if counted else None
-        measured[name] = by_key or _difference_by_watch(table, body, before, after)
-    findings = [
-        *checks.surprises(shop, reconcile(shop.schema, writes, measured)),
-        *References(shop, writes).broken(after, body.dangling, before if counted else None),
-    ]
-    return list(dict.fromkeys(finding.message for finding in findings))
-
-
-def _difference_by_key(table: Table, writes: list[Change], after: Reader) -> Difference | None:
-    """The written rows as they were and as they are, or None if one of them has no key."""
-    old = [change.before for change in writes if change.before]
-    new = [change.after for change in writes if change.after]
-    keys = dict.fromkeys(map(table.key_of, chain(old, new)))
-    if not table.key or any(None in key for key in keys):
-        return None
-    found = after.session.reads.lookup(Reference.own(table.name, table.key), list(keys))
-    # Two keys can find one row, if the collation takes them for equal.
-    return Difference(old, list(dict.fromkeys(chain.from_iterable(found))))
-
-
-def _difference_by_watch(table: Table, body: PlanBody, before: Reader, after: Reader) -> Difference:
-    """The rows that the plan's lookups in this table have lost and gained."""
-    for watch in body.watches:
-        if watch.reference.table == table.name:
-            after.rows(watch.reference, watch.values)
-    old, new = before.seen(table.name), after.seen(table.name)
-    return Difference([old[k] for k in old.keys() - new.keys()], [new[k] for k in new.keys() - old.keys()])
 
 
 def _differs(entry: PlanRow, cause: str) -> RehearsalError:

@@ -5,7 +5,7 @@ Any other change needs a new `FORMAT`, and an upgrade like `format1.upgrade`.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -25,8 +25,9 @@ from rehearsal.proposal import Merge
 from rehearsal.rules.conflicts import Question, answers
 from rehearsal.shop.detection import earlier_plans
 from rehearsal.shop.mapping import ReferenceRule, ShopMapping
-from rehearsal.shop.schema import Schema, Table
+from rehearsal.shop.schema import Effect, Schema, Table
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.triggers.review import with_effects
 from rehearsal.sources import reader
 from rehearsal.sources.reader import Watch
 
@@ -42,20 +43,16 @@ class Setup:
     scope: Scope
     rules: tuple[str, ...]
     """Each rule's name and version."""
+    effects: str = ""
+    """A hash of the approved effects, if a person has accepted any."""
 
     @property
     def digest(self) -> str:
-        return digests.digest(asdict(self))
-
-
-class Effect(NamedTuple):
-    """Something that the database does by itself when the plan writes a table. The plan never executes it."""
-
-    table: str
-    cause: str
-    """What in the database does it. `on update`, a column's own ON UPDATE clause, is only in format 1."""
-    sets: tuple[str, ...] = ()
-    """The columns that it sets in a written row, whose values in the plan are therefore not binding."""
+        parts = asdict(self)
+        if not self.effects:
+            # The ledger holds digests from before there was such a part.
+            del parts["effects"]
+        return digests.digest(parts)
 
 
 class Hashes(NamedTuple):
@@ -127,6 +124,9 @@ class PlanBody:
     before: Totals
     after: Totals
 
+    triggers: dict[str, str] = field(default_factory=dict)
+    """Where effects are accepted, a hash of each trigger with all that it calls."""
+
     @cached_property
     def conflicts(self) -> list[Conflict]:
         """The conflicts that no decision answers."""
@@ -168,11 +168,13 @@ class PlanBody:
         """The schema, seen through the mapping that the plan was rehearsed with."""
         if self.hash_version == 1:
             return Shop(schema, earlier_plans.with_secrets(self.mapping, schema))
-        return Shop(schema, self.mapping)
+        return Shop(with_effects(schema, self.effects) if self.setup.effects else schema, self.mapping)
 
     def set_by_effects(self, table: str) -> list[str]:
         """The columns of a table that the database sets itself when the plan writes a row."""
-        return [name for effect in self.effects if effect.table == table for name in effect.sets]
+        return [
+            name for effect in self.effects if effect.table == table and effect.fires for name in effect.sets
+        ]
 
     def altered_tables(self, schema: Schema) -> list[str]:
         """The tables that have been changed, added or dropped since the rehearsal."""
@@ -181,7 +183,9 @@ class PlanBody:
 
     def text(self) -> str:
         """The JSON that is stored, and whose SHA-256 is a new plan's digest."""
-        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        stored = {part.name: getattr(self, part.name) for part in fields(self)}
+        if not self.triggers:
+            del stored["triggers"]
         for name in ("watches", "merges", "writes", "effects", "rekeyed", "dangling", "questions"):
             stored[name] = list(map(_named, stored[name]))
         stored["stored_tables"] = {name: _named(table) for name, table in self.stored_tables.items()}

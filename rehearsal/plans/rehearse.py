@@ -16,11 +16,13 @@ from rehearsal.ops.trial import Refusal
 from rehearsal.plans import checks, reversal, stale, totals
 from rehearsal.plans.body import PlanBody, table_hash
 from rehearsal.plans.references import References, blame
+from rehearsal.plans.triggers import effects
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import ConflictCollector, answers
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.triggers.review import definitions
 from rehearsal.sources import copies
 from rehearsal.sources.base import Copy, Tally
 from rehearsal.sources.reader import Reader
@@ -51,10 +53,15 @@ def start(context: Context, source: SourceConfig, decisions: Sequence[Decision])
     token = database.change_token()
     with copies.folder(context.home) as folder, database.copy(folder) as copy:
         shop = context.shop(source, copy.source, remeasure=True)
+        triggers = definitions(copy.source.triggers()) if source.allow_effects else {}
+        if shop.schema.effects and copy.has_triggers:
+            copy.scratch.writes.expect_triggers()
         copy.start_survey(shop, source.scope)
         progress.report("Reading the customers and what refers to them")
         reader = Reader(copy.source, copy.include)
-        yield RehearsalRun(source, shop, copy, reader, ConflictCollector(decisions, source.id), token)
+        yield RehearsalRun(
+            source, shop, copy, reader, ConflictCollector(decisions, source.id), token, triggers
+        )
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,7 @@ class RehearsalRun:
     reader: Reader
     conflicts: ConflictCollector
     token: str | None
+    triggers: dict[str, str]
 
     def measure(self, request: Request, draft: Draft) -> Rehearsed:
         """Run the draft, and return the plan that records what it really did."""
@@ -75,13 +83,16 @@ class RehearsalRun:
         progress.report("Running the operations on the copy")
         ran, refused = trial.run(scratch, draft.changes)
         progress.report("Measuring the row changes")
-        outcome = reconcile(shop.schema, ran, self.copy.differences())
+        measured, stored, logged = self.copy.differences(), None, None
+        if shop.schema.effects and self.copy.has_triggers:
+            measured, stored, logged = effects.separate(shop.schema, ran, measured)
+        outcome = reconcile(shop.schema, ran, measured)
         writes = outcome.changes + outcome.unexplained
         progress.report("Checking")
         broken = list(References(shop, writes).broken(Reader(scratch), dangling, self.reader))
         if not request.reverses and not outcome.missing and not outcome.unexplained:
             progress.report("Rehearsing the undo")
-            obstacles = reversal.obstacles(shop, scratch, writes, dangling)
+            obstacles = reversal.obstacles(shop, scratch, stored or writes, dangling)
             reversal.ask(shop, draft.merges, obstacles, self.conflicts)
         watches = self.reader.watches({shop.customers.name: _ignored_columns(shop, writes)})
         survey = self.copy.survey()
@@ -108,7 +119,8 @@ class RehearsalRun:
             apart=request.apart,
             merges=draft.merges,
             writes=writes,
-            effects=[],
+            effects=effects.for_body(shop.schema, writes),
+            triggers=self.triggers,
             stored_tables={table.name: _stored_table(shop, table) for table in written},
             rekeyed=draft.rekeyed,
             dangling=dangling,
@@ -116,14 +128,22 @@ class RehearsalRun:
             questions=list(self.conflicts.asked.values()),
             reference_rules=draft.links,
             checks=[
-                checks.operations_run([*draft.impossible, *_findings(shop, refused)]),
+                effects.blamed(
+                    checks.operations_run([*draft.impossible, *_findings(shop, refused)]),
+                    shop.schema,
+                    [refusal.change for refusal in refused],
+                ),
                 checks.orders_survive(shop, writes, before),
                 checks.totals_equal(before, after),
                 checks.references_intact(broken, survey.orphans),
-                checks.changes_explained(shop, outcome),
+                effects.blamed(
+                    checks.changes_explained(shop, outcome), shop.schema, ran, outcome.unexplained
+                ),
                 checks.rules_allow(draft.forbidden),
             ],
-            notes=lapsed + draft.notes,
+            notes=lapsed
+            + effects.notes(shop.schema, ran, undoable=not request.reverses, logged=logged)
+            + draft.notes,
             takes=draft.takes,
             tables=_counts(writes),
             before=before,

@@ -83,7 +83,7 @@ def _altered(shop: Shop, scratch: Session, ran: Sequence[Change]) -> Iterator[Re
             if not stored:
                 yield Refusal(change, "the database would store it under another key")
             elif not cells.same(row, stored[0]):
-                columns = [c for c in changed(table.names, row, stored[0]) if c not in table.generated]
+                columns = [c for c in changed(table.names, row, stored[0]) if c not in table.computed]
                 if columns:
                     yield Refusal(change, f"the database would store another value in {listed(columns)}")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import sqlalchemy as sa
 
 from rehearsal import cells
+from rehearsal.digests import digest
 from rehearsal.errors import listed
 from rehearsal.plans import store
 from rehearsal.plans.body import PlanBody, Setup
@@ -12,6 +13,8 @@ from rehearsal.plans.store import PlanRow
 from rehearsal.registry import key_map, pairs
 from rehearsal.registry.context import Context, SourceConfig, connected
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.triggers.review import definitions
+from rehearsal.sources.base import Session
 from rehearsal.sources.reader import Reader, Watch
 
 _SHOWN = 20
@@ -20,11 +23,13 @@ _SETUP_CHANGES = {
     "mapping": "The source's mapping has changed.",
     "scope": "The source's scope has changed.",
     "rules": "The rules are not those that it was rehearsed with.",
+    "effects": "The approved triggers are not those that it was rehearsed with.",
 }
 
 
 def setup(source: SourceConfig, rules: Sequence[str]) -> Setup:
-    return Setup(source.identity, source.chosen.plain(), source.scope, tuple(rules))
+    effects = "" if source.effects is None else digest(source.effects)
+    return Setup(source.identity, source.chosen.plain(), source.scope, tuple(rules), effects)
 
 
 def setup_now(context: Context, source: SourceConfig, kind: str) -> Setup | None:
@@ -69,10 +74,11 @@ def in_source(body: PlanBody, reader: Reader) -> list[str]:
     schema = reader.session.schema
     if schema.fingerprint != body.schema:
         names = body.altered_tables(schema)
-        return [f"The schema has changed in {listed(names)}." if names else "The schema has changed."]
+        reason = f"The schema has changed in {listed(names)}." if names else "The schema has changed."
+        return [reason, *triggers_changed(body, reader.session)]
     shop = body.shop(schema)
     reader.session.start_locking(shop)
-    found: list[str] = []
+    found = triggers_changed(body, reader.session)
     for watch in body.watches:
         now = body.hashes.lookups(reader.repeat(watch))
         found += _differences(shop, watch, now)
@@ -87,6 +93,16 @@ def in_source(body: PlanBody, reader: Reader) -> list[str]:
                 "`database` scope any change counts."
             )
     return reasons
+
+
+def triggers_changed(body: PlanBody, session: Session) -> list[str]:
+    """A reason if a trigger, or anything that one calls, has changed. The schema's fingerprint has no bodies."""
+    if not body.setup.effects:
+        return []
+    now = definitions(session.triggers())
+    if names := [name for name in body.triggers | now if body.triggers.get(name) != now.get(name)]:
+        return [f"A trigger has been changed, added or dropped: {listed(names)}."]
+    return []
 
 
 def _differences(shop: Shop, watch: Watch, results: list[str]) -> Iterator[str]:

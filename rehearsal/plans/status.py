@@ -257,7 +257,12 @@ def mark_applying(
 
 
 def mark_applied(
-    connection: sa.Connection, actor: Actor, entry: PlanRow, body: PlanBody, lock_seconds: float | None
+    connection: sa.Connection,
+    actor: Actor,
+    entry: PlanRow,
+    body: PlanBody,
+    lock_seconds: float | None,
+    logged: dict[str, int] | None = None,
 ) -> Receipt:
     """Record the receipt, and what the plan did to keys. A recovered application has no `lock_seconds`."""
     by = store.entry(connection, entry.id).approved_by or ""
@@ -275,6 +280,7 @@ def mark_applied(
         also_approved_by=tuple(
             approval.by for key, approval in approvals.given(connection, entry).items() if key != applier
         ),
+        logged=logged or {},
     )
     store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
     customers = [*body.customers, *_new_keys(body).values()]

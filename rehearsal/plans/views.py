@@ -125,7 +125,10 @@ def discarded(
 def _row_change(body: PlanBody, change: Change, *, whole: bool) -> RowChange:
     masker, before, after = body.stored_tables[change.table].masker, change.before, change.after
     written = changed(masker.names, before, after) if before and after else ()
-    stamped = [name for name in body.set_by_effects(change.table) if name not in written]
+    stamped = dict.fromkeys(body.set_by_effects(change.table))
+    if not body.setup.effects:
+        # Unlike a trigger, ON UPDATE leaves a column that is written.
+        stamped = {name: None for name in stamped if name not in written}
     return RowChange(
         table=change.table,
         action=change.action,
@@ -133,7 +136,7 @@ def _row_change(body: PlanBody, change: Change, *, whole: bool) -> RowChange:
         before=masker.shown(before, whole=whole) if before else None,
         after=masker.shown(after, whole=whole) if after else None,
         changed=written,
-        stamped=tuple(stamped) if written else (),
+        stamped=tuple(stamped) if written or (after and body.setup.effects) else (),
         merges=change.merges,
         note=change.note,
     )

@@ -19,12 +19,13 @@ from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.mappings import read_mapping
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Scope, Source
-from rehearsal.registry import quorum
+from rehearsal.registry import consent, quorum
 from rehearsal.registry.context import Context, SourceConfig, connected, stored
 from rehearsal.rules import packs
 from rehearsal.shop import detection, refusals
 from rehearsal.shop.mapping import Customers, ShopMapping
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.triggers.review import Review
 from rehearsal.sources import open_database
 from rehearsal.sources.base import Database
 
@@ -41,6 +42,7 @@ class Options(NamedTuple):
     allow_inert: bool | None = None
     password_env: str | None = None
     approvals: int | None = None
+    allow_effects: consent.Consent | None = None
 
 
 def connect(context: Context, actor: Actor, name: str, options: Options, *, sample: bool = False) -> Source:
@@ -212,7 +214,16 @@ def _configured(
         progress.report("Sampling the rows")
         lasting = ShopMapping(customers=Customers(secret=secret))
         found = detection.detect(session.schema, session.reads, source.given, saved, lasting)
-        refusals.check(Shop(session.schema, found.mapping), allow_inert=source.allow_inert)
+        shop, allowed, review = Shop(session.schema, found.mapping), options.allow_effects, None
+        if allowed or (allowed is None and source.allow_effects):
+            review = Review(shop, session.triggers())
+            effects = consent.renewed(review, source.effects or (), allowed)
+            shop, source = review.approved_shop(effects, source.name), replace(source, effects=effects)
+        else:
+            source = replace(source, effects=None)
+        refusals.check(shop, allow_inert=source.allow_inert)
+    if review:
+        consent.ask(review, allowed)
     detected = found.pinned(source.given)
     if source.given == before.given and _main_columns(detected) == _main_columns(before.detected):
         # Nothing that a person chose has changed, so open plans stay fresh.
@@ -243,6 +254,7 @@ def _refuse_taken(connection: sa.Connection, name: str, identity: str) -> None:
 def _record(connection: sa.Connection, event: str, actor: Actor, source: SourceConfig) -> None:
     earlier = next((other for other in connected(connection) if other.name == source.name), None)
     row = vars(source) | {"database": source.id, "detection": stored(source.detection)}
+    row["effects"] = consent.stored(source.effects)
     row |= {name: getattr(source, name).plain() for name in ("given", "detected", "saved")}
     for table, key in ((tables.databases, "id"), (tables.sources, "name")):
         values = {column.name: row[column.name] for column in table.c}
@@ -251,5 +263,5 @@ def _record(connection: sa.Connection, event: str, actor: Actor, source: SourceC
     audit.record(
         connection, event, actor, source=source.name, location=source.location, scope=source.scope,
         rules=source.rules, allow_inert=source.allow_inert, mapping=digest(source.mapping.plain()),
-        **mapping_change(earlier, source),
+        **mapping_change(earlier, source), **consent.for_event(source.effects),
     )  # fmt: skip

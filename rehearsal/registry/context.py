@@ -15,12 +15,13 @@ from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.home import Home
 from rehearsal.ledger import audit, open_ledger, tables
 from rehearsal.models import Scope, Source
-from rehearsal.registry import quorum
+from rehearsal.registry import consent, quorum
 from rehearsal.rules import Rule, packs
 from rehearsal.shop import refusals
 from rehearsal.shop.detection import Detection, detect
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.triggers.review import Review
 from rehearsal.sources import copies, open_database
 from rehearsal.sources.base import Database, Session
 from rehearsal.sources.passwords import may_hold_password
@@ -56,6 +57,7 @@ class SourceConfig:
     fewer_approvals_asked: dict[str, int] = field(default_factory=dict, compare=False)
     shared: bool = field(default=False, compare=False)
     """Whether it is in a shared ledger, and so may have been connected on another machine."""
+    effects: consent.Approval = None
 
     @property
     def mapping(self) -> ShopMapping:
@@ -66,6 +68,10 @@ class SourceConfig:
     def chosen(self) -> ShopMapping:
         """The part of the mapping that changes only by a person's act, and so makes open plans stale."""
         return self.detected.overlaid_with(self.saved)
+
+    @property
+    def allow_effects(self) -> bool:
+        return self.effects is not None
 
     def database(self) -> Database:
         self.require_here()
@@ -120,6 +126,8 @@ class Context:
         """The source's schema, seen through its complete mapping. Refuses one that cannot be merged safely."""
         found = self.detection(source, session, remeasure=remeasure)
         shop = Shop(session.schema, found.mapping, found.crowds)
+        if source.effects is not None:
+            shop = Review(shop, session.triggers()).approved_shop(source.effects, source.name)
         refusals.check(shop, allow_inert=source.allow_inert)
         return shop
 
@@ -224,6 +232,7 @@ def connected(connection: sa.Connection) -> list[SourceConfig]:
             approvals=row.approvals or 1,
             fewer_approvals_asked=quorum.requests(connection, row.identity) if row.approvals else {},
             shared=connection.dialect.name != "sqlite",
+            effects=consent.restored(row.effects),
         )
         for row in connection.execute(query.order_by(sources.c.name))
     ]

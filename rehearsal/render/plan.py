@@ -220,4 +220,6 @@ def _approved(done: Receipt) -> str:
     text = f"Approved by {' and '.join((*done.also_approved_by, done.by))}, {moment(done.applied_at)}."
     if done.lock_seconds is not None:
         text += f" The source was locked for {done.lock_seconds:.2f} s."
+    for log, rows in done.logged.items():
+        text += f" Triggers added {counted(rows, 'row')} to {log}."
     return text + (" Confirmed from the source after an interruption." if done.recovered else "")

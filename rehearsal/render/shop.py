@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from rehearsal.models import Candidate, Fact, Group, Inspection, Page, Source
+from rehearsal.render import effects
 from rehearsal.render.plan import amount, revenue_label
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
@@ -50,6 +51,8 @@ def inspection(found: Inspection, page: Page[Candidate], *, prefix: str = "rehea
     for title, items in lists.items():
         if items:
             report.heading(title).table([item] for item in items)
+    if found.effects:
+        report.add(effects.summary(found.effects))
     report.add(_facts(found.facts))
     report.heading(f"Candidate duplicates ({page.total:,})")
     for candidate in page.items:
@@ -98,7 +101,11 @@ def _settings(item: Source, prefix: str) -> Report:
         report.line((f"{person} has asked to lower that to {wanted}.", "yellow"))
     if item.rules:
         report.line(f"Rule packs: {', '.join(item.rules)}")
-    if item.allow_inert:
+    if item.allow_effects:
+        report.line(
+            "Generated columns, approved triggers, and whatever takes no part in a merge are accepted."
+        )
+    elif item.allow_inert:
         report.line("Views, virtual tables and triggers that take no part in a merge are accepted.")
     report.heading("Mapping", "as detected, with what you gave")
     # What each column holds runs to pages in a large shop, and `inspect` lists it with its basis.

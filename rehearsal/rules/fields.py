@@ -49,7 +49,8 @@ class Fields:
         scoped: dict[str, Policy] = {name: "must_match" for name in table.primary_key if name != shop.key}
         self._policies = {**scoped, **shop.mapping.fields}
         self._matching = [name for name, policy in self._policies.items() if policy == "must_match"]
-        self._free = [n for n in table.names if n not in (shop.key, *self.accounts.powers, *self._matching)]
+        settled = {shop.key, *self.accounts.powers, *self._matching, *table.computed}
+        self._free = [name for name in table.names if name not in settled]
         groups = [
             tuple(name for name in group if name in self._free) for group in shop.mapping.customers.together
         ]
@@ -63,6 +64,11 @@ class Fields:
         """The columns that a proposal's `take` moves, with those that travel with them."""
         moved: dict[str, Key] = {}
         for column, donor in merge.take.items():
+            if column in self._table.computed:
+                raise RehearsalError(
+                    "invalid_proposal",
+                    f"The database works {column} out itself, so it cannot be taken. Leave it out.",
+                )
             if column == self._shop.key or column in self.accounts.powers:
                 cause = (
                     "is the key" if column == self._shop.key else "gives access, which only a decision can"

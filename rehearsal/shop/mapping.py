@@ -124,12 +124,22 @@ class ReferenceRule(Model):
         return ReferenceRule.model_validate(naming | parts)
 
 
+class TriggerRule(Model):
+    """One entry of `[[triggers]]`. None leaves a part as it was read from the trigger's text."""
+
+    table: str
+    name: str
+    sets: Names | None = None
+    appends: Names | None = None
+
+
 class ShopMapping(Model):
     customers: Customers = Customers()
     orders: Orders = Orders()
     fields: dict[str, Policy] = {}  # noqa: RUF012
     columns: Annotated[dict[str, Meaning], BeforeValidator(_dotted)] = {}  # noqa: RUF012
     references: tuple[ReferenceRule, ...] = ()
+    triggers: tuple[TriggerRule, ...] = ()
 
     @classmethod
     def parse(cls, content: Mapping[str, Any]) -> "ShopMapping":
@@ -137,7 +147,8 @@ class ShopMapping(Model):
             return cls.model_validate(content)
         except ValidationError as error:
             advice = (
-                "A mapping has the sections [customers], [orders], [fields], [columns] and [[references]]."
+                "A mapping has the sections [customers], [orders], [fields], [columns], [[references]] "
+                "and [[triggers]]."
             )
             raise invalid("invalid_mapping", "mapping", error, advice) from None
 
@@ -146,9 +157,9 @@ class ShopMapping(Model):
 
     def toml(self) -> str:
         content = self.plain()
-        links = content.pop("references", [])
+        lists = {name: content.pop(name, []) for name in ("references", "triggers")}
         sections = [f"[{name}]\n{_entries(section)}" for name, section in content.items() if section]
-        sections += [f"[[references]]\n{_entries(link)}" for link in links]
+        sections += [f"[[{name}]]\n{_entries(entry)}" for name, entries in lists.items() for entry in entries]
         return "\n".join(sections)
 
     def overlaid_with(self, other: "ShopMapping") -> "ShopMapping":

@@ -6,6 +6,9 @@ from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.shop.schema import Obstacle, Reference
 from rehearsal.shop.shop import Shop
 
+_FEW = 4
+"""How many names a refusal gives of objects that a person is shown in full before approving them."""
+
 
 class Reach:
     """Everything that some merge, or its undo, could write."""
@@ -62,40 +65,50 @@ class Reach:
 
 def check(shop: Shop, *, allow_inert: bool) -> list[Obstacle]:
     """Raise unless the shop can be merged safely. Returns the objects accepted as inert."""
-    reach = Reach(shop)
-    blocking = [obstacle for obstacle in shop.schema.obstacles if reach.sets_off(obstacle)]
-    if blocking and all(obstacle.remedy for obstacle in blocking):
-        remedies = " ".join(dict.fromkeys(obstacle.remedy for obstacle in blocking))
-        cause = f"The database is refused: {listed(blocking, 200, '; ')}. {remedies}"
-        raise RehearsalError("unsupported_schema", cause)
-    active = list(map(str, blocking))
-    inert = [o for o in shop.schema.obstacles if not reach.sets_off(o) and not o.local]
+    reach, effects = Reach(shop), shop.schema.effects
+    approved = {("trigger", effect.table, effect.cause) for effect in effects or ()}
+    inert, active, approvable = [], [], []
+    for obstacle in shop.schema.obstacles:
+        if (obstacle.kind, obstacle.table, obstacle.name) in approved:
+            continue
+        if not reach.sets_off(obstacle):
+            if not obstacle.local:
+                inert.append(obstacle)
+        elif obstacle.kind == "trigger" and effects is None:
+            approvable.append(str(obstacle))
+        else:
+            active.append(str(obstacle))
     for table in shop.schema.tables.values():
-        active += [
-            f"generated column {table.name}.{column.name}"
-            for column in table.columns
-            if column.generated
-            and (table in (shop.customers, shop.orders) or column.name in reach.columns[table.name])
-        ]
+        for column in table.columns:
+            if column.generated and column.name in reach.columns[table.name]:
+                active.append(f"generated column {table.name}.{column.name}")
+            elif column.generated and effects is None and table in (shop.customers, shop.orders):
+                approvable.append(f"generated column {table.name}.{column.name}")
     for reference in reach.references:
         uniques = shop.table(reference.parent).uniques
         if reference.declared and not any(
             u.plain and set(u.columns) <= set(reference.targets) for u in uniques
         ):
             active.append(f"foreign key {reference}, whose target in {reference.parent} is not unique")
-    if active or (inert and not allow_inert):
-        raise _refusal(active, [] if allow_inert else inert)
+    unaccepted = [] if allow_inert or effects is not None else inert
+    if active or approvable or unaccepted:
+        raise _refusal(active, approvable, unaccepted)
     return inert
 
 
-def _refusal(active: list[str], inert: list[Obstacle]) -> RehearsalError:
+def _refusal(active: list[str], approvable: list[str], inert: list[Obstacle]) -> RehearsalError:
     inert_names = listed(inert, 200, "; ")
-    if not active:
+    if not active and not approvable:
         cause = f"These take no part in a merge, and have not been accepted: {inert_names}."
         return RehearsalError("unsupported_schema", cause, NextStep("accept_inert", detail=inert_names))
-    cause = (
-        "These could make a merge do more than its plan shows, so the database is refused: "
-        f"{listed(active, 200, '; ')}."
-    )
-    step = NextStep("remove_active_and_accept_inert" if inert else "remove_active", detail=inert_names)
-    return RehearsalError("unsupported_schema", cause, step)
+    cause = "These could make a merge do more than its plan shows, so the database is refused: "
+    if active:
+        step = NextStep("remove_active_and_accept_inert" if inert else "remove_active", detail=inert_names)
+        cause += f"{listed(active, 200, '; ')}."
+        if approvable:
+            cause += f" (So could these, which a person can approve: {listed(approvable, _FEW, '; ')}.)"
+        return RehearsalError("unsupported_schema", cause, step)
+    cause += f"{listed(approvable, _FEW, '; ')}."
+    if inert:
+        cause += f" These take no part in a merge, and have not been accepted: {listed(inert, _FEW, '; ')}."
+    return RehearsalError("unsupported_schema", cause, NextStep("accept_effects"))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from rehearsal.cells import Cell, Row, from_shown
 from rehearsal.shop.embedding import Embedding
@@ -14,6 +14,7 @@ Kind = Literal["integer", "decimal", "float", "boolean", "text", "binary", "time
 """`any` is a column that stores each value in whatever type it came in."""
 
 Event = Literal["insert", "update", "delete"]
+EVENTS: tuple[Event, ...] = ("insert", "update", "delete")
 
 _INTEGER = re.compile(r"-?\d{1,19}", re.ASCII)
 
@@ -29,6 +30,8 @@ class Column:
     generated: bool = False
     stamped: bool = False
     """The server sets it on every update that does not assign it. Rehearsal's own updates keep its value."""
+    triggered: bool = False
+    """An approved trigger sets it."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ class Table:
     uniques: tuple[Unique, ...] = ()
     """The primary key among them."""
     foreign_keys: tuple[Reference, ...] = ()
+    derived: bool = False
+    """Approved triggers keep it, as a log or an index, and merges leave it out."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -97,12 +102,17 @@ class Table:
     @cached_property
     def server_set(self) -> frozenset[str]:
         """The columns whose value the database works out."""
-        return frozenset(column.name for column in self.columns if column.generated or column.stamped)
+        return self.computed | {column.name for column in self.columns if column.stamped}
 
     @cached_property
     def generated(self) -> frozenset[str]:
         """The columns that cannot be written, since they follow from the others."""
         return frozenset(column.name for column in self.columns if column.generated)
+
+    @cached_property
+    def computed(self) -> frozenset[str]:
+        """The columns that are generated or that a trigger sets, so that no merge chooses their value."""
+        return self.generated | {column.name for column in self.columns if column.triggered}
 
     def meets(self, row: Row, where: Iterable[tuple[str, Cell]]) -> bool:
         """Whether a row has the values that a reference's `where` asks for."""
@@ -158,12 +168,41 @@ class Obstacle:
         )
 
 
+class Effect(NamedTuple):
+    """Something that the database does by itself when a table is written. No plan executes it."""
+
+    table: str
+    cause: str
+    """The trigger's name. `on update`, a column's own ON UPDATE clause, is only in plans of format 1."""
+    sets: tuple[str, ...] = ()
+    """The columns that it sets in a written row, whose values in a plan are therefore not binding."""
+    appends: tuple[str, ...] = ()
+    """The logs that it adds rows to."""
+    indexes: tuple[str, ...] = ()
+    """The full-text indexes that it keeps."""
+    index_tables: tuple[str, ...] = ()
+    """The tables in which the database stores those indexes."""
+    notifies: bool = False
+    events: tuple[Event, ...] = ()
+    columns: tuple[str, ...] = ()
+    """If there are any, only an update of one of these fires it."""
+    digest: str = ""
+    """A hash of its definition, and of every routine that it calls."""
+    fires: bool = True
+    """In a plan, whether the plan's own writes could fire it."""
+
+    def __str__(self) -> str:
+        return f"trigger {self.cause} on {self.table}"
+
+
 @dataclass(frozen=True)
 class Schema:
     tables: Mapping[str, Table]
     fingerprint: str
     """Changes whenever any definition does."""
     obstacles: tuple[Obstacle, ...] = field(default=())
+    effects: tuple[Effect, ...] | None = None
+    """Those of the approved triggers that a merge could fire. None unless a person has accepted effects."""
 
 
 T = TypeVar("T", bound=str)

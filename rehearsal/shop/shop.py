@@ -66,6 +66,10 @@ class Shop:
         owns = reference.table == self.orders.name and self.mapping.orders.customer in reference.columns
         return action != "ignore" and (action != "ask" or (owns and reference.parent == self.customers.name))
 
+    def on(self, schema: Schema) -> "Shop":
+        """The same beliefs, about another view of the same schema."""
+        return Shop(schema, self.mapping, self._crowds)
+
     def table(self, name: str) -> Table:
         return self.schema.tables[name]
 

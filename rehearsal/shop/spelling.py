@@ -54,6 +54,7 @@ def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Tabl
         fields={column(customers, name): policy for name, policy in mapping.fields.items()},
         columns=dict(zip(anywhere(mapping.columns), mapping.columns.values(), strict=True)),
         references=tuple(_link(link, schema, customers) for link in mapping.references),
+        triggers=mapping.triggers,
     )
 
 

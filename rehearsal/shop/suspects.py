@@ -96,7 +96,8 @@ def suspects(shop: Shop, parent: Table) -> list[Suspect]:
         for reference, rule in shop.links.items()
         if rule.action == "ask" and reference.parent == parent.name and reference != shop.owner
     ]
-    return [*map(Suspect, doubted), *by_name(shop, parent)]
+    found = [*map(Suspect, doubted), *by_name(shop, parent)]
+    return [suspect for suspect in found if not shop.table(suspect.reference.table).derived]
 
 
 def by_name(shop: Shop, parent: Table) -> list[Suspect]:

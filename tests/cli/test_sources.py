@@ -3,6 +3,7 @@ import json
 import pytest
 
 from rehearsal.sources import default_name
+from support.cli import confirm, finish
 
 
 def test_add_names_the_source_after_its_file_and_shows_what_it_detected(cli, shop):
@@ -50,3 +51,15 @@ def test_the_found_sheet_can_be_proposed(cli, workspace):
     sheet = cli.run("find", "shop", "--csv").stdout
     assert json.loads(cli.process("propose", "shop", "-", "--json", input=sheet).stdout)["merges"] == 3
     assert cli.json("propose", "shop", "--found")["merges"] == 3
+
+
+def test_allow_effects_shows_the_triggers_and_asks_at_a_terminal(cli, shop, sql):
+    sql("CREATE TRIGGER watcher AFTER UPDATE ON orders BEGIN SELECT 'watching'; END")
+    assert "--allow-effects" in cli.run("add", shop, status=1).stderr
+    assert "terminal" in cli.run("add", shop, "--allow-effects", input="accept\n", status=1).stderr
+    assert cli.json("list") == []
+    child = cli.terminal("add", shop, "--allow-effects")
+    shown = confirm(child)
+    assert "writes nothing" in shown and "SELECT 'watching'" in shown
+    finish(child)
+    assert "watcher on orders" in cli.run("inspect", "shop").stdout

@@ -243,6 +243,20 @@ def test_a_shop_that_is_not_detected_is_connected_from_the_mapping_offered(page,
     expect(heading(page, "Detected mapping")).to_be_visible()
 
 
+def test_triggers_are_shown_and_accepted_before_a_shop_is_connected(page, server, workspace, lite):
+    lite.run("CREATE TRIGGER watcher AFTER UPDATE ON orders BEGIN SELECT '<b>watching</b>'; END")
+    page.goto(f"{server.link}#/connect")
+    page.get_by_label("File or address").fill(lite.location)
+    press(page, "Connect and detect")
+    page.get_by_label("Accept triggers and generated columns").check()
+    press(page, "Connect and detect")
+    page.get_by_text("1 trigger writes nothing").click()
+    expect(page.get_by_role("dialog")).to_contain_text("SELECT '<b>watching</b>'")
+    assert workspace.sources() == []
+    press(page, "Accept")
+    expect(heading(page, "Accepted effects")).to_be_visible()
+
+
 def test_an_interrupted_application_is_recovered_and_then_settled(page, server, home, workspace):
     source = workspace.sample()
     plan = workspace.propose(source.name, LAST_PAIR)

@@ -9,8 +9,8 @@ from rehearsal.errors import RehearsalError, listed
 from rehearsal.integrations.hermes import slash
 from rehearsal.integrations.hermes.host import Host, workspace_home
 from rehearsal.integrations.hermes.slash import Command, Line
-from rehearsal.models import Plan
-from rehearsal.render import conflicts, lists, sections, shop
+from rehearsal.models import Effects, Plan
+from rehearsal.render import conflicts, effects, lists, sections, shop
 from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
 from rehearsal.render.text import Section, command, operand
@@ -54,13 +54,24 @@ def _add(workspace: Workspace, line: Line) -> Report:
     details.line(
         "The agent will be able to read its customers, and what it reads reaches your model provider."
     )
-    line.confirm(f"Connect this database as {name}?", details, "Connect")
+    question, with_effects = f"Connect this database as {name}?", "--allow-effects" in options
+
+    def accepts(found: Effects) -> bool:
+        # The digest covers the definitions, so a trigger that changes between the two steps is shown again.
+        line.confirm(
+            question, details.add(effects.review(found)), "Connect, and accept these effects", found.digest
+        )
+        return True
+
+    if not with_effects:
+        line.confirm(question, details, "Connect")
     connected = workspace.connect(
         name,
         source,
         mapping=mapping,
         scope=options.get("--scope"),
         allow_inert="--allow-inert" in options,
+        allow_effects=accepts if with_effects else False,
         password_env=options.get("--password-env"),
         approvals=int(options["--approvals"]) if "--approvals" in options else None,
         by=line.by,
@@ -197,8 +208,8 @@ _WHO = "[--by NAME] [--reason TEXT]"
 COMMANDS: dict[str, Command[Workspace]] = {
     "list": Command("list", "The connected databases and the latest plans.", _list),
     "add": Command(
-        "add PATH [--name NAME] [--mapping FILE] [--scope SCOPE] [--allow-inert] [--password-env VARIABLE] "
-        "[--approvals N] [--by NAME]",
+        "add PATH [--name NAME] [--mapping FILE] [--scope SCOPE] [--allow-inert] [--allow-effects] "
+        "[--password-env VARIABLE] [--approvals N] [--by NAME]",
         "Connect a database, by its path or its URL.",
         _add,
         (1, 100),

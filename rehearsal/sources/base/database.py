@@ -41,6 +41,8 @@ class Copy(ABC):
     """Reads the snapshot. Use it only before `scratch` is written outside a savepoint: they may be one session."""
     scratch: Session
     """Reads and writes the copy."""
+    has_triggers = False
+    """Whether the source's triggers fire on the copy too."""
 
     @abstractmethod
     def start_survey(self, shop: Shop, scope: Scope) -> None:

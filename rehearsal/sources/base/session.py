@@ -8,8 +8,10 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from rehearsal.cells import Row
-from rehearsal.shop.schema import Column, Schema, Table
+from rehearsal.shop.schema import Column, Effect, Schema, Table
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.triggers.catalogue import Catalogue
+from rehearsal.sources.base.accounting import Accounting
 from rehearsal.sources.base.reads import Reads
 from rehearsal.sources.base.values import Values
 from rehearsal.sources.base.writes import Writes
@@ -57,6 +59,14 @@ class Session(ABC):
     @abstractmethod
     def start_locking(self, shop: Shop) -> None:
         """Make later lookups lock what they find. Call it before the lookups that a write relies on."""
+
+    @abstractmethod
+    def triggers(self) -> Catalogue:
+        """Read the triggers as they are now, with all that they can call or write."""
+
+    @abstractmethod
+    def start_accounting(self, effects: Sequence[Effect]) -> Accounting:
+        """Let these triggers work during this locking session's writes, and return what accounts for that."""
 
     @contextmanager
     def savepoint(self, *, keep: bool) -> Iterator[None]:

@@ -63,12 +63,17 @@ class Writes(ABC):
 
     counts_every_write = False
     """Whether, under its lock, the counts from `run` cover every row that anything at all writes."""
+    triggers_expected = False
     checks_foreign_keys = False
     """Whether the source checks foreign keys during an application, so that no orphan can be put back."""
 
     def __init__(self, session: "Session") -> None:
         self.session = session
         self.connection = session.connection
+
+    def expect_triggers(self) -> None:
+        """Have `run` count only each statement's own rows, since the work of triggers is checked elsewhere."""
+        self.triggers_expected, self.counts_every_write = True, False
 
     def split_into_rounds(self, edits: Sequence[EditT]) -> Sequence[Sequence[EditT]]:
         """Return edits with the same result, in rounds to be run one after another. Most need only one."""

@@ -15,7 +15,10 @@ class MySQLLocks(Locks):
         session = self.session
         # Reading the catalogue can start a transaction, whose isolation level the next one would inherit.
         session.query("ROLLBACK")
-        if all(r.declared for r in (*shop.guarded, *shop.embedded)) and not self._logs_statements():
+        # Only a snapshot tells the rows that our triggers add to a log from those of other writers.
+        has_logs = any(effect.appends for effect in shop.schema.effects or ())
+        declared = all(reference.declared for reference in (*shop.guarded, *shop.embedded))
+        if declared and not has_logs and not self._logs_statements():
             # Then the locks on parents keep new rows out, and gap locks would only hold up other customers.
             session.query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         session.query("START TRANSACTION")

@@ -11,10 +11,12 @@ import sqlalchemy as sa
 from pymysql.constants import ER
 
 from rehearsal.cells import Row
-from rehearsal.shop.schema import Column, Schema, Table
+from rehearsal.shop.schema import Column, Effect, Schema, Table
+from rehearsal.shop.triggers.catalogue import Catalogue
 from rehearsal.sources.base import Rejected
+from rehearsal.sources.base.accounting import Accounting
 from rehearsal.sources.base.session import quoted, untyped_columns
-from rehearsal.sources.mysql import catalogue, sql_mode
+from rehearsal.sources.mysql import catalogue, sql_mode, triggers
 from rehearsal.sources.mysql.catalogue import MySQLDetails, backquote
 from rehearsal.sources.mysql.compiler import IndexedTable
 from rehearsal.sources.mysql.locks import MySQLLocks
@@ -51,6 +53,7 @@ _REJECTIONS = {
 class MySQLSession(ServerSession):
     values: MySQLValues
     reads: MySQLReads
+    writes: MySQLWrites
 
     def __init__(self, connection: sa.Connection, mode: SessionMode) -> None:
         super().__init__(connection, mode)
@@ -81,6 +84,13 @@ class MySQLSession(ServerSession):
         finally:
             self.raw.use_unicode = True
         return definition.decode(errors="surrogateescape")
+
+    def triggers(self) -> Catalogue:
+        return triggers.catalogue(self)
+
+    def start_accounting(self, effects: Sequence[Effect]) -> Accounting:
+        self.writes.accounting = triggers.MySQLAccounting(self, effects)
+        return self.writes.accounting
 
     def table(self, table: Table) -> IndexedTable:
         details, columns = self.details[table.name], untyped_columns(table)

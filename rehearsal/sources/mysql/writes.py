@@ -10,6 +10,7 @@ from rehearsal.shop.schema import Table
 from rehearsal.sources.base import Expression
 from rehearsal.sources.base.writes import KeylessWrite
 from rehearsal.sources.mysql.keyless import KeylessWriter
+from rehearsal.sources.mysql.triggers import MySQLAccounting
 from rehearsal.sources.server.writes import ServerWrites
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 class MySQLWrites(ServerWrites):
     session: "MySQLSession"
+    accounting: MySQLAccounting | None = None
 
     def locate(self, table: Table, rows: Sequence[Row]) -> None:
         """Return None: InnoDB shows no address for a row."""
@@ -38,4 +40,8 @@ class MySQLWrites(ServerWrites):
             with self.session.working_on(statement.table.name):
                 return KeylessWriter(self.session, statement, self._send).run()
         with self.session.lenient_mode(when=self.session.needs_lenient_mode):
-            return self.connection.execute(statement).rowcount
+            if self.accounting is None:
+                return self.connection.execute(statement).rowcount
+            assert isinstance(statement, sa.UpdateBase)
+            with self.accounting.counting(statement.table):
+                return self.connection.execute(statement).rowcount

@@ -9,10 +9,12 @@ import psycopg
 import sqlalchemy as sa
 
 from rehearsal.cells import Row
-from rehearsal.shop.schema import Column, Schema, Table
+from rehearsal.shop.schema import Column, Effect, Schema, Table
+from rehearsal.shop.triggers.catalogue import Catalogue
 from rehearsal.sources.base import Rejected
+from rehearsal.sources.base.accounting import Accounting
 from rehearsal.sources.base.session import quoted, untyped_columns
-from rehearsal.sources.postgresql import catalogue, sql_ascii
+from rehearsal.sources.postgresql import catalogue, sql_ascii, triggers
 from rehearsal.sources.postgresql.catalogue import PostgreSQLDetails
 from rehearsal.sources.postgresql.compiler import OnlyTable
 from rehearsal.sources.postgresql.locks import PostgreSQLLocks
@@ -64,6 +66,13 @@ class PostgreSQLSession(ServerSession):
         if sql_ascii.is_used_by(self.raw):
             sql_ascii.require_readable_names(schema)
         return schema
+
+    def triggers(self) -> Catalogue:
+        return triggers.catalogue(self)
+
+    def start_accounting(self, effects: Sequence[Effect]) -> Accounting:
+        self.writes.expect_triggers()
+        return triggers.PostgreSQLAccounting(self, effects)
 
     def table(self, table: Table) -> sa.TableClause:
         columns = untyped_columns(table)

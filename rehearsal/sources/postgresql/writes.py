@@ -69,6 +69,12 @@ class PostgreSQLWrites(ServerWrites):
         ]
         # The steps run in the order in which they are read here.
         counts = [sa.select(sa.func.count()).select_from(step).scalar_subquery() for step in steps]
+        if self.triggers_expected:
+            # A trigger's clock is then the shop's. Our own values all carry their offset.
+            self.session.query("SET LOCAL TimeZone TO DEFAULT")
+            own: list[int] = self.session.reads.fetch(sa.select(array(counts)))[0][0]
+            self.session.query("SET LOCAL TimeZone = 'UTC'")
+            return own
         before = self._rows_changed()
         written: list[int] = self.session.reads.fetch(sa.select(array(counts)))[0][0]
         meant = sum(count for count, s in zip(written, statements, strict=True) if not s.is_insert)

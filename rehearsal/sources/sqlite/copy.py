@@ -30,6 +30,8 @@ _PRISTINE = "immutable=1"
 class SQLiteCopy(Copy):
     """A whole copy of the file, surveyed on another thread while the plan is drafted."""
 
+    has_triggers = True
+
     def __init__(self, path: Path, opened: SQLiteSession, cleanup: ExitStack) -> None:
         self.source = self.scratch = self._session = opened
         self._path = path

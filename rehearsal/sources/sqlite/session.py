@@ -8,10 +8,12 @@ from typing import cast
 import sqlalchemy as sa
 
 from rehearsal.cells import Row
-from rehearsal.shop.schema import Column, Schema, Table
+from rehearsal.shop.schema import Column, Effect, Schema, Table
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.triggers.catalogue import Catalogue
+from rehearsal.sources.base.accounting import Accounting
 from rehearsal.sources.base.session import Session, double_quote, quoted, untyped_columns
-from rehearsal.sources.sqlite import catalogue
+from rehearsal.sources.sqlite import catalogue, triggers
 from rehearsal.sources.sqlite.reads import SQLiteReads
 from rehearsal.sources.sqlite.values import SQLiteValues, bindable, is_invalid_text
 from rehearsal.sources.sqlite.writes import SQLiteWrites
@@ -31,6 +33,13 @@ class SQLiteSession(Session):
     def reflect(self) -> Schema:
         schema, self.rowids = catalogue.reflect(self.raw)
         return schema
+
+    def triggers(self) -> Catalogue:
+        return triggers.catalogue(self)
+
+    def start_accounting(self, effects: Sequence[Effect]) -> Accounting:
+        self.writes.expect_triggers()
+        return triggers.SQLiteAccounting(self, effects)
 
     def table(self, table: Table) -> sa.TableClause:
         return sa.table(quoted(table.name), *untyped_columns(table), schema="main")

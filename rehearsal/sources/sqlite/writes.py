@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -12,6 +13,7 @@ from rehearsal.shop.schema import Column, Table
 from rehearsal.sources.base.session import double_quote
 from rehearsal.sources.base.writes import Rejected, RowAddresses, StatementT, Writes
 from rehearsal.sources.sqlite.measure import column_list
+from rehearsal.sources.sqlite.triggers import tables_with_conflict_clauses
 
 if TYPE_CHECKING:
     from rehearsal.sources.sqlite.session import SQLiteSession
@@ -55,7 +57,14 @@ class SQLiteWrites(Writes):
             )
         return name
 
+    @cached_property
+    def _with_conflict_clauses(self) -> set[str]:
+        return tables_with_conflict_clauses(self.session.raw)
+
     def fail_on_conflict(self, statement: StatementT) -> StatementT:
+        if self.triggers_expected and statement.table.description not in self._with_conflict_clauses:
+            # It fails anyway, and OR ABORT would overrule a trigger's own OR IGNORE.
+            return statement
         # A table's own ON CONFLICT clause would replace or skip rows without a word.
         return statement.prefix_with("OR ABORT")
 
@@ -65,8 +74,8 @@ class SQLiteWrites(Writes):
             # Unlike a row count, this includes whatever a trigger or a cascade wrote.
             before = raw.total_changes
             try:
-                self.connection.execute(statement)
+                result = self.connection.execute(statement)
             except sa.exc.IntegrityError as error:
                 raise Rejected(str(error.orig), unique=str(error.orig).startswith("UNIQUE")) from None
-            counts.append(raw.total_changes - before)
+            counts.append(result.rowcount if self.triggers_expected else raw.total_changes - before)
         return counts

@@ -1,12 +1,13 @@
 """Databases, their customers and their duplicates. A source's name travels in the query, as `source`."""
 
 import tomllib
+from collections.abc import Callable
 from typing import Any, Literal
 
 from fastapi import Response
 
 from rehearsal.errors import RehearsalError
-from rehearsal.models import Tier
+from rehearsal.models import Effects, Source, Tier
 from rehearsal.paging import paged
 from rehearsal.web.state import State, routes
 from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, Signed
@@ -22,12 +23,17 @@ class Settings(Body):
     scope: str | None = None
     rules: list[str] | None = None
     allow_inert: bool | None = None
+    allow_effects: bool | None = None
+    effects_digest: str | None = None
+    """That of the effects which the person was shown. Without it they come back, and nothing is changed."""
     password_env: str | None = None
     approvals: int | None = None
     by: str | None = None
 
     def given(self) -> dict[str, Any]:
-        options = self.model_dump(include=set(Settings.model_fields), exclude_none=True)
+        options = self.model_dump(include=set(Settings.model_fields) - {"effects_digest"}, exclude_none=True)
+        if self.allow_effects:
+            options["allow_effects"] = self._accepts
         if isinstance(self.mapping, str):
             try:
                 options["mapping"] = tomllib.loads(self.mapping.removeprefix("\ufeff"))
@@ -35,6 +41,23 @@ class Settings(Body):
                 message = f"The mapping is not valid TOML ({error}). Correct it and try again."
                 raise RehearsalError("invalid_mapping", message) from None
         return options
+
+    def _accepts(self, effects: Effects) -> bool:
+        if effects.digest != self.effects_digest:
+            raise _Unseen(effects)
+        return True
+
+
+class _Unseen(Exception):
+    """The person has not been shown these effects yet."""
+
+
+def _or_effects(work: Callable[[], Source]) -> Source | dict[str, Effects]:
+    """Return the source that `work` connects or configures, or the effects that have to be accepted first."""
+    try:
+        return work()
+    except _Unseen as unseen:
+        return {"effects_to_accept": unseen.args[0]}
 
 
 class Connection(Settings):
@@ -77,7 +100,10 @@ async def sources(state: State) -> Response:
 
 @router.post("/sources")
 async def connect(state: State, body: Connection) -> Response:
-    return await state.write(lambda: state.workspace.connect(body.name, body.location, **body.given()))
+    def work() -> Source:
+        return state.workspace.connect(body.name, body.location, **body.given())
+
+    return await state.write(lambda: _or_effects(work))
 
 
 @router.get("/source")
@@ -89,9 +115,11 @@ async def inspect(state: State, source: str) -> Response:
 async def configure(state: State, source: str, body: Reconnection) -> Response:
     # The page edits the mapping in force, saved answers included, so one that is left out was withdrawn.
     forget = bool(body.given().get("mapping"))
-    return await state.write(
-        lambda: state.workspace.configure(source, source=body.location, forget_answers=forget, **body.given())
-    )
+
+    def work() -> Source:
+        return state.workspace.configure(source, source=body.location, forget_answers=forget, **body.given())
+
+    return await state.write(lambda: _or_effects(work))
 
 
 @router.post("/source/remove")

@@ -274,3 +274,19 @@ def test_the_commands_use_the_ledger_in_the_environment_as_its_role(
         assert customers(shop) == EVERYONE
         monkeypatch.setenv("REHEARSAL_LEDGER", team.url(role))
         assert answer in host.slash(f"/rehearsal apply {plan.id}", "Apply to shop")
+
+
+def test_add_shows_the_triggers_and_binds_the_confirmation_to_them(host, workspace, tmp_path, no_picker):
+    sample.create(path := tmp_path / "stamped.db")
+
+    def create(name):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute(f"CREATE TRIGGER {name} AFTER UPDATE ON orders BEGIN SELECT 1; END")
+
+    create("early")
+    [first] = second_steps(host.slash(f"/rehearsal add {path} --allow-effects"))
+    create("late")
+    again = host.slash(first)
+    assert "CREATE TRIGGER late" in again and workspace.sources() == []
+    assert "Connected" in host.slash(*second_steps(again))
+    assert workspace.sources()[0].allow_effects

@@ -3,6 +3,7 @@
 import { checkbox, dropdown, field, notice, pageHeader, whileBusy } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { value } from "../lib/text.js";
+import { sendAccepting } from "./effects.js";
 
 const SCOPES = [
   ["database", "When anything in the database changes"],
@@ -34,6 +35,7 @@ export function optionFields(source) {
     field("Password variable", h("input.mono", { name: "password_env", ...plainText }), "The environment variable that holds a server's password. The password is never stored."),
     field("Rule packs", rules, "One name or file path a line. A pack is Python code, and runs on this computer."),
     checkbox("Accept views and triggers that can take no part in a merge", { name: "allow_inert", checked: source?.allow_inert ?? false }),
+    checkbox("Accept triggers and generated columns, after showing me what they do", { name: "allow_effects", checked: source?.allow_effects ?? false }),
   ];
 }
 
@@ -45,6 +47,7 @@ export function optionsFrom(form) {
     password_env: form.password_env.trim() || null,
     rules: form.rules.split("\n").map((line) => line.trim()).filter(Boolean),
     allow_inert: Boolean(form.allow_inert),
+    allow_effects: Boolean(form.allow_effects),
   };
 }
 
@@ -58,6 +61,7 @@ const STEPS_IN_OPTIONS = new Set([
   "give_mapping",
   "correct_mapping",
   "accept_inert",
+  "accept_effects",
   "remove_active_and_accept_inert",
   "give_password",
   "name_password_variable",
@@ -77,7 +81,8 @@ export function connectView(app) {
   async function submit(form) {
     fill(problem);
     try {
-      const source = await app.api.post("/sources", { name: form.name.trim(), mapping: form.mapping.trim() || null, by: app.reviewer || null, ...optionsFrom(form) });
+      const settings = { name: form.name.trim(), mapping: form.mapping.trim() || null, by: app.reviewer || null, ...optionsFrom(form) };
+      const source = await sendAccepting(app, (accepted) => app.api.post("/sources", { ...settings, ...accepted }));
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
       const action = error.nextStep?.action;

@@ -8,6 +8,7 @@ import { count, number, when, words } from "../lib/format.js";
 import { failure, paged } from "../lib/loading.js";
 import { customerKey, value } from "../lib/text.js";
 import { locationField, mappingField, optionFields, optionsFrom } from "./connect.js";
+import { effectsList, sendAccepting } from "./effects.js";
 import { mappingForm, POLICIES } from "./mapping.js";
 import { shopTotals } from "./totals.js";
 
@@ -56,7 +57,8 @@ function bases(known) {
 }
 
 async function configure(app, source, title, body, changes) {
-  const submit = (form) => app.api.post("/source/configure", { ...changes(form), by: app.reviewer || form.by.trim() || null }, { source: source.name });
+  const submit = (form) =>
+    sendAccepting(app, (accepted) => app.api.post("/source/configure", { ...changes(form), ...accepted, by: app.reviewer || form.by.trim() || null }, { source: source.name }));
   const lead = "The history is kept. Open plans may have to be rehearsed again.";
   const who = !app.reviewer && field("Changed by (optional)", h("input", { name: "by", maxlength: 200, autocomplete: "name" }));
   if (await ask(app, { title, lead, body: [body, who], submit, confirm: "Save", wide: true })) await app.show();
@@ -181,7 +183,7 @@ function inspected(app, inspection) {
     shopTotals(inspection.totals),
     h(
       "div.columns",
-      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), card("How each part is known", bases(inspection.facts)), card("Marked as different people", differentPairs(app, source.name))),
+      h("div.stack", card("Detected mapping", detected(inspection), button("Edit as text", () => editMapping(app, source), { kind: "quiet small" }), button("Correct it", correct, { kind: "small" })), inspection.effects && card("Accepted effects", h("div.padded", effectsList(inspection.effects))), card("How each part is known", bases(inspection.facts)), card("Marked as different people", differentPairs(app, source.name))),
       h(
         "div.stack.rail",
         card("Settings", settings, button("Change", () => changeSettings(app, source), { kind: "small" })),

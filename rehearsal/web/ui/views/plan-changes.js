@@ -20,7 +20,7 @@ function changeRow({ action, row, before, after, changed, stamped, note }, mappi
   const moved = (column) =>
     cell(column, h("del", value(before[column])), icon("arrow"), unseen("becomes"), stamped.includes(column) ? h("span.absent", "set by the server") : h("ins", value(after[column])));
   const telling = readable(whole, mapping).filter((column) => !isBlank(whole[column]) && row !== `${column}=${whole[column]}`);
-  const cells = action === "update" ? changed.map(moved) : telling.slice(0, PREVIEWED).map((column) => cell(column, value(whole[column])));
+  const cells = action === "update" ? [...new Set([...changed, ...stamped])].map(moved) : telling.slice(0, PREVIEWED).map((column) => cell(column, value(whole[column])));
   const summary = h(
     "summary",
     { "data-row": true },

@@ -7,11 +7,12 @@ import { paged } from "../lib/loading.js";
 import { value } from "../lib/text.js";
 import { apply, approve, refresh, rowCount, setAside, settle, tableCounts, undo } from "./plan-actions.js";
 
-function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables }) {
+function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables, logged }) {
   const rows = [
     ["Approved by", value([...others, by].join(" and "))],
     ["Applied", exactTime(at)],
     ["Rows changed", [number(rowCount(tables)), ` in ${count(tables.length, "table")}`]],
+    ...Object.entries(logged).map(([log, added]) => ["Added by triggers", [count(added, "row"), " in ", value(log)]]),
     locked != null && ["Lock held for", seconds(locked)],
     recovered && ["Receipt", "Written after an interruption"],
   ];

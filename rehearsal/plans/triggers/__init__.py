@@ -1,0 +1,1 @@
+"""What approved triggers add to the life of a plan."""
