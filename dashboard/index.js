@@ -1040,7 +1040,7 @@ const { value } = $ui_lib_text_js;
 function triggerGroup({ does, triggers }) {
   const subject = triggers.length > 1 ? `Each of ${count(triggers.length, "trigger")} ` : "1 trigger ";
   const one = ({ name, table, definition }) => h("li.stack.tight", h("span", value(name), " on ", value(table)), h("pre", value(definition)));
-  return h("details", h("summary", subject, value(does)), h("ul.stack.tight", triggers.map(one)));
+  return h("details", h("summary", h("span", subject, value(does))), h("ul.stack.tight", triggers.map(one)));
 }
 
 function effectsList({ groups, generated }) {

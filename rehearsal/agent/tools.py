@@ -118,7 +118,7 @@ def _inspect(workspace: Workspace, request: arguments.Inspect, prefix: str) -> _
         found = workspace.inspect(name)
         if request.view == "overview":
             data = _source(found.source) | {"mapping": found.source.mapping}
-            data |= found.model_dump(exclude={"source", "tables", "facts"})
+            data |= found.model_dump(exclude={"source", "tables", "facts", "effects"})
         main = [found.source.mapping[role]["table"] for role in ("customers", "orders")]
         referring = {reference.rpartition(".")[0] for reference in found.references}
         tables = sorted(found.tables, key=lambda table: (table.name not in main, table.name not in referring))

@@ -104,7 +104,7 @@ class _Application:
                 status.mark_applying(context, self.actor, entry, body, drift, self.reason)
                 writes = store.drifted(body, drift).writes
                 progress.report("Writing and verifying")
-                if any(effect.digest for effect in body.effects):
+                if body.triggers:
                     self.logged = accounted.write(entry.id, shop, body, writes, reader)
                 else:
                     self._write(shop, writes, reader)
@@ -116,7 +116,7 @@ class _Application:
         raise status.stale_error(entry, reasons)
 
     def _write(self, shop: Shop, writes: list[Change], before: Reader) -> None:
-        """Write the changes where no trigger can fire, and raise unless the result is the rehearsal's."""
+        """Write the changes where no trigger has been approved, and raise unless the result is the rehearsal's."""
         session, after = before.session, Reader(before.session)
         try:
             for part in session.writes.split_into_rounds(writes):

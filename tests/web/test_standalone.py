@@ -256,6 +256,13 @@ def test_triggers_are_shown_and_accepted_before_a_shop_is_connected(page, server
     press(page, "Accept")
     expect(heading(page, "Accepted effects")).to_be_visible()
 
+    lite.run("CREATE TRIGGER late AFTER DELETE ON customers BEGIN SELECT 1; END")
+    page.reload()
+    press(page, "Change the settings")
+    press(page, "Save")
+    press(page, "Accept")
+    expect(page.get_by_text("Each of 2 triggers writes nothing")).to_be_visible()
+
 
 def test_an_interrupted_application_is_recovered_and_then_settled(page, server, home, workspace):
     source = workspace.sample()

@@ -27,6 +27,8 @@ class Trigger(NamedTuple):
     """What it runs, with its condition. None if this user may not read that."""
     sets: tuple[str, ...] = ()
     """The columns that it sets through a function that the database itself provides."""
+    parents: tuple[str, ...] = ()
+    """The tables whose writes fire it through a foreign key's action, even if that action finds no row."""
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,15 @@ def possible(reach: Reach) -> set[Write]:
     return writes | {Write(table, "update", name) for table, names in reach.columns.items() for name in names}
 
 
-def fired(effects: Sequence[Effect], writes: Iterable[Write]) -> list[Effect]:
-    """The effects of the triggers that these writes could fire. A trigger's own condition is taken to hold."""
+def fired(effects: Sequence[Effect], writes: Iterable[Write], anyway: Sequence[Effect] = ()) -> list[Effect]:
+    """The effects of the triggers that these writes could fire, with `anyway`. Each condition is taken to hold."""
     made = set(writes)
     while True:
-        found = [effect for effect in effects if any(_sets_off(write, effect) for write in made)]
+        found = [
+            effect
+            for effect in effects
+            if effect in anyway or any(_sets_off(write, effect) for write in made)
+        ]
         more = {Write(log, "insert") for effect in found for log in effect.appends}
         more |= {Write(effect.table, "update", name) for effect in found for name in effect.sets}
         if more <= made:

@@ -29,6 +29,7 @@ class Finding(NamedTuple):
     faults: list[str]
     corrected: bool
     """Whether the mapping says what it does."""
+    parents: tuple[str, ...]
 
 
 class Review:
@@ -38,7 +39,8 @@ class Review:
         self._limits = Limits(shop, reach, catalogue)
         self._rules = {_subject(rule, catalogue): rule for rule in shop.mapping.triggers}
         self._findings = list(filter(None, map(self._examine, catalogue.triggers)))
-        fired = firing.fired([found.at_most for found in self._findings], firing.possible(reach))
+        by_keys = [found.at_most for found in self._findings if reach.whole.intersection(found.parents)]
+        fired = firing.fired([found.at_most for found in self._findings], firing.possible(reach), by_keys)
         self._firing = [found.effect for found in self._findings if found.at_most in fired]
 
     def acceptable(self) -> tuple[Effect, ...]:
@@ -129,7 +131,7 @@ class Review:
         # A mapping cannot talk a table out of the screen: a write there may be one that no rollback takes back.
         at_most = effect._replace(appends=tuple(dict.fromkeys((*effect.appends, *found.appends))))
         faults = [*found.faults, *self._limits.broken_by(at_most)]
-        return Finding(effect, at_most, found.definition, faults, rule is not None)
+        return Finding(effect, at_most, found.definition, faults, rule is not None, trigger.parents)
 
     def _hooks(self, trigger: Trigger) -> list[Obstacle]:
         """The writes that fire a trigger. On a log that this user may not read, any may."""

@@ -45,10 +45,12 @@ class KeylessWriter:
     def run(self) -> int:
         """Write the rows, and return how many were written."""
         self._find_rows()
+        accounting = self._session.writes.accounting
+        without_joins = accounting is not None and accounting.row_by_row
         partial = {
             content: wanted
             for content, wanted in self._wanted.items()
-            if len(wanted) > 1 or wanted.total() != self._copies[content]
+            if without_joins or len(wanted) > 1 or wanted.total() != self._copies[content]
         }
         whole = [
             (content, *next(iter(new))) for content, new in self._wanted.items() if content not in partial

@@ -106,12 +106,15 @@ def _triggers(session: "PostgreSQLSession") -> list[Trigger]:
     found: dict[tuple[str, str], Trigger] = {}
     for table, name, definition, state, native, argument in session.query(_TRIGGERS):
         _, call = re.split(r" FOR EACH (?:ROW|STATEMENT) ", definition, maxsplit=1)
+        by_statement = " FOR EACH STATEMENT " in definition and table in session.details
+        keys = session.details[table].key_actions if by_statement else {}
         earlier = found.get((table, name), Trigger(table, name, "", ""))
         state_note = f" -- {_STATES[state]}" if state in _STATES else ""
         found[table, name] = earlier._replace(
             definition=f"{earlier.definition}{definition};{state_note}\n",
             body=f"{earlier.body}; {call.replace('EXECUTE FUNCTION ', '; ')}",
             sets=(*earlier.sets, argument) if native in _SETTING_A_COLUMN else earlier.sets,
+            parents=(*earlier.parents, *(key.parent for key, events in keys.items() if events)),
         )
     return list(found.values())
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rehearsal import RehearsalError, Workspace
+from rehearsal import RehearsalError, Workspace, progress
 from support import servers, shops, triggers
 from support.shops import apply, decide, evidence, merges, names, undo
 
@@ -302,3 +302,80 @@ def test_a_log_that_cannot_be_counted_is_refused_on_mysql(workspace, shop, defin
     shop.run(f"CREATE TABLE trail {definition}")
     triggers.create(shop, "trailing_log", "orders", "UPDATE", "INSERT INTO trail VALUES (NULL)")
     assert names(refused(planned, workspace, shop), "trailing_log", "trail", reason)
+
+
+@on("postgresql")
+def test_the_usual_triggers_of_postgresql_are_accounted_for_across_partitions(workspace, shop):
+    shop.run(
+        f"""
+        CREATE EXTENSION moddatetime; CREATE EXTENSION hstore; CREATE SCHEMA audit;
+        CREATE TABLE audit.changes (id bigserial, was hstore, at timestamptz);
+        ALTER TABLE customers ADD words tsvector, ADD city text; ALTER TABLE orders ADD changed timestamptz;
+        CREATE TRIGGER words BEFORE INSERT OR UPDATE ON customers FOR EACH ROW
+            EXECUTE FUNCTION tsvector_update_trigger(words, 'pg_catalog.simple', name, city);
+        UPDATE customers SET city = 'Faro' WHERE id = 2;
+        CREATE TRIGGER changed BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION moddatetime(changed);
+        CREATE TABLE visits (id int, customer_id int REFERENCES customers) PARTITION BY LIST (customer_id);
+        CREATE TABLE first_visits PARTITION OF visits FOR VALUES IN (1);
+        CREATE TABLE other_visits PARTITION OF visits DEFAULT;
+        INSERT INTO visits VALUES (1, 2);
+        {triggers.function("audited", "INSERT INTO audit.changes (was, at) VALUES (hstore(OLD), clock_timestamp())")};
+        CREATE TRIGGER audited AFTER DELETE ON visits FOR EACH ROW EXECUTE FUNCTION audited();
+        """
+    )
+    workspace.connect("shop", shop.location, allow_effects=True)
+    plan = workspace.propose("shop", merges((1, 2), take={"city": 2}))
+    assert apply(workspace, plan).logged == {"audit.changes": 1}
+    assert shop.column("SELECT id FROM customers WHERE words @@ 'faro'") == [1]
+    assert shop.column("SELECT id FROM orders WHERE changed IS NOT NULL") == [20, 21]
+    undo(workspace, plan)
+    assert shop.column("SELECT id FROM customers WHERE words @@ 'faro'") == [2]
+
+
+@on("postgresql")
+def test_a_statement_trigger_that_an_empty_cascade_fires_is_judged(workspace, shop):
+    shop.run(
+        f"""
+        CREATE TABLE cards (id int PRIMARY KEY, customer_id int REFERENCES customers ON DELETE CASCADE);
+        {triggers.function("swept", "DELETE FROM stock")};
+        CREATE TRIGGER swept AFTER DELETE ON cards FOR EACH STATEMENT EXECUTE FUNCTION swept();
+        """
+    )
+    assert names(refused(workspace.connect, "shop", shop.location, allow_effects=True), "swept", "stock")
+
+
+@pytest.mark.parametrize(
+    ("empty", "statement"),
+    [
+        ("postgresql", "RETURN NULL"),
+        ("postgresql", "RAISE EXCEPTION 'not %', OLD.email"),
+        ("mysql", "SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = OLD.email"),
+    ],
+    indirect=["empty"],
+)
+def test_a_trigger_that_stops_a_write_is_named_without_its_values(workspace, shop, statement):
+    before = triggers.create(shop, "guard", "customers", "DELETE", statement, timing="BEFORE").dump()
+    message = refused(apply, workspace, planned(workspace, shop)).message
+    assert names(message, "guard", "customers") and "example" not in message.lower()
+    assert shop.dump() == before
+
+
+def during(stage, shop, script):
+    """Have the shop's own application run a script when ours reaches a stage."""
+    return progress.listen(lambda reached: reached == stage and shop.run(script))
+
+
+@pytest.mark.parametrize("empty", servers.DIALECTS, indirect=True)
+def test_another_writers_rows_in_a_log_are_not_taken_for_ours(workspace, shop):
+    plan = planned(workspace, triggers.log_deletions(shop))
+    with during("Writing and verifying", shop, "INSERT INTO log (customer_id) VALUES (901)"):
+        assert apply(workspace, plan).logged == {"log": 1}
+    assert shop.column("SELECT customer_id FROM log") == [2, 900, 901]
+
+
+@on("postgresql")
+def test_a_function_that_is_replaced_during_an_application_rolls_it_back(workspace, shop):
+    plan, before = planned(workspace, triggers.stamp(shop)), shop.dump()
+    with during("Writing and verifying", shop, triggers.function("stamp_orders", "NEW.touched := 9")):
+        assert names(refused(apply, workspace, plan), "stamp_orders", "changed")
+    assert shop.dump() == before
