@@ -86,6 +86,7 @@ FROM pg_rewrite WHERE ev_type <> '1' AND ev_class IN ({_USER_RELATIONS}) ORDER B
 """
 
 _EVENTS: dict[Event, int] = {"insert": 4, "delete": 8, "update": 16}
+_FOR_EACH_ROW = 1
 _CATEGORIES: dict[str, Kind] = {"B": "boolean", "S": "text", "D": "time"}
 _TYPES: dict[str, Kind] = {
     **dict.fromkeys(("smallint", "integer", "bigint"), "integer"),
@@ -221,7 +222,7 @@ def reflect(query: Callable[[str], list[Any]]) -> tuple[Schema, dict[str, Postgr
             obstacles.append(Obstacle(_NOT_TABLES[root.kind], root.label))
             continue
         tables[root.label], details[root.label] = catalogue.table(root, family, key_actions)
-        obstacles += catalogue.obstacles(root, family, tables[root.label])
+        obstacles += catalogue.obstacles(root, family, tables[root.label], cascades=any(key_actions.values()))
     return Schema(tables, catalogue.fingerprint(), tuple(dict.fromkeys(obstacles))), details
 
 
@@ -315,8 +316,10 @@ class _Catalogue:
             generation = [parent for oid in generation for parent in self.relations[oid].parents]
         return ancestors
 
-    def obstacles(self, root: _Relation, family: list[_Relation], table: Table) -> list[Obstacle]:
-        """Return what a rehearsal on this table could not see through."""
+    def obstacles(
+        self, root: _Relation, family: list[_Relation], table: Table, *, cascades: bool
+    ) -> list[Obstacle]:
+        """Return what a rehearsal on this table could not see through. `cascades` is whether a key of it acts."""
         found = []
         if root.has_row_security:
             found.append(Obstacle("row security on", root.label, table.name, local=True, hides_rows=True))
@@ -328,7 +331,10 @@ class _Catalogue:
             if member.kind == "f":
                 found.append(Obstacle("foreign table", member.label, table.name, local=True, hides_rows=True))
         for member in family:
-            found += [_hook(hook, table, partitioned=root.kind == "p") for hook in self.hooks[member.oid]]
+            found += [
+                _hook(hook, table, partitioned=root.kind == "p", cascades=cascades)
+                for hook in self.hooks[member.oid]
+            ]
         return found
 
 
@@ -353,7 +359,7 @@ def _unique_index(row: _IndexRow, partition_bounds: str | None) -> UniqueIndex:
     return UniqueIndex(unique, method, row.keys, " AND ".join(conditions) or "true")
 
 
-def _hook(row: _HookRow, table: Table, *, partitioned: bool) -> Obstacle:
+def _hook(row: _HookRow, table: Table, *, partitioned: bool, cascades: bool) -> Obstacle:
     """Return a trigger or a rule as an obstacle, with the writes that set it off."""
     events = frozenset(event for event, bit in _EVENTS.items() if row.event_bits & bit)
     if not row.enabled or not events:
@@ -361,5 +367,8 @@ def _hook(row: _HookRow, table: Table, *, partitioned: bool) -> Obstacle:
     if partitioned:
         # An update that moves a row to another partition is also a delete and an insert.
         return Obstacle(row.kind, row.name, table.name)
+    if cascades and not row.event_bits & _FOR_EACH_ROW and events != {"insert"}:
+        # A foreign key's action runs its statement even when no row is left for it.
+        return Obstacle(row.kind, row.name, table.name, local=row.kind == "rule")
     columns = frozenset(() if table.server_set.intersection(row.columns) else row.columns)
     return Obstacle(row.kind, row.name, table.name, events, columns, local=row.kind == "rule")

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 
+from rehearsal import RehearsalError
 from rehearsal.ops.changes import Change
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
@@ -12,6 +13,7 @@ from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import open_database
 from rehearsal.sources.base import Rejected
+from support import servers, shops
 from support.shops import apply, decide, merges, undo
 
 ACTIONS = ["CASCADE", "RESTRICT", "NO ACTION"]
@@ -118,3 +120,13 @@ def test_a_write_that_overlooks_a_child_cannot_take_it_along(shop, monkeypatch, 
             execute(session, gather(session.schema, [Change("customers", customer, None)]))
         session.commit()
     assert shop.rows("SELECT * FROM notes") == [(1, 5), (2, 5), (3, 3)]
+
+
+def test_a_statement_trigger_that_an_empty_cascade_would_fire_is_not_inert(workspace):
+    with servers.shared("postgresql").database() as url:
+        shops.Shop("postgresql", url).run(shops.PLAIN + notes("CASCADE")).run(
+            """CREATE FUNCTION wipe() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+            CREATE TRIGGER wiped AFTER DELETE ON notes FOR EACH STATEMENT EXECUTE FUNCTION wipe()"""
+        )
+        with pytest.raises(RehearsalError, match=r"do more than its plan shows.*wiped"):
+            workspace.connect("shop", url, allow_inert=True)
