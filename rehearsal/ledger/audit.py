@@ -53,7 +53,7 @@ def record(
     fields = {
         "format": FORMAT,
         "seq": seq,
-        "at": now(),
+        "at": now() if actor.role is None else _server_time(connection),
         "by": actor.name,
         "account": actor.account,
         "face": actor.face,
@@ -90,9 +90,13 @@ def events(
     newest_first: bool = False,
 ) -> Iterator[Event]:
     """Yield the events that pass every filter given. `names` are those of events, such as `applied`."""
-    few = plans is not None or customer is not None
-    order = sql.SortedAfterFiltering(_events.c.seq) if few else _events.c.seq
-    query = sa.select(_events).order_by(order.desc() if newest_first else order)
+    order: list[sa.ColumnElement[Any]] = [_events.c.seq]
+    if plans is not None or customer is not None:
+        order = [sql.SortedAfterFiltering(_events.c.seq)]
+    elif (since or until) and connection.dialect.name == "postgresql":
+        # One clock stamps these events in turn, so the index of their times has them in the chain's order.
+        order = [_field("at"), _events.c.seq]
+    query = sa.select(_events).order_by(*(key.desc() if newest_first else key for key in order))
     if names is not None:
         query = query.where(_field("event").in_(names))
     if plans is not None:
@@ -184,6 +188,11 @@ def _removed(first: int, last: int) -> str:
 
 def _field(name: str) -> sa.ColumnElement[str]:
     return sql.JsonField(_events.c.body, name)
+
+
+def _server_time(connection: sa.Connection) -> str:
+    """Return the time by a shared ledger's clock. The team's machines may disagree with one another."""
+    return timestamp(connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one())
 
 
 def _highest_seq(connection: sa.Connection) -> int:

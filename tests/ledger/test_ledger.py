@@ -4,6 +4,7 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -188,6 +189,8 @@ def test_events_are_paged_and_found_by_any_key(tmp_path, url):
                 [7],
             ]
             assert found(names=["stale"], offset=7) == found(offset=7) == [8, 9]
+            times = [datetime.fromisoformat(event.at) for event in audit.events(connection)]
+            assert found(since=times[2], until=times[4], newest_first=True) == [5, 4, 3]
             assert found(offset=2, limit=2, newest_first=True) == [7, 6]
             assert found(offset=2**61) == found(offset=9, newest_first=True) == []
             assert audit.verify(connection).problems == ()
