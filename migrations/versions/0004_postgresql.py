@@ -1,4 +1,4 @@
-"""What only a ledger on PostgreSQL has: indexes into its events, and rules that the server enforces.
+"""What only a ledger on PostgreSQL has: indexes for its long lists, and rules that the server enforces.
 
 Grants say which tables a role may write. These triggers say what it may write there, whichever program it uses.
 A person is `session_user`, which `SET ROLE` does not change. A reviewer is whoever may insert an approval.
@@ -32,6 +32,8 @@ CREATE INDEX audit_events_source ON audit_events ((audit_json(body) #>> '{source
 CREATE INDEX audit_events_at ON audit_events ((audit_json(body) #>> '{at}') COLLATE "C");
 CREATE INDEX audit_events_customers ON audit_events
     USING gin ((audit_json(body) #> '{customers}') jsonb_path_ops);
+CREATE INDEX plans_open ON plans (id) INCLUDE (database, source, kind, setup, readiness)
+    WHERE state IS NULL AND successor IS NULL;
 """
 
 # The number of the last event, which shows that the end of the chain was cut off. A sequence would not roll back.

@@ -12,15 +12,19 @@ from rehearsal.registry import quorum
 from rehearsal.wording import counted
 
 _approvals, _plans = tables.approvals, tables.plans
+_GIVEN = (
+    sa.select(_approvals)
+    .filter_by(plan=sa.bindparam("plan"), digest=sa.bindparam("digest"))
+    .order_by(_approvals.c.at)
+)
 
 
 def given(connection: sa.Connection, entry: PlanRow) -> dict[str, Approval]:
     """Return a plan's approvals, oldest first, by each person's `Actor.key`."""
-    query = sa.select(_approvals).filter_by(plan=entry.id, digest=entry.digest).order_by(_approvals.c.at)
     # Only a role has a label beside it.
     return {
         row.person: Approval(by=row.name, label=row.label, at=row.at, authenticated=row.label is not None)
-        for row in connection.execute(query)
+        for row in connection.execute(_GIVEN, {"plan": entry.id, "digest": entry.digest})
     }
 
 
@@ -53,6 +57,8 @@ def require_enough(connection: sa.Connection, actor: Actor, entry: PlanRow, body
 def waiting_for_others(connection: sa.Connection, actor: Actor) -> list[str]:
     """List the open plans that this person has approved, and that still lack someone else's approval."""
     databases, quorums = tables.databases, tables.quorums
+    if connection.execute(sa.select(quorums).where(quorums.c.approvals > 1).limit(1)).first() is None:
+        return []
     query = (
         sa.select(_plans.c.id)
         .join(_approvals, _approvals.c.plan == _plans.c.id)

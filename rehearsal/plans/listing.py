@@ -11,6 +11,7 @@ from rehearsal.plans import approvals, stale
 from rehearsal.registry.context import Context, SourceConfig
 
 _plans = tables.plans
+_OPEN = ("ready", "needs_review", "blocked", "empty")
 
 
 def plans(
@@ -30,17 +31,26 @@ def plans(
     if without:
         conditions.append(_plans.c.id.not_in(without))
     check_page(offset, limit)
-    status = _status(context, sources)
+    setup = _current_setup(context, sources)
+    status = _status(setup)
     if wanted is not None and set(wanted) <= set(tables.WRITTEN):
         # These statuses are stored as they are, so the index finds them.
         conditions.append(_plans.c.state.in_(wanted))
+    elif wanted is not None and set(wanted) <= set(_OPEN):
+        # This says what `status` would, in terms that an index can serve.
+        conditions += [_plans.c.state.is_(None), _plans.c.successor.is_(None), _plans.c.readiness.in_(wanted)]
+        conditions.append(_plans.c.setup == setup)
     elif wanted is not None:
         conditions.append(status.in_(wanted))
     stored = [_plans.c[field] for field in PlanSummary.model_fields if field != "status"]
     page = sa.select(*stored, status.label("status")).where(*conditions).order_by(_plans.c.number.desc())
+    if offset:
+        # Skipping numbers alone can be done in an index.
+        first = page.with_only_columns(_plans.c.number).offset(offset).limit(1).correlate(None)
+        page = page.where(_plans.c.number <= first.scalar_subquery())
     count = sa.select(sa.func.count()).select_from(_plans).where(*conditions)
     with context.ledger.read() as connection:
-        rows = connection.execute(page.offset(offset).limit(limit)).mappings().all()
+        rows = connection.execute(page.limit(limit)).mappings().all()
         total = connection.execute(count).scalar_one()
     return Page(items=tuple(PlanSummary(**row) for row in rows), total=total, offset=offset)
 
@@ -52,13 +62,13 @@ def waiting(context: Context, by: str | None, name: str | None, offset: int, lim
     return plans(context, name, ("ready", "needs_review"), offset, limit, without=done)
 
 
-def _status(context: Context, sources: Sequence[SourceConfig]) -> sa.ColumnElement[str]:
+def _status(setup: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
     """Build the SQL for a plan's status, as far as its row and the sources' settings tell."""
     return sa.case(
         (_plans.c.state.in_(tables.WRITTEN), _plans.c.state),
         (_plans.c.successor.is_not(None), "superseded"),
         (_plans.c.state == "stale", "stale"),
-        (_plans.c.setup == _current_setup(context, sources), _plans.c.readiness),
+        (_plans.c.setup == setup, _plans.c.readiness),
         else_="stale",
     )
 

@@ -14,6 +14,7 @@ from rehearsal.wording import counted
 MOST = 10
 
 _quorums, _requests = tables.quorums, tables.quorum_requests
+_NEEDED = sa.select(_quorums.c.approvals).filter_by(identity=sa.bindparam("identity"))
 
 
 def check(wanted: int | None) -> None:
@@ -23,7 +24,7 @@ def check(wanted: int | None) -> None:
 
 def needed(connection: sa.Connection, identity: str) -> int:
     """Return how many people must approve a plan for the database at this address."""
-    return connection.scalar(sa.select(_quorums.c.approvals).where(_quorums.c.identity == identity)) or 1
+    return connection.scalar(_NEEDED, {"identity": identity}) or 1
 
 
 def requests(connection: sa.Connection, identity: str) -> dict[str, int]:

@@ -230,8 +230,8 @@ _PARTLY_UNDONE = BY_STATUS["applied"]._replace(explanation="Some of its merges h
 _APPROVALS_MISSING = BY_STATUS["ready"]._replace(
     meaning="Every check passed and no conflict is open. It waits for approvals, and nothing has been written.",
     hints=(Hint("Approve it", "approve PLAN"),),
-    for_model="Nothing is written yet. Several people must approve it: each runs {review}, then {approve}, and the "
-    "last runs {apply}.",
+    for_model="Nothing is written yet. Several people must approve it, each as themselves and, on a shared ledger, "
+    "under their own role: each runs {review}, then {approve}, and the last runs {apply}.",
     title="Needs {missing_approvals}",
     explanation="Every check passed. Different people must approve this same digest before it can be applied.",
     buttons=(Button("approve", "Approve…", primary=True),),

@@ -2,6 +2,8 @@ import csv
 import re
 import shlex
 
+import pytest
+
 from support import shops, teams
 from support.cli import Cli, confirm, finish
 
@@ -42,3 +44,10 @@ def test_a_workspace_moves_and_hints_then_name_the_ledger_without_its_password(c
     assert "intact" in cli.run("move-ledger", "--ledger", team.url(teams.OWNER)).stdout
     shown = cli.run("--ledger", team.url("bob"), "review", ready.id).stdout
     assert f"rehearsal --ledger {teams.without_password(team.url('bob'))} apply {ready.id}" in shown
+
+
+@pytest.mark.full_only
+def test_the_demo_runs_on_a_shared_ledger(cli, team):
+    cli.run("demo", REHEARSAL_LEDGER=team.url("alice"))
+    assert team["carol"].plans(status=["applied"]).total == 1
+    assert not (cli.home / "ledger.sqlite").exists()

@@ -113,6 +113,7 @@ def test_without_the_extra_the_command_names_it(monkeypatch, capsys, tmp_path):
     assert (printed.out, "[mcp]" in printed.err) == ("", True)
 
 
+@pytest.mark.full_only
 def test_the_agent_proposes_into_a_shared_ledger_and_learns_nothing_of_its_server(team, tmp_path):
     sample.create(tmp_path / "shop.db")
     team["alice"].connect("shop", tmp_path / "shop.db", approvals=2)

@@ -52,8 +52,8 @@ def test_the_listed_revisions_are_the_migrations():
 
 def test_the_declared_tables_are_those_that_the_migrations_make(tmp_path, url):
     def is_declared(name, *_):
-        """PostgreSQL has a table and indexes of its own for the events."""
-        return not (url and name and name.startswith(("audit_head", "audit_events_")))
+        """PostgreSQL has a table and indexes of its own."""
+        return not (url and name and name.startswith(("audit_head", "audit_events_", "plans_open")))
 
     Kata(tmp_path).close()
     options = {"include_name": is_declared, "compare_type": url is None}

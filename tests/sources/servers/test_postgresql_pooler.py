@@ -12,15 +12,15 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from rehearsal import RehearsalError
+from rehearsal import RehearsalError, Workspace
 from support import servers
-from support.shops import apply, decide, merges, undo
+from support.shops import Shop, apply, decide, merges, round_trip, undo
 
 PROGRAM = shutil.which("pgbouncer", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
 POOL_SIZE = 3
 STATE = """
 SELECT pg_backend_pid(), (SELECT array_agg(name || setting ORDER BY name) FROM pg_settings
-        WHERE name <> 'application_name'),
+        WHERE name <> 'application_name' AND name !~ '^plpgsql'),
     (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'),
     (SELECT count(*) FROM pg_class WHERE relpersistence = 't'),
     (SELECT count(*) FROM pg_prepared_statements)"""
@@ -93,3 +93,14 @@ def test_statement_mode_is_refused_by_name(workspace, postgresql):
         workspace.connect("shop", url)
     assert "statement pooling mode" in refused.value.message
     assert "is running" not in refused.value.message
+
+
+@pytest.mark.full_only
+def test_a_shared_ledger_works_through_it(team, lite):
+    with pooler(Shop("postgresql", team.server.url(team.database)), "transaction") as url:
+        before = pool_state(url)
+        with Workspace(team.home("pooled"), ledger=url) as workspace:
+            with round_trip(workspace, lite, merges((1, 2))):
+                pass
+            assert workspace.verify_audit().problems == ()
+        assert pool_state(url) == before
