@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
+import structlog
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
@@ -155,7 +156,9 @@ def test_verifying_finds_an_edited_removed_or_reordered_event(tmp_path, url, scr
         assert problem in workspace.verify_audit().problems
 
 
-def test_events_go_out_through_structlog_without_their_free_text(tmp_path, url):
+def test_events_go_out_through_structlog_without_their_free_text(tmp_path, url, request):
+    # Capturing leaves structlog configured, and later tests would print their events.
+    request.addfinalizer(structlog.reset_defaults)
     with Workspace(tmp_path, ledger=url) as workspace, capture_logs() as logged:
         workspace.mark_different(workspace.sample().name, 3, 4, by="Dana", reason="ring 555 0100")
         assert [entry["hash"] for entry in logged] == [event.hash for event in workspace.audit()]
