@@ -1,6 +1,6 @@
 """Accuracy, time and memory of `Workspace.find`, with Splink beside it.
 
-    python benchmarks/finder.py [LABELLED.csv ...] [--generated 100000 1000000] [--splink-python PYTHON]
+    python benchmarks/finder.py [LABELLED.csv ...] [--generated 100000 1000000] [--firms 5000] [--splink-python PYTHON]
 
 A labelled file has one row a record and a `cluster` column, which neither tool is shown. Each file becomes
 a SQLite shop, and each tool runs on it in a process of its own, timed from start to exit.
@@ -21,7 +21,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from people import COLUMNS, People
+import firms
+import people
+
+from rehearsal import Workspace
 
 Links = list[list[int]]
 
@@ -68,9 +71,11 @@ def labelled_shop(path: Path, file: Path, label: str) -> list[object]:
         )
 
 
-def generated_shop(path: Path, count: int) -> list[object]:
-    rows = ((label, [person[name] for name in COLUMNS]) for label, person in People().rows(count))
-    return make_shop(path, COLUMNS, rows)
+def generated_shop(path: Path, kind: str, count: int) -> list[object]:
+    columns, made = (firms.COLUMNS, firms.Firms()) if kind == "firms" else (people.COLUMNS, people.People())
+    return make_shop(
+        path, columns, ((label, [row[name] for name in columns]) for label, row in made.rows(count))
+    )
 
 
 def run(tool: str, python: str, shop: Path) -> Run | None:
@@ -127,24 +132,46 @@ def report(name: str, shop: Path, labels: list[object], tools: Mapping[str, str]
             )
 
 
+def report_again(name: str, shop: Path) -> None:
+    """Time `find` alone: first in full, and then after one customer in a hundred has another phone."""
+    with tempfile.TemporaryDirectory() as home, Workspace(home) as workspace:
+        workspace.connect("shop", str(shop))
+        for label in ("`find` alone", "`find` after 1% changed"):
+            start, cpu = time.perf_counter(), time.process_time()
+            workspace.find("shop")
+            seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
+            print(f"| {name} | rehearsal, {label} | | | | {seconds:.1f} | {cpu:.1f} | |", flush=True)
+            with closing(sqlite3.connect(shop)) as changed, changed:
+                changed.execute("UPDATE customers SET phone = 2000000000 + id * 7 WHERE id % 100 = 0")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="*", type=Path, metavar="LABELLED.csv")
     parser.add_argument("--label", default="cluster", help="the column of true clusters")
     parser.add_argument("--generated", nargs="*", type=int, default=[], metavar="ROWS")
+    parser.add_argument("--firms", nargs="*", type=int, default=[], metavar="ROWS")
+    parser.add_argument(
+        "--again", action="store_true", help="also time finding again after 1%% of customers change"
+    )
     parser.add_argument("--only", choices=["rehearsal", "splink"])
     parser.add_argument("--splink-python", default=sys.executable, help="an interpreter that has Splink")
     arguments = parser.parse_args()
     pythons = {"rehearsal": sys.executable, "splink": arguments.splink_python}
     tools = {tool: python for tool, python in pythons.items() if arguments.only in (None, tool)}
     print("| Data | Tool | Precision | Recall | F1 | Wall s | CPU s | Peak MB |\n" + "|---" * 8 + "|")
-    for data in [*arguments.files, *arguments.generated]:
+    generated = [("people", count) for count in arguments.generated] + [("firms", n) for n in arguments.firms]
+    for data in [*arguments.files, *generated]:
         with tempfile.TemporaryDirectory() as folder:
             shop = Path(folder, "shop.sqlite")
             if isinstance(data, Path):
                 report(data.stem, shop, labelled_shop(shop, data, arguments.label), tools)
             else:
-                report(f"generated, {data:,}", shop, generated_shop(shop, data), tools)
+                name = "generated {}, {:,}".format(*data)
+                report(name, shop, generated_shop(shop, *data), tools)
+                if arguments.again:
+                    report_again(name, shop)
+    print(f"\nLoad average of the last minute: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ answer no, so that a person is asked.
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -19,8 +18,6 @@ from rehearsal import cells
 
 _WORD_BYTES = bytes(ord(chr(b).lower()) if b < 128 and chr(b).isalnum() else 32 for b in range(256))
 _NOT_DIGIT_BYTES = bytes(b for b in range(256) if not 48 <= b <= 57)
-_WORD_BYTES_IN_LINES = _WORD_BYTES[:10] + b"\n" + _WORD_BYTES[11:]
-_SPACES = re.compile(b"  +")
 # One of these characters is a syllable or a word, and names are written without spaces.
 _IDEOGRAPH = re.compile("([\u3400-\u9fff\uf900-\ufaff\uac00-\ud7a3])")
 _VIETNAMESE = re.compile("[\u1ea0-\u1ef9\u01a0\u01a1\u01af\u01b0]")
@@ -106,46 +103,6 @@ def phone(value: object) -> str:
     if not written.isascii():
         written = "".join(str(unicodedata.decimal(char, "")) for char in written)
     return written.encode().translate(None, _NOT_DIGIT_BYTES).decode()
-
-
-def texts(values: Sequence[object]) -> list[str]:
-    """`text` of each value, several times faster than one by one."""
-    lines = _lines(values, text).encode().translate(_WORD_BYTES_IN_LINES, b"'`")
-    lines = _SPACES.sub(b" ", lines).replace(b" \n", b"\n").replace(b"\n ", b"\n")
-    return lines.decode().split("\n")[1:-1]
-
-
-def emails(values: Sequence[object]) -> list[str]:
-    """`email` of each value, several times faster than one by one."""
-    return [
-        value.lower()
-        if type(value) is str
-        and value.isascii()
-        and value[-1:].isalpha()
-        and value[:1].isalnum()
-        and ":" not in value
-        else email(value)
-        for value in values
-    ]
-
-
-def phones(values: Sequence[object]) -> list[str]:
-    """`phone` of each value, several times faster than one by one."""
-    digits = _lines(values, phone).encode().translate(None, _NOT_DIGIT_BYTES.replace(b"\n", b""))
-    return digits.decode().split("\n")[1:-1]
-
-
-def _lines(values: Sequence[object], one: Callable[[object], str]) -> str:
-    """The values as ASCII lines between two empty ones. What does not fit a line is normalised by `one`."""
-    lines = [
-        ""
-        if value is None
-        else value
-        if type(value) is str and value.isascii() and "\n" not in value
-        else one(value)
-        for value in values
-    ]
-    return "\n".join(["", *lines, ""])
 
 
 def date(value: object) -> str:

@@ -76,14 +76,6 @@ def test_placeholders_are_told_from_real_values():
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
-@given(st.lists(VALUES, max_size=6))
-def test_a_column_is_normalised_exactly_as_its_values_are(values):
-    assert normalize.texts(values) == list(map(normalize.text, values))
-    assert normalize.emails(values) == list(map(normalize.email, values))
-    assert normalize.phones(values) == list(map(normalize.phone, values))
-
-
-@settings(derandomize=True, max_examples=300, deadline=None)
 @given(VALUES, VALUES)
 def test_sameness_is_symmetric_for_any_stored_values(a, b):
     for same in (normalize.same_name, normalize.same_phone, normalize.same_date):

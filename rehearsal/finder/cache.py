@@ -7,6 +7,7 @@ details, which are read from the source when a group's evidence is first asked f
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, overload
 
@@ -83,7 +84,8 @@ class Found(Sequence[Group]):
         return list(map(self._group, chosen)) if isinstance(chosen, range) else self._group(chosen)
 
     def __iter__(self) -> Iterator[Group]:
-        return map(self._group, range(len(self)))
+        entries = chain.from_iterable(map(self._page, range(len(self._pages))))
+        return starmap(self._described, enumerate(entries))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Found | list | tuple) and list(self) == list(other)
@@ -98,7 +100,9 @@ class Found(Sequence[Group]):
         return list(map(Entry._make, digests.restore(self._pages[number])))
 
     def _group(self, index: int) -> Group:
-        entry = self._page(index // PAGE)[index % PAGE]
+        return self._described(index, self._page(index // PAGE)[index % PAGE])
+
+    def _described(self, index: int, entry: Entry) -> Group:
         customers = tuple(map(as_key, entry.keys))
         best, why = survivors.choose(tuple(entry.merits))
         return Group(

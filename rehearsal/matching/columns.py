@@ -31,6 +31,8 @@ def kinds_of(columns: Sequence[Column], sample: Sequence[Sequence[str]]) -> list
     values = [[value.strip()[:200] for value in column if value.strip()] for column in sample]
     kinds = [_kind(column, seen) for column, seen in zip(columns, values, strict=True)]
     _settle_names(kinds, columns, values)
+    if Kind.BIRTH not in kinds:
+        _birth_parts_by_values(kinds, values)
     if not all(part in kinds for part in BIRTH_PARTS):
         # On its own, "birth_day" is a date, and a year is one more clue.
         lone = {Kind.BIRTH_DAY: Kind.BIRTH, Kind.BIRTH_YEAR: Kind.OTHER, Kind.BIRTH_MONTH: Kind.OTHER}
@@ -68,6 +70,29 @@ def _kind_by_values(values: list[str]) -> Kind | None:
         return Kind.STREET
     long_numbers = _share(values, lambda value: len(normalize.phone(value)) >= 6) > 0.8
     return Kind.NUMBER if long_numbers and len(set(values)) > len(values) * 0.4 else Kind.OTHER
+
+
+def _birth_parts_by_values(kinds: list[Kind | None], values: list[list[str]]) -> None:
+    """Find three neighbouring columns that hold a lifetime's years, months and days, in place."""
+    parts = [
+        _date_part(seen) if kind is Kind.OTHER else None for kind, seen in zip(kinds, values, strict=True)
+    ]
+    for start in range(len(parts) - 2):
+        if set(parts[start : start + 3]) == set(BIRTH_PARTS):
+            kinds[start : start + 3] = parts[start : start + 3]
+            return
+
+
+def _date_part(values: list[str]) -> Kind | None:
+    if _share(values, str.isdecimal) < 0.9:
+        return None
+    numbers = sorted(int(value) for value in values if value.isdecimal())
+    low, high = numbers[len(numbers) // 10], numbers[len(numbers) * 9 // 10]
+    if 1900 <= low <= high - 25 <= 2050:
+        return Kind.BIRTH_YEAR
+    if 1 <= low <= 3 and 10 <= high <= 12:
+        return Kind.BIRTH_MONTH
+    return Kind.BIRTH_DAY if 1 <= low <= 6 and 25 <= high <= 31 else None
 
 
 def _settle_names(kinds: list[Kind | None], columns: Sequence[Column], values: list[list[str]]) -> None:

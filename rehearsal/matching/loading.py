@@ -64,6 +64,10 @@ class Loader:
 
     def _store(self, table: str, batches: Iterable[Packed]) -> int:
         """Normalise and store each batch on another thread, while the next is being read. Return the row count."""
+        keys = ", ".join(f"{key} UINTEGER" for key in self._keys)
+        self._engine.run(
+            f"CREATE TABLE {table} (customer INTEGER, key VARCHAR, firm BOOLEAN, person UTINYINT, {keys}, line VARCHAR)"
+        )
         threads, stored = self._engine.threads(), 0
         waiting = deque[Future[None]]()
         with ThreadPoolExecutor(threads) as pool:
@@ -71,11 +75,7 @@ class Loader:
                 numbers = range(stored, stored + len(batch))
                 self._values += len(batch) * (len(batch.columns) + 1)
                 self._engine.make_room(self._values)
-                if stored:
-                    engine = self._engine.another()
-                    waiting.append(pool.submit(self._write, engine, f"INSERT INTO {table}", batch, numbers))
-                else:
-                    self._write(self._engine, f"CREATE TABLE {table} AS", batch, numbers)
+                waiting.append(pool.submit(self._write, self._engine.another(), table, batch, numbers))
                 if len(waiting) > threads:
                     waiting.popleft().result()
                 stored = numbers.stop
@@ -83,12 +83,12 @@ class Loader:
                 write.result()
         return stored
 
-    def _write(self, engine: Engine, statement: str, batch: Packed, numbers: range) -> None:
+    def _write(self, engine: Engine, table: str, batch: Packed, numbers: range) -> None:
         cleaned = self._parser.clean(batch)
         line = f", '{SEPARATOR}', ".join(self._parser.values)
         engine.run(
             f"""
-            {statement} SELECT customer, key, firm, person, {", ".join(self._keys)}, concat({line}) AS line
+            INSERT INTO {table} SELECT customer, key, firm, person, {", ".join(self._keys)}, concat({line})
             FROM ({self._parser.query(list(cleaned), numbers)})
             """,
             *cleaned.values(),

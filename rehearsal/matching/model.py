@@ -122,8 +122,7 @@ class Model:
         for n, relation in enumerate(relations, 1):
             found = weights[-1, 0][n] * every
             if relation.among:
-                least = parameters.counts[relation.among[0]] * relation.among[1]
-                found = min(max(found, least), 2 * least)
+                found = parameters.counts[relation.among[0]] * relation.among[1]
             parameters.counts[relation.name] = relation.expected + found
         for at, field in enumerate(self._fields):
             priors = self._population.duplicates[field.kind]

@@ -72,7 +72,7 @@ class Relation:
     learnt: tuple[Kind, ...] = ()
     """The shares that differ from shop to shop."""
     among: tuple[str, float] | None = None
-    """For a relation that the rows can hardly tell from duplicates: a commoner one, and the least part of it."""
+    """For a relation that the rows can hardly tell from duplicates: a commoner one, and this one's part of it."""
     signs: Mapping[tuple[Kind, Level], float] = field(default_factory=dict)
     """Levels that are this many times as frequent as between strangers."""
 

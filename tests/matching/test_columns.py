@@ -37,6 +37,15 @@ def test_a_column_with_a_meaningless_name_is_known_by_its_values():
     assert kinds == ["given", "family", "email", "phone", "birth", "street", None, "number", None]
 
 
+def test_a_birth_date_in_three_columns_is_known_by_its_values():
+    rows = [(1 + n * 7 % 31, 1 + n * 5 % 12, 1940 + n) for n in range(60)]
+    assert kinds_of([Column(name) for name in "xyz"], by_column(rows)) == [
+        "birth_day",
+        "birth_month",
+        "birth_year",
+    ]
+
+
 @pytest.mark.parametrize(
     ("columns", "row", "kinds"),
     [
