@@ -53,7 +53,10 @@ class Baseline:
     def write(self, engine: Engine, learnt: Learnt) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir(mode=0o700)
-        for table, path in (("digests", self._customers), ("scored", self._pairs)):
+        for table, path in (
+            ("(SELECT customer, digest FROM customers)", self._customers),
+            ("scored", self._pairs),
+        ):
             engine.run(f"COPY {table} TO {literal(str(path))} (FORMAT parquet, COMPRESSION uncompressed)")
         self._learnt.write_bytes(pydantic.TypeAdapter(Learnt).dump_json(learnt))
 
@@ -68,7 +71,7 @@ class Baseline:
             engine.run(
                 f"""
                 CREATE TABLE renumbered AS SELECT now.customer, earlier.customer AS was
-                FROM digests now LEFT JOIN {_parquet(self._customers)} earlier USING (digest);
+                FROM customers now LEFT JOIN {_parquet(self._customers)} earlier USING (digest);
                 CREATE TABLE changed AS SELECT customer FROM renumbered WHERE was IS NULL;
                 CREATE TABLE kept AS SELECT pairs.* REPLACE (x.customer AS a, y.customer AS b)
                 FROM renumbered y JOIN (

@@ -33,9 +33,9 @@ class Rule:
 class Index:
     """Works on the table `keys`. `counted_KEY` says how many customers share each value of a key."""
 
-    def __init__(self, engine: Engine, layout: Layout, customers: int) -> None:
+    def __init__(self, engine: Engine, layout: Layout, customers: int, *, one_record_each: bool) -> None:
         self._engine, self._layout, self._customers = engine, layout, customers
-        self.one_record_each = engine.value("SELECT count(*) FROM keys") == customers
+        self.one_record_each = one_record_each
         self._holders = "count(*)" if self.one_record_each else "count(DISTINCT customer)"
         self.counted = [field.name for field in layout.counted]
         self.nearly_unique = [*(field.name for field in layout.of(*IDENTIFIERS, Kind.STREET)), "name"]
@@ -95,7 +95,7 @@ class Index:
             known = " AND ".join("firm" if key == "firm" else f"k_{key} IS NOT NULL" for key in rule.keys)
             hashed = [f"k_{key}" for key in rule.keys if key != "firm"]
             block = f"hash({', '.join(hashed)})" if len(hashed) > 1 else hashed[0]
-            rows = f"SELECT customer, {block} AS k FROM keys WHERE {known}"
+            rows = f"SELECT *, {block} AS k FROM keys WHERE {known}"
             if only_changed:
                 rows = (
                     f"FROM ({rows}) SEMI JOIN (SELECT {block} AS k FROM changed_keys WHERE {known}) USING (k)"
@@ -103,18 +103,29 @@ class Index:
             sizes = f"(SELECT k, {self._holders} AS n FROM ({rows}) GROUP BY k)"
             if len(rule.keys) == 1:
                 sizes = f"counted_{rule.keys[0]}"
+            witnesses = self._witnesses() if len(hashed) > 1 and self._customers > _SMALL_SHOP else []
+            columns = ", ".join(["customer", "k", "k_name", *(f"k_{key}" for key in witnesses)])
+            agreeing = " + ".join(f"coalesce(a.k_{key} = b.k_{key}, false)::INTEGER" for key in witnesses)
+            confirmed = f"a.k_name = b.k_name OR {agreeing} >= 3" if witnesses else "true"
             self._engine.run(
                 f"""
                 INSERT INTO found WITH members AS MATERIALIZED (
-                    FROM ({rows}) SEMI JOIN (FROM {sizes} WHERE n BETWEEN 2 AND {rule.largest}) USING (k)
+                    SELECT {columns} FROM ({rows})
+                    SEMI JOIN (FROM {sizes} WHERE n BETWEEN 2 AND {rule.largest}) USING (k)
                 )
-                SELECT a.customer, b.customer FROM members a JOIN members b USING (k) WHERE a.customer < b.customer
+                SELECT a.customer, b.customer FROM members a JOIN members b USING (k)
+                WHERE a.customer < b.customer AND ({confirmed})
                 """
             )
         wanted = "a IN (FROM changed) OR b IN (FROM changed)" if only_changed else "true"
         self._engine.run(
             f"CREATE TABLE pairs AS SELECT DISTINCT a, b FROM found WHERE {wanted}; DROP TABLE found"
         )
+
+    def _witnesses(self) -> list[str]:
+        """Return the keys of which three must agree in a large shop, where any two often do by chance."""
+        details = self._layout.of(Kind.BIRTH, Kind.STREET) + self._layout.of(Kind.POSTCODE, Kind.CITY)[:1]
+        return ["given", "family", "initial", "stub", *(field.name for field in details)]
 
     def _affordable(self, key: str, sizes: list[tuple[int, int]]) -> int:
         """Return the size of the largest blocks of a key that the budget allows."""

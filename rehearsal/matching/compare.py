@@ -3,7 +3,7 @@
 from rehearsal import normalize
 from rehearsal.matching import firms, names
 from rehearsal.matching.candidates import Index
-from rehearsal.matching.engine import Engine, literal
+from rehearsal.matching.engine import Engine, any_of, literal
 from rehearsal.matching.fields import (
     CLOSE,
     DIFFERENT,
@@ -21,7 +21,7 @@ _GENERATION_YEARS = 15
 _PROVIDER = 8
 """A domain that more customers than this have is a mail provider's, and no typo."""
 _LONGEST = 200
-_PAIRS_AT_ONCE = 600_000
+_PAIRS_AT_ONCE = 400_000
 _STREET_WORDS = (
     "street|st|strasse|str|road|rd|avenue|ave|av|lane|ln|drive|dr|place|pl|court|ct|square|sq|boulevard|blvd"
     "|crescent|cres|terrace|ter|highway|hwy|parkway|pkwy|circle|cir|apartment|apt|flat|unit|suite|ste|saint|no"
@@ -125,12 +125,18 @@ class Comparer:
         engine.run(_MACROS)
         firms.count_words(engine)
 
-    def compare(self, pairs: str, into: str) -> None:
-        """Compare the pairs of one table, and make another of their levels."""
+    def compare(self, pairs: str, into: str, *, needed: str | None = None) -> None:
+        """Compare the pairs of one table, and make another of their levels.
+
+        Half of a large shop's pairs are housemates, with two given names and nothing personal in common. With
+        `needed`, a condition on `a` and `b`, those of them that do not meet it are left out.
+        """
         parts = 1 + self._engine.value(f"SELECT count(*) FROM {pairs}") // _PAIRS_AT_ONCE
         for part in range(parts):
             self._pair_records(f"(FROM {pairs} WHERE a % {parts} = {part})")
             names.compare_given(self._engine)
+            if needed:
+                self._drop_housemates(needed)
             names.compare_written(self._engine)
             any_firms = self._engine.value("SELECT bool_or(firm) FROM paired")
             if any_firms:
@@ -138,8 +144,22 @@ class Comparer:
             statement = f"INSERT INTO {into}" if part else f"CREATE OR REPLACE TABLE {into} AS"
             self._engine.run(f"{statement} {self._best(self._levels(any_firms))}; DROP TABLE paired")
 
+    def _drop_housemates(self, needed: str) -> None:
+        self._engine.run(
+            f"""
+            DELETE FROM paired USING (
+                SELECT paired.a, paired.b FROM paired JOIN given_levels g ON g.a = given_a AND g.b = given_b
+                GROUP BY ALL
+                HAVING bool_and(level = {DIFFERENT} AND NOT (firm OR personal) AND coalesce(middle_a, middle_b) IS NULL)
+            ) AS housemates (one, other) WHERE a = one AND b = other AND NOT ({needed})
+            """
+        )
+
     def _pair_records(self, pairs: str) -> None:
         """Make the table `paired`, with the names of each two records. Swapped names are put back."""
+        personal = [
+            f"k_{field.name}" for field in self._layout.of(Kind.BIRTH, Kind.EMAIL, Kind.ID, Kind.NUMBER)
+        ]
         self._engine.run(
             f"""
             CREATE TABLE paired AS
@@ -147,17 +167,18 @@ class Comparer:
                 SELECT a, b, record_a, y.rowid AS record_b, x.given AS given_a, x.middle AS middle_a,
                     x.family AS family_a, x.written AS written_a, x.company AS own_company, y.given, y.middle,
                     y.family, y.written, y.company, x.firm OR y.firm AS firm,
+                    coalesce({any_of(f"x.{key} = y.{key}" for key in personal)}, false) AS personal,
                     CASE
                         WHEN x.given = y.given OR x.family = y.family THEN false
                         ELSE likeness(x.given, y.family) + likeness(x.family, y.given)
                             > likeness(x.given, y.given) + likeness(x.family, y.family)
                     END AS swapped
                 FROM records y JOIN (
-                    SELECT a, b, records.rowid AS record_a, given, middle, family, written, company, firm
+                    SELECT a, b, records.rowid AS record_a, records.*
                     FROM records JOIN {pairs} ON customer = a
                 ) x ON y.customer = b
             )
-            SELECT a, b, record_a, record_b, firm, swapped, given_a, middle_a, family_a, written_a,
+            SELECT a, b, record_a, record_b, firm, personal, swapped, given_a, middle_a, family_a, written_a,
                 if(swapped, family, given) AS given_b, middle AS middle_b, if(swapped, given, family) AS family_b,
                 written AS written_b,
                 if(firm, firm_name(own_company, given_a, middle_a, family_a), NULL) AS company_a,

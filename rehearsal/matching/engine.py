@@ -11,7 +11,7 @@ from rehearsal.packed import SEPARATOR
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_LEAST_MEGABYTES = 400
+_LEAST_MEGABYTES = 350
 _BYTES_A_VALUE = 22
 _MEGABYTES_A_THREAD = 50
 
@@ -19,6 +19,7 @@ _MEGABYTES_A_THREAD = 50
 class Engine:
     def __init__(self, connection: "DuckDBPyConnection") -> None:
         self._connection = connection
+        self.threads: int = self.value("SELECT current_setting('threads')")
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
         """Run one or more statements, and return the rows of the last."""
@@ -36,13 +37,17 @@ class Engine:
         """Return a connection to the same database, for another thread."""
         return Engine(self._connection.cursor())
 
-    def threads(self) -> int:
-        return int(self.value("SELECT current_setting('threads')"))
+    @contextmanager
+    def on_callers_threads(self) -> Iterator[None]:
+        """Run each statement on the thread that sends it. Otherwise that thread would spin while it waits."""
+        self.run("SET threads = 1")
+        yield
+        self.run(f"SET threads = {self.threads}")
 
     def make_room(self, values: int) -> None:
         """Allow the memory that a shop of this many values needs. Anything beyond it spills to disk."""
         megabytes = (
-            max(_LEAST_MEGABYTES, values * _BYTES_A_VALUE // 10**6) + self.threads() * _MEGABYTES_A_THREAD
+            max(_LEAST_MEGABYTES, values * _BYTES_A_VALUE // 10**6) + self.threads * _MEGABYTES_A_THREAD
         )
         self.run(f"SET memory_limit = '{megabytes}MB'")
 

@@ -36,7 +36,7 @@ _TRADE_WEIGHT = 0.4
 _MOST_WORDS = 12
 
 SIGNS = (
-    rf"\b({_FORMS}|{_TRADES})\b.|.\b({_FORMS}|{_TRADES})$"
+    rf"\b({_FORMS}|{_TRADES})\b"
     rf"|\w\w,? \w+,? ({_SHORT_FORMS})$|^({_SHORT_FORMS}) \w+ \w|& ?(co|sons?)\b"
 )
 """Matches the normalised name of a firm."""

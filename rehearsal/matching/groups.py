@@ -60,7 +60,7 @@ def gather(engine: Engine, different: Collection[tuple[str, str]]) -> Groups:
     engine.run(
         """
         CREATE TABLE apart AS WITH numbers AS MATERIALIZED (
-            SELECT DISTINCT key, customer FROM keys
+            SELECT key, customer FROM customers
             SEMI JOIN (SELECT unnest([one, other]) AS key FROM marked) USING (key)
         )
         SELECT least(x.customer, y.customer) AS a, greatest(x.customer, y.customer) AS b
@@ -82,7 +82,7 @@ def gather(engine: Engine, different: Collection[tuple[str, str]]) -> Groups:
         """
         CREATE TABLE shown AS
         WITH wanted AS MATERIALIZED (
-            SELECT DISTINCT customer, key FROM keys
+            SELECT customer, key FROM customers
             SEMI JOIN (SELECT customer FROM members UNION ALL SELECT unnest([a, b]) FROM questions) USING (customer)
         )
         SELECT customer, key, coalesce(merit, 0) AS merit FROM wanted LEFT JOIN (

@@ -33,18 +33,24 @@ class Loader:
         self._keys = [f"k_{name}" for name in parser.keys]
         self._values = 0
         self.customers = 0
+        self.one_record_each = True
         engine.run(names.MACROS + records.MACROS)
         if parser.mostly_firms:
             engine.create("known_given", {"name": names.formal_names()})
 
     def load_keys(self, customers: Iterable[Packed], further: Iterable[Packed]) -> None:
-        """Make the table `keys`. Customers are numbered from 0, in the order given."""
+        """Make the tables `keys` and `customers`, who are numbered from 0, in the order given."""
         self.customers = self._store("keys", customers)
         if self._store("further", further):
             self._add_further()
+        self.one_record_each = self._engine.value("SELECT count(*) FROM keys") == self.customers
+        digests = "hash(key, line) AS digest FROM keys"
+        if not self.one_record_each:
+            digests = "bit_xor(DISTINCT hash(key, line)) AS digest FROM keys GROUP BY ALL"
+        self._engine.run(f"CREATE TABLE customers AS SELECT customer, key, {digests}")
 
     def load_records(self, pairs: str) -> None:
-        """Make the table `records`, of the customers in these pairs."""
+        """Make the table `records`, of the customers in these pairs. This uses up `keys`."""
         values = ", ".join(
             f"nullif(parts[{n}], '') AS {name}" for n, name in enumerate(self._parser.values, 1)
         )
@@ -53,7 +59,8 @@ class Loader:
             CREATE TABLE records AS SELECT customer, firm, {", ".join(self._keys)}, {values} FROM (
                 SELECT *, string_split(line, '{SEPARATOR}') AS parts
                 FROM keys SEMI JOIN (SELECT unnest([a, b]) AS customer FROM {pairs}) USING (customer)
-            )
+            );
+            DROP TABLE keys
             """
         )
 
@@ -68,16 +75,16 @@ class Loader:
         self._engine.run(
             f"CREATE TABLE {table} (customer INTEGER, key VARCHAR, firm BOOLEAN, person UTINYINT, {keys}, line VARCHAR)"
         )
-        threads, stored = self._engine.threads(), 0
+        threads, stored = self._engine.threads, 0
         waiting = deque[Future[None]]()
-        with ThreadPoolExecutor(threads) as pool:
+        with self._engine.on_callers_threads(), ThreadPoolExecutor(threads) as pool:
             for batch in batches:
                 numbers = range(stored, stored + len(batch))
                 self._values += len(batch) * (len(batch.columns) + 1)
                 self._engine.make_room(self._values)
-                waiting.append(pool.submit(self._write, self._engine.another(), table, batch, numbers))
-                if len(waiting) > threads:
+                if len(waiting) == threads:
                     waiting.popleft().result()
+                waiting.append(pool.submit(self._write, self._engine.another(), table, batch, numbers))
                 stored = numbers.stop
             for write in waiting:
                 write.result()

@@ -21,7 +21,7 @@ _PRIOR_PAIRS = 30
 # These fields tell relatives apart, so a few families must not teach that duplicates often differ in them.
 _PERSONAL = (Kind.GIVEN, Kind.GENERATION, Kind.GENDER, Kind.BIRTH, Kind.ID)
 _PRIOR_PAIRS_IF_PERSONAL = 500
-_TRAINING_PAIRS = 20_000
+TRAINING_PAIRS = 20_000
 _MOST_ROUNDS = 12
 _SETTLED = 0.02
 _RELATED_SHARE = 0.4
@@ -55,13 +55,12 @@ class Model:
         """Return the query for this population's rows of a table of levels, each with its `chance`."""
         return f"SELECT *, odds_0 / total AS chance FROM ({self._odds(levels)})"
 
-    def learn(self, engine: Engine, levels: str, strangers: str) -> None:
-        """Fit the parameters to the candidates in `levels` and the random pairs in `strangers`."""
+    def learn(self, engine: Engine, levels: str, strangers: str, every: int) -> None:
+        """Fit the parameters to one in `every` of the candidates in `levels`, and to the random `strangers`."""
         rows = f"{levels} WHERE firm = {self._population.firms}"
-        if not (pairs := engine.value(f"SELECT count(*) FROM {rows}")):
+        if not engine.value(f"SELECT count(*) FROM {rows}"):
             return
-        every = 1 + pairs // _TRAINING_PAIRS
-        engine.run(f"CREATE OR REPLACE TABLE training AS FROM {rows} AND hash(a, b) % {every} = 0")
+        engine.run(f"CREATE OR REPLACE TABLE training AS FROM {rows} AND {in_training(every)}")
         counts = self.parameters.counts
         for name in counts:
             counts[name] *= max(1, self._customers / 10)
@@ -218,6 +217,11 @@ class Model:
             if factor != "1":
                 factors.append(factor)
         return factors
+
+
+def in_training(every: int) -> str:
+    """Return the condition that chooses an even sample of the pairs."""
+    return f"hash(a, b) % {every} = 0"
 
 
 def _as_one(fields: list[Field]) -> str:

@@ -26,7 +26,8 @@ CREATE MACRO within_edits(a, b, most) AS CASE
 END;
 
 CREATE MACRO spelling_level(a, b) AS CASE
-    WHEN jaro_similarity(a, b) < 0.55 OR greatest(strlen(a), strlen(b)) < 3 THEN {DIFFERENT}
+    WHEN jaro_similarity(a, b) < if(least(strlen(a), strlen(b)) > 5, 0.75, 0.55) THEN {DIFFERENT}
+    WHEN greatest(strlen(a), strlen(b)) < 3 THEN {DIFFERENT}
     WHEN within_edits(a, b, if(greatest(strlen(a), strlen(b)) > 7, 2, 1)) THEN {CLOSE}
     WHEN list_sort(string_split(a, '')) = list_sort(string_split(b, '')) THEN {CLOSE}
     WHEN jaro_winkler_similarity(a, b) >= 0.88 THEN {LOOSE}

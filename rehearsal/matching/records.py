@@ -34,7 +34,10 @@ END;
 # The part of a value that survives its usual variations.
 _STABLE_PARTS = {
     Kind.EMAIL: "if(contains(email, '+'), regexp_replace(email, '\\+[^@]*', ''), email)",
-    Kind.STREET: "regexp_extract(street, '[0-9]+'), regexp_extract(street, '\\b[a-z]{3,4}|[0-9]+(st|nd|rd|th)')",
+    Kind.STREET: r"""coalesce(
+        nullif(regexp_extract(street, '^[0-9]+ [a-z]{4}'), ''),
+        regexp_extract(street, '[0-9]+') || ' ' || regexp_extract(street, '\b[a-z]{3,4}|[0-9]+(st|nd|rd|th)')
+    )""",
 }
 
 
@@ -96,7 +99,7 @@ class Parser:
             return parts[0] if parts else "NULL::VARCHAR"
 
         wholes = [f"nullif({Kind.NAME}_{at}, '')" for at in self._layout.at[Kind.NAME]]
-        firm = f"regexp_matches(whole, '{firms.SIGNS}')"
+        firm = f"contains(whole, ' ') AND regexp_matches(whole, '{firms.SIGNS}')"
         if self.mostly_firms:
             firm += " OR len(words(whole)) > 3 OR first_word(whole) NOT IN (FROM known_given)"
         return f"""

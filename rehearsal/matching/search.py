@@ -15,7 +15,7 @@ from rehearsal.matching.engine import Engine, engine
 from rehearsal.matching.fields import Layout
 from rehearsal.matching.groups import Groups
 from rehearsal.matching.loading import Loader, Merits
-from rehearsal.matching.model import Model
+from rehearsal.matching.model import TRAINING_PAIRS, Model, in_training
 from rehearsal.matching.priors import FIRMS, PEOPLE
 from rehearsal.matching.records import Parser
 from rehearsal.matching.verdicts import LIKELY, Verdicts
@@ -91,15 +91,9 @@ class _Scorer:
     def __init__(self, database: Engine, layout: Layout, loader: Loader) -> None:
         self._engine, self._layout, self._loader = database, layout, loader
         self._customers = loader.customers
-        self._index = Index(database, layout, self._customers)
+        self._index = Index(database, layout, self._customers, one_record_each=loader.one_record_each)
         self._comparer = Comparer(database, layout, self._index)
         self._models = {group.firms: Model(layout, group, self._customers) for group in (PEOPLE, FIRMS)}
-        digests = "SELECT customer, hash(key, line) AS digest FROM keys"
-        if not self._index.one_record_each:
-            digests = (
-                "SELECT customer, bit_xor(DISTINCT hash(key, line)) AS digest FROM keys GROUP BY customer"
-            )
-        database.run(f"CREATE VIEW digests AS {digests}")
 
     def score_all(self, reading: Reading) -> Learnt:
         self._index.count(only_changed=False)
@@ -118,7 +112,9 @@ class _Scorer:
             """
         )
         self._loader.load_records("pairs")
-        self._comparer.compare("pairs", into="levels")
+        every = 1 + self._engine.value("SELECT count(*) FROM pairs") // TRAINING_PAIRS
+        needed = f"{in_training(every)} OR hash(a, b) IN (SELECT hash(a, b) FROM random_pairs)"
+        self._comparer.compare("pairs", into="levels", needed=None if reading.small else needed)
         self._engine.run(
             """
             CREATE TABLE strangers AS FROM levels SEMI JOIN random_pairs USING (a, b);
@@ -126,7 +122,7 @@ class _Scorer:
             """
         )
         for model in self._models.values():
-            model.learn(self._engine, "levels", "strangers")
+            model.learn(self._engine, "levels", "strangers", every)
         self._engine.run(f"CREATE TABLE scored AS {self._scores()}")
         self._check_chains()
         return Learnt(reading, self._customers, rules, [m.parameters for m in self._models.values()])
