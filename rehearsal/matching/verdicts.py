@@ -16,7 +16,7 @@ from rehearsal.matching.fields import (
 )
 from rehearsal.shop.details import Kind
 
-LIKELY = 0.8
+LIKELY = 0.85
 """The least chance of a link in a likely group."""
 _BEYOND_DOUBT = 0.99
 _MOST_TIED = 9
