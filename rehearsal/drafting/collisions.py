@@ -55,7 +55,13 @@ class Collisions:
         self._content = [name for name in table.names if name not in ignored]
         fixed = {name for unique in table.uniques for name in unique.columns} | self._defaults.flags
         fixed.update(name for reference in self._references for name in shop.link(reference).unique or ())
-        self._numbers = [name for name in shop.numeric_columns(table) if name not in fixed]
+        naming = {
+            *fixed,
+            *table.primary_key,
+            *shop.linking_columns(table.name),
+            *shop.secrets.get(table.name, ()),
+        }
+        self._values = [name for name in self._content if name not in naming]
         self._quantities = [name for name in shop.quantities(table) if name not in fixed]
 
     def settle(self, scratch: Session) -> None:
@@ -135,8 +141,8 @@ class Collisions:
         # Equal numbers may not say the same thing: together they are twice as much.
         equal = self._equal_numbers(self._quantities, differing, other)
         if self._standing == "sum" and not counters:
-            # A person said that this table has something to add up, and every number in it was taken for a setting.
-            counters, equal = [], self._equal_numbers(self._numbers, differing, other)
+            # A person said that this table has something to add up, yet each number seems a setting or a text.
+            counters, equal = [], self._equal_numbers(self._values, differing, other)
         if not differing and not equal and not self._always_ask:
             graph.drop(other, kept, merges, f"says the same as {self._describe(kept)}, which stays")
             return

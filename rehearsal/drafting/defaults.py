@@ -13,7 +13,7 @@ from rehearsal.shop.schema import Reference, Table
 
 DEMOTED = "no longer the default: another row is"
 
-_OFF = {"t": "f", "true": "false", "y": "n", "yes": "no", "on": "off", "1": "0"}
+_OFF = {"t": "f", "true": "false", "y": "n", "yes": "no", "on": "off", "1": "0", "j": "n", "s": "n", "o": "n"}
 
 
 def lowered(table: Table, flag: str, value: Cell) -> Cell:

@@ -1,6 +1,6 @@
 """Whether two customers' values differ in a way that a person must settle, and the question that asks them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from rehearsal import cells, normalize
 from rehearsal.cells import Cell, Row
@@ -58,7 +58,12 @@ class Differences:
 
     def left_to_identity(self, kept: Row) -> list[str]:
         """The columns in which nothing can be lost unasked, since any difference is an `identity` conflict."""
-        return [name for name, position in self._sole_details.items() if not cells.blank(kept[position])]
+        filled = [name for name, position in self._sole_details.items() if not cells.blank(kept[position])]
+        return [
+            name
+            for name in filled
+            if self.roles[name] != "name" or len(_words([kept[self._sole_details[name]]])) > 1
+        ]
 
     def _counts(self, name: str, value: Cell) -> bool:
         """Whether a value is a number other than zero, of which two may together be twice as much."""
@@ -95,6 +100,10 @@ class Differences:
         if DETAILS[role].joiner:
             # A part that the kept customer lacks is lost, unless they have it in another column.
             words = {word for part in ours for word in normalize.plain(part).casefold().split()}
+            if role == "name" and not cells.blank(kept):
+                # Beside "Mira Holt", both "Mira" and "Mira H." lack the surname.
+                own = _words(ours)
+                return len(own) > 1 or not own < _words(theirs) or _words([value]) <= own
             return not cells.blank(kept) or words.issuperset(normalize.plain(value).casefold().split())
         matched = [other for other in theirs if any(DETAILS[role].same(own, other) for own in ours)]
         return value in matched or not matched
@@ -127,13 +136,18 @@ class Differences:
             first is not None and second is not None and (name in self.amounts or {first, second} != {0, 1})
         )
 
-    def _joinable(self, unit: Unit, kept: Row, other: Row) -> bool:
+    def _joinable(self, unit: Unit, merge: Merge, key: Key, rows: Mapping[Key, Row]) -> bool:
+        """Whether a customer's value can be joined to the kept customer's or, if they have none, to another's."""
         name = unit[0]
-        pair = [row[self._table.position[name]] for row in (kept, other)]
-        if len(unit) > 1 or name in self._opaque or any(map(cells.blank, pair)):
+        held = {member: rows[member][self._table.position[name]] for member in merge.customers}
+        present = {member: value for member, value in held.items() if not cells.blank(value)}
+        if len(unit) > 1 or name in self._opaque or key not in present or len(present) < 2:
             return False
-        listing = self._shop.meaning(self._table, name) == "list" or any(map(joins.is_collection, pair))
-        return listing and joins.join(pair) is not None
+        listing = self._shop.meaning(self._table, name) == "list" or any(
+            map(joins.is_collection, present.values())
+        )
+        joined = [present[merge.keep], present[key]] if merge.keep in present else list(present.values())
+        return listing and joins.join(joined) is not None
 
     def is_decided(
         self, unit: Unit, merge: Merge, key: Key, rows: Mapping[Key, Row], conflicts: ConflictCollector
@@ -164,7 +178,7 @@ class Differences:
         if summable := self.summable(unit, kept, other):
             effects["sum"] = f"Add up {listed(summable)}."
             saves["sum"] = _policy(unit, summable, "sum")
-        if self._joinable(unit, kept, other):
+        if self._joinable(unit, merge, key, rows):
             effects["join"] = f"Keep the entries of both. Where two clash, customer {merge.keep}'s stays."
             saves["join"] = _policy(unit, unit, "join")
         if self._table.getter(unit)(kept) == self._table.getter(unit)(other) and not self.has_amount(
@@ -216,6 +230,11 @@ class Differences:
         if all(map(cells.blank, values(other))):
             return f"Customer {keep} has {subject} set and {key} does not. It may mark a closed account."
         return f"Customers {keep} and {key} differ in {subject}."
+
+
+def _words(parts: Iterable[Cell]) -> set[str]:
+    """The normalised words of a name, without initials."""
+    return {word for part in parts for word in normalize.text(part).split() if len(word) > 1}
 
 
 def _policy(unit: Unit, columns: Collection[str], policy: Policy) -> ShopMapping:

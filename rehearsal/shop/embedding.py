@@ -18,7 +18,7 @@ Step = tuple[Literal["item", "member", "name"], str]
 """One step down a JSON value: to an array's item, to an object's member, or to that member's name."""
 
 KEY = "{key}"
-KEY_TEXT = r"[0-9A-Za-z]+(?:-[0-9A-Za-z]+)*"
+KEY_TEXT = r"[0-9A-Za-z]+(?:[-_][0-9A-Za-z]+)*"
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}:,]|[^\s\[\]{}:,"]+')
 _STEP = re.compile(r'\[\*\]|\.\*~|\.\*|\.(?:"(?:[^"\\]|\\.)*"|[\w-]+)')

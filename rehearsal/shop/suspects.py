@@ -47,7 +47,9 @@ class Names:
         for table in sorted(shop.schema.tables.values(), key=lambda table: len(table.name)):
             self._by_noun[vocabulary.noun(table.name)].append(table)
         self._by_noun[vocabulary.noun(shop.customers.name)].insert(0, shop.customers)
-        self._by_noun.pop("", None)
+        # The column `c1` does not name the table `t1`.
+        for noun in [noun for noun in self._by_noun if not noun.isalpha()]:
+            del self._by_noun[noun]
 
     def table_named_by(self, column: str) -> Table | None:
         """The table that a name such as `customer_id`, `addr_id`, `billtocustomerid` or `members` ends with."""

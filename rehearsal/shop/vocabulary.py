@@ -25,6 +25,7 @@ _ACCESS = (
     "role|group|permission|perm|privilege|acl|grant|entitlement|capability|ability|authority|right|scope"
     "|admin|administrator|moderator|superuser|staff"
 )
+_DEFAULT = "default|primary|preferred|main"
 _OUTSIDERS = (
     "external|ext|remote|provider|gateway|erp|crm|sso|oauth|social|stripe|paypal|braintree|adyen|mollie|klarna"
     "|square|paddle|shopify|mailchimp|hubspot|salesforce|google|apple|facebook|fb|github|telegram|discord"
@@ -264,7 +265,7 @@ def is_creation(name: str) -> bool:
 
 def is_modification(name: str) -> bool:
     """Whether a name says when its row last changed, or its customer was last seen."""
-    changed = "updated?|modified|modification|changed|edited|upd|synced|imported"
+    changed = "updated?|write|modified|modification|changed|edited|upd|synced|imported"
     seen = "(date)?(last|current|latest)(seen|visit|active|activity|access).*"
     return spells(name, f"{_RECORD}({changed}){_MOMENT}|timestamp|mtime|{seen}")
 
@@ -291,6 +292,11 @@ def is_closure(name: str) -> bool:
     """Whether a flag or a date with this name closes an account when it is set."""
     closed = "disabled|deactivated|inactive|archived|banned|blocked|suspended|closed|locked|anonymi[sz]ed"
     return is_deletion(name) or spells(name, f"(is|date|account)?({closed})(at|on|date|until|flag)?")
+
+
+def mentions_closure(name: str) -> bool:
+    """Whether a column, such as `blocked_reason` or `merged_into_id`, is likely to be set only for a closed account."""
+    return any(is_closure(word) or word == "merged" for word in words(name).split())
 
 
 def is_opening(name: str) -> bool:
@@ -331,8 +337,20 @@ def is_flag(name: str) -> bool:
     return has(
         name,
         "^is|^ha|^has|^can|^allow|^accept|^want|^show|flag|ok|active|enabled|newsletter|optin|opt|consent|vip"
-        "|marketing|exempt|taxable|private|public|safe|default|primary|[a-z]{4,}ed$",
+        "|marketing|exempt|taxable|private|public|safe|default|primary"
+        "|verified|confirmed|approved|activated|(un)?subscribed|(term|policy) accepted",
     )
+
+
+def is_participle(name: str) -> bool:
+    """Whether a name ends as `featured` does, which is a flag, or as `coupons_redeemed` does, which is a count."""
+    return has(name, "[a-z]{4,}ed$")
+
+
+def is_plural(name: str) -> bool:
+    """Whether a name ends in a plural, as a count such as `gift_codes` does."""
+    last = "".join(_WORD.findall(name)[-1:]).lower()
+    return _singular(last) != last
 
 
 def is_id(name: str) -> bool:
@@ -347,8 +365,10 @@ def is_bare_id(name: str) -> bool:
 
 def id_stem(name: str) -> str | None:
     """What a name calls the thing whose key it holds: "bill to customer" for `bill_to_customer_ids`."""
-    found = re.fullmatch(rf"(?:id|fk) (.+)|(.+?) (?:{_ID})|(.{{3,}})(?<!pa)ids?", words(name))
-    return found and (found[1] or found[2] or found[3])
+    found = re.fullmatch(
+        rf"(?:id|fk) (.+)|(.+?) (?:{_ID})|(.{{3,}})(?<!pa)ids?|(.{{2,}})nr|id([^e].{{3,}})", words(name)
+    )
+    return found and found[found.lastindex or 0]
 
 
 def share_a_stem(first: str, second: str) -> bool:
@@ -360,9 +380,10 @@ def is_number(table: str, name: str) -> bool:
     if id_stem(name) or is_actor(name):
         return is_code(id_stem(name) or "") or is_tenant(name)
     measured = has(
-        name, "age|size|weight|width|height|length|step|order|sequence|seq|depth|duration|index|page"
+        name, "age|size|weight|width|height|length|step|order|sequence|seq|depth|duration|index|page|stock"
     )
-    return measured or is_amount(table, name) or is_flag(name) or is_code(name) or not is_additive(name)
+    coded = is_flag(name) or is_participle(name) or is_code(name)
+    return measured or coded or is_amount(table, name) or not is_additive(name)
 
 
 def is_staff_table(table: str) -> bool:
@@ -396,6 +417,8 @@ def is_balance(name: str) -> bool:
 
 def is_amount(table: str, name: str) -> bool:
     """Whether two equal numbers here are together twice as much."""
+    if re.match("times(?!tamp|lot)", name.lower()):
+        return True
     counted = has(name, "^num|count|total|counter|visit|hit|spent|qty|quantity|remaining|left$")
     counted = counted or re.search("(units|tokens|stamps|views)$", name.lower()) is not None
     held = is_balance(name) or is_balance(noun(table)) or has(table, "voucher$|gift ?(card|certificate)$")
@@ -415,9 +438,13 @@ def is_additive(name: str) -> bool:
 
 
 def is_default_flag(column: Column) -> bool:
-    word = "default|primary|preferred|main"
     flag = column.kind == "boolean" or has(column.name, "is|flag")
-    return (flag and has(column.name, word)) or spells(column.name, f"(is)?({word})(billing|shipping)?")
+    alone = spells(column.name, f"(is)?({_DEFAULT})(billing|shipping)?")
+    return alone or (flag and mentions_default(column.name))
+
+
+def mentions_default(name: str) -> bool:
+    return has(name, _DEFAULT)
 
 
 def is_kind(name: str) -> bool:
@@ -465,8 +492,14 @@ def is_credential_table(table: str) -> bool:
 def is_belonging_table(table: str) -> bool:
     """Whether a table is named for things that a customer owns, whose tokens open only those things."""
     return has(
-        table.rpartition(".")[2], "wish ?list|cart|basket|quote|payment|card|voucher|coupon|subscription"
+        table.rpartition(".")[2],
+        "wish ?list|cart|basket|quote|payment|card|voucher|coupon|discount|promo|subscription",
     )
+
+
+def is_access_token(name: str) -> bool:
+    """Whether a column's name says that its value lets someone in, whatever else its table holds."""
+    return has(name, "(access|refresh|api|auth|session|login|remember|reset) ?(token|key)")
 
 
 def is_share_token(name: str) -> bool:

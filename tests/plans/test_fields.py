@@ -133,7 +133,7 @@ def test_a_secret_is_never_shown_searched_or_exported(workspace, shop):
     )
     workspace.connect("shop", shop.run("INSERT INTO apps VALUES (1, 2, 'hash-of-key')").location)
     first = workspace.propose("shop", merges((1, 2)))
-    plan = decide(workspace, first, value="take")
+    plan = decide(workspace, first, value="take", access="grant")
     shown = [first, plan, apply(workspace, plan), workspace.customers("shop"), workspace.candidates("shop")]
     shown += [
         workspace.export(plan.id, what, format=f) for what in ("report", "diff") for f in ("json", "csv")

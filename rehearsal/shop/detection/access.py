@@ -10,6 +10,9 @@ from rehearsal.shop.detection import values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.schema import Column, Reference, Table
 
+_LONG = 24
+"""A random value of this length is hidden, also where its row is no credential."""
+
 
 def detect(findings: Findings, reference: Reference) -> None:
     """Find whether the rows of a reference are roles, a login, or credentials such as sessions and tokens."""
@@ -37,10 +40,12 @@ def detect(findings: Findings, reference: Reference) -> None:
 
 def _is_login(findings: Findings, table: Table) -> bool:
     secret = findings.shop.secrets.get(table.name, ())
+    has_username = any(map(vocabulary.is_username, table.names))
     return any(
         vocabulary.is_password(name)
         or findings.meaning(table, name) == "password"
         or values.mostly(findings.samples.values(table, name), values.is_password_hash)
+        or (has_username and values.mostly(findings.samples.values(table, name), values.is_hex_digest))
         for name in secret
     )
 
@@ -58,6 +63,9 @@ def _credential(findings: Findings, table: Table) -> tuple[Basis, str] | None:
         or (named and vocabulary.is_digest(column.name) and column.kind != "integer")
     ]
     tokens = [name for name in tokens if named or not vocabulary.is_share_token(name)]
+    opening = [column.name for column in own if vocabulary.is_access_token(column.name)]
+    opening = [name for name in opening if name in shop.secrets.get(table.name, ())]
+    tokens = tokens or opening or _expiring_codes(findings, table, own)
     rest = [column for column in own if column.name not in tokens]
     found: tuple[Basis, str] | None = None
     if tokens and not vocabulary.is_belonging_table(table.name):
@@ -66,12 +74,32 @@ def _credential(findings: Findings, table: Table) -> tuple[Basis, str] | None:
             found = (basis, "Its rows hold a token beside an expiry.")
         elif all(_only_accompanies(findings, table, column) for column in rest):
             found = (basis, "Its rows hold a token, and nothing else of note.")
+        elif opening:
+            found = ("guessed", BY_NAME)
     if named and not found:
         found = ("guessed", BY_NAME)
     if found:
         for name in tokens:
             findings.add_secret(table, name, "measured" if name in random else "guessed", "It is a token.")
+    for name in random:
+        if all(len(str(value)) >= _LONG for value in findings.samples.values(table, name)):
+            findings.add_secret(table, name, "measured", "Its values are long and random, as tokens are.")
     return found
+
+
+def _expiring_codes(findings: Findings, table: Table, own: list[Column]) -> list[str]:
+    """The columns named as a code or a key that are all that a row holds, beside its expiry."""
+    codes = []
+    for column in own:
+        if column.name in table.primary_key or vocabulary.is_row_trace(column.name):
+            continue
+        seen = findings.samples.values(table, column.name)
+        named = vocabulary.is_digest(column.name) and column.kind != "integer"
+        if len(set(seen)) == len(seen) > 0 and (named or values.mostly(seen, values.is_random)):
+            codes.append(column.name)
+    rest = [column for column in own if column.name not in codes]
+    bare = all(_only_accompanies(findings, table, column) for column in rest)
+    return codes if codes and bare and any(_is_expiry(findings, table, column) for column in rest) else []
 
 
 def _holds_tokens(findings: Findings, table: Table, column: Column, *, named: bool) -> bool:
@@ -85,7 +113,7 @@ def _holds_tokens(findings: Findings, table: Table, column: Column, *, named: bo
 
 
 def _is_expiry(findings: Findings, table: Table, column: Column) -> bool:
-    """Whether a column is named as an expiry, lies in the future, or is always later than another date."""
+    """Whether a column is named as an expiry, lies in the future, or follows another date by a fixed lifetime."""
     if vocabulary.is_expiry(column.name):
         return True
     if vocabulary.is_modification(column.name) or vocabulary.is_creation(column.name):
@@ -95,10 +123,11 @@ def _is_expiry(findings: Findings, table: Table, column: Column) -> bool:
     own = dates.pop(column.name)
     if any(date and date > datetime.now(UTC) for date in own):
         return True
-    return bool(rows) and any(
-        all(later and earlier and later > earlier for later, earlier in zip(own, other, strict=True))
-        for other in dates.values()
-    )
+    for other in dates.values():
+        gaps = [b - a for a, b in zip(other, own, strict=True) if a and b and b > a]
+        if rows and len(gaps) == len(rows) and 2 * len(set(gaps)) <= len(gaps) + 1:
+            return True
+    return False
 
 
 def _date(value: Cell) -> datetime | None:

@@ -1,6 +1,9 @@
 """Detects the parts that the customers' own columns play, and the policies that follow from them."""
 
+from collections.abc import Callable
+
 from rehearsal import cells
+from rehearsal.cells import Cell
 from rehearsal.errors import RehearsalError
 from rehearsal.shop import vocabulary
 from rehearsal.shop.detection import values
@@ -22,11 +25,11 @@ def detect_roles(findings: Findings) -> None:
         "birth_date": [column.name for column in free if vocabulary.is_birth_date(column)],
         "address": [column.name for column in free if vocabulary.is_address(column)],
     }
-    if not roles["email"]:
-        measured = [
-            c.name for c in free if values.mostly(findings.samples.values(table, c.name), values.is_email)
-        ]
-        findings.add("customers", "email", measured, "measured", "Its values are email addresses.")
+    contacts: dict[Role, Callable[[Cell], bool]] = {"email": values.is_email, "phone": values.is_phone}
+    for role, fits in contacts.items():
+        if not roles[role]:
+            measured = [c.name for c in free if values.mostly(findings.samples.values(table, c.name), fits)]
+            findings.add("customers", role, measured, "measured", f"Its values are {role}s.")
     for role, columns in roles.items():
         findings.add("customers", role, columns, "guessed", BY_NAME)
 

@@ -64,6 +64,13 @@ class Keys:
     def has_key(self, table: Table) -> bool:
         return table.name in self._columns
 
+    def is_key(self, table: Table, column: str) -> bool:
+        return self._columns.get(table.name) == column
+
+    def is_numbered(self, table: Table) -> bool:
+        """Whether a table's sampled keys are whole numbers."""
+        return self._known[table.name].span is not None
+
     def fit(self, table: Table, values: Collection[str]) -> Fit:
         """How these different values compare with a table's keys. The database is asked only if they may fit."""
         known, tried = self._known[table.name], sorted(values)[:: max(1, len(values) // _TRIED)]

@@ -48,6 +48,10 @@ def _flag_or_moment(value: Cell) -> bool:
     return values.is_flag(value) or values.is_moment(value)
 
 
+def _written_date_or_seconds(value: Cell) -> bool:
+    return values.is_moment(value) and not values.is_year(value)
+
+
 def _trace(value: Cell) -> bool:
     return values.is_whole(value) or values.is_uuid(value) or values.is_ip_address(value)
 
@@ -158,7 +162,8 @@ def _of_value(findings: Findings, table: Table, column: Column, seen: list[Cell]
 
 
 def _of_number(column: Column, seen: list[Cell]) -> Judgement | None:
-    if found := _by_signs(column, seen, _OF_NUMBERS):
+    found = _by_signs(column, seen, _OF_NUMBERS)
+    if found and (found.meaning == "flag" or not vocabulary.is_plural(column.name)):
         return found
     if len(seen) >= values.ENOUGH and set(seen) == {0, 1}:
         return Judgement("flag", "measured", "It holds only 0 and 1.")
@@ -181,9 +186,13 @@ def _by_signs(column: Column, seen: list[Cell], signs: tuple[Sign, ...]) -> Judg
 
 def _sets_few_apart(column: Column, seen: list[Cell], customers: int) -> bool:
     """Whether a column is empty for some customers and a date or a raised flag for the rest, as a closure is."""
-    if vocabulary.is_harmless_event(column.name) or len(seen) == customers:
+    if len(seen) == customers:
         return False
-    if column.kind == "time" or values.mostly(seen, values.is_written_date):
+    if vocabulary.mentions_closure(column.name):
+        return True
+    if vocabulary.is_harmless_event(column.name):
+        return False
+    if column.kind == "time" or values.mostly(seen, _written_date_or_seconds):
         return 2 * len(seen) <= customers
     raised = all(values.is_flag(value) and cells.truthy(value) for value in seen)
     return raised and 0 < 2 * len(seen) <= customers

@@ -18,8 +18,10 @@ from rehearsal.shop.suspects import Names
 
 _KEY = re.compile(r"\d{1,19}|(?=.*\d)[0-9A-Za-z]+(-[0-9A-Za-z]+)*", re.ASCII)
 _LIST = re.compile(rf"[\s{{,;|]*{KEY_TEXT}(\s*([,;|])\s*{KEY_TEXT})*[\s}},;|]*")
+_LOOSE_LIST = re.compile(rf"[ :/]*{KEY_TEXT}(([ :/]){KEY_TEXT})*[ :/]*")
+"""Times, dates and sentences look like this too, so it counts only in a column that is named for keys."""
 _LABELLED = re.compile(
-    rf"(?<![\w.:/\\-])([\w.:/\\-]*[^\W\d_](?:[,:/#|=]|[_-](?=\d)))(\d+|{KEY_TEXT})(?![\w@/-]|\.\w)"
+    rf"(?<![\w.:/\\-])([\w.:/\\-]*[^\W\d_](?:[,:/#|=]|[_-](?=\d)))(\d+|{KEY_TEXT})(?![\w@-]|\.\w|/(?<!\d/))"
 )
 _LONGEST_CELL = 20_000
 _MOST_TYPES = 50
@@ -39,6 +41,18 @@ class ReferenceSearch:
         }
         self._owned = {reference.table for reference in self._shop.referring(self._shop.customers.name)}
         self._owned.update(table for table, _ in self._named)
+        self._owned.update(key.table for key in self._shop.declared if key.parent == self._shop.orders.name)
+        customers = self._shop.customers
+        left_out = {*self._shop.mapping.customers.shown_columns(), *self._shop.mapping.customers.secret}
+        # A log that spells out a username records what it was at the time.
+        left_out.update(self._shop.columns_meaning(customers, "username"))
+        unique = (index.columns[0] for index in customers.uniques if len(index.columns) == 1)
+        self._other_keys = {
+            name: keys.Keys(findings.schema, findings.samples, {customers.name: name})
+            for name in unique
+            if name != self._shop.key and name not in left_out
+        }
+        """The customers' other unique columns, such as a UUID or a customer number."""
 
     def detect(self) -> None:
         shop = self._shop
@@ -78,6 +92,11 @@ class ReferenceSearch:
         values = keys.distinct(seen)
         if parent := self._parent(table, column.name, values, only_if_rare=own_key):
             self._add(table, column, parent)
+        elif table is not self._shop.customers and not any(value.isdigit() for value in values):
+            for target, known in self._other_keys.items():
+                if known.fit(self._shop.customers, values).share >= 0.9:
+                    self._add(table, column, self._shop.customers, target=target)
+                    break
 
     def _detect_typed(self, table: Table, column: Column) -> bool:
         """Find a key beside a column that says which table it is of. Returns whether there is such a column."""
@@ -89,6 +108,9 @@ class ReferenceSearch:
         known = suspects.type_column(table, column.name)
         for other in table.columns:
             related = vocabulary.is_id(column.name) or vocabulary.share_a_stem(column.name, other.name)
+            related = related or not (
+                table.name in self._owned or vocabulary.is_number(table.name, column.name)
+            )
             if other is column or not (other.name == known or (related and not known)):
                 continue
             by_label: dict[Cell, list[Cell]] = defaultdict(list)
@@ -129,14 +151,23 @@ class ReferenceSearch:
         texts = [cell[:_LONGEST_CELL] for cell in map(_as_text, seen) if cell]
         found = False
         for embedding, name, values in _embedded_values(column.name, texts):
-            labelled = self._names.is_label_of(name) if embedding.form == "pattern" else None
+            has_label = embedding.form == "pattern" and name != column.name
+            labelled = self._names.is_label_of(name) if has_label else None
             # `ORD-15` is far more often a number of its own than a reference.
             code = embedding.form == "pattern" and embedding.text.removesuffix(KEY)[-1] in "_-"
             if code and labelled in (None, table):
                 continue
-            if parent := self._parent(table, name, values, labelled=labelled, embedded=True):
-                self._add(table, column, parent, **{embedding.form: embedding.text})
-                found = True
+            # `customers,ALFKI` is no list.
+            if found and embedding.form == "delimiter":
+                continue
+            parent = self._parent(table, name, values, labelled=labelled, embedded=True)
+            if parent is None or (parent is table and self._keys.is_key(table, column.name)):
+                continue
+            # In `ALFKI,ANATR` the first key is no label.
+            if has_label and self._keys.fit(parent, {name[:-1]}).share:
+                continue
+            self._add(table, column, parent, **{embedding.form: embedding.text})
+            found = True
         return found
 
     def _parent(
@@ -153,10 +184,13 @@ class ReferenceSearch:
 
         The more the name says, the less the values have to: small numbers are the keys of most tables.
         """
-        if not values or not all(map(_KEY.fullmatch, values)):
+        if not values or not all(re.fullmatch(KEY_TEXT, value) for value in values):
             return None
+        parents = self._parents
+        if not all(map(_KEY.fullmatch, values)):
+            parents = [parent for parent in parents if not self._keys.is_numbered(parent)]
         if named := labelled or self._names.table_named_by(name):
-            if named not in self._parents or (named is table and not embedded and name in table.primary_key):
+            if named not in parents or (named is table and not embedded and name in table.primary_key):
                 return None
             return named if self._keys.fit(named, values).share >= 0.5 else None
         numeric = all(value.isdigit() for value in values)
@@ -164,7 +198,7 @@ class ReferenceSearch:
             vocabulary.is_number(table.name, name) or (only_if_rare and min(map(int, values)) < 100)
         ):
             return None
-        for parent in self._parents:
+        for parent in parents:
             fit = self._keys.fit(parent, values)
             if fit.share < (0.9 if numeric else 0.5) or (parent is table and only_if_rare):
                 continue
@@ -173,19 +207,33 @@ class ReferenceSearch:
                 2 * self._keys.size(other) < self._keys.size(parent) for other in rivals
             ):
                 return parent
-            if (
-                parent is self._shop.customers
-                and not rivals
-                and self._needs_an_owner(table, name, values, embedded)
-            ):
+            if self._worth_asking(table, name, values, parent, rivals, embedded):
                 return parent
         return None
 
-    def _needs_an_owner(self, table: Table, name: str, values: Collection[str], embedded: bool) -> bool:
-        """Whether a few small numbers are worth a question, because nothing else ties their table to a customer."""
-        if table.name in self._owned or table is self._shop.customers:
+    def _worth_asking(
+        self,
+        table: Table,
+        name: str,
+        values: Collection[str],
+        parent: Table,
+        rivals: list[Table],
+        embedded: bool,
+    ) -> bool:
+        """Whether a few small numbers, which may be the parent's keys by chance, are worth a question."""
+        named_as_key = bool(vocabulary.id_stem(name))
+        if parent is not self._shop.customers:
+            return named_as_key and not rivals and table is self._shop.orders
+        if table is parent:
             return False
-        return len(values) >= (2 if embedded or vocabulary.id_stem(name) else _SEVERAL)
+        if named_as_key or embedded:
+            # A name that means the orders, or another table below the customers, would have been recognised.
+            rivals = [other for other in rivals if other.name not in self._owned]
+        if rivals or (table.name in self._owned and not embedded):
+            return False
+        if named_as_key and table.name not in self._owned:
+            return True
+        return len(values) >= (2 if embedded else _SEVERAL)
 
     def _add(self, table: Table, column: Column, parent: Table, **parts: object) -> None:
         rule = ReferenceRule.model_validate(
@@ -222,7 +270,12 @@ def _embedded_values(column: str, texts: list[str]) -> Iterator[tuple[Embedding,
                 places[_path(column, path)].add(place.key)
         for match in _LABELLED.finditer(text):
             places[Embedding("pattern", match[1] + KEY), match[1]].add(match[2])
+        if text.startswith("---\n- "):
+            items = Embedding("pattern", f"- {KEY}")
+            places[items, column].update(items.keys(text))
     lists = [_LIST.fullmatch(text) for text in texts]
+    if not all(lists) and vocabulary.id_stem(column):
+        lists = [_LOOSE_LIST.fullmatch(text) for text in texts]
     delimiters = {match[2] for match in lists if match and match[2]}
     if all(lists) and len(delimiters) == 1:
         embedding = Embedding("delimiter", delimiters.pop())

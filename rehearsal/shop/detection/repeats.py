@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from rehearsal import cells
-from rehearsal.cells import Cell, Row
+from rehearsal.cells import Row
 from rehearsal.shop import vocabulary
 from rehearsal.shop.detection import values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.schema import Column, Reference, Table
+from rehearsal.shop.suspects import Names
 
 _OWNERS = 200
 _CHOOSERS = 8
@@ -36,12 +37,8 @@ def detect(findings: Findings, reference: Reference) -> None:
     if flags:
         _detect_defaults(findings, reference, flags, groups)
     said = shop.link(reference).unique is not None
-    if (
-        linked
-        and not said
-        and _few(sum(_repeats(table, rows, linked) for rows in groups), len(groups), least=0)
-    ):
-        why = "Its rows only tie a customer to something, and the sample has no such tie twice."
+    if linked and not said and _few(sum(_repeats(table, rows, linked) for rows in groups), len(groups)):
+        why = "Its rows only tie a customer to something, and hardly a customer has a tie twice."
         findings.add_reference(shop.link(reference).saying(unique=linked, collision="ask"), "measured", why)
 
 
@@ -51,9 +48,9 @@ def _groups(findings: Findings, reference: Reference) -> Groups:
     return [rows for rows in findings.samples.lookup(reference, list(owners)[:_OWNERS]) if rows]
 
 
-def _few(strays: int, owners: int, *, least: int = 1) -> bool:
+def _few(strays: int, owners: int) -> bool:
     """Whether so many customers who break a rule are strays, and do not disprove it."""
-    return strays <= max(least if owners > 2 else 0, owners // 10)
+    return strays <= max(1 if owners > 2 else 0, owners // 10)
 
 
 def _repeats(table: Table, rows: Sequence[Row], columns: Sequence[str]) -> bool:
@@ -66,7 +63,20 @@ def _may_be_default(findings: Findings, table: Table, column: Column) -> bool:
     seen = findings.samples.values(table, column.name)
     if not all(map(values.is_flag, seen)) or table.primary_key == (column.name,):
         return False
-    return vocabulary.is_default_flag(column) or len(set(map(cells.truthy, seen))) == 2
+    raised = set(map(cells.truthy, seen))
+    return (
+        vocabulary.is_default_flag(column)
+        or len(raised) == 2
+        or (True in raised and _is_unread(table, column))
+    )
+
+
+def _is_unread(table: Table, column: Column) -> bool:
+    """Whether a column's name does not rule out a default, as `is_confirmed` and `quantity` do."""
+    name = column.name
+    if vocabulary.is_id(name) or vocabulary.id_stem(name):
+        return False
+    return vocabulary.mentions_default(name) or not vocabulary.is_number(table.name, name)
 
 
 def _detect_defaults(findings: Findings, reference: Reference, flags: list[Column], groups: Groups) -> None:
@@ -77,25 +87,22 @@ def _detect_defaults(findings: Findings, reference: Reference, flags: list[Colum
     for column in flags:
         position, named = table.position[column.name], vocabulary.is_default_flag(column)
         flagged = [[row for row in rows if cells.truthy(row[position])] for rows in groups]
-        per = _kind_columns(findings, table, flagged)
+        per = _kind_columns(findings, table, groups, flagged)
         strays = sum(_repeats(table, rows, per) for rows in flagged)
-        choosers = sum(len(rows) > len(own) for rows, own in zip(groups, flagged, strict=True))
-        chosen = all(flagged) and not strays and (choosers > 1 or (per and choosers > 0))
-        if named and not (chosen or judged or _few(strays, len(groups))):
-            continue
-        if not named and (judged or not chosen):
-            continue
-        if named:
+        choosers = sum(len(rows) > len(own) > 0 for rows, own in zip(groups, flagged, strict=True))
+        # Nearly every customer has it once, and some of them have other rows too.
+        chosen = _few(strays + flagged.count([]), len(groups)) and choosers > strays + int(not per)
+        once = _few(strays, len(groups))
+        if named and (once or judged):
             findings.add_meaning(table, column.name, "default", "guessed", BY_NAME)
+        elif not judged and (chosen or (once and _may_be_any_flag(table, reference, column, flagged))):
+            findings.add_meaning(table, column.name, "default", "measured", "Hardly a customer has it twice.")
         else:
-            findings.add_meaning(
-                table, column.name, "default", "measured", "Each customer has it on one row."
-            )
-        if (
-            not judged
-            and (named or choosers >= _CHOOSERS)
-            and (per or not _may_go_by_kind(table, groups, position))
-        ):
+            continue
+        if judged or not (named or (chosen and choosers >= _CHOOSERS)):
+            continue
+        settled = _are_kinds(per, flagged) if per else not _may_go_by_kind(table, groups, position)
+        if settled:
             sure[per].append(column.name)
     if sure and rule.exclusive is None:
         per, names = max(sure.items(), key=lambda item: len(item[1]))
@@ -103,19 +110,43 @@ def _detect_defaults(findings: Findings, reference: Reference, flags: list[Colum
         findings.add_reference(rule.saying(exclusive=names, per=per or None), "measured", why)
 
 
-def _kind_columns(findings: Findings, table: Table, flagged: Groups) -> tuple[str, ...]:
+def _may_be_any_flag(table: Table, reference: Reference, column: Column, flagged: Groups) -> bool:
+    """Whether only a person can say if a flag that most customers have once is a default.
+
+    Where rows can collide, a 1 may be a count, and calling it a default would fold two of them into one.
+    """
+    collides = any(set(reference.columns) & set(unique.columns) for unique in table.uniques)
+    if collides and column.kind not in ("boolean", "text"):
+        return False
+    return _is_unread(table, column) and 2 * sum(map(bool, flagged)) > len(flagged) > 1
+
+
+def _are_kinds(per: tuple[str, ...], flagged: Groups) -> bool:
+    """Whether it is sure that defaults go by a column, and not just that a few strays differ in it."""
+    several = sum(len(rows) > 1 for rows in flagged)
+    return vocabulary.is_kind(per[0]) or len(flagged) < values.ENOUGH or not _few(several, len(flagged))
+
+
+def _kind_columns(findings: Findings, table: Table, groups: Groups, flagged: Groups) -> tuple[str, ...]:
     """The column whose values each have a default of their own, if that explains why customers have several."""
     several = [rows for rows in flagged if len(rows) > 1]
     if not several:
         return ()
     linking = findings.shop.linking_columns(table.name)
     for name in sorted(table.names, key=lambda name: (not vocabulary.is_kind(name), name in linking)):
-        owners: Counter[Cell] = Counter()
-        for rows in flagged:
-            owners.update({row[table.position[name]] for row in rows})
-        shared = vocabulary.is_kind(name) or (len(owners) <= _MOST_KINDS and min(owners.values()) > 1)
+        kind = table.getter([name])
+        owners: Counter[Row] = Counter()
+        lacking = 0
+        for rows, own in zip(groups, flagged, strict=True):
+            owners.update(set(map(kind, own)))
+            lacking += bool(own) and set(map(kind, own)) != set(map(kind, rows))
+        shared = len(owners) <= _MOST_KINDS and 2 * sum(n > 1 for n in owners.values()) >= len(owners)
         unexplained = sum(_repeats(table, rows, [name]) for rows in several)
-        if shared and 2 * unexplained < len(several):
+        if (
+            (shared or vocabulary.is_kind(name))
+            and 2 * unexplained < len(several)
+            and lacking <= len(several)
+        ):
             return (name,)
     return ()
 
@@ -139,11 +170,13 @@ def _linked_columns(findings: Findings, reference: Reference) -> list[str]:
     if any(set(reference.columns) & set(unique.columns) for unique in table.uniques):
         return []
     fixed = {*reference.columns, *table.primary_key, *(name for name, _ in reference.where)}
-    linked = []
+    names, linked = Names(shop), []
     for name in table.names:
         if name in fixed or vocabulary.is_creation(name) or vocabulary.is_modification(name):
             continue
-        if name not in shop.linking_columns(table.name) and not vocabulary.is_id(name):
+        names_a_table = table.column(name).kind != "text" and names.table_named_by(name)
+        named = vocabulary.is_id(name) or vocabulary.id_stem(name) or names_a_table
+        if name not in shop.linking_columns(table.name) and not named:
             return []
         linked.append(name)
     return linked

@@ -26,3 +26,15 @@ def _detect_in(findings: Findings, table: Table) -> None:
             findings.add_secret(table, name, "guessed", BY_NAME)
         elif findings.meaning(table, name) == "password":
             findings.add_secret(table, name, "given", "The mapping calls it a password.")
+        elif (has_username or table is findings.customers) and _holds_digests(findings, table, name):
+            findings.add_secret(
+                table, name, "measured", "Its values are digests, as older password hashes are."
+            )
+
+
+def _holds_digests(findings: Findings, table: Table, name: str) -> bool:
+    """Whether a column's values are hexadecimal digests, and nothing says that they are keys."""
+    keyed = name in table.primary_key or any(name in key.columns for key in table.foreign_keys)
+    if keyed or vocabulary.is_id(name) or vocabulary.is_row_trace(name):
+        return False
+    return values.mostly(findings.samples.values(table, name), values.is_hex_digest)

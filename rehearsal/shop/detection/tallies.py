@@ -31,7 +31,10 @@ def detect(findings: Findings) -> None:
             continue
         owned = findings.samples.lookup(reference, list(map(table.getter(reference.targets), rows)))
         for what, totals in _totals(findings, reference, owned):
-            for name in [name for name, column in numbers.items() if column == totals]:
+            # Where every customer has one order, a flag or a store's key of 1 equals their number by chance.
+            telling = len(set(totals) - {0}) > 1
+            fitting = [name for name, column in numbers.items() if column == totals]
+            for name in [name for name in fitting if telling or name in shop.quantities(table)]:
                 del numbers[name]
                 _add(findings, name, reference, what, totals)
 

@@ -11,6 +11,7 @@ ENOUGH = 20
 """From this many rows on, what they all have in common is no coincidence."""
 
 _FLAGS = {"0", "1", "t", "f", "true", "false", "y", "n", "yes", "no", "on", "off", "\x00", "\x01"}
+_FLAGS |= {"j", "s", "o"}  # Yes, beside an N, in German, Spanish and French.
 _DATE = re.compile(r"\d{4}[-/.]\d\d?([-/.]\d\d?([T ].*)?)?|\d\d?[/. -]\w{1,9}[/. -]\d\d(\d\d)?([T ,].*)?")
 _UUID = re.compile(r"\{?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.IGNORECASE)
 _IP_ADDRESS = re.compile(r"(\d{1,3}(\.\d{1,3}){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)(/\d+)?", re.IGNORECASE)
@@ -62,6 +63,17 @@ def is_ip_address(value: Cell) -> bool:
 
 def is_email(value: Cell) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", value.strip()))
+
+
+def is_phone(value: Cell) -> bool:
+    """Whether a value is a phone number with its country code. One without could be any number."""
+    return isinstance(value, str) and bool(re.fullmatch(r"\+\d[\d ()/-]{7,20}", value.strip()))
+
+
+def is_hex_digest(value: Cell) -> bool:
+    """Whether a value is as long as an MD5 or a SHA in hexadecimal."""
+    hexadecimal = isinstance(value, str) and bool(re.fullmatch("[0-9a-fA-F]+", value))
+    return hexadecimal and len(str(value)) in (32, 40, 64, 128)
 
 
 def is_password_hash(value: Cell) -> bool:
