@@ -11,7 +11,8 @@ from rehearsal.cells import Cell
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal)
 _GAP = re.compile(r"[\s,:]*")
 _DELIMITER = re.compile(r"\s*[;|]\s*|\s*\n"), re.compile(r"\s*,\s*")
-_STRUCTURE = re.compile(r'[\[\]{}"]')
+_STRUCTURE = re.compile(r'[\[\]{}"]|^[(<]')
+"""What a plain list never has, and a serialised value, a point or a range does."""
 _ARRAY_ITEM = r'"(?:[^"\\]|\\.)*"|[^,{}"]+'
 _SQL_ARRAY = re.compile(rf"\{{(?:{_ARRAY_ITEM})(?:,(?:{_ARRAY_ITEM}))*\}}")
 

@@ -109,6 +109,7 @@ def test_joining_dates_whose_order_cannot_be_told_are_asked_about(workspace, lit
         (["{a,b}", '{b,"c d"}', "{}"], '{a,b,"c d"}'),
         (["[1]", '{"a": 1}'], None),
         (["a,b", "a;b"], None),
+        (["(1,2)", "(3,4)"], None),
         (['a:1:{i:0;s:1:"x";}', "a;b"], None),
     ],
 )
