@@ -62,6 +62,12 @@ def noun(table: str) -> str:
     return re.sub("(?<=.{5})header$", "", kept[-1]) if kept else ""
 
 
+def singulars(word: str) -> list[str]:
+    """A word, and what it would be without another language's plural ending: `kunden` may be `kunde`."""
+    shorter = [word.removesuffix(ending) for ending in ("n", "en", "e", "i", "er", "ler", "lar")]
+    return list(dict.fromkeys([word, *(stem for stem in shorter if len(stem) > 3)]))
+
+
 def customer_rank(table: str) -> int:
     return _rank(table, _CUSTOMERS)
 

@@ -186,3 +186,14 @@ def test_phones_are_known_by_their_values(workspace, lite):
     lite.run("ALTER TABLE customers RENAME phone TO denwa; UPDATE customers SET denwa = NULL WHERE id = 2")
     workspace.connect("shop", lite.location)
     assert workspace.propose("shop", merges((1, 5))).status == "ready"
+
+
+def test_the_orders_owner_is_found_under_a_singular_and_asked_about_beside_staff(workspace, lite):
+    lite.run(
+        """CREATE TABLE kunden (id INTEGER PRIMARY KEY, name, email, phone);
+        INSERT INTO kunden SELECT * FROM customers;
+        CREATE TABLE bestellungen AS SELECT id, customer_id AS kunde_id FROM orders;
+        DROP TABLE orders; ALTER TABLE customers RENAME TO mitarbeiter"""
+    )
+    with round_trip(workspace, lite, merges((1, 2)), reference="follow"):
+        assert lite.column("SELECT kunde_id FROM bestellungen WHERE id = 20") == [1]

@@ -150,9 +150,11 @@ def owner_column(mapping: ShopMapping, customers: Table, orders: Table, samples:
     """The column that says whose an order is."""
     if mapping.orders.customer:
         return named(orders.names, mapping.orders.customer)
-    noun = f"{vocabulary.noun(customers.name)}|customer|cust"
+    noun = "|".join([*vocabulary.singulars(vocabulary.noun(customers.name)), "customer", "cust"])
     plain = [
-        name for name in orders.names if vocabulary.spells(name, f"(id|fk)?({noun})(id|key|no|number|ref)?")
+        name
+        for name in orders.names
+        if vocabulary.spells(name, f"(id|fk)?({noun})(id|key|no|nr|number|ref)?")
     ]
     if tied := linking(mapping, customers, orders):
         return min(
