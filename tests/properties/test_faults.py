@@ -9,7 +9,7 @@ from hypothesis import assume, given, note
 from hypothesis import strategies as st
 
 from rehearsal.bulk import paused_gc
-from support import faults, oracle, shops, trials
+from support import faults, oracle, servers, shops, trials
 from support.effort import FULL, choose
 from support.faults import Fault
 from support.schemas import Design
@@ -128,3 +128,13 @@ def test_ctrl_c_during_a_read_leaves_the_file_unlocked_at_once(lite):
     with faults.applier(workspace.home) as apply, paused_gc():
         assert apply(plan, fault) == "interrupted"
         shop.run("PRAGMA busy_timeout = 0; UPDATE orders SET total_cents = 1")
+
+
+@pytest.mark.parametrize("dialect", servers.DIALECTS)
+def test_ctrl_c_during_a_write_on_a_server_is_an_interruption(dialect):
+    with trials.fresh(dialect) as (workspace, shop), faults.applier(workspace.home) as apply:
+        workspace.connect("shop", shop.run(shops.PLAIN).location)
+        plan = workspace.propose("shop", shops.merges((1, 2)))
+        fault = Fault("interrupt", 0, lambda s: s.place == "source" and "UPDATE" in s.sql and "SET" in s.sql)
+        assert apply(plan, fault) == "interrupted"
+        assert shop.column("SELECT id FROM customers WHERE id = 2") == [2]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 from rehearsal.errors import NextStep, RehearsalError, listed
 
@@ -46,18 +45,19 @@ _ADVICE: dict[Trouble, tuple[str, str]] = {
     ),
 }
 
-_tables: WeakKeyDictionary[BaseException, list[str]] = WeakKeyDictionary()
+_NOTED = "rehearsal_tables"
+"""The attribute in which an error carries the tables that it was about."""
 
 
 def note_tables(error: BaseException, tables: Iterable[str]) -> None:
     """Remember which tables a driver's error was about. The first note stands, since it is the nearest."""
     if names := list(dict.fromkeys(tables)):
-        _tables.setdefault(error, names)
+        vars(error).setdefault(_NOTED, names)
 
 
 def subject(location: str, error: BaseException) -> str:
     """Return what could not be used: the tables noted for the error, or else the whole database."""
-    names = _tables.get(error)
+    names = vars(error).get(_NOTED)
     if not names:
         return location
     return f"{'table' if len(names) == 1 else 'tables'} {listed(names)} of {location}"
