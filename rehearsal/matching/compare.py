@@ -131,9 +131,11 @@ class Comparer:
         Half of a large shop's pairs are housemates, with two given names and nothing personal in common. With
         `needed`, a condition on `a` and `b`, those of them that do not meet it are left out.
         """
-        parts = 1 + self._engine.value(f"SELECT count(*) FROM {pairs}") // _PAIRS_AT_ONCE
+        [(count, last)] = self._engine.run(f"SELECT count(*), coalesce(max(b), 0) FROM {pairs}")
+        parts = 1 + count // _PAIRS_AT_ONCE
         for part in range(parts):
-            self._pair_records(f"(FROM {pairs} WHERE a % {parts} = {part})")
+            # A part's records lie together. Scattered, they would pass through DuckDB a few at a time.
+            self._pair_records(f"(FROM {pairs} WHERE b // {1 + last // parts} = {part})")
             names.compare_given(self._engine)
             if needed:
                 self._drop_housemates(needed)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _LEAST_MEGABYTES = 350
-_BYTES_A_VALUE = 22
+_BYTES_A_VALUE = 30
 _MEGABYTES_A_THREAD = 50
 
 

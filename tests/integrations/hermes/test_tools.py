@@ -50,6 +50,7 @@ def test_the_overview_has_the_schema_the_totals_and_the_duplicates_with_their_co
     conflicts = {tuple(item["group"]["customers"]): item["conflicts"] for item in data["duplicates"]["items"]}
     assert conflicts[1, 2] == []
     assert data["duplicates"]["items"][0]["group"]["evidence"]["email"] == "same"
+    assert data["duplicates"]["items"][0]["group"]["score"] == 0.99
     assert [conflict["id"] for conflict in conflicts[3, 4]] == ["3:4"]
 
 
