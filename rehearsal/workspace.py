@@ -349,6 +349,7 @@ class Workspace:
         """Audit events. Those of a plan include its earlier revisions and its undos."""
         plans = None if plan is None else trail.lineage(self._context, plan)
         trail.require_source(self._context, source)
+        customer = trail.recorded_key(self._context, source, customer)
         check_page(offset, limit or 0)
 
         def events() -> Iterator[Event]:

@@ -1,8 +1,10 @@
 """The audit trail by plan, and the table of approvals that an auditor asks for."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime, timedelta
+from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -41,6 +43,30 @@ def require_source(context: Context, name: str | None) -> None:
             context.source(name)
 
 
+def recorded_key(context: Context, source: str | None, typed: Key | None) -> Key | None:
+    """Return a customer's key as the trail has it, such as 2 for 02. An auditor need not be able to read the shop."""
+    if not isinstance(typed, str):
+        return typed
+    # The events are read later, where this error would no longer be explained.
+    typed.encode()
+    usual = _usual_spelling(typed)
+    if str(usual) == typed:
+        return typed
+    with context.ledger.read() as connection:
+        if list(audit.events(connection, source=source, customer=typed, limit=1)):
+            return typed
+        events = list(audit.events(connection, source=source, customer=usual))
+    # Where keys are text, "2" is someone other than "02".
+    return usual if any(usual in event.customers for event in events) else typed
+
+
+def _usual_spelling(typed: str) -> Key:
+    """Return a number or a UUID as a database gives it, and any other text as it is."""
+    with suppress(ValueError):
+        return str(UUID(typed.strip()))
+    return int(typed) if re.fullmatch(r"\s*[+-]?[0-9]{1,30}\s*", typed) else typed
+
+
 def approvals(
     context: Context,
     plan: str | None,
@@ -56,6 +82,7 @@ def approvals(
     ledger's other rows repeat some of this, but nothing would show that they had been edited.
     """
     require_source(context, source)
+    customer = recorded_key(context, source, customer)
     related = None if plan is None else lineage(context, plan)
     rows = []
     with context.ledger.read() as connection:

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from rehearsal import RehearsalError
-from support.shops import apply, merges, undo
+from support.shops import Shop, apply, merges, undo
 
 
 def edit(workspace, script):
@@ -65,6 +65,29 @@ def test_every_event_of_an_undo_is_found_by_its_customers(workspace, plan):
         "applied",
         "undone",
     ]
+
+
+def test_a_customer_is_found_under_another_spelling_of_their_number(workspace, plan):
+    assert list(workspace.audit(customer="02")) == list(workspace.audit(customer=2)) != []
+    assert [row["keep"] for row in json.loads(workspace.approvals(customer="02"))] == [1]
+
+
+def test_a_text_key_is_found_as_it_is_and_a_uuid_in_capitals_too(workspace, tmp_path):
+    uuid, shop = "6f9619ff-8b86-d011-b42d-00c04fc964ff", Shop("sqlite", str(tmp_path / "text.sqlite"))
+    shop.run(
+        "CREATE TABLE customers (id TEXT PRIMARY KEY, name TEXT, email TEXT);"
+        "CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id TEXT REFERENCES customers, total_cents INT);"
+        f"INSERT INTO customers (id) VALUES ('2'), ('02'), ('03'), ('{uuid}')"
+    )
+    workspace.connect("text", shop.location)
+    workspace.propose("text", merges(("2", "03", uuid)))
+    found = [len(list(workspace.audit(customer=key))) for key in ("2", "02", "03", "3", uuid.upper())]
+    assert found == [1, 0, 1, 0, 1]
+
+
+def test_a_key_that_is_no_valid_text_is_refused_at_once(workspace):
+    with pytest.raises(RehearsalError, match="UTF-8"):
+        workspace.audit(customer="\ud800")
 
 
 def test_a_change_of_mapping_says_who_and_can_be_taken_back(workspace, lite):
