@@ -201,25 +201,31 @@ def recheck(context: Context, entry: PlanRow, body: PlanBody) -> PlanRow:
     """Compare a plan that could still be applied with its source, and mark it stale if that has changed."""
     if not entry.open or readiness(body) not in ("ready", "needs_review"):
         return entry
+    changes: list[str] = []
     # A source that cannot be read now is no reason to withhold the plan. Applying it will say so.
     with suppress(RehearsalError):
-        _compare(context, entry, body)
-    return store.find(context, entry.id)
+        if changes := _changes(context, entry, body):
+            mark_stale(context, context.actor(), entry, changes)
+    entry = store.find(context, entry.id)
+    if changes and entry.open:
+        # Whoever may only read the ledger, as an auditor, is told all the same.
+        return entry._replace(state="stale", reasons=json.dumps(changes))
+    return entry
 
 
-def _compare(context: Context, entry: PlanRow, body: PlanBody) -> None:
+def _changes(context: Context, entry: PlanRow, body: PlanBody) -> list[str]:
+    """What has changed in the source. If nothing has, the plan notes that, to spare the next comparison."""
     source = store.source(context, entry)
     database = source.database()
     token = database.change_token()
     if source.identity != body.setup.identity or (token is not None and token == entry.token):
-        return
+        return []
     with database.read() as session:
         changes = stale.in_source(body, Reader(session))
-    if changes:
-        mark_stale(context, context.actor(), entry, changes)
-    elif token is not None:
+    if not changes and token is not None:
         with context.ledger.write() as connection:
             store.update(connection, entry, token=token)
+    return changes
 
 
 def mark_stale(context: Context, actor: Actor, entry: PlanRow, reasons: list[str]) -> None:

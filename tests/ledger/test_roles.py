@@ -151,6 +151,13 @@ def test_an_agent_looks_and_proposes_and_an_auditor_only_reads(team, plan, lite)
     assert auditor.verify_audit().problems == ()
 
 
+def test_an_auditor_sees_that_a_plan_is_stale_without_recording_it(team, plan, lite):
+    lite.run("UPDATE customers SET name = 'Another' WHERE id = 2")
+    seen = team["carol"].plan(plan.id)
+    assert (seen.status, seen.reasons) == ("stale", ("customers id=2 has changed.",))
+    assert "stale" not in [event.event for event in team["carol"].audit()]
+
+
 def test_a_reviewer_decides_marks_and_prunes(team, plan):
     alice = team["alice"]
     asked = team["hermes"].propose("shop", shops.merges((3, 4)))
