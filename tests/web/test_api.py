@@ -102,6 +102,14 @@ def test_a_mapping_is_corrected_as_text_and_a_bad_one_changes_nothing(api, works
     assert api.read("/source", source="shop")["source"]["mapping"]["fields"] == {"city": "keep"}
 
 
+@pytest.mark.parametrize("empty", ["", "# nothing", "[customers]\n[fields]"])
+def test_an_empty_mapping_drops_nothing(api, workspace, make_shop, empty):
+    workspace.connect("shop", make_shop(pairs_in_two_cities(1)), mapping={"fields": {"city": "keep"}})
+    refused = api.finished("POST", "/source/configure", {"mapping": empty}, source="shop")
+    assert refused.json()["error"]["code"] == "invalid_mapping"
+    assert workspace.sources()[0].mapping["fields"] == {"city": "keep"}
+
+
 def test_a_saved_answer_is_withdrawn_by_leaving_it_out_of_the_mapping(api, conflicted, workspace):
     api.write(
         f"/plans/{conflicted['id']}/resolve-all", {"kind": "value", "choice": "keep", "save": True, **SIGNED}

@@ -114,7 +114,7 @@ async def inspect(state: State, source: str) -> Response:
 @router.post("/source/configure")
 async def configure(state: State, source: str, body: Reconnection) -> Response:
     # The page edits the mapping in force, saved answers included, so one that is left out was withdrawn.
-    forget = bool(body.given().get("mapping"))
+    forget = any(body.given().get("mapping", {}).values())
 
     def work() -> Source:
         return state.workspace.configure(source, source=body.location, forget_answers=forget, **body.given())
