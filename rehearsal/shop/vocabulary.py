@@ -190,9 +190,9 @@ def total_rank(column: Column) -> int:
         name, "id|item|qty|quantity|weight|count|currency"
     ):
         return 0
-    part = has(name, "sub|subtotal|discount|shipping|refund|refunded|excl|net|base|tax") and not has(
-        name, "incl"
-    )
+    part = has(
+        name, "sub|subtotal|discount|shipping|refund|refunded|adjustment|excl|net|base|tax"
+    ) and not has(name, "incl")
     if has(name, "(grand|order|sub)?total(price|amount|due)?|totaal|totale"):
         if part or has(name, "shipping|discount"):
             return 3
@@ -214,6 +214,9 @@ def is_secret(table: str, column: Column) -> bool:
         return column.kind != "integer"
     if has(noun(table), "token|key|credential|secret") and spells(name, "key|value|hash|digest"):
         return True
+    if column.kind == "integer" and is_plural(name):
+        # A whole number called `license_keys` counts them.
+        return False
     # `password_changed_at` and `has_password` are about a secret, and `last_password_hash` is one.
     about = (
         "at|on|date|time|expires?|expiry|expiration|count|type|changed?|required|enabled|id|gen|set|validity"
@@ -339,10 +342,15 @@ def is_tenant(name: str) -> bool:
     return spells(name, f"(id|bound)?({place})(id|code|key)?")
 
 
+def is_assertion(name: str) -> bool:
+    """Whether a name says yes or no, as `has_orders` does, whatever follows its verb."""
+    return has(name, "^(is|ha|has|can|allow|accept|want|show)")
+
+
 def is_flag(name: str) -> bool:
-    return has(
+    return is_assertion(name) or has(
         name,
-        "^is|^ha|^has|^can|^allow|^accept|^want|^show|flag|ok|active|enabled|newsletter|optin|opt|consent|vip"
+        "flag|ok|active|enabled|newsletter|optin|opt|consent|vip"
         "|marketing|exempt|taxable|private|public|safe|default|primary"
         "|verified|confirmed|approved|activated|(un)?subscribed|(term|policy) accepted",
     )
@@ -367,6 +375,20 @@ def is_id(name: str) -> bool:
 def is_bare_id(name: str) -> bool:
     """Whether a name says only that its value is a key, and not of what."""
     return spells(name, _ID)
+
+
+def is_initial_id(name: str) -> bool:
+    """Whether a name is a person's initial and "id", as `uid` and `cid` are."""
+    return spells(name, "[uc]id")
+
+
+def is_parent(name: str) -> bool:
+    return spells(name, "(id)?parent(id)?")
+
+
+def is_path(name: str) -> bool:
+    """Whether a column may hold the keys of a row's ancestors."""
+    return has(name, "(path|ancestry|ancestor)$")
 
 
 def id_stem(name: str) -> str | None:
@@ -505,7 +527,7 @@ def is_belonging_table(table: str) -> bool:
 
 def is_access_token(name: str) -> bool:
     """Whether a column's name says that its value lets someone in, whatever else its table holds."""
-    return has(name, "(access|refresh|api|auth|session|login|remember|reset) ?(token|key)")
+    return has(name, "(access|refresh|api|auth|session|login|remember|reset) ?(token|key)|secret$")
 
 
 def is_share_token(name: str) -> bool:

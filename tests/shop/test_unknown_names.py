@@ -15,6 +15,9 @@ INSERT INTO customers (id) SELECT i FROM n;"""
     [
         ("musteri_id", 2, 1),
         ("kdnr", 2, 1),
+        ("uid", 2, 1),
+        ("c1", "3/2/", "3/1/"),
+        ("customer_path", "3.2", "3.1"),
         ("idcliente", 2, 1),
         ("customer_ids", "2 3", "1 3"),
         ("customer_ids", "---\n- 2\n- 3\n", "---\n- 1\n- 3\n"),
@@ -67,7 +70,9 @@ def test_quantities_of_order_lines_are_not_taken_for_customers(workspace, lite):
     assert workspace.propose("shop", merges((1, 2))).status == "ready"
 
 
-@pytest.mark.parametrize("column", ["coupons_redeemed", "tegoed", "gift_codes", "times_used"])
+@pytest.mark.parametrize(
+    "column", ["coupons_redeemed", "tegoed", "gift_codes", "times_used", "verified_purchases", "license_keys"]
+)
 def test_a_count_that_is_named_like_a_flag_or_a_code_is_not_halved(workspace, lite, column):
     lite.run(f"CREATE TABLE t1 ({OWNER} UNIQUE, {column} INTEGER); INSERT INTO t1 VALUES (1, 1), (2, 1)")
     with round_trip(workspace, lite, merges((1, 2)), collision="sum"):
@@ -117,6 +122,9 @@ def test_what_may_close_only_the_kept_customer_is_asked_about(workspace, lite, m
         ("code, expires_at", "483920", "2020-01-01"),
         ("haslo, login", TOKEN, "ines"),
         ("api_key, label", TOKEN, "till"),
+        ("client_secret, label", TOKEN, "till"),
+        ("code INTEGER, expires_at", "483920", "2020-01-01"),
+        ("clave, navegador", TOKEN, "Mozilla/5.0 (X11; Linux x86_64)"),
     ],
 )
 def test_a_credential_is_asked_about_and_never_shown(workspace, lite, columns, secret, other):
@@ -197,3 +205,86 @@ def test_the_orders_owner_is_found_under_a_singular_and_asked_about_beside_staff
     )
     with round_trip(workspace, lite, merges((1, 2)), reference="follow"):
         assert lite.column("SELECT kunde_id FROM bestellungen WHERE id = 20") == [1]
+
+
+def test_a_named_device_with_a_token_is_a_credential(workspace, lite):
+    lite.run(
+        f"CREATE TABLE devices ({OWNER}, token, label); INSERT INTO devices VALUES (2, '{TOKEN}', 'Tablet')"
+    )
+    with round_trip(workspace, lite, merges((1, 2)), access="drop"):
+        assert lite.rows("SELECT * FROM devices") == []
+
+
+def test_a_number_that_looks_like_a_year_is_not_taken_for_a_date(workspace, lite):
+    lite.run("ALTER TABLE customers ADD minutes_to_date INTEGER DEFAULT 2000")
+    with round_trip(workspace, lite, merges((1, 2)), value="sum"):
+        assert lite.column("SELECT minutes_to_date FROM customers WHERE id = 1") == [4000]
+
+
+def test_a_tree_of_another_table_is_not_taken_for_customers(workspace, lite):
+    lite.run(
+        """CREATE TABLE categories (id INTEGER PRIMARY KEY, parent_id INTEGER, parent_path TEXT);
+        INSERT INTO categories VALUES (1, NULL, '1/'), (2, 1, '1/2/'), (3, 2, '1/2/3/')"""
+    )
+    workspace.connect("shop", lite.location)
+    assert workspace.propose("shop", merges((1, 2))).status == "ready"
+
+
+def test_a_path_of_the_customers_own_tree_is_asked_about(workspace, lite):
+    lite.run("ALTER TABLE customers ADD ancestry TEXT; UPDATE customers SET ancestry = '4/2' WHERE id = 3")
+    with round_trip(workspace, lite, merges((1, 2)), reference="follow"):
+        assert lite.column("SELECT ancestry FROM customers WHERE id = 3") == ["4/1"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "other"),
+    [
+        ('{"type": "customer", "id": KEY}', '{"type": "product", "id": 2}'),
+        ('{"id":"KEY","type":"customers"}', '{"id":"2","type":"products"}'),
+        ('{"customer_id": KEY, "cantidad": 2}', '{"customer_id": 3, "cantidad": 1}'),
+        ("gid://shop/Customer/KEY", "gid://shop/Product/2 gid://shop/Product/3"),
+    ],
+)
+def test_other_numbers_beside_an_embedded_customer_stay(workspace, lite, cell, other):
+    lite.run(
+        f"CREATE TABLE t1 (n, c1); INSERT INTO t1 VALUES (70, '{cell.replace('KEY', '2')}'), (71, '{other}')"
+    )
+    with round_trip(workspace, lite, merges((1, 2)), reference="follow"):
+        assert lite.rows("SELECT * FROM t1") == [(70, cell.replace("KEY", "1")), (71, other)]
+
+
+@pytest.mark.parametrize(
+    ("table", "decided", "left"), [("kunde_gruppe", {"collision": "keep"}, 1), ("besuche", {}, 2)]
+)
+def test_a_dated_row_is_a_link_only_in_a_table_named_for_its_ends(workspace, lite, table, decided, left):
+    lite.run(
+        f"""CREATE TABLE gruppen (id INTEGER PRIMARY KEY); INSERT INTO gruppen VALUES (70);
+        CREATE TABLE {table} ({OWNER}, g INTEGER REFERENCES gruppen, angelegt TEXT);
+        INSERT INTO {table} VALUES (1, 70, '2020-01-01'), (2, 70, '2021-01-01')"""
+    )
+    with round_trip(workspace, lite, merges((1, 2)), **decided):
+        assert len(lite.rows(f"SELECT * FROM {table}")) == left
+
+
+def test_a_tag_in_a_table_with_no_key_is_not_listed_twice(workspace, lite):
+    lite.run(
+        f"CREATE TABLE customer_tags ({OWNER}, tag TEXT); INSERT INTO customer_tags VALUES (1, 'a'), (2, 'a')"
+    )
+    with round_trip(workspace, lite, merges((1, 2)), collision="keep"):
+        assert lite.rows("SELECT * FROM customer_tags") == [(1, "a")]
+
+
+def test_an_amount_is_preferred_to_the_total_of_adjustments(workspace, lite):
+    lite.run(
+        "ALTER TABLE orders RENAME total_cents TO order_amount; ALTER TABLE orders ADD adjustments_total INT"
+    )
+    assert workspace.connect("shop", lite.location).mapping["orders"]["total"] == "order_amount"
+
+
+def test_the_one_to_keep_has_the_login_that_the_customer_refers_to(workspace, lite):
+    lite.run(
+        """CREATE TABLE users (id INTEGER PRIMARY KEY, password TEXT); INSERT INTO users VALUES (90, 'x');
+        ALTER TABLE customers ADD user_id INTEGER REFERENCES users; UPDATE customers SET user_id = 90 WHERE id = 6"""
+    )
+    workspace.connect("shop", lite.location)
+    assert [group.keep for group in workspace.find("shop") if 6 in group.customers] == [6]

@@ -28,7 +28,7 @@ from rehearsal.shop.mapping import Customers, Orders, ShopMapping
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Reference, Schema
 
-VERSION = 4
+VERSION = 5
 """Raise this when the same shop would be detected otherwise, so that connected sources are detected again."""
 
 

@@ -12,6 +12,7 @@ from rehearsal.shop.schema import Column, Reference, Table
 
 _LONG = 24
 """A random value of this length is hidden, also where its row is no credential."""
+_SHORTEST_CODE = 6
 
 
 def detect(findings: Findings, reference: Reference) -> None:
@@ -74,7 +75,7 @@ def _credential(findings: Findings, table: Table) -> tuple[Basis, str] | None:
             found = (basis, "Its rows hold a token beside an expiry.")
         elif all(_only_accompanies(findings, table, column) for column in rest):
             found = (basis, "Its rows hold a token, and nothing else of note.")
-        elif opening:
+        elif opening or vocabulary.is_client_trace(vocabulary.noun(table.name)):
             found = ("guessed", BY_NAME)
     if named and not found:
         found = ("guessed", BY_NAME)
@@ -94,7 +95,9 @@ def _expiring_codes(findings: Findings, table: Table, own: list[Column]) -> list
         if column.name in table.primary_key or vocabulary.is_row_trace(column.name):
             continue
         seen = findings.samples.values(table, column.name)
-        named = vocabulary.is_digest(column.name) and column.kind != "integer"
+        # A number of a few digits picks an option, as a `status_code` does.
+        long_enough = column.kind != "integer" or all(len(str(value)) >= _SHORTEST_CODE for value in seen)
+        named = vocabulary.is_digest(column.name) and long_enough
         if len(set(seen)) == len(seen) > 0 and (named or values.mostly(seen, values.is_random)):
             codes.append(column.name)
     rest = [column for column in own if column.name not in codes]
@@ -143,6 +146,5 @@ def _only_accompanies(findings: Findings, table: Table, column: Column) -> bool:
     if vocabulary.is_client_trace(column.name) or vocabulary.is_id(column.name):
         return True
     seen = findings.samples.values(table, column.name)
-    return all(
-        values.is_moment(value) or values.is_flag(value) or values.is_ip_address(value) for value in seen
-    )
+    signs = (values.is_moment, values.is_flag, values.is_ip_address, values.is_user_agent)
+    return all(any(sign(value) for sign in signs) for value in seen)

@@ -88,7 +88,7 @@ _OF_NUMBERS = (
     Sign("setting", vocabulary.is_id, values.is_whole),
     Sign("setting", vocabulary.is_code, _code),
     Sign("setting", vocabulary.is_year, values.is_year),
-    Sign("date", vocabulary.is_time, values.is_moment),
+    Sign("date", vocabulary.is_time, _written_date_or_seconds),
 )
 
 
@@ -104,7 +104,7 @@ def detect(findings: Findings, table: Table) -> None:
         elif any((table, column.name) in shop.roles[role] for role in ROLES):
             found = None
         elif column.name in shop.linking_columns(table.name):
-            found = _by_signs(column, seen, _OF_ANY_ROW[:3])
+            found = _by_signs(column, seen, _OF_ANY_ROW[:3]) or _of_login_key(findings, table, column, seen)
         elif table.primary_key == (column.name,):
             found = _of_key(table, column, seen)
         else:
@@ -123,6 +123,21 @@ def _of_secret(column: Column, seen: list[Cell]) -> Judgement | None:
     if values.mostly(seen, values.is_password_hash):
         return Judgement("password", "measured", "Its values are password hashes.")
     return Judgement("password", "guessed", BY_NAME) if vocabulary.is_password(column.name) else None
+
+
+def _of_login_key(findings: Findings, table: Table, column: Column, seen: list[Cell]) -> Judgement | None:
+    """`has_login` for a customer's key to a login of their own, as `user_id` is where `users` has the passwords."""
+    if table is not findings.customers or len(set(seen)) < len(seen):
+        return None
+    for key in table.foreign_keys:
+        if key.columns != (column.name,) or key.parent == table.name or vocabulary.is_staff_table(key.parent):
+            continue
+        has_password = any(map(vocabulary.is_password, findings.shop.secrets.get(key.parent, ())))
+        if has_password and vocabulary.id_stem(column.name) == vocabulary.noun(key.parent):
+            return Judgement(
+                "has_login", "guessed", f"It refers to {key.parent}, whose rows hold a password."
+            )
+    return None
 
 
 def _of_key(table: Table, column: Column, seen: list[Cell]) -> Judgement | None:
@@ -163,7 +178,8 @@ def _of_value(findings: Findings, table: Table, column: Column, seen: list[Cell]
 
 def _of_number(column: Column, seen: list[Cell]) -> Judgement | None:
     found = _by_signs(column, seen, _OF_NUMBERS)
-    if found and (found.meaning == "flag" or not vocabulary.is_plural(column.name)):
+    # `active_subscriptions` may be a count, and `has_subscriptions` is none.
+    if found and (vocabulary.is_assertion(column.name) or not vocabulary.is_plural(column.name)):
         return found
     if len(seen) >= values.ENOUGH and set(seen) == {0, 1}:
         return Judgement("flag", "measured", "It holds only 0 and 1.")

@@ -6,6 +6,8 @@ Nothing found here is followed unasked. Each becomes an entry with `action = "as
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
 
 from rehearsal.cells import Cell
 from rehearsal.shop import suspects, vocabulary
@@ -20,12 +22,27 @@ _KEY = re.compile(r"\d{1,19}|(?=.*\d)[0-9A-Za-z]+(-[0-9A-Za-z]+)*", re.ASCII)
 _LIST = re.compile(rf"[\s{{,;|]*{KEY_TEXT}(\s*([,;|])\s*{KEY_TEXT})*[\s}},;|]*")
 _LOOSE_LIST = re.compile(rf"[ :/]*{KEY_TEXT}(([ :/]){KEY_TEXT})*[ :/]*")
 """Times, dates and sentences look like this too, so it counts only in a column that is named for keys."""
+_KEY_PATH = re.compile(r"/?\d+(([/.])\d+)*/?")
+"""Dates and decimals look like this too, so it counts only with a closing slash, or in a column named as a path."""
+_TYPED_MEMBERS = (
+    re.compile(rf'"(?P<kind>\w+)": ?"(?P<label>[^"{{]+)", ?"id": ?"?(?!null)(?P<key>{KEY_TEXT})'),
+    re.compile(rf'"id": ?"?(?!null)(?P<key>{KEY_TEXT})"?, ?"(?P<kind>\w+)": ?"(?P<label>[^"{{]+)"'),
+)
 _LABELLED = re.compile(
     rf"(?<![\w.:/\\-])([\w.:/\\-]*[^\W\d_](?:[,:/#|=]|[_-](?=\d)))(\d+|{KEY_TEXT})(?![\w@-]|\.\w|/(?<!\d/))"
 )
+_PATHS = (Embedding("delimiter", "/"), Embedding("delimiter", "."))
 _LONGEST_CELL = 20_000
 _MOST_TYPES = 50
 _SEVERAL = 3
+
+
+class Candidate(NamedTuple):
+    """Where inside a column's cells keys may stand, the name that it goes by, and the values there."""
+
+    embedding: Embedding
+    name: str
+    values: set[str]
 
 
 class ReferenceSearch:
@@ -90,6 +107,9 @@ class ReferenceSearch:
             return
         own_key = table.primary_key == (column.name,)
         values = keys.distinct(seen)
+        has_root = len(self._findings.samples.rows(table)) > len(seen) or 0 in seen
+        if vocabulary.is_parent(column.name) and has_root and self._are_own_keys(table, values):
+            return
         if parent := self._parent(table, column.name, values, only_if_rare=own_key):
             self._add(table, column, parent)
         elif table is not self._shop.customers and not any(value.isdigit() for value in values):
@@ -97,6 +117,12 @@ class ReferenceSearch:
                 if known.fit(self._shop.customers, values).share >= 0.9:
                     self._add(table, column, self._shop.customers, target=target)
                     break
+
+    def _are_own_keys(self, table: Table, values: set[str]) -> bool:
+        """Whether the values are keys of their own table, as in a tree, and that is not the customers."""
+        if table is self._shop.customers or not self._keys.has_key(table):
+            return False
+        return self._keys.fit(table, values).share >= 0.9
 
     def _detect_typed(self, table: Table, column: Column) -> bool:
         """Find a key beside a column that says which table it is of. Returns whether there is such a column."""
@@ -149,8 +175,14 @@ class ReferenceSearch:
     def _detect_embedded(self, table: Table, column: Column, seen: list[Cell]) -> bool:
         """Find the keys inside a column's cells. Returns whether it has any."""
         texts = [cell[:_LONGEST_CELL] for cell in map(_as_text, seen) if cell]
+        places = self._narrowed_by_type(list(_embedded_values(column.name, texts)), texts)
+        customers = self._shop.customers
+        accounted = any(self._names.table_named_by(name) is customers for _, name, _ in places)
         found = False
-        for embedding, name, values in _embedded_values(column.name, texts):
+        for embedding, name, values in places:
+            if embedding in _PATHS and not vocabulary.id_stem(column.name):
+                found = self._detect_key_path(table, column, embedding, values) or found
+                continue
             has_label = embedding.form == "pattern" and name != column.name
             labelled = self._names.is_label_of(name) if has_label else None
             # `ORD-15` is far more often a number of its own than a reference.
@@ -161,6 +193,11 @@ class ReferenceSearch:
             if found and embedding.form == "delimiter":
                 continue
             parent = self._parent(table, name, values, labelled=labelled, embedded=True)
+            # Beside a `customer_id` or a `Customer/7`, a few small numbers are quantities, or another type's keys.
+            explained = accounted and not embedding.text.endswith(("]", "~")) and not vocabulary.id_stem(name)
+            explained = explained and not self._names.is_label_of(name)
+            if parent and explained and not self._keys.fit(parent, values).unlikely:
+                continue
             if parent is None or (parent is table and self._keys.is_key(table, column.name)):
                 continue
             # In `ALFKI,ANATR` the first key is no label.
@@ -169,6 +206,30 @@ class ReferenceSearch:
             self._add(table, column, parent, **{embedding.form: embedding.text})
             found = True
         return found
+
+    def _narrowed_by_type(self, places: list[Candidate], texts: list[str]) -> list[Candidate]:
+        """The places, with a JSON member `id` narrowed to the customers' type. A path would reach every type."""
+        typed = list(_typed_members(texts))
+        meant = [place for place in typed if self._names.is_label_of(place.name) is self._shop.customers]
+        if not meant:
+            return places
+        covered = {value for place in typed for value in place.values}
+        for place in places:
+            anonymous = place.embedding.text.endswith(".id") and not self._names.table_named_by(place.name)
+            if not (anonymous and place.values <= covered):
+                meant.append(place)
+        return meant
+
+    def _detect_key_path(self, table: Table, column: Column, embedding: Embedding, values: set[str]) -> bool:
+        """Find the customers' keys in a path such as `3/2/`, unless it is the path of its own table's tree."""
+        customers = self._shop.customers
+        named = self._names.is_label_of(vocabulary.words(column.name).removesuffix("path"))
+        if named not in (None, customers) or (not named and self._are_own_keys(table, values)):
+            return False
+        if customers not in self._parents or self._keys.fit(customers, values).share < 0.9:
+            return False
+        self._add(table, column, customers, delimiter=embedding.text)
+        return True
 
     def _parent(
         self,
@@ -221,7 +282,7 @@ class ReferenceSearch:
         embedded: bool,
     ) -> bool:
         """Whether a few small numbers, which may be the parent's keys by chance, are worth a question."""
-        named_as_key = bool(vocabulary.id_stem(name))
+        named_as_key = bool(vocabulary.id_stem(name)) or vocabulary.is_initial_id(name)
         if parent is not self._shop.customers:
             return named_as_key and not rivals and table is self._shop.orders
         if table is parent:
@@ -261,8 +322,8 @@ def _as_text(cell: Cell) -> str | None:
     return cell if isinstance(cell, str) else None
 
 
-def _embedded_values(column: str, texts: list[str]) -> Iterator[tuple[Embedding, str, set[str]]]:
-    """Each place inside these cells where keys may stand, with the name that it goes by and the values there."""
+def _embedded_values(column: str, texts: list[str]) -> Iterator[Candidate]:
+    """Each place inside these cells where keys may stand."""
     places: dict[tuple[Embedding, str], set[str]] = defaultdict(set)
     for text in texts:
         if text.lstrip().startswith(("[", "{")):
@@ -276,12 +337,26 @@ def _embedded_values(column: str, texts: list[str]) -> Iterator[tuple[Embedding,
     lists = [_LIST.fullmatch(text) for text in texts]
     if not all(lists) and vocabulary.id_stem(column):
         lists = [_LOOSE_LIST.fullmatch(text) for text in texts]
+    elif not all(lists) and (vocabulary.is_path(column) or all(text.endswith("/") for text in texts)):
+        lists = [_KEY_PATH.fullmatch(text) for text in texts]
     delimiters = {match[2] for match in lists if match and match[2]}
     if all(lists) and len(delimiters) == 1:
         embedding = Embedding("delimiter", delimiters.pop())
         places[embedding, column].update(key for text in texts for key in embedding.keys(text))
     for (embedding, name), values in places.items():
-        yield embedding, name, keys.distinct(values)
+        yield Candidate(embedding, name, keys.distinct(values))
+
+
+def _typed_members(texts: list[str]) -> Iterator[Candidate]:
+    """Each JSON member `id` that stands next to its type, as a pattern that goes by that type."""
+    places: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for text, members in product(texts, _TYPED_MEMBERS):
+        for match in members.finditer(text):
+            if vocabulary.is_kind(match["kind"]):
+                before, after = text[match.start() : match.start("key")], text[match.end("key") : match.end()]
+                places[before + KEY + after, match["label"]].add(match["key"])
+    for (pattern, label), values in places.items():
+        yield Candidate(Embedding("pattern", pattern), label, keys.distinct(values))
 
 
 def _path(column: str, steps: tuple[Step, ...]) -> tuple[Embedding, str]:

@@ -170,8 +170,17 @@ def _linked_columns(findings: Findings, reference: Reference) -> list[str]:
     if any(set(reference.columns) & set(unique.columns) for unique in table.uniques):
         return []
     fixed = {*reference.columns, *table.primary_key, *(name for name, _ in reference.where)}
+    rest = [name for name in table.names if name not in fixed]
+    if not table.primary_key and len(rest) == 1 and table.column(rest[0]).kind == "text":
+        # With no key and nothing but a word, such as a tag, a second row could not be told from the first.
+        return rest if vocabulary.words(rest[0]) == vocabulary.noun(table.name) else []
+    dates = [
+        name for name in rest if values.mostly(findings.samples.values(table, name), values.is_written_date)
+    ]
+    if len(dates) == 1 and _is_named_for_its_ends(table):
+        fixed.update(dates)
     names, linked = Names(shop), []
-    for name in table.names:
+    for name in rest:
         if name in fixed or vocabulary.is_creation(name) or vocabulary.is_modification(name):
             continue
         names_a_table = table.column(name).kind != "text" and names.table_named_by(name)
@@ -180,6 +189,15 @@ def _linked_columns(findings: Findings, reference: Reference) -> list[str]:
             return []
         linked.append(name)
     return linked
+
+
+def _is_named_for_its_ends(table: Table) -> bool:
+    """Whether a table's name says only what it ties together, as `customer_stores` does and `store_visits` does not."""
+    ends = {form for key in table.foreign_keys for form in vocabulary.singulars(vocabulary.noun(key.parent))}
+    words = vocabulary.words(table.name.rpartition(".")[2]).split()
+    return len(words) > 1 and all(
+        vocabulary.customer_rank(word) or ends.intersection(vocabulary.singulars(word)) for word in words
+    )
 
 
 def _detect_pair(findings: Findings, reference: Reference) -> None:

@@ -61,6 +61,10 @@ def is_ip_address(value: Cell) -> bool:
     return bool(_IP_ADDRESS.fullmatch(str(value)))
 
 
+def is_user_agent(value: Cell) -> bool:
+    return isinstance(value, str) and value.startswith("Mozilla/")
+
+
 def is_email(value: Cell) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", value.strip()))
 
