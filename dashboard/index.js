@@ -23,6 +23,12 @@ function mapTree(value, convert) {
 const tag = (value) => (typeof value === "bigint" ? { $int: String(value) } : value);
 const untag = (value) => (/^-?\d+$/.test(value?.$int) ? BigInt(value.$int) : value);
 
+const toWire = (value) => mapTree(value, tag);
+const fromWire = (value) => mapTree(value, untag);
+
+// Nobody is waiting for these.
+const BACKGROUND = new Set(["/overview", "/drafts"]);
+
 /** A key as JSON text: unlike `String`, it tells the number 7 from the text "7". */
 function keyId(key) {
   return typeof key === "string" ? JSON.stringify(key) : String(key);
@@ -57,14 +63,13 @@ function createApi(request, onStage) {
     const ticket = {};
     const announce = () => onStage([...stages.values()].at(-1) ?? null);
     try {
-      let answer = await request(path + queryString(query), { method, body: mapTree(body, tag) });
+      let answer = await request(path + queryString(query), { method, body: toWire(body) });
       while (answer?.job) {
-        // The poll for news is nothing that a person is waiting for.
-        if (path !== "/overview") stages.set(ticket, answer.stage ?? "Working");
+        if (!BACKGROUND.has(path)) stages.set(ticket, answer.stage ?? "Working");
         announce();
         answer = await request(`/jobs/${answer.job}`, { method: "GET" });
       }
-      return mapTree(answer, untag);
+      return fromWire(answer);
     } catch (error) {
       throw refusalFrom(error);
     } finally {
@@ -77,7 +82,7 @@ function createApi(request, onStage) {
     post: (path, body = {}, query = {}) => call("POST", path, query, body),
   };
 }
-return { keyId, queryString, createApi };
+return { toWire, fromWire, keyId, queryString, createApi };
 })();
 
 const $ui_lib_dom_js = (() => {
@@ -108,13 +113,19 @@ function fill(node, ...children) {
   return node;
 }
 
-/** Redraws `node`, and gives the focus back to the control that has the same `data-focus`. */
+/**
+ * Redraws `node` without disturbing its reader. The focus goes back to the control that has the same `data-focus`,
+ * and what they had unfolded stays so.
+ */
 function redraw(node, ...children) {
   const active = node.getRootNode().activeElement;
   const name = active && node.contains(active) ? active.dataset.focus : undefined;
+  const title = (details) => details.dataset.fold ?? details.firstElementChild?.textContent;
+  const unfolded = new Set([...node.querySelectorAll("details[open]")].map(title));
   fill(node, children);
+  for (const details of node.querySelectorAll("details")) details.open ||= unfolded.has(title(details));
   if (name === undefined) return;
-  [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name)?.focus();
+  [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name)?.focus({ preventScroll: true });
 }
 
 let lastId = 0;
@@ -129,6 +140,183 @@ function download(name, text) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 return { h, fill, redraw, uniqueId, download };
+})();
+
+const $ui_lib_drafts_js = (() => {
+// What a person has chosen and not yet submitted. It is kept in the workspace, one entry for each choice.
+
+const { fromWire, toWire } = $ui_lib_api_js;
+
+const UNSENT = "rehearsal.unsent.v1";
+const CHANGES_AT_ONCE = 500;
+// Sending these again cannot help.
+const HOPELESS = new Set(["unknown_plan", "unknown_source", "invalid_request", "too_large"]);
+
+const text = (value) => JSON.stringify(toWire(value));
+
+/** One topic's drafts, as a Map from a name to any JSON. A change shows at once, and is saved in the background. */
+class Topic {
+  entries = new Map();
+  /** The changes that the server has not confirmed, by name. */
+  unsent = new Map();
+  listeners = [];
+
+  constructor(query, changed) {
+    this.query = query;
+    this.changed = changed;
+  }
+
+  get size() {
+    return this.entries.size;
+  }
+
+  [Symbol.iterator]() {
+    return this.entries[Symbol.iterator]();
+  }
+
+  get(name) {
+    return this.entries.get(name);
+  }
+
+  has(name) {
+    return this.entries.has(name);
+  }
+
+  /** `customers` are the keys that it is about, by which an erasure finds it. */
+  set(name, value, customers = []) {
+    const change = { name, value, customers };
+    this.unsent.set(name, change);
+    this.#apply(change);
+    this.changed();
+  }
+
+  delete(name) {
+    if (this.has(name)) this.set(name, null);
+  }
+
+  /** Deletes only those that this tab has seen. */
+  clear() {
+    for (const name of [...this.entries.keys()]) this.delete(name);
+  }
+
+  /** Until the next view is shown, `listener` hears of changes that were made elsewhere. */
+  onChange(listener) {
+    this.listeners.push(listener);
+  }
+
+  /** Takes what the server has, under what it has not been sent yet. */
+  receive(stored) {
+    const before = this.entries;
+    this.entries = new Map(stored);
+    for (const change of this.unsent.values()) this.#apply(change);
+    const isSame = before.size === this.size && [...before].every(([name, value]) => text(value) === text(this.get(name)));
+    if (!isSame) for (const listener of this.listeners) listener();
+  }
+
+  #apply({ name, value }) {
+    if (value == null) this.entries.delete(name);
+    else this.entries.set(name, value);
+  }
+}
+
+class Drafts {
+  #topics = new Map();
+  #inView = new Set();
+  #lastRequest = Promise.resolve();
+  #isDue = false;
+
+  /** `onProblem` hears why drafts cannot be saved, and null once they are. */
+  constructor(api, onProblem) {
+    this.api = api;
+    this.onProblem = onProblem;
+    try {
+      for (const [query, changes] of fromWire(JSON.parse(sessionStorage.getItem(UNSENT)) ?? [])) {
+        for (const { name, value, customers } of changes) this.#topic(query).set(name, value, customers);
+      }
+    } catch {
+      // The browser allows no storage.
+    }
+  }
+
+  /** `about` is `{ source }`, `{ plan }` or `{}`. A plan shares its drafts with its revisions. */
+  async open(name, about = {}) {
+    const topic = this.#topic({ topic: name, ...about });
+    this.#inView.add(topic);
+    await this.#read(topic);
+    return topic;
+  }
+
+  /** Reads again what the view has open. */
+  refresh() {
+    return Promise.all([...this.#inView].map((topic) => this.#read(topic)));
+  }
+
+  leaveView() {
+    for (const topic of this.#inView) topic.listeners = [];
+    this.#inView.clear();
+  }
+
+  /** Resolves once the server has every change. */
+  saved() {
+    return this.#inTurn(async () => {
+      try {
+        for (const topic of this.#topics.values()) while (topic.unsent.size) await this.#send(topic);
+        this.onProblem(null);
+      } catch (error) {
+        this.onProblem(error);
+        throw error;
+      }
+    });
+  }
+
+  #topic(query) {
+    const id = JSON.stringify(query);
+    if (!this.#topics.has(id)) this.#topics.set(id, new Topic(query, () => this.#saveSoon()));
+    return this.#topics.get(id);
+  }
+
+  /** One request at a time, so that a read never overtakes a write. */
+  #inTurn(request) {
+    const answer = this.#lastRequest.then(request);
+    this.#lastRequest = answer.catch(() => {});
+    return answer;
+  }
+
+  #read(topic) {
+    return this.#inTurn(async () => topic.receive((await this.api.get("/drafts", topic.query)).entries));
+  }
+
+  #saveSoon() {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    queueMicrotask(() => {
+      this.#isDue = false;
+      this.#keepUnsent();
+      // A failure is shown, and the app's poll tries again.
+      this.saved().catch(() => {});
+    });
+  }
+
+  async #send(topic) {
+    const changes = [...topic.unsent.values()].slice(0, CHANGES_AT_ONCE);
+    const failure = await this.api.post("/drafts", { changes }, topic.query).then(() => null, (error) => error);
+    if (failure && !HOPELESS.has(failure.code)) throw failure;
+    for (const change of changes) if (topic.unsent.get(change.name) === change) topic.unsent.delete(change.name);
+    this.#keepUnsent();
+    if (failure) throw failure;
+  }
+
+  /** So that a reload right after a choice does not lose it. */
+  #keepUnsent() {
+    const waiting = [...this.#topics.values()].filter(({ unsent }) => unsent.size);
+    try {
+      sessionStorage.setItem(UNSENT, text(waiting.map(({ query, unsent }) => [query, [...unsent.values()]])));
+    } catch {
+      // They are still sent from this page.
+    }
+  }
+}
+return { Drafts };
 })();
 
 const $ui_lib_format_js = (() => {
@@ -253,12 +441,15 @@ async function whileBusy(control, action) {
   if (control.ariaBusy === "true") return;
   const app = control.closest(".app");
   control.ariaBusy = "true";
+  // Counted on the app as well, because the control may be redrawn meanwhile.
+  app.working = (app.working ?? 0) + 1;
   try {
     await action();
   } catch (error) {
     app.dispatchEvent(new CustomEvent("failure", { detail: error }));
   } finally {
     control.ariaBusy = null;
+    app.working -= 1;
   }
 }
 
@@ -552,6 +743,7 @@ function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide }
       },
       h("form.stack", { onsubmit }, h("div", heading, lead && h("p.muted", lead)), body, problem, footer),
     );
+    app.host.location.hold();
     app.root.append(dialog);
     dialog.showModal();
   });
@@ -612,39 +804,63 @@ function showShortcuts(app) {
   return ask(app, { title: "Keyboard shortcuts", body: h("div.shortcuts", groups), wide: true });
 }
 
-function moveRow(root, from, step) {
+const withKey = (scope, key) =>
+  [...scope.querySelectorAll("[aria-keyshortcuts]")].find((control) => control.getAttribute("aria-keyshortcuts") === key && !control.disabled);
+
+function enter(row) {
+  row?.focus({ preventScroll: true });
+  row?.scrollIntoView({ block: "nearest" });
+  if (row?.matches("button")) row.click();
+}
+
+/** Past the end of a page, this goes on at the near end of the next. */
+async function moveRow(root, from, step) {
   const rows = [...root.querySelectorAll("[data-row]")];
   const current = from.closest("[data-row]") ?? rows.find((row) => row.ariaCurrent === "true");
   const next = rows[current ? rows.indexOf(current) + step : 0];
-  next?.focus({ preventScroll: true });
-  next?.scrollIntoView({ block: "nearest" });
-  if (next?.matches("button")) next.click();
-  return Boolean(next);
+  if (next) return enter(next);
+  const list = current?.closest(".region");
+  const turner = list && withKey(list, step > 0 ? "]" : "[");
+  if (!turner) return;
+  turner.click();
+  await list.loaded;
+  enter([...list.querySelectorAll("[data-row]")].at(step > 0 ? 0 : -1));
+}
+
+/** Whether enough of `node` shows for a person to know what it asks. */
+function isInSight(node) {
+  const { top, bottom, height } = node.getBoundingClientRect();
+  return Math.min(bottom, innerHeight) - Math.max(top, 0) >= Math.min(height, innerHeight) / 2;
 }
 
 function press(root, from, key) {
-  const within = (scope) =>
-    [...(scope?.querySelectorAll("[aria-keyshortcuts]") ?? [])].find(
-      (control) => control.getAttribute("aria-keyshortcuts") === key && !control.disabled,
-    );
   // A digit answers the question in hand, and never another one that happens to have more choices.
   const question = /^\d$/.test(key) && (from.closest("[data-question]") ?? root.querySelector("[data-question]"));
-  const control = within(question || root);
-  control?.focus();
-  control?.click();
-  if (control && question && !moveRow(root, control, 1)) question.scrollIntoView({ block: "nearest" });
-  return Boolean(control);
+  const control = withKey(question || root, key);
+  if (!control) return false;
+  if (question && !isInSight(question)) {
+    enter(question);
+    return true;
+  }
+  control.focus();
+  control.click();
+  if (question) moveRow(root, control, 1);
+  return true;
 }
 
 function listenToKeys(app, signal) {
   let leader = false;
 
-  function handle(from, key) {
+  function handle(from, { key, repeat }) {
     const place = leader && PLACES[key];
     leader = key === "g";
     if (place) app.go(place);
     if (place || leader) return true;
-    return key === "j" || key === "k" ? moveRow(app.root, from, key === "j" ? 1 : -1) : press(app.root, from, key);
+    // What is still on screen is not what the key was meant for.
+    if (app.isLoading || app.root.querySelector(".region[aria-busy]")) return false;
+    if (key !== "j" && key !== "k") return !repeat && !app.root.working && press(app.root, from, key);
+    moveRow(app.root, from, key === "j" ? 1 : -1);
+    return true;
   }
 
   function onKey(event) {
@@ -652,7 +868,7 @@ function listenToKeys(app, signal) {
     const ours = (from === document.body || app.root.contains(from)) && app.root.checkVisibility();
     if (!ours || event.ctrlKey || event.metaKey || event.altKey || app.root.querySelector("dialog")) return;
     if (from.matches("textarea, select, input:not([type=radio], [type=checkbox])")) return;
-    if (handle(from, event.key)) event.preventDefault();
+    if (handle(from, event)) event.preventDefault();
   }
 
   document.addEventListener("keydown", onKey, { signal });
@@ -682,17 +898,23 @@ function skeleton() {
   return h("div.skeleton", { role: "status", "aria-label": "Loading" }, [1, 2, 3, 4].map(() => h("div", h("i"), h("i"))));
 }
 
-/** A region that shows what `render` resolves to. Its `reload` keeps the old content until the new is there. */
+/**
+ * A region that shows what `render` resolves to, and keeps its old content until the new is there. During a
+ * `reload` it is busy and takes no keys. A `refresh` is for news, and disturbs nobody.
+ */
 function region(render) {
   const node = h("div.region", skeleton());
   let latest = 0;
-  node.reload = async () => {
-    const turn = ++latest;
-    node.ariaBusy = "true";
+  async function load(turn) {
     const content = await render().catch((error) => failure(error, node.reload));
-    if (turn !== latest) return;
+    if (turn !== latest) return node.loaded;
     node.ariaBusy = null;
     redraw(node, content);
+  }
+  node.refresh = () => (node.loaded = load(++latest));
+  node.reload = () => {
+    node.ariaBusy = "true";
+    return node.refresh();
   };
   node.reload();
   return node;
@@ -718,7 +940,9 @@ function paged({ load, render, nothing, limit = 25, app }) {
   }
 
   const node = region(async () => {
+    const asked = offset;
     let page = await load({ offset, limit });
+    if (asked !== offset) return null;
     if (!page.items.length && offset) {
       moveTo(page.total ? Math.floor((page.total - 1) / limit) * limit : 0);
       page = await load({ offset, limit });
@@ -759,19 +983,39 @@ return { empty, failure, skeleton, paged, tray };
 const $ui_lib_places_js = (() => {
 // Where the app keeps its route and its few preferences.
 
-/** The route is the address's fragment, so every view has a link. */
+/**
+ * The route is the address's fragment, so every view has a link. `hold` adds a step to the history, so that Back
+ * can close a dialog and stay in the view. `listen` is told if Back only took that step.
+ */
 function addressBar() {
+  const read = () => location.hash.slice(1);
+  let held = null;
   return {
-    read: () => location.hash.slice(1),
-    write: (route, replace) => history[replace ? "replaceState" : "pushState"](history.state, "", `#${route}`),
-    listen: (changed, signal) => window.addEventListener("popstate", changed, { signal }),
+    read,
+    write(route, replace) {
+      history[replace || held !== null ? "replaceState" : "pushState"](history.state, "", `#${route}`);
+      if (!replace) held = null;
+    },
+    hold() {
+      if (held !== null) return;
+      held = read();
+      history.pushState(history.state, "");
+    },
+    listen(changed, signal) {
+      function onPop() {
+        const stayed = held === read();
+        held = null;
+        changed(stayed);
+      }
+      window.addEventListener("popstate", onPop, { signal });
+    },
   };
 }
 
 /** For a host whose address is its own. */
 function inMemory() {
   let current = "";
-  return { read: () => current, write: (route) => (current = route), listen: () => {} };
+  return { read: () => current, write: (route) => (current = route), hold: () => {}, listen: () => {} };
 }
 
 const STORAGE = "rehearsal.preferences.v1";
@@ -865,11 +1109,14 @@ function createShell(app) {
   const bar = h("div.bar-content");
   const interrupted = h("div");
   const connection = h("div", { role: "status" });
+  const unsaved = h("div", { role: "status" });
+  /** The toasts that announce a plan, by its id. */
+  const announced = new Map();
   // A host's page has a main landmark of its own.
   const main = h(app.host.standalone ? "main.page" : "div.page", { tabindex: -1 });
   const progress = h("div.toast.progress", { hidden: true }, h("span.spinner"), h("span.stage"));
   const toasts = h("div.toasts", { "aria-live": "polite" }, progress);
-  app.root.append(h("header.bar", bar, h("div.warnings", connection, interrupted)), main, toasts);
+  app.root.append(h("header.bar", bar, h("div.warnings", connection, unsaved, interrupted)), main, toasts);
 
   const hostIsDark = app.host.prefersDark ?? (() => matchMedia("(prefers-color-scheme: dark)").matches);
   const isDark = () => (app.preferences.get("theme") ?? (hostIsDark() ? "dark" : "light")) === "dark";
@@ -900,6 +1147,12 @@ function createShell(app) {
       ),
     );
     fill(interrupted, interruption(app));
+    for (const [id, node] of announced) {
+      const status = app.overview.recent.find((plan) => plan.id === id)?.status;
+      if (app.route.id !== id && ["ready", "needs_review", "blocked"].includes(status)) continue;
+      node.remove();
+      announced.delete(id);
+    }
   }
 
   function toast(tone, glyph, content, { stays } = {}) {
@@ -921,7 +1174,7 @@ function createShell(app) {
     done: (message) => void toast("good", "passed", message),
 
     present(content, title) {
-      fill(main, content);
+      fill(main, content).classList.remove("redrawn");
       if (app.host.standalone) document.title = title ? `${title} · Rehearsal` : "Rehearsal";
       (app.host.standalone ? document.scrollingElement : app.root).scrollTop = 0;
       (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
@@ -940,10 +1193,17 @@ function createShell(app) {
       if (connection.textContent !== (text ?? "")) fill(connection, text && notice("bad", text));
     },
 
+    showUnsaved(problem) {
+      const text = problem ? `Your latest choices are in this tab only. ${problem.code === "unreachable" ? "They will be saved when Rehearsal answers." : problem.message}` : "";
+      if (unsaved.textContent !== text) fill(unsaved, text && notice("warn", text));
+    },
+
+    /** The toast stays until the plan is opened, or waits no longer. */
     announcePlan(plan) {
-      const link = h("a", { href: `#/plans/${plan.id}`, onclick: () => node.remove() }, "Review it");
+      const link = h("a", { href: `#/plans/${plan.id}` }, "Review it");
       const who = plan.face === "tool" ? "An agent" : value(plan.proposed_by);
-      const node = toast("accent", "plan", [h("strong", who, " proposed a plan. "), plan.summary, " ", link], { stays: true });
+      announced.set(plan.id, toast("accent", "plan", [h("strong", who, " proposed a plan. "), plan.summary, " ", link], { stays: true }));
+      update();
     },
   };
 }
@@ -1002,7 +1262,7 @@ function trail(app, filter) {
 function auditView(app) {
   const outcome = h("div", { role: "status" });
   const list = trail(app, () => ({ customer: app.route.query.customer }));
-  app.onNews(list.reload);
+  app.onNews(list.refresh);
 
   async function verify() {
     const { events, head, problems } = await app.api.get("/audit/verdict");
@@ -1148,6 +1408,8 @@ const STEPS_IN_OPTIONS = new Set([
 ]);
 
 function connectView(app) {
+  // Nothing here comes from the ledger, and drawing it again would lose what is being typed.
+  app.onNews(() => {});
   const location = locationField();
   const name = h("input", { name: "name", required: true, placeholder: "shop", ...plainText, oninput: () => (named = true) });
   let named = false;
@@ -1397,6 +1659,8 @@ function customersView(app) {
     nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number."),
   });
 
+  app.onNews(list.refresh);
+
   function search(text) {
     app.remember({ search: text });
     list.restart();
@@ -1645,6 +1909,7 @@ function whatWillGo(planned) {
     planned.reasons_erased > 0 && ["Reasons to erase", number(planned.reasons_erased)],
     planned.pairs_forgotten > 0 && ["“Different” pairs to forget", number(planned.pairs_forgotten)],
     planned.searches_deleted > 0 && ["Stored searches to delete", number(planned.searches_deleted)],
+    planned.drafts_deleted > 0 && ["Drafts to delete", number(planned.drafts_deleted)],
   ]);
 }
 
@@ -1933,6 +2198,8 @@ function duplicatesView(app) {
     render,
     nothing,
   });
+
+  app.onNews(queue.refresh);
 
   function filter(tier) {
     app.remember({ tier });
@@ -3061,9 +3328,11 @@ return { routineView };
 
 const $ui_app_js = (() => {
 // The app's state, its routes and its news. Views get it as `app`.
+// A view is drawn from its route, the server and the drafts alone, and drawn again whenever the ledger moves.
 
 const { createApi, queryString } = $ui_lib_api_js;
-const { fill, h } = $ui_lib_dom_js;
+const { fill, h, redraw } = $ui_lib_dom_js;
+const { Drafts } = $ui_lib_drafts_js;
 const { listenToKeys } = $ui_lib_keys_js;
 const { failure, skeleton } = $ui_lib_loading_js;
 const { preferences } = $ui_lib_places_js;
@@ -3104,9 +3373,16 @@ class App {
   overview = null;
   route = parseRoute("");
   preferences = preferences();
-  /** Work in hand that outlives a view, such as a selection of merges. */
-  #drafts = new Map();
-  #onNews = null;
+  /** Whether a view is on its way, so that what is on screen is no longer the route's. */
+  isLoading = false;
+  /** How many times the person has pressed, clicked or typed. */
+  inputs = 0;
+  #scratch = new Map();
+  #listeners = [];
+  /** The ledger's position when the view was last brought up to date. */
+  #shownAt = null;
+  #draftsAt = null;
+  #drawing = 0;
   #asked = 0;
   #answered = 0;
 
@@ -3115,6 +3391,7 @@ class App {
     this.root = h("div.app");
     this.shell = createShell(this);
     this.api = createApi(host.request, this.shell.showStage);
+    this.drafts = new Drafts(this.api, this.shell.showUnsaved);
   }
 
   /** On a shared ledger, the role that the app was started with. Otherwise the name that was typed, if any. */
@@ -3133,9 +3410,10 @@ class App {
     return sources.find(({ name }) => name === this.preferences.get("source")) ?? sources[0];
   }
 
+  /** A Map that outlives a view, but not the page. A person's choices belong in `drafts`. */
   draft(name) {
-    if (!this.#drafts.has(name)) this.#drafts.set(name, new Map());
-    return this.#drafts.get(name);
+    if (!this.#scratch.has(name)) this.#scratch.set(name, new Map());
+    return this.#scratch.get(name);
   }
 
   go(path, query = {}) {
@@ -3150,23 +3428,62 @@ class App {
     this.host.location.write(`/${section}${id && `/${id}`}${queryString(query)}`, true);
   }
 
-  /** Until the next view is shown, `listener` hears when the plans have changed. */
+  /** Until the next view is shown, `listener` hears when the ledger has moved, and the view is not drawn again. */
   onNews(listener) {
-    this.#onNews = listener;
+    this.#listeners.push(listener);
   }
 
   async show() {
     const route = (this.route = parseRoute(this.host.location.read()));
-    this.#onNews = null;
-    const slow = setTimeout(() => route === this.route && fill(this.shell.main, h("div.card", skeleton())), 150);
-    const content = await this.#render(route).catch((error) => h("div.card", failure(error, () => this.show())));
+    const turn = ++this.#drawing;
+    this.isLoading = true;
+    const slow = setTimeout(() => turn === this.#drawing && fill(this.shell.main, h("div.card", skeleton())), 150);
+    const content = await this.#render(route).catch((error) => this.#failed(error));
     clearTimeout(slow);
-    if (route === this.route) this.shell.present(content, ROUTES.get(route.section)?.title);
+    if (turn !== this.#drawing) return;
+    this.isLoading = false;
+    this.shell.present(content, ROUTES.get(route.section)?.title);
+  }
+
+  /** Draws the view again where it stands, keeping the scroll position and the focus. */
+  async redraw() {
+    if (this.isLoading) return;
+    const [turn, inputs] = [++this.#drawing, this.inputs];
+    const content = await this.#render(this.route).catch((error) => this.#failed(error));
+    await Promise.all([...(content?.querySelectorAll(".region") ?? [])].map((region) => region.loaded));
+    if (turn !== this.#drawing) return;
+    // The person has acted on the old drawing meanwhile, and the new one may not show that.
+    if (inputs !== this.inputs) return this.redraw();
+    redraw(this.shell.main, content);
+    this.shell.main.classList.add("redrawn");
+  }
+
+  #failed(error) {
+    // If the server could not be reached, its next answer is news.
+    if (error.code === "unreachable") this.#shownAt = null;
+    return h("div.card", failure(error, () => this.show()));
+  }
+
+  /** Back closes the top dialog. `stayed` says that it only took the step which a dialog had added. */
+  wentBack(stayed) {
+    const dialogs = [...this.root.querySelectorAll("dialog")];
+    if (!stayed) {
+      for (const dialog of dialogs) dialog.close();
+      this.show();
+    } else if (dialogs.length) {
+      dialogs.pop().close();
+      if (dialogs.length) this.host.location.hold();
+    } else {
+      history.back();
+    }
   }
 
   async #render(route) {
     await this.refresh();
     if (route !== this.route) return null;
+    this.#listeners = [];
+    this.drafts.leaveView();
+    this.#shownAt = this.overview.position;
     route.section ||= this.source ? "duplicates" : "welcome";
     const entry = ROUTES.get(route.section);
     if (entry?.ofSource && this.source) {
@@ -3189,22 +3506,39 @@ class App {
     if (turn < this.#answered) return;
     this.#answered = turn;
     const before = this.overview;
-    if (JSON.stringify(overview) === JSON.stringify(before)) return;
     this.overview = overview;
+    if (JSON.stringify({ ...overview, drafts: null }) === JSON.stringify({ ...before, drafts: null })) return;
     this.shell.update();
     if (!before) return;
-    const known = new Set(before.recent.map(({ id }) => id));
-    const [newest] = overview.recent;
-    if (newest && !known.has(newest.id) && newest.face !== "web") this.shell.announcePlan(newest);
-    this.#onNews?.();
+    // A revision has its proposer's face, whoever made it.
+    const latest = before.recent[0]?.created_at ?? "";
+    const proposed = overview.recent.find((plan) => plan.created_at > latest && !plan.parent && plan.face !== "web");
+    if (proposed) this.shell.announcePlan(proposed);
+  }
+
+  /** Brings the drafts and the view up to date with the ledger. */
+  async #catchUp() {
+    await this.refresh();
+    const { position, drafts } = this.overview;
+    await this.drafts.saved().catch(() => {});
+    if (drafts !== this.#draftsAt) {
+      this.#draftsAt = drafts;
+      await this.drafts.refresh().catch(() => (this.#draftsAt = null));
+    }
+    if (this.isLoading || position === this.#shownAt || position !== this.overview.position) return;
+    this.#shownAt = position;
+    if (this.#listeners.length) for (const listener of this.#listeners) listener();
+    else this.redraw();
   }
 
   async watch(signal) {
+    const poll = async () => {
+      if (!document.hidden && !signal.aborted) this.shell.showConnection(await this.#catchUp().catch((error) => error));
+    };
+    document.addEventListener("visibilitychange", poll, { signal });
     while (!signal.aborted) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      if (document.hidden || signal.aborted) continue;
-      const problem = await this.refresh().catch((error) => error);
-      this.shell.showConnection(problem);
+      await poll();
     }
   }
 }
@@ -3223,7 +3557,8 @@ function mount(container, host) {
     event.preventDefault();
     app.go(link.getAttribute("href").slice(1));
   });
-  host.location.listen(() => app.show(), life.signal);
+  for (const type of ["keydown", "pointerdown", "click", "input"]) document.addEventListener(type, () => app.inputs++, { capture: true, signal: life.signal });
+  host.location.listen((stayed) => app.wentBack(stayed), life.signal);
   listenToKeys(app, life.signal);
   app.shell.update();
   app.show();
@@ -3455,7 +3790,7 @@ const $ui_styles_index_css = [
 ".bar-content { display: flex; align-items: center; gap: 0 14px; min-height: 56px; }",
 ".warnings .notice { margin-bottom: 10px; align-items: center; }",
 ".page { padding-block: 28px 56px; outline: none; }",
-".page > * { animation: rise 0.22s ease-out; }",
+".page:not(.redrawn) > * { animation: rise 0.22s ease-out; }",
 "",
 ".brand { display: flex; align-items: center; gap: 9px; color: inherit; font-size: 15px; font-weight: 650; letter-spacing: -0.02em; text-decoration: none; }",
 "",

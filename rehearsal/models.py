@@ -406,6 +406,8 @@ class Erasure(Model):
     merges_lost: int = 0
     """Applied merges that can no longer be undone."""
     searches_deleted: int = 0
+    drafts_deleted: int = 0
+    """Choices about them that were made in the review app, and not submitted."""
     customers: tuple[Key, ...] = ()
     """The key as it is stored, and then those merged with it."""
     names: tuple[str, ...] = ()

@@ -145,6 +145,7 @@ def _what_will_go(name: str, planned: "Erasure") -> list[str]:
         "Reasons to erase": planned.reasons_erased,
         '"Different" pairs to forget': planned.pairs_forgotten,
         "Stored searches to delete": planned.searches_deleted,
+        "Drafts to delete": planned.drafts_deleted,
     }
     lines = [f"  {label}: {value}" for label, value in facts.items() if value]
     return [

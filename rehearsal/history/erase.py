@@ -1,7 +1,8 @@
 """Erasing a customer from the workspace. The source is never written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,7 +17,7 @@ from rehearsal.models import Erasure, Key
 from rehearsal.plans import status
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
-from rehearsal.registry import pairs
+from rehearsal.registry import drafts, pairs
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.registry.key_map import Forward
 from rehearsal.sources import copies
@@ -38,13 +39,13 @@ class _Findings:
     naming_pairs: list[int] = field(default_factory=list)
     forwards: list[int] = field(default_factory=list)
     events: list[int] = field(default_factory=list)
+    drafts: list[sa.Row[Any]] = field(default_factory=list)
 
     @property
     def empty(self) -> bool:
         plans = self.deleted or self.redacted
-        return not (
-            plans or self.own_pairs or self.naming_pairs or self.forwards or self.events or self.searches
-        )
+        marked = self.own_pairs or self.naming_pairs
+        return not (plans or marked or self.forwards or self.events or self.searches or self.drafts)
 
     def summary(self) -> Erasure:
         return Erasure(
@@ -54,6 +55,7 @@ class _Findings:
             pairs_forgotten=len(self.own_pairs),
             merges_lost=self.merges_lost,
             searches_deleted=len(self.searches),
+            drafts_deleted=len(self.drafts),
             customers=tuple(self.subject.keys),
             deleted=tuple(entry.id for entry in self.deleted),
             redacted=tuple(entry.id for entry, _ in self.redacted),
@@ -115,7 +117,21 @@ def _find(context: Context, connection: sa.Connection, source: SourceConfig, sub
         names_them = (is_own or event.source is None) and subject.mentions.found_in(event.reason)
         if names_them or (is_own and subject.among(event.customers)):
             found.events.append(event.seq)
+    found.drafts = [
+        draft
+        for draft in drafts.about(connection, subject.databases)
+        if subject.among(draft.customers) or any(map(subject.mentions.found_in, _texts(draft.value)))
+    ]
     return found
+
+
+def _texts(value: object) -> Iterator[str]:
+    """Yield every text in a JSON value."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _add_plan(found: _Findings, entry: PlanRow, body: PlanBody, key_map: list[Forward]) -> None:
@@ -146,6 +162,7 @@ def _remove(connection: sa.Connection, found: _Findings) -> None:
         connection.execute(tables.drifts.delete().where(tables.drifts.c.plan == entry.id))
         status.mark_redacted(connection, entry, digests.sha256(text))
     pairs.forget(connection, found.own_pairs)
+    drafts.forget(connection, found.drafts)
     naming = tables.pairs.update().where(tables.pairs.c.number.in_(found.naming_pairs))
     connection.execute(naming.values(reason=ERASED))
     forwards = tables.key_map.update().where(tables.key_map.c.number.in_(found.forwards))

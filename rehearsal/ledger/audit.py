@@ -25,6 +25,13 @@ def now() -> str:
     return timestamp(datetime.now(UTC))
 
 
+def clock(connection: sa.Connection) -> str:
+    """Return the time, on a shared ledger by its server: the team's machines may disagree with one another."""
+    if connection.dialect.name == "sqlite":
+        return now()
+    return timestamp(connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one())
+
+
 def timestamp(moment: datetime) -> str:
     """Format a moment as UTC text that sorts as time does. A naive moment is local time."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
@@ -48,12 +55,12 @@ def record(
     the chain holds its salted hash, and the log gets none of it.
     """
     last = connection.scalar(sa.select(_events.c.hash).order_by(_events.c.seq.desc()).limit(1))
-    seq = _highest_seq(connection) + 1
+    seq = highest_seq(connection) + 1
     salt = secrets.token_hex(16) if reason else None
     fields = {
         "format": FORMAT,
         "seq": seq,
-        "at": now() if actor.role is None else _server_time(connection),
+        "at": clock(connection),
         "by": actor.name,
         "account": actor.account,
         "face": actor.face,
@@ -167,7 +174,7 @@ def verify(connection: sa.Connection) -> Verdict:
                 blank.add(row.seq)
             blank.difference_update(body["details"].get("erased", ()))
         head, last, count = row.hash, row.seq, count + 1
-    if (highest := _highest_seq(connection)) > last:
+    if (highest := highest_seq(connection)) > last:
         problems.append(_removed(last + 1, highest))
     problems.extend(f"The reason of event {seq} was removed without an erasure." for seq in sorted(blank))
     return Verdict(events=count, head=head, problems=tuple(problems))
@@ -190,11 +197,6 @@ def _field(name: str) -> sa.ColumnElement[str]:
     return sql.JsonField(_events.c.body, name)
 
 
-def _server_time(connection: sa.Connection) -> str:
-    """Return the time by a shared ledger's clock. The team's machines may disagree with one another."""
-    return timestamp(connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one())
-
-
-def _highest_seq(connection: sa.Connection) -> int:
+def highest_seq(connection: sa.Connection) -> int:
     """Return the number of the last event ever recorded, even if it has been deleted."""
     return connection.scalar(sa.select(sql.HighestKeyEver(_events.name))) or 0

@@ -18,7 +18,7 @@ from rehearsal.ledger.postgresql import PostgreSQLLedger
 from rehearsal.ledger.sqlite import FILE_NAME, SQLiteLedger
 from rehearsal.models import Verdict
 
-# Parents come first. Kata's tables stay, and so do requests for fewer approvals, whose names nobody authenticated.
+# Parents come first. Kata's tables stay. So do drafts and requests for fewer approvals, which belong to no role.
 _MOVED = (
     tables.databases, tables.sources, tables.quorums, tables.plans, tables.bodies, tables.drifts,
     tables.approvals, tables.key_map, tables.pairs, tables.audit_events,

@@ -123,6 +123,7 @@ class PostgreSQLLedger(Ledger):
             tables.drifts,
             tables.plans,
             tables.pairs,
+            tables.drafts,
             tables.key_map,
             tables.audit_events,
         )

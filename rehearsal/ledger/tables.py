@@ -149,6 +149,19 @@ pairs = sa.Table(
     sa.Column("since", sa.Integer, nullable=False),
 )
 
+drafts = sa.Table(
+    "drafts",
+    metadata,
+    sa.Column("person", sa.Text, primary_key=True),
+    sa.Column("database", sa.Text, primary_key=True),
+    sa.Column("topic", sa.Text, primary_key=True),
+    sa.Column("name_hash", sa.Text, primary_key=True),
+    sa.Column("name", JsonText, nullable=False),
+    sa.Column("value", JsonText, nullable=False),
+    sa.Column("customers", JsonText, nullable=False),
+    sa.Column("at", sa.Text, nullable=False),
+)
+
 
 def plan_id_starts_with(typed: object, column: sa.ColumnElement[str] = plans.c.id) -> sa.ColumnElement[bool]:
     """Build the condition that a plan's id begins with what a person typed."""

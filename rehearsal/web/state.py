@@ -16,6 +16,7 @@ from rehearsal.web.jobs import Jobs
 
 if TYPE_CHECKING:
     from rehearsal.kata import Kata
+    from rehearsal.registry.context import Context
     from rehearsal.workspace import Workspace
 
 
@@ -39,6 +40,11 @@ class AppState:
         with self._opening:
             self._workspace = self._workspace or Workspace(self._home, face="web", ledger=self._ledger)
             return self._workspace
+
+    @property
+    def context(self) -> "Context":
+        """For what only the app needs, and so is no part of the public `Workspace`."""
+        return self.workspace._context
 
     @property
     def kata(self) -> "Kata":

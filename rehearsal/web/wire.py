@@ -31,6 +31,14 @@ def _untagged(value: object) -> object:
     return int(str(value[_TAG])) if isinstance(value, dict) and value.keys() == {_TAG} else value
 
 
+def exact(value: Any) -> Any:
+    """Return any JSON from the page with its tagged integers as integers."""
+    value = _untagged(value)
+    if isinstance(value, dict):
+        return {name: exact(item) for name, item in value.items()}
+    return [exact(item) for item in value] if isinstance(value, list) else value
+
+
 Key = Annotated[StrictInt | StrictStr, BeforeValidator(_untagged)]
 Offset = Annotated[int, Query(ge=0, le=_LARGEST_EXACT)]
 Limit = Annotated[int, Query(ge=1, le=200)]
@@ -62,7 +70,7 @@ def oversized(request: Request) -> Response | None:
     """Refuse a request whose declared length is past the limit, before its body is read."""
     if int(request.headers.get("content-length", 0)) <= MAX_BODY_BYTES:
         return None
-    message = f"A request may hold {MAX_BODY_BYTES // 2**20} MiB. Select fewer, or use `rehearsal propose`."
+    message = f"A request may hold {MAX_BODY_BYTES // 2**20} MiB. Send less at a time."
     return refusal(413, "too_large", message)
 
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Literal
 from fastapi import Response
 
 from rehearsal.history.export import Format
+from rehearsal.ledger.audit import highest_seq
+from rehearsal.registry import drafts
 from rehearsal.web.state import State, routes
 from rehearsal.web.wire import Limit, Offset, open_page
 
@@ -18,7 +20,13 @@ _KEYS_SHOWN = 8
 
 @router.get("/overview")
 async def overview(state: State, by: str | None = None) -> Response:
-    return await state.read(lambda: news(state.workspace, by))
+    def read() -> object:
+        # Read first, so that it is never newer than what comes with it.
+        with state.context.ledger.read() as connection:
+            position = highest_seq(connection)
+        return {"position": position, "drafts": drafts.version(state.context), **news(state.workspace, by)}
+
+    return await state.read(read)
 
 
 def news(workspace: "Workspace", by: str | None = None) -> dict[str, object]:

@@ -1,7 +1,9 @@
 // The app's state, its routes and its news. Views get it as `app`.
+// A view is drawn from its route, the server and the drafts alone, and drawn again whenever the ledger moves.
 
 import { createApi, queryString } from "./lib/api.js";
-import { fill, h } from "./lib/dom.js";
+import { fill, h, redraw } from "./lib/dom.js";
+import { Drafts } from "./lib/drafts.js";
 import { listenToKeys } from "./lib/keys.js";
 import { failure, skeleton } from "./lib/loading.js";
 import { preferences } from "./lib/places.js";
@@ -42,9 +44,16 @@ class App {
   overview = null;
   route = parseRoute("");
   preferences = preferences();
-  /** Work in hand that outlives a view, such as a selection of merges. */
-  #drafts = new Map();
-  #onNews = null;
+  /** Whether a view is on its way, so that what is on screen is no longer the route's. */
+  isLoading = false;
+  /** How many times the person has pressed, clicked or typed. */
+  inputs = 0;
+  #scratch = new Map();
+  #listeners = [];
+  /** The ledger's position when the view was last brought up to date. */
+  #shownAt = null;
+  #draftsAt = null;
+  #drawing = 0;
   #asked = 0;
   #answered = 0;
 
@@ -53,6 +62,7 @@ class App {
     this.root = h("div.app");
     this.shell = createShell(this);
     this.api = createApi(host.request, this.shell.showStage);
+    this.drafts = new Drafts(this.api, this.shell.showUnsaved);
   }
 
   /** On a shared ledger, the role that the app was started with. Otherwise the name that was typed, if any. */
@@ -71,9 +81,10 @@ class App {
     return sources.find(({ name }) => name === this.preferences.get("source")) ?? sources[0];
   }
 
+  /** A Map that outlives a view, but not the page. A person's choices belong in `drafts`. */
   draft(name) {
-    if (!this.#drafts.has(name)) this.#drafts.set(name, new Map());
-    return this.#drafts.get(name);
+    if (!this.#scratch.has(name)) this.#scratch.set(name, new Map());
+    return this.#scratch.get(name);
   }
 
   go(path, query = {}) {
@@ -88,23 +99,62 @@ class App {
     this.host.location.write(`/${section}${id && `/${id}`}${queryString(query)}`, true);
   }
 
-  /** Until the next view is shown, `listener` hears when the plans have changed. */
+  /** Until the next view is shown, `listener` hears when the ledger has moved, and the view is not drawn again. */
   onNews(listener) {
-    this.#onNews = listener;
+    this.#listeners.push(listener);
   }
 
   async show() {
     const route = (this.route = parseRoute(this.host.location.read()));
-    this.#onNews = null;
-    const slow = setTimeout(() => route === this.route && fill(this.shell.main, h("div.card", skeleton())), 150);
-    const content = await this.#render(route).catch((error) => h("div.card", failure(error, () => this.show())));
+    const turn = ++this.#drawing;
+    this.isLoading = true;
+    const slow = setTimeout(() => turn === this.#drawing && fill(this.shell.main, h("div.card", skeleton())), 150);
+    const content = await this.#render(route).catch((error) => this.#failed(error));
     clearTimeout(slow);
-    if (route === this.route) this.shell.present(content, ROUTES.get(route.section)?.title);
+    if (turn !== this.#drawing) return;
+    this.isLoading = false;
+    this.shell.present(content, ROUTES.get(route.section)?.title);
+  }
+
+  /** Draws the view again where it stands, keeping the scroll position and the focus. */
+  async redraw() {
+    if (this.isLoading) return;
+    const [turn, inputs] = [++this.#drawing, this.inputs];
+    const content = await this.#render(this.route).catch((error) => this.#failed(error));
+    await Promise.all([...(content?.querySelectorAll(".region") ?? [])].map((region) => region.loaded));
+    if (turn !== this.#drawing) return;
+    // The person has acted on the old drawing meanwhile, and the new one may not show that.
+    if (inputs !== this.inputs) return this.redraw();
+    redraw(this.shell.main, content);
+    this.shell.main.classList.add("redrawn");
+  }
+
+  #failed(error) {
+    // If the server could not be reached, its next answer is news.
+    if (error.code === "unreachable") this.#shownAt = null;
+    return h("div.card", failure(error, () => this.show()));
+  }
+
+  /** Back closes the top dialog. `stayed` says that it only took the step which a dialog had added. */
+  wentBack(stayed) {
+    const dialogs = [...this.root.querySelectorAll("dialog")];
+    if (!stayed) {
+      for (const dialog of dialogs) dialog.close();
+      this.show();
+    } else if (dialogs.length) {
+      dialogs.pop().close();
+      if (dialogs.length) this.host.location.hold();
+    } else {
+      history.back();
+    }
   }
 
   async #render(route) {
     await this.refresh();
     if (route !== this.route) return null;
+    this.#listeners = [];
+    this.drafts.leaveView();
+    this.#shownAt = this.overview.position;
     route.section ||= this.source ? "duplicates" : "welcome";
     const entry = ROUTES.get(route.section);
     if (entry?.ofSource && this.source) {
@@ -127,22 +177,39 @@ class App {
     if (turn < this.#answered) return;
     this.#answered = turn;
     const before = this.overview;
-    if (JSON.stringify(overview) === JSON.stringify(before)) return;
     this.overview = overview;
+    if (JSON.stringify({ ...overview, drafts: null }) === JSON.stringify({ ...before, drafts: null })) return;
     this.shell.update();
     if (!before) return;
-    const known = new Set(before.recent.map(({ id }) => id));
-    const [newest] = overview.recent;
-    if (newest && !known.has(newest.id) && newest.face !== "web") this.shell.announcePlan(newest);
-    this.#onNews?.();
+    // A revision has its proposer's face, whoever made it.
+    const latest = before.recent[0]?.created_at ?? "";
+    const proposed = overview.recent.find((plan) => plan.created_at > latest && !plan.parent && plan.face !== "web");
+    if (proposed) this.shell.announcePlan(proposed);
+  }
+
+  /** Brings the drafts and the view up to date with the ledger. */
+  async #catchUp() {
+    await this.refresh();
+    const { position, drafts } = this.overview;
+    await this.drafts.saved().catch(() => {});
+    if (drafts !== this.#draftsAt) {
+      this.#draftsAt = drafts;
+      await this.drafts.refresh().catch(() => (this.#draftsAt = null));
+    }
+    if (this.isLoading || position === this.#shownAt || position !== this.overview.position) return;
+    this.#shownAt = position;
+    if (this.#listeners.length) for (const listener of this.#listeners) listener();
+    else this.redraw();
   }
 
   async watch(signal) {
+    const poll = async () => {
+      if (!document.hidden && !signal.aborted) this.shell.showConnection(await this.#catchUp().catch((error) => error));
+    };
+    document.addEventListener("visibilitychange", poll, { signal });
     while (!signal.aborted) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      if (document.hidden || signal.aborted) continue;
-      const problem = await this.refresh().catch((error) => error);
-      this.shell.showConnection(problem);
+      await poll();
     }
   }
 }
@@ -161,7 +228,8 @@ export function mount(container, host) {
     event.preventDefault();
     app.go(link.getAttribute("href").slice(1));
   });
-  host.location.listen(() => app.show(), life.signal);
+  for (const type of ["keydown", "pointerdown", "click", "input"]) document.addEventListener(type, () => app.inputs++, { capture: true, signal: life.signal });
+  host.location.listen((stayed) => app.wentBack(stayed), life.signal);
   listenToKeys(app, life.signal);
   app.shell.update();
   app.show();

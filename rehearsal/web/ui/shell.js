@@ -59,11 +59,14 @@ export function createShell(app) {
   const bar = h("div.bar-content");
   const interrupted = h("div");
   const connection = h("div", { role: "status" });
+  const unsaved = h("div", { role: "status" });
+  /** The toasts that announce a plan, by its id. */
+  const announced = new Map();
   // A host's page has a main landmark of its own.
   const main = h(app.host.standalone ? "main.page" : "div.page", { tabindex: -1 });
   const progress = h("div.toast.progress", { hidden: true }, h("span.spinner"), h("span.stage"));
   const toasts = h("div.toasts", { "aria-live": "polite" }, progress);
-  app.root.append(h("header.bar", bar, h("div.warnings", connection, interrupted)), main, toasts);
+  app.root.append(h("header.bar", bar, h("div.warnings", connection, unsaved, interrupted)), main, toasts);
 
   const hostIsDark = app.host.prefersDark ?? (() => matchMedia("(prefers-color-scheme: dark)").matches);
   const isDark = () => (app.preferences.get("theme") ?? (hostIsDark() ? "dark" : "light")) === "dark";
@@ -94,6 +97,12 @@ export function createShell(app) {
       ),
     );
     fill(interrupted, interruption(app));
+    for (const [id, node] of announced) {
+      const status = app.overview.recent.find((plan) => plan.id === id)?.status;
+      if (app.route.id !== id && ["ready", "needs_review", "blocked"].includes(status)) continue;
+      node.remove();
+      announced.delete(id);
+    }
   }
 
   function toast(tone, glyph, content, { stays } = {}) {
@@ -115,7 +124,7 @@ export function createShell(app) {
     done: (message) => void toast("good", "passed", message),
 
     present(content, title) {
-      fill(main, content);
+      fill(main, content).classList.remove("redrawn");
       if (app.host.standalone) document.title = title ? `${title} · Rehearsal` : "Rehearsal";
       (app.host.standalone ? document.scrollingElement : app.root).scrollTop = 0;
       (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
@@ -134,10 +143,17 @@ export function createShell(app) {
       if (connection.textContent !== (text ?? "")) fill(connection, text && notice("bad", text));
     },
 
+    showUnsaved(problem) {
+      const text = problem ? `Your latest choices are in this tab only. ${problem.code === "unreachable" ? "They will be saved when Rehearsal answers." : problem.message}` : "";
+      if (unsaved.textContent !== text) fill(unsaved, text && notice("warn", text));
+    },
+
+    /** The toast stays until the plan is opened, or waits no longer. */
     announcePlan(plan) {
-      const link = h("a", { href: `#/plans/${plan.id}`, onclick: () => node.remove() }, "Review it");
+      const link = h("a", { href: `#/plans/${plan.id}` }, "Review it");
       const who = plan.face === "tool" ? "An agent" : value(plan.proposed_by);
-      const node = toast("accent", "plan", [h("strong", who, " proposed a plan. "), plan.summary, " ", link], { stays: true });
+      announced.set(plan.id, toast("accent", "plan", [h("strong", who, " proposed a plan. "), plan.summary, " ", link], { stays: true }));
+      update();
     },
   };
 }

@@ -19,6 +19,12 @@ function mapTree(value, convert) {
 const tag = (value) => (typeof value === "bigint" ? { $int: String(value) } : value);
 const untag = (value) => (/^-?\d+$/.test(value?.$int) ? BigInt(value.$int) : value);
 
+export const toWire = (value) => mapTree(value, tag);
+export const fromWire = (value) => mapTree(value, untag);
+
+// Nobody is waiting for these.
+const BACKGROUND = new Set(["/overview", "/drafts"]);
+
 /** A key as JSON text: unlike `String`, it tells the number 7 from the text "7". */
 export function keyId(key) {
   return typeof key === "string" ? JSON.stringify(key) : String(key);
@@ -53,14 +59,13 @@ export function createApi(request, onStage) {
     const ticket = {};
     const announce = () => onStage([...stages.values()].at(-1) ?? null);
     try {
-      let answer = await request(path + queryString(query), { method, body: mapTree(body, tag) });
+      let answer = await request(path + queryString(query), { method, body: toWire(body) });
       while (answer?.job) {
-        // The poll for news is nothing that a person is waiting for.
-        if (path !== "/overview") stages.set(ticket, answer.stage ?? "Working");
+        if (!BACKGROUND.has(path)) stages.set(ticket, answer.stage ?? "Working");
         announce();
         answer = await request(`/jobs/${answer.job}`, { method: "GET" });
       }
-      return mapTree(answer, untag);
+      return fromWire(answer);
     } catch (error) {
       throw refusalFrom(error);
     } finally {

@@ -9,12 +9,15 @@ export async function whileBusy(control, action) {
   if (control.ariaBusy === "true") return;
   const app = control.closest(".app");
   control.ariaBusy = "true";
+  // Counted on the app as well, because the control may be redrawn meanwhile.
+  app.working = (app.working ?? 0) + 1;
   try {
     await action();
   } catch (error) {
     app.dispatchEvent(new CustomEvent("failure", { detail: error }));
   } finally {
     control.ariaBusy = null;
+    app.working -= 1;
   }
 }
 

@@ -49,6 +49,7 @@ export function ask(app, { title, lead, body, confirm, kind = "primary", submit,
       },
       h("form.stack", { onsubmit }, h("div", heading, lead && h("p.muted", lead)), body, problem, footer),
     );
+    app.host.location.hold();
     app.root.append(dialog);
     dialog.showModal();
   });

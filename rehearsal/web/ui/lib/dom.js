@@ -25,13 +25,19 @@ export function fill(node, ...children) {
   return node;
 }
 
-/** Redraws `node`, and gives the focus back to the control that has the same `data-focus`. */
+/**
+ * Redraws `node` without disturbing its reader. The focus goes back to the control that has the same `data-focus`,
+ * and what they had unfolded stays so.
+ */
 export function redraw(node, ...children) {
   const active = node.getRootNode().activeElement;
   const name = active && node.contains(active) ? active.dataset.focus : undefined;
+  const title = (details) => details.dataset.fold ?? details.firstElementChild?.textContent;
+  const unfolded = new Set([...node.querySelectorAll("details[open]")].map(title));
   fill(node, children);
+  for (const details of node.querySelectorAll("details")) details.open ||= unfolded.has(title(details));
   if (name === undefined) return;
-  [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name)?.focus();
+  [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name)?.focus({ preventScroll: true });
 }
 
 let lastId = 0;

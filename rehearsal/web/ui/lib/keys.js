@@ -18,39 +18,63 @@ export function showShortcuts(app) {
   return ask(app, { title: "Keyboard shortcuts", body: h("div.shortcuts", groups), wide: true });
 }
 
-function moveRow(root, from, step) {
+const withKey = (scope, key) =>
+  [...scope.querySelectorAll("[aria-keyshortcuts]")].find((control) => control.getAttribute("aria-keyshortcuts") === key && !control.disabled);
+
+function enter(row) {
+  row?.focus({ preventScroll: true });
+  row?.scrollIntoView({ block: "nearest" });
+  if (row?.matches("button")) row.click();
+}
+
+/** Past the end of a page, this goes on at the near end of the next. */
+async function moveRow(root, from, step) {
   const rows = [...root.querySelectorAll("[data-row]")];
   const current = from.closest("[data-row]") ?? rows.find((row) => row.ariaCurrent === "true");
   const next = rows[current ? rows.indexOf(current) + step : 0];
-  next?.focus({ preventScroll: true });
-  next?.scrollIntoView({ block: "nearest" });
-  if (next?.matches("button")) next.click();
-  return Boolean(next);
+  if (next) return enter(next);
+  const list = current?.closest(".region");
+  const turner = list && withKey(list, step > 0 ? "]" : "[");
+  if (!turner) return;
+  turner.click();
+  await list.loaded;
+  enter([...list.querySelectorAll("[data-row]")].at(step > 0 ? 0 : -1));
+}
+
+/** Whether enough of `node` shows for a person to know what it asks. */
+function isInSight(node) {
+  const { top, bottom, height } = node.getBoundingClientRect();
+  return Math.min(bottom, innerHeight) - Math.max(top, 0) >= Math.min(height, innerHeight) / 2;
 }
 
 function press(root, from, key) {
-  const within = (scope) =>
-    [...(scope?.querySelectorAll("[aria-keyshortcuts]") ?? [])].find(
-      (control) => control.getAttribute("aria-keyshortcuts") === key && !control.disabled,
-    );
   // A digit answers the question in hand, and never another one that happens to have more choices.
   const question = /^\d$/.test(key) && (from.closest("[data-question]") ?? root.querySelector("[data-question]"));
-  const control = within(question || root);
-  control?.focus();
-  control?.click();
-  if (control && question && !moveRow(root, control, 1)) question.scrollIntoView({ block: "nearest" });
-  return Boolean(control);
+  const control = withKey(question || root, key);
+  if (!control) return false;
+  if (question && !isInSight(question)) {
+    enter(question);
+    return true;
+  }
+  control.focus();
+  control.click();
+  if (question) moveRow(root, control, 1);
+  return true;
 }
 
 export function listenToKeys(app, signal) {
   let leader = false;
 
-  function handle(from, key) {
+  function handle(from, { key, repeat }) {
     const place = leader && PLACES[key];
     leader = key === "g";
     if (place) app.go(place);
     if (place || leader) return true;
-    return key === "j" || key === "k" ? moveRow(app.root, from, key === "j" ? 1 : -1) : press(app.root, from, key);
+    // What is still on screen is not what the key was meant for.
+    if (app.isLoading || app.root.querySelector(".region[aria-busy]")) return false;
+    if (key !== "j" && key !== "k") return !repeat && !app.root.working && press(app.root, from, key);
+    moveRow(app.root, from, key === "j" ? 1 : -1);
+    return true;
   }
 
   function onKey(event) {
@@ -58,7 +82,7 @@ export function listenToKeys(app, signal) {
     const ours = (from === document.body || app.root.contains(from)) && app.root.checkVisibility();
     if (!ours || event.ctrlKey || event.metaKey || event.altKey || app.root.querySelector("dialog")) return;
     if (from.matches("textarea, select, input:not([type=radio], [type=checkbox])")) return;
-    if (handle(from, event.key)) event.preventDefault();
+    if (handle(from, event)) event.preventDefault();
   }
 
   document.addEventListener("keydown", onKey, { signal });

@@ -19,17 +19,23 @@ export function skeleton() {
   return h("div.skeleton", { role: "status", "aria-label": "Loading" }, [1, 2, 3, 4].map(() => h("div", h("i"), h("i"))));
 }
 
-/** A region that shows what `render` resolves to. Its `reload` keeps the old content until the new is there. */
+/**
+ * A region that shows what `render` resolves to, and keeps its old content until the new is there. During a
+ * `reload` it is busy and takes no keys. A `refresh` is for news, and disturbs nobody.
+ */
 function region(render) {
   const node = h("div.region", skeleton());
   let latest = 0;
-  node.reload = async () => {
-    const turn = ++latest;
-    node.ariaBusy = "true";
+  async function load(turn) {
     const content = await render().catch((error) => failure(error, node.reload));
-    if (turn !== latest) return;
+    if (turn !== latest) return node.loaded;
     node.ariaBusy = null;
     redraw(node, content);
+  }
+  node.refresh = () => (node.loaded = load(++latest));
+  node.reload = () => {
+    node.ariaBusy = "true";
+    return node.refresh();
   };
   node.reload();
   return node;
@@ -55,7 +61,9 @@ export function paged({ load, render, nothing, limit = 25, app }) {
   }
 
   const node = region(async () => {
+    const asked = offset;
     let page = await load({ offset, limit });
+    if (asked !== offset) return null;
     if (!page.items.length && offset) {
       moveTo(page.total ? Math.floor((page.total - 1) / limit) * limit : 0);
       page = await load({ offset, limit });

@@ -49,7 +49,7 @@ export function trail(app, filter) {
 export function auditView(app) {
   const outcome = h("div", { role: "status" });
   const list = trail(app, () => ({ customer: app.route.query.customer }));
-  app.onNews(list.reload);
+  app.onNews(list.refresh);
 
   async function verify() {
     const { events, head, problems } = await app.api.get("/audit/verdict");

@@ -68,6 +68,8 @@ const STEPS_IN_OPTIONS = new Set([
 ]);
 
 export function connectView(app) {
+  // Nothing here comes from the ledger, and drawing it again would lose what is being typed.
+  app.onNews(() => {});
   const location = locationField();
   const name = h("input", { name: "name", required: true, placeholder: "shop", ...plainText, oninput: () => (named = true) });
   let named = false;

@@ -71,6 +71,8 @@ export function customersView(app) {
     nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number."),
   });
 
+  app.onNews(list.refresh);
+
   function search(text) {
     app.remember({ search: text });
     list.restart();

@@ -92,6 +92,7 @@ function whatWillGo(planned) {
     planned.reasons_erased > 0 && ["Reasons to erase", number(planned.reasons_erased)],
     planned.pairs_forgotten > 0 && ["“Different” pairs to forget", number(planned.pairs_forgotten)],
     planned.searches_deleted > 0 && ["Stored searches to delete", number(planned.searches_deleted)],
+    planned.drafts_deleted > 0 && ["Drafts to delete", number(planned.drafts_deleted)],
   ]);
 }
 

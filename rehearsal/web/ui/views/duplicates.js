@@ -180,6 +180,8 @@ export function duplicatesView(app) {
     nothing,
   });
 
+  app.onNews(queue.refresh);
+
   function filter(tier) {
     app.remember({ tier });
     position = 0;
