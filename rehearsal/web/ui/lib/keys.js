@@ -29,6 +29,7 @@ function enter(row) {
 
 /** Past the end of a page, this goes on at the near end of the next. */
 async function moveRow(root, from, step) {
+  if (root.querySelector(".region[aria-busy] [data-row]")) return;
   const rows = [...root.querySelectorAll("[data-row]")];
   const current = from.closest("[data-row]") ?? rows.find((row) => row.ariaCurrent === "true");
   const next = rows[current ? rows.indexOf(current) + step : 0];
@@ -51,7 +52,7 @@ function press(root, from, key) {
   // A digit answers the question in hand, and never another one that happens to have more choices.
   const question = /^\d$/.test(key) && (from.closest("[data-question]") ?? root.querySelector("[data-question]"));
   const control = withKey(question || root, key);
-  if (!control) return false;
+  if (!control || control.closest(".region[aria-busy]")) return false;
   if (question && !isInSight(question)) {
     enter(question);
     return true;
@@ -71,7 +72,7 @@ export function listenToKeys(app, signal) {
     if (place) app.go(place);
     if (place || leader) return true;
     // What is still on screen is not what the key was meant for.
-    if (app.isLoading || app.root.querySelector(".region[aria-busy]")) return false;
+    if (app.isLoading) return false;
     if (key !== "j" && key !== "k") return !repeat && !app.root.working && press(app.root, from, key);
     moveRow(app.root, from, key === "j" ? 1 : -1);
     return true;
