@@ -10,10 +10,16 @@ from rehearsal.shop.shop import Shop
 
 
 def mark(graph: Graph, removed: Node) -> None:
-    """Keep a dropped customer's row, marked as deleted and without the unique values that its heir takes."""
+    """Keep a dropped customer's row, marked as deleted and without the unique values that its heir takes.
+
+    The mapping may clear or set more columns, so that a shop which ignores the mark lets nobody log in.
+    """
     shop, table, coerce = graph.shop, removed.table, graph.reader.session.values.coerce
-    values = {name: _freed(shop, removed, name) for name in _handed_over(shop, removed)}
-    if (column := shop.mapping.customers.deleted) and not shop.is_deleted(removed.old):
+    about = shop.mapping.customers
+    cleared = [name for name in about.clear if not cells.blank(removed.old[table.position[name]])]
+    values = {name: _freed(shop, removed, name) for name in (*_handed_over(shop, removed), *cleared)}
+    values.update(about.set)
+    if (column := about.deleted) and not shop.is_deleted(removed.old):
         values[column] = _deleted(shop, column, removed.old[table.position[column]])
     removed.marks = {
         name: coerce(table.column(name), value, removed.old[table.position[name]])
@@ -43,7 +49,7 @@ def _handed_over(shop: Shop, removed: Node) -> list[str]:
 
 
 def _freed(shop: Shop, removed: Node, name: str) -> Cell:
-    """A value that stands in for a unique one: NULL if the column allows it, and else one made from the key."""
+    """A value that stands in for one that is given up: NULL if the column allows it, and else one made from the key."""
     column, key = removed.table.column(name), shop.key_of(removed.old)
     if column.nullable:
         return None

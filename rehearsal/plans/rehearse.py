@@ -20,6 +20,7 @@ from rehearsal.plans.triggers import effects
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import ConflictCollector, answers
+from rehearsal.shop import refusals
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.triggers.review import definitions
@@ -79,6 +80,7 @@ class RehearsalRun:
     def measure(self, request: Request, draft: Draft) -> Rehearsed:
         """Run the draft, and return the plan that records what it really did."""
         shop, scratch = self.shop, self.copy.scratch
+        refusals.check_writes(shop, {(c.table, c.action) for c in draft.changes if c.action != "update"})
         dangling = draft.dangling + References(shop, draft.changes).prepare(self.reader)
         progress.report("Running the operations on the copy")
         ran, refused = trial.run(scratch, draft.changes)
@@ -172,8 +174,8 @@ class RehearsalRun:
         return standing, lapsed
 
 
-def _findings(shop: Shop, refusals: Sequence[Refusal]) -> Iterator[Finding]:
-    for change, cause in refusals:
+def _findings(shop: Shop, refused: Sequence[Refusal]) -> Iterator[Finding]:
+    for change, cause in refused:
         row = shop.describe(shop.table(change.table), change.row)
         yield from blame(change, f"The database refuses to write {row}: {cause}.")
 

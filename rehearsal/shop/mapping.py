@@ -66,6 +66,8 @@ class Customers(Model):
     deleted: str | None = None
     removal: Literal["delete", "mark"] = "delete"
     mark: Literal["flag", "date", "seconds"] | None = None
+    clear: Names = ()
+    set: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012
 
     def columns(self, role: Role) -> tuple[str, ...]:
         """The columns that play a role. One in a table that refers to customers is written `table.column`."""

@@ -1,9 +1,10 @@
 """Refusing, by name, whatever could make an application differ from its rehearsal."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.shop.schema import Obstacle, Reference
+from rehearsal.shop.schema import EVENTS, Event, Obstacle, Reference
 from rehearsal.shop.shop import Shop
 
 _FEW = 4
@@ -16,6 +17,7 @@ class Reach:
     def __init__(self, shop: Shop) -> None:
         self.whole = {shop.customers.name}
         """Tables whose rows may be deleted, restored, or changed in any column."""
+        self._marked = shop.customers.name if shop.mapping.customers.removal == "mark" else None
         self.columns: dict[str, set[str]] = defaultdict(set)
         self.references: list[Reference] = []
         self._heirless: set[str] = set()
@@ -54,7 +56,13 @@ class Reach:
         if clash or rule.unique or table.name in self._heirless:
             self.whole.add(table.name)
 
+    def events(self, table: str) -> tuple[Event, ...]:
+        """The writes that a table in `whole` may get. Customers who are marked are never deleted or inserted."""
+        return ("update",) if table == self._marked else EVENTS
+
     def sets_off(self, obstacle: Obstacle) -> bool:
+        if obstacle.table == self._marked and obstacle.kind == "trigger":
+            return "update" in obstacle.events
         if obstacle.table is None or obstacle.table in self.whole:
             return obstacle.table is not None
         written = self.columns[obstacle.table]
@@ -94,6 +102,27 @@ def check(shop: Shop, *, allow_inert: bool) -> list[Obstacle]:
     if active or approvable or unaccepted:
         raise _refusal(active, approvable, unaccepted)
     return inert
+
+
+def check_writes(shop: Shop, writes: Collection[tuple[str, Event]]) -> None:
+    """Raise if these inserts or deletes would fire a trigger that was accepted because no merge does.
+
+    An undo can do that, when its merge was applied under another mapping.
+    """
+    approved = {(effect.table, effect.cause) for effect in shop.schema.effects or ()}
+    fired = [
+        str(obstacle)
+        for obstacle in shop.schema.obstacles
+        if obstacle.kind == "trigger"
+        and (obstacle.table, obstacle.name) not in approved
+        and any(table == obstacle.table and event in obstacle.events for table, event in writes)
+    ]
+    if fired:
+        raise RehearsalError(
+            "unsupported_schema",
+            f"This plan would fire {listed(fired, _FEW, '; ')}, which no merge under the present mapping does. "
+            "Go back to the mapping that the merge was made under, or remove what is named, and try again.",
+        )
 
 
 def _refusal(active: list[str], approvable: list[str], inert: list[Obstacle]) -> RehearsalError:

@@ -45,6 +45,8 @@ def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Tabl
         "not_secret": anywhere(given.not_secret),
         "tenant": given.tenant and _columns(customers, given.tenant),
         "deleted": given.deleted and column(customers, given.deleted),
+        "clear": _columns(customers, given.clear),
+        "set": {column(customers, name): value for name, value in given.set.items()},
         **{str(role): anywhere(given.columns(role)) for role in ROLES if getattr(given, role) is not None},
     }
     about_orders = {part: name and column(orders, name) for part, name in mapping.orders if part != "table"}

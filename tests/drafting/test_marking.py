@@ -1,6 +1,7 @@
 import pytest
 
 from rehearsal import RehearsalError
+from support import shops, triggers
 from support.shops import apply, merges, round_trip, undo
 
 MARK = {"customers": {"deleted": "gone", "removal": "mark"}}
@@ -61,3 +62,63 @@ def test_one_of_several_marking_merges_is_undone(workspace, lite):
 def test_marking_needs_a_column(workspace, lite):
     with pytest.raises(RehearsalError, match="deleted"):
         workspace.connect("shop", lite.location, mapping={"customers": {"removal": "mark"}})
+
+
+def test_a_marked_customer_loses_what_the_mapping_says_would_let_them_in(workspace, lite):
+    lite.run(
+        """ALTER TABLE customers ADD gone BOOLEAN; ALTER TABLE customers ADD password NOT NULL DEFAULT 'hash';
+        ALTER TABLE customers ADD reset_code DEFAULT 'pending'"""
+    )
+    mapping = {"customers": {**MARK["customers"], "clear": ["EMAIL", "password"], "set": {"Reset_Code": ""}}}
+    with round_trip(workspace, lite, merges((1, 2)), mapping):
+        assert lite.rows("SELECT id, email, password, reset_code FROM customers WHERE id < 3") == [
+            (1, "ines@example.com", "hash", "pending"),
+            (2, None, "merged-2", ""),
+        ]
+
+
+def test_a_marked_customer_cannot_lose_its_key(workspace, lite):
+    lite.run("ALTER TABLE customers ADD gone BOOLEAN")
+    with pytest.raises(RehearsalError, match="Take id out"):
+        workspace.connect("shop", lite.location, mapping={"customers": {**MARK["customers"], "clear": "id"}})
+
+
+def with_profiles(empty):
+    return empty.run(
+        f"""{shops.PLAIN} ALTER TABLE customers ADD gone INTEGER;
+        CREATE TABLE profiles (customer_id INTEGER PRIMARY KEY REFERENCES customers (id));
+        INSERT INTO profiles VALUES (1), (2)"""
+    )
+
+
+def add_sign_up_trigger(shop):
+    return triggers.create(shop, "sign_up", "customers", "INSERT", "INSERT INTO profiles VALUES (NEW.id)")
+
+
+def test_a_sign_up_trigger_is_no_obstacle_where_customers_are_marked(workspace, empty):
+    before = add_sign_up_trigger(with_profiles(empty)).dump()
+    with pytest.raises(RehearsalError, match="sign_up"):
+        workspace.connect("shop", empty.location, allow_effects=True)
+    workspace.connect("shop", empty.location, mapping=MARK, allow_effects=True)
+    plan = workspace.propose("shop", merges((1, 2)))
+    apply(workspace, plan)
+    assert empty.column("SELECT customer_id FROM profiles") == [1]
+    undo(workspace, plan)
+    assert empty.dump() == before
+
+
+def test_an_update_trigger_still_counts_where_customers_are_marked(workspace, lite):
+    lite.run("ALTER TABLE customers ADD gone BOOLEAN")
+    triggers.create(lite, "wipe", "customers", "UPDATE", "DELETE FROM orders")
+    with pytest.raises(RehearsalError, match="wipe"):
+        workspace.connect("shop", lite.location, mapping=MARK, allow_effects=True)
+
+
+def test_the_undo_of_a_deletion_does_not_fire_a_trigger_that_marking_let_pass(workspace, empty):
+    workspace.connect("shop", with_profiles(empty).location)
+    plan = workspace.propose("shop", merges((1, 2)))
+    apply(workspace, plan)
+    add_sign_up_trigger(empty)
+    workspace.configure("shop", mapping=MARK, allow_inert=True)
+    with pytest.raises(RehearsalError, match="would fire trigger sign_up"):
+        workspace.undo(plan.id)

@@ -109,6 +109,12 @@ def _detect_mark(findings: Findings) -> None:
     about = findings.mapping.customers
     if about.removal != "mark":
         return
+    fixed = {about.key, *findings.customers.primary_key, *findings.customers.generated}
+    if unwritable := [name for name in (*about.clear, *about.set) if name in fixed]:
+        raise RehearsalError(
+            "invalid_mapping",
+            f"A marked customer keeps its key and generated columns. Take {unwritable[0]} out of `clear` and `set`.",
+        )
     if not about.deleted:
         raise RehearsalError(
             "invalid_mapping",

@@ -177,6 +177,8 @@ def _texts(value: Any) -> list[str]:
     """A value as the texts of its facts: one for each item of a list."""
     if isinstance(value, bool):
         return ["yes" if value else "no"]
+    if isinstance(value, dict):
+        return [f"{name} = {item!r}" for name, item in value.items()] or ["(none)"]
     if not isinstance(value, list) or not value:
         return [value or "(none)"]
     return [item if isinstance(item, str) else " + ".join(item) for item in value]

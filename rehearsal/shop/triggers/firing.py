@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rehearsal.shop.refusals import Reach
-from rehearsal.shop.schema import EVENTS, Effect, Event
+from rehearsal.shop.schema import Effect, Event
 
 
 class Write(NamedTuple):
@@ -16,7 +16,7 @@ class Write(NamedTuple):
 
 def possible(reach: Reach) -> set[Write]:
     """Every write that some merge, or its undo, could make."""
-    writes = {Write(table, event) for table in reach.whole for event in EVENTS}
+    writes = {Write(table, event) for table in reach.whole for event in reach.events(table)}
     return writes | {Write(table, "update", name) for table, names in reach.columns.items() for name in names}
 
 
