@@ -1,6 +1,6 @@
 """Showing a table's rows with their secrets masked. Every row that a person, a model or a rule sees passes here."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from rehearsal import cells
@@ -10,12 +10,28 @@ from rehearsal.models import Value
 _COLUMNS_IN_A_LABEL = 6
 
 
+class SecretKeys(NamedTuple):
+    """Says which rows of a key/value table hold a secret."""
+
+    key: str
+    value: str
+    is_secret: Callable[[str], bool]
+
+
 class Masker(NamedTuple):
     """Shows the rows of one table, from the source or from a stored plan."""
 
     names: tuple[str, ...]
     key: tuple[str, ...]
     secret: Collection[str]
+    secret_keys: SecretKeys | None = None
+
+    def for_row(self, row: Row) -> "Masker":
+        """The masker for one row's cells. In a key/value table, the row's key can make its value secret."""
+        keys = self.secret_keys
+        if keys and keys.is_secret(str(row[self.names.index(keys.key)])):
+            return Masker(self.names, self.key, (*self.secret, keys.value))
+        return self
 
     def cell(self, name: str, value: Cell) -> Cell:
         """The value, or the mask if its column is secret. NULL stays NULL."""
@@ -28,9 +44,10 @@ class Masker(NamedTuple):
     def masked(self, row: Row) -> dict[str, Cell]:
         """The row by column name, masked and otherwise as stored."""
         values = dict(zip(self.names, row, strict=True))
-        for name in self.secret:
+        masker = self.for_row(row)
+        for name in masker.secret:
             if name in values:
-                values[name] = self.cell(name, values[name])
+                values[name] = masker.cell(name, values[name])
         return values
 
     def shown(

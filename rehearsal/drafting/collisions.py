@@ -85,7 +85,7 @@ class Collisions:
             for mover, message, blocker, demotion in clashes:
                 if mover.dropped or (blocker and blocker.dropped):
                     continue
-                if demotion and table is not self._shop.orders:
+                if demotion and not self._shop.holds_orders(table):
                     self._graph.set(mover, demotion, mover.merges, DEMOTED)
                 elif blocker:
                     kept, other = sorted((blocker, mover), key=Node.precedence)
@@ -131,7 +131,7 @@ class Collisions:
         """Leave one of two rows. With `optional`, only that reference's entry in the mapping objects to both."""
         graph, table = self._graph, self._table
         merges = tuple(dict.fromkeys((*other.merges, *kept.merges)))
-        if table is self._shop.orders:
+        if self._shop.holds_orders(table):
             message = f"{self._describe(other)} and {self._describe(kept)} would have {shared}"
             graph.pin(other if other.merges else kept, f"{message}, and an order is never dropped.")
             return

@@ -61,7 +61,7 @@ class Defaults:
     def _to_ask(self, reference: Reference) -> list[str]:
         """The flags that may be defaults, where neither the mapping nor an index says how many a customer has."""
         shop, table = self._shop, self._table
-        if reference.parent != shop.customers.name or shop.is_actor(reference) or table is shop.orders:
+        if reference.parent != shop.customers.name or shop.is_actor(reference) or shop.holds_orders(table):
             return []
         if shop.link(reference).exclusive == () or table.has_own_rule_for(reference.columns):
             return []
@@ -77,7 +77,10 @@ class Defaults:
         wanted: dict[Node, dict[str, Cell]] = defaultdict(dict)
         for reference, flag in self._flags:
             for node in self._losers(live, reference, flag):
-                wanted[node][flag] = lowered(self._table, flag, node.old[self._table.position[flag]])
+                off, value = self._states(reference, flag)[1], node.old[self._table.position[flag]]
+                wanted[node][flag] = (
+                    lowered(self._table, flag, value) if off is None else self._stored(flag, off, value)
+                )
         for node in live:
             if wanted.get(node) != node.demoted:
                 # A row stays where it is when the kept customer takes the value that it refers to.
@@ -87,15 +90,24 @@ class Defaults:
                 node.note = DEMOTED if node.demoted else ""
                 self._graph.refresh(node)
 
+    def _states(self, reference: Reference, flag: str) -> tuple[Cell, Cell]:
+        """The values for on and off, if the mapping gives them for this column."""
+        rule = self._shop.link(reference)
+        return (rule.on, rule.off) if flag in (rule.exclusive or ()) else (None, None)
+
+    def _stored(self, flag: str, value: Cell, replaced: Cell) -> Cell:
+        return self._graph.reader.session.values.coerce(self._table.column(flag), value, replaced)
+
     def _losers(self, live: Sequence[Node], reference: Reference, flag: str) -> Iterator[Node]:
         """The rows that give up a flag, because a row of another customer in the merge keeps it."""
         rule, position = self._shop.link(reference), self._table.position[flag]
         exclusive = flag in (rule.exclusive or ())
         kind = self._table.getter((rule.per or ()) if exclusive else ())
         holders: dict[object, dict[Node, list[Node]]] = defaultdict(lambda: defaultdict(list))
+        on = self._states(reference, flag)[0]
         for node in live:
-            parent = node.links.get(reference)
-            if parent and cells.truthy(node.old[position]):
+            parent, value = node.links.get(reference), node.old[position]
+            if parent and (cells.truthy(value) if on is None else str(value) == str(on)):
                 holders[parent.final, kind(node.new)][parent].append(node)
         for by_parent in holders.values():
             winners, *others = by_parent.values()

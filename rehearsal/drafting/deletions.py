@@ -40,7 +40,7 @@ def find(graph: Graph, nodes: Sequence[Node]) -> Dependents:
         for child, reference in children:
             if child in gone or child.dropped:
                 continue
-            never_deleted = child.table in (shop.customers, shop.orders)
+            never_deleted = child.table is shop.customers or shop.holds_orders(child.table)
             owned = any(other.table == child.table.name for other in shop.referring(shop.customers.name))
             own = _own_columns(graph, reference)
             nullable = bool(own) and all(child.table.column(name).nullable for name in reference.columns)

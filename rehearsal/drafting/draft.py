@@ -84,10 +84,12 @@ def row_tags(table: Table, rows: Sequence[Row]) -> list[str]:
 
 def orders_moved(shop: Shop, changes: Iterable[Change]) -> Counter[Key]:
     """For each merge, the orders that change hands. One that only gets another address is not among them."""
-    owner = shop.orders.getter(shop.owner.columns)
+    table, where = shop.holders, shop.owner.where + (shop.order_filter if shop.holders is shop.orders else ())
+    owner = table.getter(shop.owner.columns)
     return Counter(
         merge
         for change in changes
-        if change.table == shop.orders.name and owner(change.row) != owner(change.after or change.row)
+        if change.table == table.name and owner(change.row) != owner(change.after or change.row)
+        if not where or table.meets(change.row, where)
         for merge in change.merges
     )

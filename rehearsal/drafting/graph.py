@@ -1,7 +1,7 @@
 """The rows that a plan has read, tied to their parents, so that a change to one reaches all that refer to it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from rehearsal.cells import Cell, Row, same
@@ -11,6 +11,8 @@ from rehearsal.shop.embedding import key_text
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
+
+CACHED = "a cache or index row, which the shop can build again"
 
 
 class Node:
@@ -90,6 +92,8 @@ class Graph:
         """For each reference inside cells, the rows that give up their key, by that key."""
         self._parent_tables = {reference.parent for reference in (*shop.followed, *shop.embedded)}
         self._coerce = reader.session.values.coerce
+        self._copies = {reference: pairs for reference in shop.links if (pairs := shop.copies(reference))}
+        self._caches = {reference for reference, rule in shop.links.items() if rule.action == "delete"}
         self._owned = cache(self._owner_columns)
         self.shared = cache(self._shared_columns)
         self.targets: Callable[[Reference], Callable[[Row], Row]] = cache(
@@ -173,12 +177,16 @@ class Graph:
                 by_table[node.table.name] += (node, *node.absorbed)
             for name, nodes in by_table.items():
                 for reference in self.shop.referring(name):
-                    targets = self.targets(reference)
+                    copied = (source for _, source in self._copies.get(reference, ()))
+                    targets = self.shop.table(name).getter((*reference.targets, *copied))
                     moved = [
                         node
                         for node in dict.fromkeys(nodes)
                         if node.dropped or targets(node.new) != targets(node.old)
                     ]
+                    if reference in self._caches:
+                        self._drop_below(reference, moved)
+                        continue
                     # The heir's own children are read too: they are what the moved ones can collide with.
                     self.attach(reference, [*moved, *(node.final for node in moved)])
                     for node in moved:
@@ -187,6 +195,13 @@ class Graph:
                 for reference in self.shop.embedded:
                     if reference.parent == name:
                         self._follow_embedded(reference, nodes)
+
+    def _drop_below(self, reference: Reference, parents: Sequence[Node]) -> None:
+        self.attach(reference, parents)
+        for parent in parents:
+            for child in parent.below(reference):
+                if not child.dropped:
+                    self.drop(child, None, parent.merges, CACHED)
 
     def _refresh_with_heir(self, node: Node) -> None:
         self.refresh(node)
@@ -235,6 +250,8 @@ class Graph:
                     position = table.position[name]
                     row[position] = self._coerce(table.columns[position], now, row[position])
                     causes += [(name, merge) for merge in parent.merges]
+        if self._copies:
+            self._copy_from(parents, table, row, causes)
         for values in filter(None, (node.sets, node.demoted, node.marks)):
             for name, value in values.items():
                 row[table.position[name]] = value
@@ -245,6 +262,19 @@ class Graph:
         if not same(future := tuple(row), node.new):
             node.new = future
             self._touch(node)
+
+    def _copy_from(
+        self, parents: dict[Reference, Node], table: Table, row: list[Cell], causes: list[tuple[str, Key]]
+    ) -> None:
+        """Put into `row` the copied values of each parent that is replaced, or whose value changes."""
+        for reference, parent in parents.items():
+            final = parent.final
+            for name, source in self._copies.get(reference, ()):
+                value, was = (own[parent.table.position[source]] for own in (final.new, parent.old))
+                if not final.dropped and (final is not parent or value != was):
+                    position = table.position[name]
+                    row[position] = self._coerce(table.columns[position], value, row[position])
+                    causes += [(name, merge) for merge in parent.merges]
 
     def _replace_embedded(self, node: Node, row: list[Cell], causes: list[tuple[str, Key]]) -> bool:
         """Put the heirs' keys into the cells of `row` that hold keys inside. Returns False if that pinned the row."""
@@ -264,7 +294,8 @@ class Graph:
             causes += [(name, merge) for parent in parents.values() for merge in parent.merges]
             new_keys = {key: key_text(target(parent.final.new)[0]) for key, parent in parents.items()}
             try:
-                replaced = reference.embedding.replaced(row[position], new_keys)
+                adding = self.shop.link(reference).collision == "sum"
+                replaced = reference.embedding.replaced(row[position], new_keys, adding=adding)
             except ValueError as error:
                 node.causes = tuple(causes)
                 self.pin(node, f"The {name} of {self.shop.describe(table, node.old)} cannot follow: {error}.")

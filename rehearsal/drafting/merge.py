@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, cached_property, partial
+from itertools import chain, islice
 from types import MappingProxyType
 from typing import NamedTuple
 
 from rehearsal import cells, rules
 from rehearsal.cells import Row
-from rehearsal.drafting import collisions, marking, self_links, undeclared
+from rehearsal.drafting import attributes, collisions, marking, self_links, undeclared
 from rehearsal.drafting.access import Access
 from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, row_tags
-from rehearsal.drafting.graph import Graph, Node
+from rehearsal.drafting.graph import Graph
 from rehearsal.drafting.moved_rows import with_references
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
@@ -24,8 +25,11 @@ from rehearsal.rules.identity import Identity
 from rehearsal.rules.packs import RuleSet
 from rehearsal.shop.schema import Reference
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.wide import WideShop
+from rehearsal.sources import places
 from rehearsal.sources.base import Session
 from rehearsal.sources.reader import Reader
+from rehearsal.sources.records import Records
 
 
 class MergeRequest(NamedTuple):
@@ -90,6 +94,21 @@ def _repeated_keys(shop: Shop, changes: Sequence[Change]) -> Iterator[Finding]:
                 yield Finding(message=message, merge=change.merges[0])
 
 
+class Judged(NamedTuple):
+    """A merge's customers as the rules saw them, and what those chose."""
+
+    shop: Shop
+    rows: Mapping[Key, Row]
+    survivor: Survivor
+
+    def widened(self, keep: Key, row: Row) -> Row:
+        """The kept customer's future row, with what it comes to hold in other tables."""
+        if not isinstance(self.shop, WideShop):
+            return row
+        names = (extra.place.name for extra in self.shop.extras)
+        return (*row, *(attributes.value_after(self.shop, n, keep, self.rows, self.survivor) for n in names))
+
+
 class Merging:
     """The drafting of some merges, in the order of `plan`."""
 
@@ -107,10 +126,10 @@ class Merging:
         self.merges = merges
         self.graph = Graph(shop, reader)
         self.draft = Draft(impossible=self.graph.impossible)
-        self._rows = rows
         self._conflicts = conflicts
-        self._fields = Fields(shop)
-        self._identity = Identity(shop, doubted)
+        self._fields = cache(Fields)
+        self._identity = cache(partial(Identity, doubted=doubted))
+        self._judged: dict[Key, Judged] = {}
         keys = [key for merge in merges for key in merge.customers]
         self.nodes = dict(
             zip(keys, self.graph.track(shop.customers, map(rows.__getitem__, keys)), strict=True)
@@ -119,26 +138,46 @@ class Merging:
         for reference in shop.referring(shop.customers.name):
             self.graph.attach(reference, self.nodes.values())
             self._related[reference.table].append(reference)
+        self._records = Records(shop, reader, {key: rows[key] for key in keys})
+        self._distant = self._read_distant_details()
 
-    def judge(self, merge: Merge, own: Sequence[rules.Rule]) -> Survivor:
+    def _read_distant_details(self) -> dict[str, dict[Key, list[Row]]]:
+        """The customers' rows in each table that has some of their details, and does not refer to them."""
+        rows, found = [node.old for node in self.nodes.values()], {}
+        for place in chain.from_iterable(self.shop.places.values()):
+            if not place.single and place.table.name not in self._related:
+                own = places.rows_at(self.graph.reader, place, rows)
+                found[place.table.name] = dict(zip(self.nodes, own, strict=True))
+        return found
+
+    @cached_property
+    def _orders(self) -> dict[Key, list[Row]]:
+        rows = [node.old for node in self.nodes.values()]
+        return dict(zip(self.nodes, places.orders_of(self.shop, self.graph.reader, rows), strict=True))
+
+    @cached_property
+    def _currencies(self) -> dict[Key, set[cells.Cell]]:
+        orders = list(chain.from_iterable(self._orders.values()))
+        used = iter(places.value_at(self.graph.reader, self.shop.currency, orders))
+        return {key: set(islice(used, len(own))) for key, own in self._orders.items()}
+
+    def judge(self, merge: Merge, own: Sequence[rules.Rule]) -> Judged:
         """Ask every rule about one merge."""
-        keep, *remove = map(self._customer, merge.customers)
+        shop, rows = self._records.widen(merge.customers, merge.take)
+        keep, *remove = (self._customer(shop, key, rows[key]) for key in merge.customers)
         view = rules.Merge(keep, tuple(remove), MappingProxyType(merge.take), merge.reason)
-        self._identity.check(view, self._conflicts)
-        self.draft.forbidden += custom.consult(own, view, self.shop.customers.name, self._conflicts)
-        survivor = self._fields.settle(merge, self._rows, self._conflicts)
+        self._identity(shop).check(view, self._conflicts)
+        self.draft.forbidden += custom.consult(own, view, shop.customers.name, self._conflicts)
+        survivor = self._fields(shop).settle(merge, rows, self._conflicts)
         self.draft.forbidden += (Finding(message=text, merge=merge.keep) for text in survivor.forbidden)
-        return survivor
+        return Judged(shop, rows, survivor)
 
     def plan(self, own: Sequence[rules.Rule], scratch: Session) -> Draft:
         """Settle the kept customers' values, move what refers to the removed ones, and settle what that raises."""
         graph = self.graph
         for merge in self.merges:
-            survivor, kept = self.judge(merge, own), self.nodes[merge.keep]
-            kept.own = (merge.keep,)
-            kept.donors = {name: self.nodes[key] for name, key in survivor.donors.items()}
-            if survivor.donors or survivor.combined:
-                graph.set(kept, survivor.combined, kept.own)
+            self._keep(merge, self.judge(merge, own))
+            kept = self.nodes[merge.keep]
             for rank, key in enumerate(merge.remove, 1):
                 self.nodes[key].rank = rank
                 note = f"merged into {merge.keep}" if merge.reassign else "deleted, with nothing moved"
@@ -157,6 +196,20 @@ class Merging:
         self.draft.notes += _repeated_keys(self.shop, self.draft.changes)
         return self.draft
 
+    def _keep(self, merge: Merge, judged: Judged) -> None:
+        """Give the kept customer the values that were chosen, in their own row and elsewhere."""
+        self._judged[merge.keep] = shop, rows, survivor = judged
+        kept, own = self.nodes[merge.keep], self.shop.customers.position
+        kept.own = (merge.keep,)
+        kept.donors = {name: self.nodes[key] for name, key in survivor.donors.items() if name in own}
+        combined = {name: value for name, value in survivor.combined.items() if name in own}
+        if kept.donors or combined:
+            self.graph.set(kept, combined, kept.own)
+        if isinstance(shop, WideShop) and merge.reassign:
+            attributes.settle(
+                self.graph, shop, {key: self.nodes[key] for key in merge.customers}, rows, survivor
+            )
+
     def records(
         self, hashes: Mapping[Key, str], hash_details: Callable[[Row], str]
     ) -> Iterator[PlannedMerge]:
@@ -164,24 +217,29 @@ class Merging:
         shop = self.shop
         moved = orders_moved(shop, self.draft.changes)
         for merge in self.merges:
-            kept = self.nodes[merge.keep]
+            kept, judged = self.nodes[merge.keep], self._judged[merge.keep]
+            label = judged.shop.label(judged.widened(merge.keep, kept.new))
             yield PlannedMerge(
-                merge.keep, merge.remove, shop.label(kept.new), merge.reassign, merge.reason, moved[merge.keep],
-                tuple(row_tags(shop.orders, [order.new for order in kept.below(shop.owner)])),
+                merge.keep, merge.remove, label, merge.reassign, merge.reason, moved[merge.keep],
+                tuple(row_tags(shop.holders, [order.new for order in kept.below(shop.owner)])),
                 hashes[merge.keep] if kept.new is kept.old else hash_details(kept.new),
             )  # fmt: skip
 
-    def _customer(self, key: Key) -> rules.Customer:
-        table, node = self.shop.customers, self.nodes[key]
-        values = self.shop.masker(table).masked(node.old)
-        related = {name: partial(self._rows_of, node, name) for name in self._related}
-        return rules.Customer(key, values, related, partial(self._rows_of, node, None))
+    def _customer(self, shop: Shop, key: Key, row: Row) -> rules.Customer:
+        related = {name: partial(self._rows_of, key, name) for name in (*self._related, *self._distant)}
+        values = shop.masker(shop.customers).masked(row)
+        return rules.Customer(key, values, related, partial(self._rows_of, key, None))
 
-    def _rows_of(self, node: Node, name: str | None) -> list[dict[str, cells.Cell]]:
+    def _rows_of(self, key: Key, name: str | None) -> list[dict[str, cells.Cell]]:
         """A customer's rows in a table, masked. With no table's name, the orders that are their own."""
-        references = self._related[name] if name else [self.shop.owner]
-        children = dict.fromkeys(child for reference in references for child in node.below(reference))
-        return [self.shop.masker(c.table).masked(c.old) for c in children]
+        if name is None:
+            rows = self._orders[key]
+        elif name in self._distant:
+            rows = self._distant[name][key]
+        else:
+            below = (child for reference in self._related[name] for child in self.nodes[key].below(reference))
+            rows = [child.old for child in dict.fromkeys(below)]
+        return list(map(self.shop.masker(self.shop.table(name or self.shop.orders.name)).masked, rows))
 
     def _shared_targets(self) -> Iterator[Finding]:
         """A finding for rows that may be a stranger's, because their reference holds a column that is not unique."""
@@ -207,17 +265,14 @@ class Merging:
 
     def _remark(self, merge: Merge) -> None:
         """Add a merge's notes and takes to the draft, and the rows that stay where they are."""
-        shop, table, kept = self.shop, self.shop.customers, self.nodes[merge.keep]
-        rows = {key: self._rows[key] for key in merge.customers}
-        notes = list(self._fields.accounts.lost_logins(rows, kept.new))
-        if shop.is_closed(kept.new) and not all(map(shop.is_closed, rows.values())):
+        kept, judged = self.nodes[merge.keep], self._judged[merge.keep]
+        shop, future = judged.shop, judged.widened(merge.keep, kept.new)
+        rows, fields = {key: judged.rows[key] for key in merge.customers}, self._fields(shop)
+        notes = list(fields.accounts.lost_logins(rows, future))
+        if shop.is_closed(future) and not all(map(shop.is_closed, rows.values())):
             notes.append(f"Customer {merge.keep} is kept, yet is marked as deleted or inactive.")
-        if currency := shop.mapping.orders.currency:
-            position = shop.orders.position[currency]
-            used = [
-                {order.old[position] for order in self.nodes[key].below(shop.owner)}
-                for key in merge.customers
-            ]
+        if shop.currency:
+            used = [self._currencies[key] for key in merge.customers]
             if len(together := set().union(*used)) > max(map(len, used)):
                 shown = sorted(str(cells.show(value)) for value in together)
                 notes.append(f"Customer {merge.keep} will have orders in {listed(shown)}.")
@@ -233,8 +288,10 @@ class Merging:
                     if held(child.new) == held(child.old) and not (child.dropped and merge.keep in child.own)
                     for tag in dict.fromkeys(row_tags(child.table, [child.old, child.new]))
                 )
-        for column, donor in self._fields.takes(merge).items():
-            before, after = (shop.shown(table, row, [column])[column] for row in (kept.old, kept.new))
+        for column, donor in fields.takes(merge).items():
+            before, after = (
+                shop.shown(shop.customers, row, [column])[column] for row in (rows[merge.keep], future)
+            )
             self.draft.takes.append(
                 Taken(merge=merge.keep, column=column, donor=donor, before=before, after=after)
             )

@@ -135,7 +135,7 @@ class MovedRows:
     def _owner_references(self, table: Table) -> list[Reference]:
         """The references that say whose a row is: an order's customer, or a customer that a row must have."""
         shop = self._shop
-        if table is shop.orders:
+        if table is shop.holders:
             return [shop.owner]
         return [
             reference

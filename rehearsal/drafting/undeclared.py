@@ -70,7 +70,7 @@ def _ask_whose_orders(graph: Graph, customers: Sequence[Removal], conflicts: Con
         table=owner.table,
         columns=owner.columns,
         sides=[
-            Side(label=shop.describe(shop.orders, row), values=shop.shown(shop.orders, row))
+            Side(label=shop.describe(shop.holders, row), values=shop.shown(shop.holders, row))
             for row in orders[:3]
         ],
     )

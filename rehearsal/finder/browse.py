@@ -23,7 +23,9 @@ from rehearsal.shop.suspects import suspects
 from rehearsal.shop.triggers.review import Review
 from rehearsal.sources import reader as reading
 from rehearsal.sources.base import Session
+from rehearsal.sources.places import orders_of
 from rehearsal.sources.reader import Reader
+from rehearsal.sources.records import Records
 
 _LONGEST_SEARCH = 200
 
@@ -110,16 +112,16 @@ def candidates(context: Context, name: str, tier: Tier | None, offset: int, limi
 
 
 def _shown(shop: Shop, reader: Reader, rows: Sequence[Row]) -> list[Customer]:
-    target = shop.customers.getter(shop.owner.targets)
-    orders = reader.rows(shop.owner, map(target, rows))
+    by_key = {shop.key_of(row): row for row in rows}
+    wide, widened = Records(shop, reader, by_key).widen(by_key) if rows else (shop, by_key)
     return [
         Customer(
-            key=shop.key_of(row),
-            label=shop.label(row),
-            values=shop.shown(shop.customers, row),
-            orders=len(orders[target(row)]),
+            key=(key := shop.key_of(row)),
+            label=wide.label(widened[key]),
+            values=wide.shown(wide.customers, widened[key]),
+            orders=len(orders),
         )
-        for row in rows
+        for row, orders in zip(rows, orders_of(shop, reader, rows), strict=True)
     ]
 
 

@@ -9,15 +9,19 @@ from operator import call
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
+from rehearsal.digests import digest
 from rehearsal.finder import survivors
 from rehearsal.finder.survivors import Standing
 from rehearsal.matching.columns import Column
 from rehearsal.matching.loading import MOST_FURTHER, Merits
 from rehearsal.packed import SEPARATOR, Packed, pack_batches
 from rehearsal.shop.details import Kind
+from rehearsal.shop.places import Place
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Session
+from rehearsal.sources.places import scan_at, value_at, values_at
+from rehearsal.sources.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,23 @@ class Findable:
 
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
+        self._beside: list[Place] = []
+        """The places in other tables where a customer has one value. Their columns follow the customers' own."""
         self.columns = self._details(shop.customers)
         self._own = [column.name for column in self.columns]
+        self._distant: list[tuple[Place, int]] = []
+        """Those where a customer may have several, and that are in no child, each with its column's position."""
+        elsewhere = [
+            (role, place) for role, places in shop.places.items() for place in places if not place.is_own
+        ]
+        for role, place in sorted(elsewhere, key=lambda found: not found[1].single):
+            if place.single:
+                self._beside.append(place)
+            elif not place.is_in_child:
+                self._distant.append((place, len(self.columns)))
+            else:
+                continue
+            self.columns.append(Column(place.name, shop.detail_at(role, place), mapped=True, secret=False))
         self._children: list[_Child] = []
         for reference in shop.referring(shop.customers.name):
             table = shop.table(reference.table)
@@ -60,14 +79,24 @@ class Findable:
         shop = self._shop
         deleted = shop.mapping.customers.deleted
         columns = [*self._own, deleted] if deleted else self._own
+        beside = [self._by_customer(session, place) for place in self._beside]
         for batch in session.reads.packed(shop.customers, shop.key, columns, ordered=True):
             if deleted:
                 marks = batch.columns[-1].split(SEPARATOR)
                 live = {mark: not shop.closes(deleted, _unpadded(mark)) for mark in set(marks)}
                 batch = batch.only([live[mark] for mark in marks])
             if batch.keys:
-                padding = [batch.blank()] * (len(self.columns) - len(self._own))
-                yield Packed(batch.keys, [*batch.columns[: len(self._own)], *padding])
+                own = list(batch.columns[: len(self._own)])
+                keys = batch.keys.split(SEPARATOR) if beside else []
+                own += [SEPARATOR.join([values.get(key, "") for key in keys]) for values in beside]
+                yield Packed(batch.keys, [*own, *[batch.blank()] * (len(self.columns) - len(own))])
+
+    def _by_customer(self, session: Session, place: Place) -> dict[str, str]:
+        """Return each customer's value in a place, both as they are packed."""
+        return {key: value for batch in self._at(session, place) for key, value in batch.rows() if value}
+
+    def _at(self, session: Session, place: Place) -> Iterator[Packed]:
+        return pack_batches(scan_at(session, self._shop.customers, [self._shop.key], place))
 
     def further(self, session: Session) -> Iterator[Packed]:
         """Yield the children's rows in the same shape."""
@@ -75,6 +104,11 @@ class Findable:
             for batch in self._referring(session, child.reference, child.columns):
                 columns = [batch.blank()] * len(self.columns)
                 columns[child.start : child.start + len(child.columns)] = batch.columns
+                yield Packed(batch.keys, columns)
+        for place, position in self._distant:
+            for batch in self._at(session, place):
+                columns = [batch.blank()] * len(self.columns)
+                columns[position] = batch.columns[0]
                 yield Packed(batch.keys, columns)
 
     def details(self, session: Session, keys: Sequence[Cell]) -> list[list[Row]]:
@@ -85,12 +119,19 @@ class Findable:
             found[0] if found else absent
             for found in session.reads.lookup(self._shop.by_key, [(k,) for k in keys])
         ]
-        details = [[(table.getter(self._own)(row) + (None,) * width)[:width]] for row in rows]
+        reader = Reader(session)
+        beside = zip(rows, *(value_at(reader, place, rows) for place in self._beside), strict=True)
+        details = [
+            [(*table.getter(self._own)(row), *values, *(None,) * width)[:width]] for row, *values in beside
+        ]
+        for place, position in self._distant:
+            for own, values in zip(details, values_at(reader, place, rows), strict=True):
+                own += [self._widened(position, (value,)) for value in values[:MOST_FURTHER]]
         for child in self._children:
             targets = list(map(table.getter(child.reference.targets), rows))
             for own, found in zip(details, session.reads.lookup(child.reference, targets), strict=True):
                 own += [
-                    self._widened(child, child.table.getter(child.columns)(row))
+                    self._widened(child.start, child.table.getter(child.columns)(row))
                     for row in found[:MOST_FURTHER]
                 ]
         return details
@@ -116,6 +157,8 @@ class Findable:
             own.update(reference.targets)
             read = {*reference.columns, *(name for name, _ in reference.where), *columns}
             hashes.append(session.reads.fingerprint(shop.table(reference.table), read))
+        for place in (*self._beside, *(place for place, _ in self._distant)):
+            hashes.append(digest(sorted(row for batch in self._at(session, place) for row in batch.rows())))
         return [*hashes, session.reads.fingerprint(shop.customers, own)]
 
     def _details(self, table: Table) -> list[Column]:
@@ -123,6 +166,8 @@ class Findable:
         shop = self._shop
         mapped = {name for places in shop.roles.values() for owner, name in places if owner is table}
         names = [name for name in table.names if name in mapped or not mapped or table is shop.customers]
+        beside = {place.column for place in self._beside if place.table is table}
+        names = [name for name in names if name not in beside]
         secret = shop.secrets.get(table.name, ())
         return [
             Column(name, kind, mapped=name in mapped or kind is Kind.TENANT, secret=name in secret)
@@ -160,8 +205,8 @@ class Findable:
             return Standing.PLAIN
         return Standing.HAS_LOGGED_IN if meaning == "last_login" else Standing.HAS_LOGIN
 
-    def _widened(self, child: _Child, values: Row) -> Row:
-        return ((None,) * child.start + values + (None,) * len(self.columns))[: len(self.columns)]
+    def _widened(self, start: int, values: Row) -> Row:
+        return ((None,) * start + values + (None,) * len(self.columns))[: len(self.columns)]
 
     def _referring(self, session: Session, reference: Reference, columns: list[str]) -> Iterator[Packed]:
         """Yield these columns of the rows that a reference covers, each under its customer's key.
@@ -175,18 +220,12 @@ class Findable:
             return
         owners = chain.from_iterable(session.reads.scan(customers, [key, *reference.targets]))
         keys = {tuple(map(str, row[1:])): row[0] for row in owners}
-        filters, wanted = (
-            [name for name, _ in reference.where],
-            tuple(str(value) for _, value in reference.where),
-        )
-        width, start = len(reference.columns), len(reference.columns) + len(filters)
+        width = len(reference.columns)
         batches = session.reads.scan(
-            table, [*reference.columns, *filters, *columns], order=table.key if columns else ()
+            table, [*reference.columns, *columns], order=table.key if columns else (), where=reference.where
         )
         yield from pack_batches(
-            (keys.get(tuple(map(str, row[:width]))), *row[start:])
-            for row in chain.from_iterable(batches)
-            if tuple(map(str, row[width:start])) == wanted
+            (keys.get(tuple(map(str, row[:width]))), *row[width:]) for row in chain.from_iterable(batches)
         )
 
 

@@ -8,6 +8,8 @@ from rehearsal.errors import listed
 from rehearsal.models import Check, Finding, Totals
 from rehearsal.ops.changes import Change, Outcome, changed
 from rehearsal.plans.references import blame
+from rehearsal.shop.places import Where
+from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.wording import counted
 
@@ -28,14 +30,17 @@ def rules_allow(findings: Iterable[Finding]) -> Check:
 
 
 def orders_survive(shop: Shop, measured: Iterable[Change], before: Totals) -> Check:
-    table = shop.orders
-    free = shop.linking_columns(table.name) | table.generated
-    fixed = [name for name in table.names if name not in free]
-    rest = table.getter(fixed)
+    measured, parts = list(measured), {(shop.orders.name, shop.order_filter): _fixed(shop, shop.orders)}
+    if shop.holders is not shop.orders:
+        parts[shop.holders.name, shop.owner.where] = _fixed(shop, shop.holders)
+    for place in filter(None, (shop.total, shop.currency)):
+        if not place.is_own:
+            parts.setdefault((place.table.name, place.where), [place.column])
 
-    def harmed() -> Iterator[Finding]:
+    def harmed(table: Table, where: Where, fixed: list[str]) -> Iterator[Finding]:
+        rest = table.getter(fixed)
         for change in measured:
-            if change.table != table.name:
+            if change.table != table.name or (where and not table.meets(change.row, where)):
                 continue
             if not change.before or not change.after:
                 harm = "be deleted" if change.before else "appear"
@@ -45,8 +50,15 @@ def orders_survive(shop: Shop, measured: Iterable[Change], before: Totals) -> Ch
                 continue
             yield from blame(change, f"{shop.describe(table, change.row)} would {harm}.")
 
+    findings = (f for (name, where), fixed in parts.items() for f in harmed(shop.table(name), where, fixed))
     passed = f"Every order survives ({before.orders:,}), changed in nothing but its references."
-    return _check("orders_survive", harmed(), passed, "An order would be lost or altered.")
+    return _check("orders_survive", findings, passed, "An order would be lost or altered.")
+
+
+def _fixed(shop: Shop, table: Table) -> list[str]:
+    """The columns of an order, or of the row that says whose it is, that no plan may change."""
+    free = shop.linking_columns(table.name) | shop.copied_columns(table.name) | table.generated
+    return [name for name in table.names if name not in free]
 
 
 def totals_equal(before: Totals, after: Totals) -> Check:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from rehearsal import cells
-from rehearsal.cells import Cell
+from rehearsal.cells import Cell, Row
+from rehearsal.drafting.graph import CACHED
 from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.ops.changes import Change
 from rehearsal.rules import joins
@@ -28,14 +29,14 @@ def losses(tables: Mapping[str, StoredTable], writes: Iterable[Change]) -> Itera
     # Rows that end as one row are judged together.
     groups: dict[tuple[str, str], list[Change]] = defaultdict(list)
     for change in writes:
-        if _may_lose(tables[change.table], content[change.table], change):
+        if change.note != CACHED and _may_lose(tables[change.table], content[change.table], change):
             groups[change.table, repr(change.heir or change.after or change.row)].append(change)
     for (name, _), group in groups.items():
         table, survivor = tables[name], group[0].heir or group[0].after
         for change in group:
             for n in content[name]:
                 value, instead = change.row[n], survivor[n] if survivor else None
-                if cells.blank(value) or (_stays(change) and table.names[n] in table.linking):
+                if cells.blank(value) or (_stays(change) and _follows(table, change.row, n)):
                     continue
                 # Of two equal balances, one is lost.
                 dropped_amount = (
@@ -56,6 +57,8 @@ def _stays(change: Change) -> bool:
 
 def _content_columns(table: StoredTable) -> list[int]:
     """The positions of the columns that do more than name a row or its owner."""
+    if table.attribute:
+        return [table.names.index(table.attribute[1])]
     naming = {*table.key}.difference(table.natural_key).union(table.generated, table.owners)
     return [n for n, name in enumerate(table.names) if name not in naming]
 
@@ -66,8 +69,15 @@ def _may_lose(table: StoredTable, content: list[int], change: Change) -> bool:
     return (
         not new
         or not _stays(change)
-        or any(old[n] != new[n] and table.names[n] not in table.linking for n in content)
+        or any(old[n] != new[n] and not _follows(table, old, n) for n in content)
     )
+
+
+def _follows(table: StoredTable, row: Row, position: int) -> bool:
+    """Whether a cell only refers to another row, or repeats one of its values."""
+    if table.attribute:
+        return table.attribute_key(row) in table.linking_keys
+    return table.names[position] in table.linking or table.names[position] in table.copied
 
 
 def _summed(group: list[Change], position: int, value: Cell, total: Cell) -> bool:

@@ -4,7 +4,9 @@ Each copies the source, has `drafting` work out the changes, has `rehearse` run 
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from rehearsal import progress
@@ -26,10 +28,12 @@ from rehearsal.registry.context import Context, SourceConfig, connected
 from rehearsal.rules.conflicts import in_order
 from rehearsal.rules.details import Person, detail_hasher
 from rehearsal.rules.fields import Fields
+from rehearsal.shop import spelling
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.schema import named
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader
+from rehearsal.sources.records import Records
 
 
 def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapping[str, Any]) -> Plan:
@@ -40,8 +44,8 @@ def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapp
         stored_keys = {key: run.shop.key_of(row) for key, row in rows.items()}
         merges = [_as_stored(run.shop, merge, stored_keys) for merge in typed]
         refuse_repeats(merges)
-        _check_takes(run.shop, merges, actor)
         rows = {stored_keys[key]: row for key, row in rows.items()}
+        _check_takes(run, merges, rows, actor)
         made = _rehearse_merges(context, run, merges, rows)
     return _record(context, actor, source, made)
 
@@ -233,7 +237,7 @@ def _as_stored(shop: Shop, merge: Merge, stored_keys: Mapping[Key, Key]) -> Merg
     keep, members = keys[0], dict(zip(map(str, merge.customers), keys, strict=True))
     take = {}
     for typed, donor in merge.take.items():
-        column = named(shop.customers.names, typed)
+        column = named(shop.customers.names, typed) or _elsewhere(shop, typed)
         if column is None or column in take:
             raise RehearsalError(
                 "invalid_proposal",
@@ -249,12 +253,19 @@ def _as_stored(shop: Shop, merge: Merge, stored_keys: Mapping[Key, Key]) -> Merg
     return merge.model_copy(update={"keep": keep, "remove": keys[1:], "take": take})
 
 
-def _check_takes(shop: Shop, merges: Sequence[Merge], actor: Actor) -> None:
+def _elsewhere(shop: Shop, typed: str) -> str | None:
+    """The name of an attribute or of another table's column, as the source spells it, if the customers have it."""
+    with suppress(RehearsalError):
+        return shop.place(shop.customers, spelling.respelled(shop.schema, shop.customers, typed)).name
+    return None
+
+
+def _check_takes(run: RehearsalRun, merges: Sequence[Merge], rows: Mapping[Key, Row], actor: Actor) -> None:
     """Refuse a field that cannot be taken, or that a model may not choose."""
-    fields = Fields(shop)
-    for merge in merges:
-        if not merge.take:
-            continue
+    taking, fields_of = [merge for merge in merges if merge.take], cache(Fields)
+    records = Records(run.shop, run.reader, {key: rows[key] for merge in taking for key in merge.customers})
+    for merge in taking:
+        fields = fields_of(records.widen(merge.customers, merge.take)[0])
         if actor.face == "tool":
             fields.refuse_for_model(merge)
         else:

@@ -89,6 +89,36 @@ class References:
         for reference in shop.embedded:
             yield from self._broken_inside_cells(reference, after)
 
+    def stale_copies(self, after: Reader) -> Iterator[Finding]:
+        """A finding for each copied column that differs from its parent's, where the changes touched either."""
+        for reference in filter(self._shop.copies, self._shop.links):
+            table, parent = self._shop.table(reference.table), self._shop.table(reference.parent)
+            names, sources = zip(*self._shop.copies(reference), strict=True)
+            copy, source, target = (
+                table.getter(names),
+                parent.getter(sources),
+                parent.getter(reference.targets),
+            )
+            held = [
+                (value, change.after or (), change) for value, change in self._pointing(reference, "after")
+            ]
+            for change in self._changes[parent.name]:
+                if change.before and change.after and source(change.before) != source(change.after):
+                    value = target(change.after)
+                    held += [
+                        (value, row, change) for row in after.rows(reference, [value], watch=False)[value]
+                    ]
+            parents = after.rows(_parent(reference), (value for value, _, _ in held), watch=False)
+            coerce, columns = after.session.values.coerce, list(map(table.column, names))
+            for value, row, change in held:
+                if any(
+                    tuple(map(coerce, columns, source(own), copy(row))) != copy(row) for own in parents[value]
+                ):
+                    described = self._shop.describe(table, row)
+                    yield from blame(
+                        change, f"The {listed(names)} of {described} would differ from that of {parent.name}."
+                    )
+
     def _broken_inside_cells(self, reference: Reference, after: Reader) -> Iterator[Finding]:
         """A finding for each cell that is left holding a key, or comes to hold one, that no row has."""
         table = self._shop.table(reference.table)

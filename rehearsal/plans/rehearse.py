@@ -92,6 +92,8 @@ class RehearsalRun:
         writes = outcome.changes + outcome.unexplained
         progress.report("Checking")
         broken = list(References(shop, writes).broken(Reader(scratch), dangling, self.reader))
+        if not request.reverses:
+            broken += References(shop, writes).stale_copies(Reader(scratch))
         if not request.reverses and not outcome.missing and not outcome.unexplained:
             progress.report("Rehearsing the undo")
             obstacles = reversal.obstacles(shop, scratch, stored or writes, dangling)
@@ -101,7 +103,9 @@ class RehearsalRun:
         whole_shop = survey.tally is not None
         tally = survey.tally or self._tally_of_touched(request, draft)
         before = totals.totals(shop, tally, whole_shop=whole_shop)
-        after = totals.totals(shop, totals.after(shop, tally, writes), whole_shop=whole_shop)
+        after = totals.totals(
+            shop, totals.after(shop, tally, writes, Reader(self.copy.source)), whole_shop=whole_shop
+        )
         decisions, lapsed = self._standing(request.decisions)
         written = [shop.table(name) for name in dict.fromkeys(change.table for change in writes)]
         body = PlanBody(
@@ -123,7 +127,7 @@ class RehearsalRun:
             writes=writes,
             effects=effects.for_body(shop.schema, writes),
             triggers=self.triggers,
-            stored_tables={table.name: _stored_table(shop, table) for table in written},
+            stored_tables={table.name: _stored_table(shop, table, writes) for table in written},
             rekeyed=draft.rekeyed,
             dangling=dangling,
             stayed=draft.stayed,
@@ -156,7 +160,7 @@ class RehearsalRun:
     def _tally_of_touched(self, request: Request, draft: Draft) -> Tally:
         """The merges' own customers and orders, for a source whose whole shop is not counted."""
         present = sum(1 if request.reverses else len(merge.customers) for merge in draft.merges)
-        return totals.with_orders(self.shop, Tally(present), self.reader.seen(self.shop.orders.name).values())
+        return totals.of_orders_read(self.shop, Tally(present), self.reader)
 
     def _standing(self, decisions: Sequence[Decision]) -> tuple[list[Decision], list[Finding]]:
         """The decisions that still hold, and a note for each whose conflict is open again."""
@@ -186,7 +190,7 @@ def _ignored_columns(shop: Shop, writes: list[Change]) -> tuple[str, ...]:
     used = shop.linking_columns(table.name)
     for reference in shop.guarded:
         if reference.parent == table.name:
-            used.update(reference.targets)
+            used.update(reference.targets, (source for _, source in shop.copies(reference)))
     for change in writes:
         if change.table == table.name and change.before and change.after:
             used.update(changed(table.names, change.before, change.after))
@@ -206,10 +210,10 @@ def _counts(writes: list[Change]) -> list[TableChanges]:
     ]
 
 
-def _stored_table(shop: Shop, table: Table) -> StoredTable:
+def _stored_table(shop: Shop, table: Table, writes: Sequence[Change]) -> StoredTable:
     carriers = shop.carriers(shop.customers.name, shop.key)
     natural = len(table.primary_key) == 1 and not shop.surrogate(table)
-    return StoredTable(
+    stored = StoredTable(
         names=table.names,
         key=table.key,
         secret=tuple(sorted(shop.secrets.get(table.name, ()))),
@@ -218,4 +222,19 @@ def _stored_table(shop: Shop, table: Table) -> StoredTable:
         owners=tuple(sorted({column for carrier, column, _ in carriers if carrier == table.name})),
         natural_key=table.primary_key if natural else (),
         amounts=tuple(shop.quantities(table)),
+        copied=tuple(sorted(shop.copied_columns(table.name))),
+    )
+    rule = shop.attributes.rules.get(table.name)
+    if not rule or not rule.key or not rule.value:
+        return stored
+    keys = {str(change.row[table.position[rule.key]]) for change in writes if change.table == table.name}
+    linking = (
+        r for r in (*shop.followed, *shop.embedded) if r.table == table.name and rule.value in r.columns
+    )
+    return stored._replace(
+        attribute=(rule.key, rule.value),
+        secret_keys=tuple(sorted(key for key in keys if shop.attributes.is_secret(table.name, key))),
+        linking_keys=tuple(
+            sorted({str(value) for r in linking for name, value in r.where if name == rule.key})
+        ),
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rehearsal import cells
 from rehearsal.drafting.draft import PlannedMerge
+from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.models import (
     Conflict,
     Discarded,
@@ -26,6 +27,7 @@ from rehearsal.plans.losses import Loss, losses
 from rehearsal.plans.store import PlanRow
 from rehearsal.registry import key_map, quorum
 from rehearsal.registry.context import Context
+from rehearsal.shop import attributes
 
 
 def summary(entry: PlanRow, status: Status) -> PlanSummary:
@@ -144,13 +146,14 @@ def _row_change(body: PlanBody, change: Change, *, whole: bool) -> RowChange:
 
 def _discarded(body: PlanBody, loss: Loss, *, whole: bool) -> Discarded:
     change = loss.change
-    masker = body.stored_tables[change.table].masker
+    stored = body.stored_tables[change.table]
+    masker, key = stored.masker.for_row(change.row), stored.attribute_key(change.row)
     column = masker.names[loss.position]
     return Discarded(
         merge=change.merges[0] if change.merges else "",
         table=change.table,
         row=masker.label(change.row),
-        column=column,
+        column=column if key is None else attributes.written(change.table, key),
         value=masker.value(column, loss.value, whole=whole),
         instead=masker.value(column, loss.instead, whole=whole),
     )
@@ -168,7 +171,16 @@ def _with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> Pla
 
     def secret_among(table: str, columns: Iterable[str]) -> list[str]:
         prefix = "" if table == customers else f"{table}."
-        return [column for column in columns if prefix + column in later]
+        return [column for column in columns if attributes.matches(later, prefix + column)]
+
+    def with_secrets(name: str, table: StoredTable) -> StoredTable:
+        rule = next((rule for rule in source.mapping.attributes if rule.table == name), None)
+        if rule and rule.key in table.names and rule.value in table.names:
+            table = table._replace(attribute=(rule.key or "", rule.value or ""))
+            keys = {table.attribute_key(change.row) or "" for change in body.writes if change.table == name}
+            newly = (key for key in keys if attributes.matches(later, attributes.written(name, key)))
+            table = table._replace(secret_keys=(*table.secret_keys, *newly))
+        return table._replace(secret=(*table.secret, *secret_among(name, table.names)))
 
     def hidden(conflict: Conflict) -> Conflict:
         sides = []
@@ -180,10 +192,10 @@ def _with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> Pla
     masked = {"before": cells.MASK, "after": cells.MASK}
     return replace(
         body,
-        stored_tables={
-            name: table._replace(secret=(*table.secret, *secret_among(name, table.names)))
-            for name, table in body.stored_tables.items()
-        },
+        stored_tables={name: with_secrets(name, table) for name, table in body.stored_tables.items()},
         questions=[question._replace(conflict=hidden(question.conflict)) for question in body.questions],
-        takes=[take.model_copy(update=masked) if take.column in later else take for take in body.takes],
+        takes=[
+            take.model_copy(update=masked) if attributes.matches(later, take.column) else take
+            for take in body.takes
+        ],
     )

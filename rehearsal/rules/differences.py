@@ -80,6 +80,16 @@ class Differences:
         closing = self.closing.intersection(unit)
         return any(self._shop.closes(name, row[self._table.position[name]]) for name in closing)
 
+    def needs_a_person(self, unit: Unit) -> bool:
+        """Whether a value in these columns may let someone in or close an account."""
+        secret = self._shop.secrets.get(self._table.name, ())
+        guarded = self._accounts.is_login(unit) or any(name in secret for name in unit)
+        return guarded or not (self.closing | self._states).isdisjoint(unit)
+
+    def may_count(self, unit: Unit) -> bool:
+        """Whether two equal values in these columns may together be twice as much."""
+        return not (self._quantities | self.amounts).isdisjoint(unit)
+
     def has_amount(self, unit: Unit, row: Row) -> bool:
         return any(cells.number(row[self._table.position[name]]) for name in self.amounts.intersection(unit))
 

@@ -47,7 +47,9 @@ class Fields:
         self._differences = Differences(shop, self.accounts)
         # The rest of a composite key is a tenant or a shop, which no merge may cross.
         scoped: dict[str, Policy] = {name: "must_match" for name in table.primary_key if name != shop.key}
-        self._policies = {**scoped, **shop.mapping.fields}
+        self._policies = scoped | {
+            name: p for name, p in shop.mapping.fields.items() if name in table.position
+        }
         self._matching = [name for name, policy in self._policies.items() if policy == "must_match"]
         settled = {shop.key, *self.accounts.powers, *self._matching, *table.computed}
         self._free = [name for name in table.names if name not in settled]
@@ -64,10 +66,11 @@ class Fields:
         """The columns that a proposal's `take` moves, with those that travel with them."""
         moved: dict[str, Key] = {}
         for column, donor in merge.take.items():
-            if column in self._table.computed:
+            if column in self._table.computed or column not in self._table.position:
                 raise RehearsalError(
                     "invalid_proposal",
-                    f"The database works {column} out itself, so it cannot be taken. Leave it out.",
+                    f"The database works {column} out itself, or it is in a row that a merge does not change, so it "
+                    "cannot be taken. Leave it out.",
                 )
             if column == self._shop.key or column in self.accounts.powers:
                 cause = (
@@ -168,11 +171,24 @@ class Fields:
                 self._combine(outcome, unit, undecided, rows)
                 return outcome
             outcome.donor = merge.keep
+        if not decided and not any(standing) and (donor := self._only_holder(unit, merge, rows)) is not None:
+            return _Outcome(donor)
         combined = self._combine(outcome, unit, undecided, rows)
         rest = [name for name in unit if name not in combined]
         losing = [key for key in undecided if differences.loses(rest, merge, key, rows)]
         outcome.to_ask = [key for key in merge.remove if key in decided or key in losing]
         return outcome
+
+    def _only_holder(self, unit: Unit, merge: Merge, rows: Mapping[Key, Row]) -> Key | None:
+        """The one removed customer who has these attributes, if they can come along as any of their rows does."""
+        if not self._shop.optional.issuperset(unit) or self._differences.needs_a_person(unit):
+            return None
+        values = self._table.getter(unit)
+        holders = [key for key in merge.customers if not all(map(cells.blank, values(rows[key])))]
+        if not holders or holders[0] == merge.keep:
+            return None
+        alike = len({values(rows[key]) for key in holders}) == 1 and not self._differences.may_count(unit)
+        return holders[0] if len(holders) == 1 or alike else None
 
     def _donor(
         self, unit: Unit, standing: Sequence[Policy | None], merge: Merge, rows: Mapping[Key, Row]

@@ -22,10 +22,11 @@ KEY_TEXT = r"[0-9A-Za-z]+(?:[-_][0-9A-Za-z]+)*"
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}:,]|[^\s\[\]{}:,"]+')
 _STEP = re.compile(r'\[\*\]|\.\*~|\.\*|\.(?:"(?:[^"\\]|\\.)*"|[\w-]+)')
+_MEMBERS_NUMBER = re.compile(r'"\s*:\s*(-?\d+(?:\.\d+)?)\s*[,}]')
 _PADDING = " \t\r\n\"'{}[]"
 
 
-class Place(NamedTuple):
+class Span(NamedTuple):
     """A key, and where it stands in a cell's text."""
 
     key: str
@@ -60,7 +61,7 @@ class Embedding:
         """The keys in a cell, each once."""
         return list(dict.fromkeys(place.key for place in self.places(cell)))
 
-    def places(self, cell: Cell) -> list[Place]:
+    def places(self, cell: Cell) -> list[Span]:
         """Every key in a cell. A cell of another form has none."""
         if cell is None:
             return []
@@ -72,17 +73,21 @@ class Embedding:
             return list(_list_places(text, self.text))
         before, after = map(re.escape, self.text.split(KEY))
         found = re.finditer(rf"(?<![\w]){before}({KEY_TEXT}){after}(?![\w-])", text)
-        return [Place(match[1], *match.span(1)) for match in found]
+        return [Span(match[1], *match.span(1)) for match in found]
 
-    def replaced(self, cell: Cell, new_keys: Mapping[str, str]) -> Cell:
-        """The cell with these keys replaced. Raises `ValueError` if a JSON object would have a name twice."""
+    def replaced(self, cell: Cell, new_keys: Mapping[str, str], *, adding: bool = False) -> Cell:
+        """The cell with these keys replaced.
+
+        Raises `ValueError` if a JSON object would have a name twice, unless `adding` and both members are numbers.
+        """
         places = self.places(cell)
         if not any(place.key in new_keys for place in places):
             return cell
-        names = [(place.within, place.key) for place in places if place.within is not None]
-        if len({(within, new_keys.get(key, key)) for within, key in names}) < len(set(names)):
-            raise ValueError("an object in it has an entry for each of the two")
         text = _text(cell)
+        while clash := _first_clash(places, new_keys):
+            if not adding or (added := _added(text, *clash)) is None:
+                raise ValueError("an object in it has an entry for each of the two")
+            text, places = added, self.places(added)
         for place in reversed(places):
             if place.key in new_keys:
                 text = text[: place.start] + new_keys[place.key] + text[place.end :]
@@ -91,12 +96,33 @@ class Embedding:
         return text
 
 
+def _first_clash(places: list[Span], new_keys: Mapping[str, str]) -> tuple[Span, Span] | None:
+    """Two members of one object that would come to have the same name."""
+    seen: dict[tuple[int, str], Span] = {}
+    for place in places:
+        if place.within is not None:
+            first = seen.setdefault((place.within, new_keys.get(place.key, place.key)), place)
+            if first.key != place.key:
+                return first, place
+    return None
+
+
+def _added(text: str, first: Span, later: Span) -> str | None:
+    """The text without the later member, whose number is added to the first one's. None if either has no number."""
+    ours, theirs = (_MEMBERS_NUMBER.match(text, span.end) for span in (first, later))
+    if not ours or not theirs:
+        return None
+    comma = text.rindex(",", 0, later.start)
+    total = str(cells.add([ours[1], theirs[1]]))
+    return f"{text[: ours.start(1)]}{total}{text[ours.end(1) : comma]}{text[theirs.end(1) :]}"
+
+
 def key_text(key: Cell) -> str:
     """A stored key as it is written inside another cell."""
     return str(cells.as_key(key))
 
 
-def json_places(text: str) -> Iterator[tuple[tuple[Step, ...], Place]]:
+def json_places(text: str) -> Iterator[tuple[tuple[Step, ...], Span]]:
     """Each number, string and member's name in a JSON text, with the path to it. Other text has none."""
     try:
         json.loads(text, parse_int=str)
@@ -115,7 +141,7 @@ def json_places(text: str) -> Iterator[tuple[tuple[Step, ...], Place]]:
             starts.pop()
         elif word not in (",", ":", "true", "false", "null"):
             quote = int(word[0] == '"')
-            place = Place(json.loads(word) if quote else word, token.start() + quote, token.end() - quote)
+            place = Span(json.loads(word) if quote else word, token.start() + quote, token.end() - quote)
             if is_name:
                 path[-1] = ("member", place.key)
                 yield (*path[:-1], ("name", "")), place._replace(within=starts[-1])
@@ -144,13 +170,13 @@ def _follows(path: tuple[Step, ...], wanted: list[str]) -> bool:
     return True
 
 
-def _list_places(text: str, delimiter: str) -> Iterator[Place]:
+def _list_places(text: str, delimiter: str) -> Iterator[Span]:
     """The entries of a list, without the spaces, quotes and brackets around them."""
     start = 0
     for entry in text.split(delimiter):
         if key := entry.strip(_PADDING):
             first = start + entry.index(key)
-            yield Place(key, first, first + len(key))
+            yield Span(key, first, first + len(key))
         start += len(entry) + len(delimiter)
 
 

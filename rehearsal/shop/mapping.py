@@ -1,6 +1,6 @@
 """The mapping: which tables and columns play which part, and what to do with their values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import tomli_w
@@ -24,7 +24,7 @@ Meaning = Literal[
     # Whether an account is in use
     "closed", "open", "status", "state",
     # Other values
-    "currency", "list", "plain",
+    "currency", "list", "cache", "plain",
 ]  # fmt: skip
 """What a column holds. docs/mapping.md says what each one does to a merge."""
 
@@ -70,7 +70,7 @@ class Customers(Model):
     set: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012
 
     def columns(self, role: Role) -> tuple[str, ...]:
-        """The columns that play a role. One in a table that refers to customers is written `table.column`."""
+        """The columns that play a role. One elsewhere is written `table.column` or `table[key]`."""
         return getattr(self, role) or ()
 
     def shown_columns(self) -> list[str]:
@@ -80,6 +80,7 @@ class Customers(Model):
 
 class Orders(Model):
     table: str | None = None
+    where: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012
     customer: str | None = None
     total: str | None = None
     currency: str | None = None
@@ -96,10 +97,13 @@ class ReferenceRule(Model):
     path: StrictStr | None = None
     delimiter: StrictStr | None = None
     pattern: StrictStr | None = None
-    action: Literal["follow", "ignore", "revoke", "ask"] = "follow"
+    action: Literal["follow", "ignore", "revoke", "delete", "ask"] = "follow"
     collision: Literal["keep", "take", "sum", "ask"] | None = None
     exclusive: Names | None = None
     per: Names | None = None
+    on: StrictInt | StrictStr | None = None
+    off: StrictInt | StrictStr | None = None
+    copies: dict[str, StrictStr] | None = None
     unique: Names | None = None
     access: StrictBool | None = None
     credential: StrictBool | None = None
@@ -126,6 +130,15 @@ class ReferenceRule(Model):
         return ReferenceRule.model_validate(naming | parts)
 
 
+class AttributeRule(Model):
+    """One entry of `[[attributes]]`: a key/value table or, with no `key` and `value`, a one-to-one table."""
+
+    table: str
+    key: str | None = None
+    value: str | None = None
+    many: Names = ()
+
+
 class TriggerRule(Model):
     """One entry of `[[triggers]]`. None leaves a part as it was read from the trigger's text."""
 
@@ -141,6 +154,7 @@ class ShopMapping(Model):
     fields: dict[str, Policy] = {}  # noqa: RUF012
     columns: Annotated[dict[str, Meaning], BeforeValidator(_dotted)] = {}  # noqa: RUF012
     references: tuple[ReferenceRule, ...] = ()
+    attributes: tuple[AttributeRule, ...] = ()
     triggers: tuple[TriggerRule, ...] = ()
 
     @classmethod
@@ -149,8 +163,8 @@ class ShopMapping(Model):
             return cls.model_validate(content)
         except ValidationError as error:
             advice = (
-                "A mapping has the sections [customers], [orders], [fields], [columns], [[references]] "
-                "and [[triggers]]."
+                "A mapping has the sections [customers], [orders], [fields], [columns], [[references]], "
+                "[[attributes]] and [[triggers]]."
             )
             raise invalid("invalid_mapping", "mapping", error, advice) from None
 
@@ -159,7 +173,7 @@ class ShopMapping(Model):
 
     def toml(self) -> str:
         content = self.plain()
-        lists = {name: content.pop(name, []) for name in ("references", "triggers")}
+        lists = {name: content.pop(name, []) for name in ("references", "attributes", "triggers")}
         sections = [f"[{name}]\n{_entries(section)}" for name, section in content.items() if section]
         sections += [f"[[{name}]]\n{_entries(entry)}" for name, entries in lists.items() for entry in entries]
         return "\n".join(sections)
@@ -181,6 +195,16 @@ class ShopMapping(Model):
                 "references": tuple(links.values()),
             }
         )
+
+
+def joined_groups(groups: Iterable[Sequence[str]]) -> tuple[tuple[str, ...], ...]:
+    """The groups of `together`, with those that share a column made one."""
+    joined: list[tuple[str, ...]] = []
+    for group in groups:
+        touching = [other for other in joined if set(other) & set(group)]
+        joined = [other for other in joined if other not in touching]
+        joined.append(tuple(dict.fromkeys(name for part in (*touching, group) for name in part)))
+    return tuple(sorted(group for group in joined if len(group) > 1 or "*" in "".join(group)))
 
 
 def _entries(section: dict[str, Any]) -> str:

@@ -22,6 +22,7 @@ class Reach:
         self.references: list[Reference] = []
         self._heirless: set[str] = set()
         """Tables whose rows may be deleted with no row in their place, and so with the rows that hang off them."""
+        self._of_attributes = shop.attribute_references()
         while self._grow(shop):
             pass
 
@@ -29,7 +30,8 @@ class Reach:
         """Follow every reference to what is reached so far, and return whether that reached more."""
         size = len(self.references), len(self.whole), len(self._heirless)
         for reference in shop.followed:
-            if reference.parent in self.whole or self.columns[reference.parent] & set(reference.targets):
+            held = {*reference.targets, *(source for _, source in shop.copies(reference))}
+            if reference.parent in self.whole or self.columns[reference.parent] & held:
                 self._follow(shop, reference)
         for reference in shop.embedded:
             if reference.parent in self.whole or self.columns[reference.parent] & set(reference.targets):
@@ -38,7 +40,7 @@ class Reach:
                 clash = any(
                     not unique.plain or reference.columns[0] in unique.columns for unique in table.uniques
                 )
-                if clash and table is not shop.orders:
+                if clash and not shop.holds_orders(table):
                     self.whole.add(table.name)
         return size != (len(self.references), len(self.whole), len(self._heirless))
 
@@ -48,8 +50,11 @@ class Reach:
             self.references.append(reference)
         written = self.columns[table.name]
         written.update(reference.columns, rule.exclusive or (), shop.columns_meaning(table, "default"))
-        if table is shop.orders or table is shop.customers:
+        written.update(rule.copies or ())
+        if shop.holds_orders(table) or table is shop.customers:
             return
+        if rule.action == "delete" or reference in self._of_attributes:
+            self.whole.add(table.name)
         if shop.gives_access(reference) or shop.pair_links(table) or reference.parent in self._heirless:
             self._heirless.add(table.name)
         clash = any(not unique.plain or written & set(unique.columns) for unique in table.uniques)

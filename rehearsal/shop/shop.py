@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from decimal import Decimal
+from functools import partial
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
-from rehearsal.masking import Masker
+from rehearsal.masking import Masker, SecretKeys
 from rehearsal.models import Value
-from rehearsal.shop import spelling, vocabulary
+from rehearsal.shop import places, spelling, vocabulary
+from rehearsal.shop.attributes import Attributes
 from rehearsal.shop.details import BIRTH_PARTS, OF_ROLE, PLACES, Kind
 from rehearsal.shop.mapping import ROLES, Meaning, ReferenceRule, Role, ShopMapping
+from rehearsal.shop.places import Place
 from rehearsal.shop.schema import Reference, Schema, Table
 
 BOOKKEEPING: tuple[Meaning, ...] = ("created", "bookkeeping", "last_login")
@@ -27,6 +30,9 @@ _NUMERIC = ("integer", "decimal", "float", "any")
 
 class Shop:
     """All that is believed about a shop. Every answer comes from the catalogue or the mapping."""
+
+    optional: frozenset[str] = frozenset()
+    """The customers' columns that are rows of another table, which one may lack. Only a `WideShop` has any."""
 
     def __init__(self, schema: Schema, mapping: ShopMapping, crowds: Collection[str] = ()) -> None:
         """`mapping` is complete. It and `crowds` come from `detection.detect`."""
@@ -49,15 +55,32 @@ class Shop:
         self._referring: dict[str, list[Reference]] = defaultdict(list)
         for reference in self.followed:
             self._referring[reference.parent].append(reference)
+        self.attributes = Attributes(mapping, self.customers)
+        self.order_filter: places.Where = tuple(mapping.orders.where.items())
+        self.owner_place = self.place(self.orders, mapping.orders.customer or "")
+        self.holders = self.owner_place.table
+        """The table whose rows say whose an order is: the orders, or one that refers to them."""
         self.owner = self._owner()
-        """From an order to the customer whose it is."""
+        """From a row of `holders` to the customer whose order it is."""
+        self.total, self.currency = (
+            self.place(self.orders, name) if name else None
+            for name in (mapping.orders.total, mapping.orders.currency)
+        )
         self.secrets = self._secrets()
-        self.roles: dict[Role, list[tuple[Table, str]]] = {
+        self.places: dict[Role, list[Place]] = {
             role: [
-                spelling.qualified(schema, self.customers, name) for name in mapping.customers.columns(role)
+                found
+                for name in mapping.customers.columns(role)
+                if not self.is_secret(found := self.place(self.customers, name))
             ]
             for role in ROLES
         }
+        """Where the customers' details are."""
+        self.roles: dict[Role, list[tuple[Table, str]]] = {
+            role: [(place.table, place.column) for place in self.places[role] if not place.where]
+            for role in ROLES
+        }
+        """Those of the places that are columns."""
         self._validate()
 
     def _is_active(self, reference: Reference) -> bool:
@@ -78,10 +101,70 @@ class Shop:
         return self._referring.get(parent, [])
 
     def _owner(self) -> Reference:
+        place = self.owner_place
+        if place.is_own or all(len(route) == 1 and not route[0].up for route in place.routes):
+            for reference in self.referring(self.customers.name):
+                keyed = {(name, str(value)) for name, value in reference.where}.issuperset(place.where)
+                if reference.table == place.table.name and place.column in reference.columns and keyed:
+                    return reference
+        name = f"{self.orders.name}.{place.name}" if place.is_own else place.name
+        raise _invalid(f"{name} must be followed to the customers")
+
+    def is_order(self, row: Row) -> bool:
+        """Whether a row of the orders' table is an order."""
+        return self.orders.meets(row, self.order_filter)
+
+    @property
+    def has_plain_orders(self) -> bool:
+        """Whether every row of the orders' table is an order, and holds its own total."""
+        return not self.order_filter and all(place.is_own for place in (self.total, self.currency) if place)
+
+    def holds_orders(self, table: Table) -> bool:
+        """Whether a table's rows are orders, or say whose those are. No merge drops such a row."""
+        return table is self.orders or table is self.holders
+
+    def place(self, start: Table, name: str) -> Place:
+        """What a mapping means by a name, seen from the customers or from the orders."""
+        where: places.Where = ()
+        if found := spelling.attribute(start, name):
+            table, rule = spelling.table(self.schema, found[0]), self.attributes.rules.get(found[0])
+            if rule is None or not rule.key or not rule.value:
+                raise _invalid(
+                    f"{name} needs an entry of [[attributes]] for {table.name}, with `key` and `value`"
+                )
+            column, where = rule.value, ((rule.key, found[1]),)
+        else:
+            table, column = spelling.qualified(self.schema, start, name)
+            if table is start:
+                return Place(name, table, column)
+        ways = places.routes(self.followed, start.name, table.name)
+        if where:
+            ways = [way for way in ways if not way[-1].up and column not in way[-1].reference.columns]
+        ways = [way for way in ways if not any(self.is_actor(hop.reference) for hop in way)] or ways
+        if not ways:
+            raise _invalid(
+                f"{name} is in no table that refers to {start.name}, or that {start.name} refers to"
+            )
+        last = ways[0][-1]
+        single = bool(where) or (len(ways) == 1 and (last.up or places.is_one_to_one(table, last.reference)))
+        return Place(name, table, column, tuple(ways), where, single)
+
+    def is_secret(self, place: Place) -> bool:
+        """Whether a place's values must never be shown."""
+        if place.where and self.attributes.is_secret(place.table.name, place.key):
+            return True
+        return place.column in self.secrets.get(place.table.name, ())
+
+    def attribute_references(self) -> list[Reference]:
+        """The references from the tables of `[[attributes]]` to the customers whose values their rows hold."""
+        found: dict[str, Reference] = {}
         for reference in self.referring(self.customers.name):
-            if reference.table == self.orders.name and self.mapping.orders.customer in reference.columns:
-                return reference
-        raise _invalid(f"{self.orders.name}.{self.mapping.orders.customer} must be followed to the customers")
+            rule = self.attributes.rules.get(reference.table)
+            if not rule or rule.value in reference.columns or rule.key in dict(reference.where):
+                continue
+            if not self.is_actor(reference) and not self.holds_orders(self.table(reference.table)):
+                found.setdefault(reference.table, reference)
+        return list(found.values())
 
     def carriers(self, table: str, column: str) -> list[tuple[str, str, tuple[tuple[str, Cell], ...]]]:
         """Every table and column that holds this column's values, itself first, and under what condition."""
@@ -98,6 +181,17 @@ class Shop:
     def link(self, reference: Reference) -> ReferenceRule:
         """The mapping's entry for a reference, or one that only names it."""
         return self.links.get(reference) or ReferenceRule(table=reference.table, column=reference.columns)
+
+    def copies(self, reference: Reference) -> list[tuple[str, str]]:
+        """The columns that repeat one of the row referred to, each with that one."""
+        rule = self.links.get(reference)
+        return list(rule.copies.items()) if rule and rule.copies else []
+
+    def copied_columns(self, table: str) -> set[str]:
+        """A table's columns that repeat a column of a row that they refer to."""
+        return {
+            name for reference in self.links if reference.table == table for name, _ in self.copies(reference)
+        }
 
     def own_columns(self, role: Role) -> list[str]:
         return [name for table, name in self.roles[role] if table is self.customers]
@@ -124,9 +218,9 @@ class Shop:
         Only a column that has the role in the mapping is the customers' email, phone, birth date or address.
         """
         named = vocabulary.detail(column)
-        for role, places in self.roles.items():
-            if (table, column) in places:
-                return named if named in OF_ROLE[role] else OF_ROLE[role][0]
+        for role, columns in self.roles.items():
+            if (table, column) in columns:
+                return _within(role, named)
         if table is self.customers and column in (self.mapping.customers.tenant or ()):
             return Kind.TENANT
         if column in self.secrets.get(table.name, ()):
@@ -141,12 +235,17 @@ class Shop:
             return None
         return None if column == self.key or (named is Kind.OTHER and stored == "float") else named
 
+    @staticmethod
+    def detail_at(role: Role, place: Place) -> Kind:
+        """Which part of a role a place holds, such as the family name."""
+        return _within(role, vocabulary.detail(place.key))
+
     def numeric_columns(self, table: Table) -> list[str]:
         """The columns that can hold a number which neither names nor refers to anything."""
         naming = {*self.linking_columns(table.name), *self.secrets.get(table.name, ()), *table.server_set}
         naming.update(table.primary_key)
         naming.update(unique.columns[0] for unique in table.uniques if len(unique.columns) == 1)
-        naming.update(name for places in self.roles.values() for owner, name in places if owner is table)
+        naming.update(name for columns in self.roles.values() for owner, name in columns if owner is table)
         return [
             column.name
             for column in table.columns
@@ -177,7 +276,7 @@ class Shop:
     def gives_access(self, reference: Reference) -> bool:
         """Whether a row that refers in this way is a role, a permission or a credential of what it refers to."""
         rule = self.link(reference)
-        of_the_shop = reference.table in (self.customers.name, self.orders.name)
+        of_the_shop = reference.table in (self.customers.name, self.orders.name, self.holders.name)
         return not of_the_shop and bool(rule.access or rule.credential or rule.action == "revoke")
 
     def holds_credentials(self, table: str) -> bool:
@@ -188,7 +287,7 @@ class Shop:
     def pair_links(self, table: Table) -> list[Reference]:
         """The two references of a table whose rows only tie one customer to another."""
         pair = [r for r in self.referring(self.customers.name) if r.table == table.name]
-        if len(pair) != 2 or table in (self.customers, self.orders):
+        if len(pair) != 2 or table is self.customers or self.holds_orders(table):
             return []
         said = [self.link(reference).pair for reference in pair]
         return pair if True in said and False not in said else []
@@ -229,7 +328,10 @@ class Shop:
         return vocabulary.is_title(str(value))
 
     def masker(self, table: Table) -> Masker:
-        return Masker(table.names, table.key, self.secrets.get(table.name, ()))
+        rule, keys = self.attributes.rules.get(table.name), None
+        if rule and rule.key and rule.value:
+            keys = SecretKeys(rule.key, rule.value, partial(self.attributes.is_secret, table.name))
+        return Masker(table.names, table.key, self.secrets.get(table.name, ()), keys)
 
     def shown(self, table: Table, row: Row, columns: Iterable[str] | None = None) -> dict[str, Value]:
         """The row, or these columns of it, masked and ready to show."""
@@ -276,13 +378,17 @@ class Shop:
     def _secrets(self) -> dict[str, frozenset[str]]:
         found = set()
         for name in self.mapping.customers.secret:
-            table, column = spelling.qualified(self.schema, self.customers, name)
-            found.add((table.name, column))
+            if not spelling.attribute(self.customers, name):
+                table, column = spelling.qualified(self.schema, self.customers, name)
+                found.add((table.name, column))
         # A column that refers to a secret holds that secret.
         found.update(
             (reference.table, column)
             for reference in self.guarded
-            for column, target in zip(reference.columns, reference.targets, strict=True)
+            for column, target in (
+                *zip(reference.columns, reference.targets, strict=True),
+                *self.copies(reference),
+            )
             if (reference.parent, target) in found
         )
         return {table: frozenset(c for t, c in found if t == table) for table, _ in found}
@@ -292,20 +398,36 @@ class Shop:
             raise _invalid(f"the key {self.key} can be neither secret nor given a policy")
         if any(self.key in group for group in self.mapping.customers.together):
             raise _invalid(f"the key {self.key} cannot travel with other columns")
-        related = {
-            self.customers.name,
-            *(reference.table for reference in self.referring(self.customers.name)),
+        for shown in filter(None, (self.total, self.currency)):
+            if self.is_secret(shown):
+                raise _invalid(f"the totals would show the secret column {shown.name}")
+        for rule in self.mapping.attributes:
+            if (rule.key is None) != (rule.value is None) or (rule.key and rule.key == rule.value):
+                raise _invalid(
+                    f"the attributes in {rule.table} need two columns, `key` and `value`, or neither"
+                )
+        by_field = {
+            r.table for r in self.attribute_references() if places.is_one_to_one(self.table(r.table), r)
         }
-        for role, places in self.roles.items():
-            for table, name in places:
-                if table.name not in related:
-                    raise _invalid(
-                        f"the {role} column {table.name}.{name} is in no table that refers to customers"
-                    )
-            places[:] = [(t, name) for t, name in places if name not in self.secrets.get(t.name, ())]
-        for shown in (self.mapping.orders.total, self.mapping.orders.currency):
-            if shown in self.secrets.get(self.orders.name, ()):
-                raise _invalid(f"the totals would show the secret column {shown}")
+        for rule in self.mapping.attributes:
+            if not rule.key and rule.table not in by_field:
+                raise _invalid(f"no unique key makes {rule.table} one-to-one with the customers")
+        for link in self.mapping.references:
+            if (link.on is None) != (link.off is None) or (link.on is not None and not link.exclusive):
+                raise _invalid(f"the reference from {link.table} needs `on`, `off` and `exclusive` together")
+            of_the_shop = link.table == self.customers.name or self.holds_orders(self.table(link.table))
+            if link.action == "delete" and of_the_shop:
+                raise _invalid(f"the rows of {link.table} are no cache, and cannot be deleted")
+            fixed = {*link.column, *self.table(link.table).primary_key}
+            fixed.update(p.column for p in (self.total, self.currency) if p and p.table.name == link.table)
+            if wrong := sorted(fixed.intersection(link.copies or ())):
+                raise _invalid(
+                    f"{link.table}.{wrong[0]} is a key or a total, and cannot be among the `copies`"
+                )
+
+
+def _within(role: Role, named: Kind | None) -> Kind:
+    return named if named and named in OF_ROLE[role] else OF_ROLE[role][0]
 
 
 def contact_hash(contact: str) -> str:
@@ -315,10 +437,10 @@ def contact_hash(contact: str) -> str:
 
 def _check_embedded(link: ReferenceRule) -> None:
     first, *others = link.embeddings
-    if others or len(link.column) != 1 or link.action == "revoke":
+    if others or len(link.column) != 1 or link.action in ("revoke", "delete") or link.copies:
         raise _invalid(
             f"a key inside a cell of {link.table} takes one `column`, one of `path`, `delimiter` and `pattern`, "
-            "and cannot be revoked"
+            "and cannot be revoked, deleted or have `copies`"
         )
     if first.fault:
         raise _invalid(first.fault)

@@ -1,10 +1,11 @@
 """Checking a mapping's names against the schema, and respelling them as the database does."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.shop.mapping import ROLES, ReferenceRule, ShopMapping
+from rehearsal.shop.mapping import ROLES, AttributeRule, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Schema, Table, named
 
 
@@ -25,6 +26,19 @@ def qualified(schema: Schema, default: Table, name: str) -> tuple[Table, str]:
     return default, column(default, name)
 
 
+def attribute(default: Table, name: str) -> tuple[str, str] | None:
+    """The table and the key in a name that is written as `table[key]`, unless `default` has such a column."""
+    found = re.fullmatch(r"([^\[]+)\[(.*)\]", name, re.DOTALL)
+    return (found[1], found[2]) if found and named(default.names, name) is None else None
+
+
+def respelled(schema: Schema, default: Table, name: str) -> str:
+    """A column of `default`, a `table.column` or a `table[key]`, as the database spells it."""
+    if found := attribute(default, name):
+        return f"{table(schema, found[0]).name}[{found[1]}]"
+    return place(default, *qualified(schema, default, name))
+
+
 def place(customers: Table, owner: Table, name: str) -> str:
     """A column as a mapping writes it: `column` for one of the customers, and otherwise `table.column`."""
     return name if owner is customers else f"{owner.name}.{name}"
@@ -34,13 +48,13 @@ def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Tabl
     """The mapping with each name as the database spells it. A name that the database lacks is refused."""
 
     def anywhere(names: Iterable[str]) -> tuple[str, ...]:
-        return tuple(place(customers, *qualified(schema, customers, name)) for name in names)
+        return tuple(respelled(schema, customers, name) for name in names)
 
     given = mapping.customers
     about_customers: dict[str, object] = {
         "table": customers.name,
         "key": given.key and column(customers, given.key),
-        "together": tuple(_columns(customers, group) for group in given.together if group),
+        "together": tuple(anywhere(group) for group in given.together if group),
         "secret": anywhere(given.secret),
         "not_secret": anywhere(given.not_secret),
         "tenant": given.tenant and _columns(customers, given.tenant),
@@ -49,15 +63,26 @@ def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Tabl
         "set": {column(customers, name): value for name, value in given.set.items()},
         **{str(role): anywhere(given.columns(role)) for role in ROLES if getattr(given, role) is not None},
     }
-    about_orders = {part: name and column(orders, name) for part, name in mapping.orders if part != "table"}
+    about_orders: dict[str, object] = {
+        part: (name := getattr(mapping.orders, part)) and respelled(schema, orders, name)
+        for part in ("customer", "total", "currency")
+    }
+    about_orders["where"] = {column(orders, name): value for name, value in mapping.orders.where.items()}
     return ShopMapping(
         customers=given.model_copy(update=about_customers),
         orders=mapping.orders.model_copy(update={**about_orders, "table": orders.name}),
-        fields={column(customers, name): policy for name, policy in mapping.fields.items()},
+        fields=dict(zip(anywhere(mapping.fields), mapping.fields.values(), strict=True)),
         columns=dict(zip(anywhere(mapping.columns), mapping.columns.values(), strict=True)),
         references=tuple(_link(link, schema, customers) for link in mapping.references),
+        attributes=tuple(_attributes(rule, schema) for rule in mapping.attributes),
         triggers=mapping.triggers,
     )
+
+
+def _attributes(rule: AttributeRule, schema: Schema) -> AttributeRule:
+    owner = table(schema, rule.table)
+    names = {part: column(owner, name) for part in ("key", "value") if (name := getattr(rule, part))}
+    return rule.model_copy(update={"table": owner.name, **names})
 
 
 def _link(link: ReferenceRule, schema: Schema, customers: Table) -> ReferenceRule:
@@ -72,6 +97,8 @@ def _link(link: ReferenceRule, schema: Schema, customers: Table) -> ReferenceRul
             "target": link.target and _columns(parent, link.target),
             "exclusive": link.exclusive and _columns(child, link.exclusive),
             "per": link.per and _columns(child, link.per),
+            "copies": link.copies
+            and {column(child, own): column(parent, source) for own, source in link.copies.items()},
             "unique": link.unique and _columns(child, link.unique),
         }
     )

@@ -6,6 +6,7 @@ from functools import lru_cache
 from anyascii import anyascii
 
 from rehearsal.shop.details import OF_ROLE, Kind
+from rehearsal.shop.mapping import Meaning
 from rehearsal.shop.schema import Column
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -496,6 +497,34 @@ def is_rank(name: str) -> bool:
 
 def is_title(text: str) -> bool:
     return has(text, "(super|sys)?admin|administrator|staff|superuser|manager|moderator|root")
+
+
+def is_attribute_key(name: str) -> bool:
+    """Whether a column is named as the key of a key/value table."""
+    kinds = "meta|attribute|attr|option|setting|pref|preference|property|prop|field|param|config"
+    return spells(name, f"({kinds})?(key|name)|({kinds})(code)?|k")
+
+
+def is_attribute_value(name: str) -> bool:
+    return has(name, "(value|val|v)$")
+
+
+@lru_cache(maxsize=8192)
+def is_secret_attribute(key: str) -> bool:
+    """Whether a key of a key/value table is named for a secret, or for a list of them as `session_tokens` is."""
+    return is_secret("", Column(key, "", "text")) or is_access_token(key) or is_credential_table(key)
+
+
+@lru_cache(maxsize=8192)
+def attribute_meaning(key: str) -> Meaning | None:
+    """What a key of a key/value table suggests, if that calls for more care than any value gets."""
+    if is_staff_flag(key):
+        return "staff"
+    if is_role(key) or has(key, "(role|capability|permission|privilege|acl|(user|access) level)$"):
+        return "role"
+    if mentions_closure(key):
+        return "state"
+    return "amount" if is_amount("", key) else None
 
 
 def is_access_table(table: str) -> bool:

@@ -39,7 +39,7 @@ def test_no_value_changes_in_a_merge_and_its_undo(trial):
     workspace.connect("shop", shop.location)
 
     plan = workspace.propose("shop", shops.merges(CUSTOMERS, take=dict.fromkeys(columns, 2)))
-    plan = shops.decide(workspace, plan, value="keep", collision="both")
+    plan = shops.decide(workspace, plan, value="keep", collision="both", reference="ignore")
     shops.apply(workspace, plan)
     after = oracle.Snapshot.of(shop, about)
     oracle.assert_merged(workspace, plan, about, before, after)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rehearsal.cells import Row
 from rehearsal.drafting.draft import Dangling, PlannedMerge, Rekey
-from rehearsal.masking import Masker
+from rehearsal.masking import Masker, SecretKeys
 from rehearsal.models import Key
 from rehearsal.ops.changes import Change
 from rehearsal.shop.schema import Table
@@ -26,10 +26,27 @@ class StoredTable(NamedTuple):
     """The key, if it is one column with a meaning of its own, such as a card's number."""
     amounts: tuple[str, ...] = ()
     """The columns in which two equal numbers may together be twice as much."""
+    copied: tuple[str, ...] = ()
+    """The columns that repeat one of the row referred to."""
+    attribute: tuple[str, ...] = ()
+    """In a key/value table, the columns of the key and of the value."""
+    secret_keys: tuple[str, ...] = ()
+    """The keys whose values are secret."""
+    linking_keys: tuple[str, ...] = ()
+    """The keys whose values refer to another row."""
 
     @property
     def masker(self) -> Masker:
-        return Masker(self.names, self.key, self.secret)
+        keys = (
+            SecretKeys(self.attribute[0], self.attribute[1], self.secret_keys.__contains__)
+            if self.attribute
+            else None
+        )
+        return Masker(self.names, self.key, self.secret, keys)
+
+    def attribute_key(self, row: Row) -> str | None:
+        """The key of a row of a key/value table."""
+        return str(row[self.names.index(self.attribute[0])]) if self.attribute else None
 
     def key_of(self, row: Row) -> Row:
         """The row's key, or an empty tuple if it has none."""

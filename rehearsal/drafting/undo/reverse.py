@@ -114,7 +114,9 @@ class _Undoing:
         self._ask_about_later_references(steps)
         arrivals = Arrivals(shop, self._reader, self._applied, draft.changes)
         draft.notes += arrivals.order_notes(self._chosen, kept)
-        draft.changes += arrivals.following_changes()
+        stale_caches, doubled = arrivals.settle_attributes(kept)
+        draft.changes += arrivals.following_changes() + stale_caches
+        draft.impossible += doubled
         if widened := {step.table.name: step.known for step in steps if step.known != step.table.names}:
             self._fill_defaults(copy, widened)
         self._check_kept(kept)
@@ -312,7 +314,7 @@ class _Undoing:
         }
         return (
             name in step.columns
-            and name not in flags | shop.linking_columns(table.name)
+            and name not in flags | shop.linking_columns(table.name) | shop.copied_columns(table.name)
             and table.column(name).kind != "boolean"
             and cells.number((step.expected or ())[table.position[name]]) is not None
             and shop.meaning(table, name) in (None, "amount")

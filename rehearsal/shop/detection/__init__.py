@@ -15,6 +15,7 @@ from rehearsal.shop.detection import (
     choice,
     crowds,
     customers,
+    elsewhere,
     meanings,
     owner,
     references,
@@ -28,7 +29,7 @@ from rehearsal.shop.mapping import Customers, Orders, ShopMapping
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Reference, Schema
 
-VERSION = 5
+VERSION = 6
 """Raise this when the same shop would be detected otherwise, so that connected sources are detected again."""
 
 
@@ -84,6 +85,7 @@ def detect(
         findings.explain("orders.table", chosen[1].name, "guessed", BY_NAME)
     owner.detect(findings)
     secrets.detect(findings)
+    elsewhere.detect_attributes(findings)
     customers.detect_roles(findings)
     _detect_referring_tables(findings)
     customers.detect_policies(findings)
@@ -150,12 +152,12 @@ def _fitting(earlier: ShopMapping, schema: Schema, customers_table: str, orders_
     secret = []
     for place in earlier.customers.secret:
         with suppress(RehearsalError):
-            spelling.qualified(schema, table, place)
+            spelling.respelled(schema, table, place)
             secret.append(place)
     key, owner = earlier.customers.key, earlier.orders.customer
     return ShopMapping(
         customers=Customers(key=key and spelling.column(table, key), secret=tuple(secret)),
-        orders=Orders(customer=owner and spelling.column(schema.tables[orders_table], owner)),
+        orders=Orders(customer=owner and spelling.respelled(schema, schema.tables[orders_table], owner)),
     )
 
 

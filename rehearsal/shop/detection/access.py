@@ -19,9 +19,9 @@ def detect(findings: Findings, reference: Reference) -> None:
     """Find whether the rows of a reference are roles, a login, or credentials such as sessions and tokens."""
     shop = findings.shop
     table, rule = shop.table(reference.table), shop.link(reference)
-    if table in (shop.customers, shop.orders) or rule.access is False:
+    if table is shop.customers or shop.holds_orders(table) or rule.access is False or rule.action == "delete":
         return
-    if shop.is_actor(reference):
+    if shop.is_actor(reference) or ((attributes := shop.attributes.rules.get(table.name)) and attributes.key):
         return
     of_login = reference.parent != shop.customers.name and _is_login(findings, shop.table(reference.parent))
     if reference.parent != shop.customers.name and not of_login:

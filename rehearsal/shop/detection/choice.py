@@ -37,6 +37,14 @@ def choose(given: ShopMapping, schema: Schema, samples: Samples) -> tuple[Table,
             ):
                 ranked[customers.name, orders.name] = _rank(given, customers, orders, owner, logins)
     if not ranked:
+        ranked = {
+            (customers.name, orders.name): _rank(given, customers, orders, owner, logins)
+            for customers in people
+            for orders in sales
+            if not vocabulary.is_staff_table(customers.name)
+            and (owner := owner_between(schema, customers, orders, samples))
+        }
+    if not ranked:
         found = f"Its tables are {listed(schema.tables, 30)}." if schema.tables else "It has no tables."
         start = _start(given, schema, people, sales, logins)
         raise undetected(f"Found no customers table with orders that refer to it. {found}", start)
@@ -123,11 +131,8 @@ def _start(
     orders = Orders(
         table=given.orders.table or (sales[0].name if len(sales) == 1 else "orders"), customer="customer_id"
     )
-    # Orders may reach their customer through another table, whose rows then stand for them.
-    wanted = {table.name for table in sales if vocabulary.order_rank(table.name) == 3}
     children = [t for t in schema.tables.values() if any(key.parent == person for key in t.foreign_keys)]
-    between = [table for table in children if any(key.parent in wanted for key in table.foreign_keys)]
-    if not given.orders.table and (child := next(iter(between or ([] if sales else children)), None)):
+    if not given.orders.table and not sales and (child := next(iter(children), None)):
         orders = Orders(table=child.name, customer=linking(given, schema.tables[person], child)[0])
     return ShopMapping(customers=Customers(table=person), orders=orders)
 
@@ -149,7 +154,10 @@ def linking(mapping: ShopMapping, customers: Table, orders: Table) -> list[str]:
 def owner_column(mapping: ShopMapping, customers: Table, orders: Table, samples: Samples) -> str | None:
     """The column that says whose an order is."""
     if mapping.orders.customer:
-        return named(orders.names, mapping.orders.customer)
+        elsewhere = "." in mapping.orders.customer or spelling.attribute(orders, mapping.orders.customer)
+        return named(orders.names, mapping.orders.customer) or (
+            mapping.orders.customer if elsewhere else None
+        )
     noun = "|".join([*vocabulary.singulars(vocabulary.noun(customers.name)), "customer", "cust"])
     plain = [
         name
@@ -168,6 +176,26 @@ def owner_column(mapping: ShopMapping, customers: Table, orders: Table, samples:
     called = _reachable(customers) and vocabulary.has(customers.name, "customer")
     likely = called or vocabulary.customer_rank(customers.name) or _has_logins(customers, samples)
     return next(iter(own or (free if likely else [])), None)
+
+
+def owner_between(schema: Schema, customers: Table, orders: Table, samples: Samples) -> str | None:
+    """The column that says whose an order is, in the one table that ties each order to at most one customer."""
+    found = []
+    for table in schema.tables.values():
+        to_orders = [key for key in table.foreign_keys if key.parent == orders.name]
+        owners = [k.columns[-1] for k in table.foreign_keys if k.parent == customers.name]
+        owners = [name for name in owners if not vocabulary.is_actor(name)]
+        if table in (customers, orders) or len(to_orders) != 1 or len(owners) != 1:
+            continue
+        tied = list(map(table.getter(to_orders[0].columns), samples.rows(table)))
+        # Reviews and returns tie only some orders to a customer.
+        if (
+            len(set(tied)) == len(tied)
+            and 2 * len(tied) >= len(samples.rows(orders))
+            and vocabulary.order_rank(orders.name)
+        ):
+            found.append(f"{table.name}.{owners[0]}")
+    return found[0] if len(found) == 1 else None
 
 
 def undetected(cause: str, start: ShopMapping, code: str = "not_a_shop") -> RehearsalError:

@@ -18,11 +18,13 @@ def detect(findings: Findings) -> list[str]:
     crowds: set[str] = set()
     if len(findings.samples.rows(shop.customers)) < CROWD:
         return []
-    contacts = [(name, normalize.email) for name in shop.own_columns("email")]
-    contacts += [(name, normalize.phone) for name in shop.own_columns("phone")]
-    for name, normalise in contacts:
+    contacts = [(place, normalize.email) for place in shop.places["email"] if place.single]
+    contacts += [(place, normalize.phone) for place in shop.places["phone"] if place.single]
+    for place, normalise in contacts:
         counts: Counter[str] = Counter()
-        for value, count in findings.samples.reader.common(shop.customers, name, _REPEATS, _NEWEST):
+        for value, count in findings.samples.reader.common(
+            place.table, place.column, _REPEATS, _NEWEST, place.where
+        ):
             counts[normalise(value)] += count
         crowds.update(contact_hash(text) for text, count in counts.items() if text and count >= CROWD)
     if crowds:

@@ -1,15 +1,27 @@
 """Detects the parts that the customers' own columns play, and the policies that follow from them."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from rehearsal import cells
 from rehearsal.cells import Cell
 from rehearsal.errors import RehearsalError
+from rehearsal.models import Basis
 from rehearsal.shop import vocabulary
-from rehearsal.shop.detection import values
+from rehearsal.shop.detection import elsewhere, values
+from rehearsal.shop.detection.elsewhere import Candidate
 from rehearsal.shop.detection.findings import BY_NAME, Findings
-from rehearsal.shop.mapping import Policy, Role
+from rehearsal.shop.mapping import ROLES, Policy, Role, joined_groups
+from rehearsal.shop.schema import Column
 from rehearsal.shop.shop import BOOKKEEPING
+
+_NAMED: dict[Role, Callable[[Column], bool]] = {
+    "email": vocabulary.is_email,
+    "phone": vocabulary.is_phone,
+    "birth_date": vocabulary.is_birth_date,
+    "address": vocabulary.is_address,
+}
+_CONTACTS: dict[Role, Callable[[Cell], bool]] = {"email": values.is_email, "phone": values.is_phone}
 
 
 def detect_roles(findings: Findings) -> None:
@@ -18,20 +30,28 @@ def detect_roles(findings: Findings) -> None:
     linked = {name for reference in table.foreign_keys for name in reference.columns}
     free = [column for column in table.columns if column.name not in (*secret, *linked)]
     free = [column for column in free if findings.meaning(table, column.name) is None]
-    roles: dict[Role, list[str]] = {
-        "name": vocabulary.name_columns(free),
-        "email": [column.name for column in free if vocabulary.is_email(column)],
-        "phone": [column.name for column in free if vocabulary.is_phone(column)],
-        "birth_date": [column.name for column in free if vocabulary.is_birth_date(column)],
-        "address": [column.name for column in free if vocabulary.is_address(column)],
-    }
-    contacts: dict[Role, Callable[[Cell], bool]] = {"email": values.is_email, "phone": values.is_phone}
-    for role, fits in contacts.items():
-        if not roles[role]:
-            measured = [c.name for c in free if values.mostly(findings.samples.values(table, c.name), fits)]
-            findings.add("customers", role, measured, "measured", f"Its values are {role}s.")
-    for role, columns in roles.items():
-        findings.add("customers", role, columns, "guessed", BY_NAME)
+    own = [Candidate(column.name, column, findings.samples.values(table, column.name)) for column in free]
+    for role in ROLES:
+        # Another table is asked only for what the customers' own row lacks.
+        sources = chain([own], elsewhere.candidates(findings))
+        found = next(filter(None, (_playing(role, source) for source in sources)), None)
+        findings.add("customers", role, *(found or ([], "guessed", BY_NAME)))
+
+
+def _playing(role: Role, candidates: list[Candidate]) -> tuple[list[str], Basis, str] | None:
+    """The places that play a role, by their names or else by their values, and how that is known."""
+    if role == "name":
+        places = {candidate.column.name: candidate.name for candidate in candidates}
+        named = [places[name] for name in vocabulary.name_columns([c.column for c in candidates])]
+    else:
+        named = [candidate.name for candidate in candidates if _NAMED[role](candidate.column)]
+    if named:
+        return named, "guessed", BY_NAME
+    if role in _CONTACTS and (
+        measured := [c.name for c in candidates if values.mostly(c.seen, _CONTACTS[role])]
+    ):
+        return measured, "measured", f"Its values are {role}s."
+    return None
 
 
 def detect_policies(findings: Findings) -> None:
@@ -62,18 +82,8 @@ def _detect_login_group(findings: Findings) -> None:
         if shop.meaning(table, name) in ("username", "password")
         or (name in secret and vocabulary.is_credential(name))
     )
-    if groups := _joined([*shop.mapping.customers.together, login]):
+    if groups := list(map(list, joined_groups([*shop.mapping.customers.together, login]))):
         findings.overwrite("customers", "together", groups, "guessed", "A login's parts only work together.")
-
-
-def _joined(groups: list[tuple[str, ...]]) -> list[list[str]]:
-    """The groups, with those that share a column made one."""
-    joined: list[list[str]] = []
-    for group in groups:
-        touching = [other for other in joined if set(other) & set(group)]
-        joined = [other for other in joined if other not in touching]
-        joined.append(list(dict.fromkeys(name for part in (*touching, group) for name in part)))
-    return sorted(group for group in joined if len(group) > 1)
 
 
 def _detect_tenant(findings: Findings) -> None:

@@ -9,7 +9,7 @@ from rehearsal.models import Basis, Fact
 from rehearsal.shop import spelling
 from rehearsal.shop.detection.keys import Keys
 from rehearsal.shop.detection.samples import Samples
-from rehearsal.shop.mapping import Meaning, ReferenceRule, ShopMapping
+from rehearsal.shop.mapping import AttributeRule, Meaning, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Schema, Table
 from rehearsal.shop.shop import Shop
 
@@ -98,14 +98,18 @@ class Findings:
         self.add("columns", spelling.place(self.customers, table, column), meaning, basis, why)
 
     def add_secret(self, table: Table, column: str, basis: Basis, why: str) -> None:
-        """Hide a column, unless a person has said that it is no secret, or has given it a part that shows it."""
-        place, said = spelling.place(self.customers, table, column), self.said
+        self.hide(spelling.place(self.customers, table, column), basis, why)
+
+    def hide(self, place: str, basis: Basis, why: str) -> None:
+        """Hide a place, unless a person has said that it is no secret, or has given it a part that shows it."""
+        said = self.said
         shown = {
             *said.customers.not_secret,
             *said.customers.shown_columns(),
             self._content["customers"]["key"],
         }
-        shown.update(f"{self.orders.name}.{name}" for name in (said.orders.total, said.orders.currency))
+        for name in (said.orders.total, said.orders.currency):
+            shown.add(f"{self.orders.name}.{name}" if name in self.orders.position else name)
         shown.update(name for name, policy in said.fields.items() if policy == "sum")
         shown.update(name for name, meaning in said.columns.items() if meaning != "password")
         secret = self._content["customers"].get("secret", [])
@@ -123,6 +127,11 @@ class Findings:
                 self._rules[position] = known.model_copy(update=unsaid)
                 return
         self._rules.append(rule)
+
+    def add_attributes(self, rule: AttributeRule, basis: Basis, why: str) -> None:
+        self._content["attributes"] = [*self._content.get("attributes", ()), rule]
+        self._bases.update(dict.fromkeys(_attribute_entries(rule), (basis, why)))
+        self._shop = None
 
     def facts(self) -> Iterator[Fact]:
         """Every entry of the mapping with its basis, and the foreign keys to the customers."""
@@ -151,6 +160,15 @@ def _entries(mapping: ShopMapping) -> Iterator[Statement]:
                 yield f"{section}.{name}", text
     for rule in mapping.references:
         yield from _rule_entries(rule)
+    for table in mapping.attributes:
+        yield from _attribute_entries(table)
+
+
+def _attribute_entries(rule: AttributeRule) -> Iterator[Statement]:
+    subject = f"attributes.{rule.table}"
+    yield subject, f"{rule.key} = {rule.value}" if rule.key else "one-to-one"
+    for key in rule.many:
+        yield subject, f"many: {key}"
 
 
 def _rule_entries(rule: ReferenceRule) -> Iterator[Statement]:
@@ -180,5 +198,5 @@ def _texts(value: Any) -> list[str]:
     if isinstance(value, dict):
         return [f"{name} = {item!r}" for name, item in value.items()] or ["(none)"]
     if not isinstance(value, list) or not value:
-        return [value or "(none)"]
+        return [str(value) if value or value == 0 else "(none)"]
     return [item if isinstance(item, str) else " + ".join(item) for item in value]

@@ -4,9 +4,9 @@ from decimal import Decimal
 
 from rehearsal import cells
 from rehearsal.errors import listed
-from rehearsal.shop import vocabulary
+from rehearsal.shop import spelling, vocabulary
 from rehearsal.shop.detection import keys
-from rehearsal.shop.detection.choice import holds_people, linking, owner_column, undetected
+from rehearsal.shop.detection.choice import holds_people, linking, owner_between, owner_column, undetected
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.mapping import Customers, Orders, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Column, Reference, Table
@@ -19,12 +19,15 @@ def detect(findings: Findings) -> None:
     findings.add("customers", "key", key, "declared", "It is the table's key.")
     owner = said.orders.customer or findings.earlier.orders.customer
     owner = owner or owner_column(said, customers, orders, findings.samples)
+    owner = owner or owner_between(findings.schema, customers, orders, findings.samples)
     if owner is None:
         raise undetected(
             f"No column of {orders.name} is known to refer to {customers.name}.",
             ShopMapping(customers=said.customers, orders=Orders(table=orders.name, customer="customer_id")),
         )
-    if owner in linking(said, customers, orders):
+    if owner not in orders.position:
+        _follow_from_elsewhere(findings, owner)
+    elif owner in linking(said, customers, orders):
         findings.add("orders", "customer", owner, "declared", "It refers to the customers.")
     else:
         findings.add("orders", "customer", owner, "guessed", BY_NAME)
@@ -37,6 +40,25 @@ def detect(findings: Findings) -> None:
     findings.add("orders", "total", total.name if vocabulary.total_rank(total) else "", "guessed", BY_NAME)
     currency = next(filter(vocabulary.is_currency, orders.names), "")
     findings.add("orders", "currency", currency, "guessed", BY_NAME)
+
+
+def _follow_from_elsewhere(findings: Findings, owner: str) -> None:
+    """Make an owner that is kept in another table a reference, unless a foreign key or an entry does."""
+    findings.add(
+        "orders", "customer", owner, "declared", "Its table refers to the orders and to the customers."
+    )
+    said, customers = findings.said, findings.customers
+    if found := spelling.attribute(findings.orders, owner):
+        rule = next((rule for rule in said.attributes if rule.table == found[0]), None)
+        if not rule or not rule.key or not rule.value:
+            return
+        link = ReferenceRule(table=rule.table, column=(rule.value,), where={rule.key: found[1]})
+    else:
+        table, column = spelling.qualified(findings.schema, findings.orders, owner)
+        if column in linking(said, customers, table):
+            return
+        link = ReferenceRule(table=table.name, column=(column,))
+    findings.add_reference(link, "given", "The mapping says so.")
 
 
 def _sampled_sum(findings: Findings, column: Column) -> Decimal:

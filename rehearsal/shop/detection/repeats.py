@@ -25,7 +25,9 @@ def detect(findings: Findings, reference: Reference) -> None:
     """Find the default flags and the pure links among the rows that refer to a customer."""
     shop = findings.shop
     table = shop.table(reference.table)
-    if table is shop.orders or table is shop.customers or shop.is_actor(reference):
+    if shop.holds_orders(table) or table is shop.customers or shop.is_actor(reference):
+        return
+    if table.name in shop.attributes.rules or shop.link(reference).action == "delete":
         return
     own = [column for column in table.columns if column.name not in shop.linking_columns(table.name)]
     flags = [column for column in own if _may_be_default(findings, table, column)]

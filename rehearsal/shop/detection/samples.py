@@ -5,6 +5,7 @@ from typing import Protocol
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
+from rehearsal.shop.places import Where
 from rehearsal.shop.schema import Reference, Table
 
 ROWS = 400
@@ -20,7 +21,9 @@ class RowReader(Protocol):
     def sample(self, table: Table, size: int) -> list[Row] | None:
         """Up to `size` of a table's oldest and newest rows, or None if the table cannot be read."""
 
-    def common(self, table: Table, column: str, least: int, among: int) -> list[tuple[Cell, int]]:
+    def common(
+        self, table: Table, column: str, least: int, among: int, where: Where = ()
+    ) -> list[tuple[Cell, int]]:
         """The values that a column has at least so often among the table's last rows, with their counts."""
 
     def exceeds(self, sizes: Mapping[str, int]) -> bool:

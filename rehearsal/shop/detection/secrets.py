@@ -12,8 +12,8 @@ def detect(findings: Findings) -> None:
         _detect_in(findings, table)
     # A table that is empty today says nothing about what its older plans hold.
     for place in findings.earlier.customers.secret:
-        table, column = spelling.qualified(findings.schema, findings.customers, place)
-        findings.add_secret(table, column, "measured", "It was found to be secret before.")
+        spelt = spelling.respelled(findings.schema, findings.customers, place)
+        findings.hide(spelt, "measured", "It was found to be secret before.")
 
 
 def _detect_in(findings: Findings, table: Table) -> None:

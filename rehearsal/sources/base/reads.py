@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from rehearsal.cells import Cell, Row
 from rehearsal.packed import Packed, pack_batches
+from rehearsal.shop.places import Place, Route, Where
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 
@@ -70,12 +71,14 @@ class Reads(ABC):
         return [tuple(row) for row in self.connection.execute(query)]
 
     def scan(
-        self, table: Table, columns: Sequence[str], order: Sequence[str] = ()
+        self, table: Table, columns: Sequence[str], order: Sequence[str] = (), where: Where = ()
     ) -> Iterator[Sequence[Row]]:
-        """Yield these columns of every row, a batch at a time, sorted by the columns in `order`."""
+        """Yield these columns of the rows that meet `where`, a batch at a time, sorted by the columns in `order`."""
         clause = self.session.table(table)
         query = sa.select(*self.session.values.cells(table, clause, columns))
-        query = query.order_by(*(clause.c[name] for name in order))
+        query = query.where(*self._meeting(table, clause, where)).order_by(
+            *(clause.c[name] for name in order)
+        )
         with self.connection.execute(query, execution_options={"stream_results": True}) as result:
             for batch in result.partitions(self.batch_size):
                 yield [tuple(row) for row in batch]
@@ -105,12 +108,16 @@ class Reads(ABC):
         last = self._fetch_if_allowed(query.order_by(*(part.desc() for part in key)).limit(size // 2))
         return list(dict.fromkeys([*first, *reversed(last or [])]))
 
-    def common(self, table: Table, column: str, least: int, among: int) -> list[tuple[Cell, int]]:
+    def common(
+        self, table: Table, column: str, least: int, among: int, where: Where = ()
+    ) -> list[tuple[Cell, int]]:
         """Return the commonest values that a column has at least so often among the table's last rows."""
         clause = self.session.table(table)
         [cell] = self.session.values.cells(table, clause, [column])
-        newest = sa.select(cell.label("value")).order_by(
-            *(clause.c[name].desc() for name in table.primary_key)
+        newest = (
+            sa.select(cell.label("value"))
+            .where(*self._meeting(table, clause, where))
+            .order_by(*(clause.c[name].desc() for name in table.primary_key))
         )
         value, count = newest.limit(among).subquery().c.value, sa.func.count()
         query = sa.select(value, count).group_by(value).having(count >= least).order_by(count.desc())
@@ -144,19 +151,78 @@ class Reads(ABC):
         """Count the table's rows."""
         return self.connection.scalar(sa.select(sa.func.count()).select_from(self.session.table(table))) or 0
 
+    def joined(
+        self, table: Table, place: Place, route: Route, where: Where = ()
+    ) -> tuple[sa.FromClause, sa.ColumnElement[Any], sa.Select[Any]]:
+        """Join a table's rows that meet `where` to a place. Returns the table, the place's column and the query."""
+        session, tables = self.session, self.session.schema.tables
+        start = last = session.table(table)
+        source: sa.FromClause = start
+        conditions = self._meeting(table, start, where)
+        for reference, up in place.narrowed(route):
+            following = session.table(tables[reference.parent if up else reference.table])
+            child, parent = (last, following) if up else (following, last)
+            pairs = zip(reference.columns, reference.targets, strict=True)
+            source = source.join(
+                following, sa.and_(*(self._same(reference, child, parent, *pair) for pair in pairs))
+            )
+            conditions += session.values.where_conditions(reference, child)
+            last = following
+        return start, last.c[place.column], sa.select().select_from(source).where(*conditions)
+
+    def _same(
+        self, reference: Reference, child: sa.FromClause, parent: sa.FromClause, column: str, target: str
+    ) -> sa.ColumnElement[bool]:
+        """Return the condition that a column holds its target. With no foreign key, their types may differ."""
+        tables = self.session.schema.tables
+        kinds = {tables[reference.table].column(column).kind, tables[reference.parent].column(target).kind}
+        if reference.declared or len(kinds) == 1:
+            return child.c[column] == parent.c[target]
+        return sa.cast(child.c[column], sa.String) == sa.cast(parent.c[target], sa.String)
+
+    def _meeting(self, table: Table, clause: sa.FromClause, where: Where) -> list[sa.ColumnElement[Any]]:
+        equals = self.session.values.equals_mapped
+        return [equals(clause.c[name], table.column(name), value) for name, value in where]
+
     def tally(self, shop: Shop) -> Tally:
         """Count the shop's customers, its orders and their totals."""
-        tally = Tally(self.count(shop.customers), self.count(shop.orders))
-        orders = shop.mapping.orders
-        if not orders.total:
-            return tally
-        names = [name for name in (orders.currency, orders.total) if name]
-        cells = self.session.values.cells(shop.orders, self.session.table(shop.orders), names)
-        amounts = sa.select(*(cell.label(f"c{n}") for n, cell in enumerate(cells))).subquery()
-        query = sa.select(*amounts.c, sa.func.count()).group_by(*amounts.c)
-        for *currency, total, count in self.fetch(query):
-            tally.amounts[currency[0] if currency else None, total] += count
+        orders = self.session.table(shop.orders)
+        source: sa.FromClause = orders
+        cells = []
+        for place in filter(None, (shop.currency, shop.total) if shop.total else ()):
+            if place.is_own:
+                cells += self.session.values.cells(shop.orders, orders, [place.column])
+            else:
+                found, on = self._one_value_each(shop, orders, place)
+                source = source.outerjoin(found, on)
+                cells.append(found.c.value)
+        columns = [cell.label(f"c{n}") for n, cell in enumerate(cells)] or [sa.literal_column("1").label("c")]
+        rows = (
+            sa.select(*columns)
+            .select_from(source)
+            .where(*self._meeting(shop.orders, orders, shop.order_filter))
+        )
+        amounts = rows.subquery()
+        tally = Tally(self.count(shop.customers))
+        for *currency, total, count in self.fetch(
+            sa.select(*amounts.c, sa.func.count()).group_by(*amounts.c)
+        ):
+            tally.orders += count
+            if cells:
+                tally.amounts[currency[0] if currency else None, total] += count
         return tally
+
+    def _one_value_each(
+        self, shop: Shop, orders: sa.FromClause, place: Place
+    ) -> tuple[sa.Subquery, sa.ColumnElement[bool]]:
+        """Return a subquery with the least value that each order has in a place, and what joins it to `orders`."""
+        reference, up = place.routes[0][0]
+        names = reference.columns if up else reference.targets
+        start, value, query = self.joined(shop.orders, place, place.routes[0], shop.order_filter)
+        least = sa.func.min(self.session.values.as_cell(value, place.table.column(place.column)))
+        keys = [start.c[name].label(f"k{n}") for n, name in enumerate(names)]
+        found = query.add_columns(*keys, least.label("value")).group_by(*keys).subquery()
+        return found, sa.and_(*(found.c[f"k{n}"] == orders.c[name] for n, name in enumerate(names)))
 
     @abstractmethod
     def fingerprints(self) -> dict[str, str]:

@@ -67,7 +67,11 @@ class SQLiteCopy(Copy):
                 self._fingerprints[name] = in_background(
                     measure.fingerprint, table, self._session.rowids[name]
                 )
-        self._tally = in_background(measure.tally, shop)
+        if shop.has_plain_orders:
+            self._tally = in_background(measure.tally, shop)
+        else:
+            self._tally = Future()
+            self._tally.set_result(self._session.reads.tally(shop))
         for reference in Reach(shop).references:
             # Without an index on its target, the count would cost rows times rows.
             uniques = shop.table(reference.parent).uniques

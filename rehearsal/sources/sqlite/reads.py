@@ -109,6 +109,8 @@ class SQLiteReads(Reads):
         return list(keys) == [(column,)] and not self.session.raw.execute(indexes, (table.name,)).fetchall()
 
     def tally(self, shop: Shop) -> Tally:
+        if not shop.has_plain_orders:
+            return super().tally(shop)
         return measure.tally(self.session.raw, shop)
 
     def fingerprints(self) -> dict[str, str]:
