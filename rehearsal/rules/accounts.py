@@ -1,6 +1,6 @@
 """Customers as login accounts: the columns that give access, and the logins that stop working."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
@@ -23,11 +23,18 @@ class Accounts:
         """The columns that only an `access` decision can change."""
         self._passwords = shop.columns_meaning(table, "password")
         self._usernames = shop.columns_meaning(table, "username")
+        together = {name for group in shop.mapping.customers.together for name in group}
+        self._guest_flags = [name for name in shop.columns_meaning(table, "guest") if name in together]
         emails = shop.own_columns("email") if self._passwords else []
         self._logins = (self._usernames or emails)[:1]
 
     def is_login(self, unit: Sequence[str]) -> bool:
         return any(name in self._passwords or name in self._usernames for name in unit)
+
+    def is_guest(self, row: Row, columns: Collection[str]) -> bool:
+        """Whether one of these columns says that a customer is a guest, and travels together with others."""
+        flags = (name for name in self._guest_flags if name in columns)
+        return any(cells.truthy(row[self._table.position[name]]) for name in flags)
 
     def login_left_behind(self, unit: Sequence[str], kept: Row, other: Row) -> str | None:
         """The column that people log in by, if it differs and does not travel with the password in `unit`."""
@@ -116,6 +123,8 @@ class Accounts:
         needed = self._table.getter(self._passwords or self._logins)
         for key, row in rows.items():
             if credentials(row) == credentials(survivor) or all(map(cells.blank, needed(row))):
+                continue
+            if self.is_guest(row, self._guest_flags):
                 continue
             if self._logins:
                 login = cells.label(self._shop.shown(self._table, row, self._logins))

@@ -41,6 +41,9 @@ class Differences:
 
     def loses(self, columns: Collection[str], merge: Merge, key: Key, rows: Mapping[Key, Row]) -> bool:
         """Whether a removed customer has something in these columns that the kept customer would not."""
+        if self._accounts.is_guest(rows[key], columns):
+            # What is said to travel with a guest's flag is a stand-in, such as a password that nobody knows.
+            return False
         for name in columns:
             position = self._table.position[name]
             kept, value = rows[merge.keep][position], rows[key][position]
@@ -231,6 +234,8 @@ class Differences:
             return f"Customer {keep} is kept, yet {subject} marks it as closed or deleted. Customer {key} is not."
         if self.has_amount(unit, other):
             return f"Customer {key}'s balance in {subject} would be lost."
+        if self._accounts.is_guest(kept, unit):
+            return f"Customer {keep} is kept, yet is a guest. Customer {key}'s login would stop working."
         if self._accounts.is_login(unit):
             return f"Customers {keep} and {key} each have a login, and only one can go on working."
         if values(kept) == values(other):

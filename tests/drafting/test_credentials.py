@@ -77,3 +77,26 @@ def test_a_wishlist_with_a_share_token_is_not_access(workspace, lite):
     )
     workspace.connect("shop", lite.location)
     assert kinds(workspace.propose("shop", merges((1, 2)))) == []
+
+
+PASSWORDS = """ALTER TABLE customers ADD password; ALTER TABLE customers ADD reset_token;
+ALTER TABLE customers ADD is_guest;
+UPDATE customers SET password = 'hash ' || id, reset_token = 'token ' || id, is_guest = (id = 2)"""
+
+
+def test_a_policy_for_a_token_does_not_settle_the_password(workspace, lite):
+    mapping = {"fields": {"reset_token": "keep"}}
+    with round_trip(workspace, lite.run(PASSWORDS), merges((1, 5)), mapping, value="take"):
+        assert lite.rows("SELECT password, reset_token FROM customers WHERE id = 1") == [
+            ("hash 5", "token 1")
+        ]
+
+
+def test_a_guests_stand_in_password_is_no_loss_but_an_accounts_is(workspace, lite):
+    mapping = {"customers": {"together": [["password", "is_guest"]]}}
+    with round_trip(workspace, lite.run(PASSWORDS), merges((1, 2)), mapping) as plan:
+        assert not plan.notes
+    [conflict] = workspace.propose("shop", merges((2, 1))).conflicts
+    assert names(conflict.message, "guest", "login")
+    with round_trip(workspace, lite, merges((2, 1)), mapping, value="take"):
+        assert lite.rows("SELECT password, is_guest FROM customers WHERE id = 2") == [("hash 1", 0)]

@@ -76,11 +76,13 @@ def detect_policies(findings: Findings) -> None:
 def _detect_login_group(findings: Findings) -> None:
     shop = findings.shop
     table, secret = shop.customers, shop.mapping.customers.secret
+    # A policy settles its whole group, so that of a token would drop a password unasked.
+    apart = [name for name in findings.said.fields if not vocabulary.is_password(name)]
     login = tuple(
         name
         for name in table.names
         if shop.meaning(table, name) in ("username", "password")
-        or (name in secret and vocabulary.is_credential(name))
+        or (name in secret and name not in apart and vocabulary.is_credential(name))
     )
     if groups := list(map(list, joined_groups([*shop.mapping.customers.together, login]))):
         findings.overwrite("customers", "together", groups, "guessed", "A login's parts only work together.")
