@@ -46,6 +46,7 @@ Action = Literal[
     "approve_effects_again",
     "remove_active",
     "remove_active_and_accept_inert",
+    "convert_tables",
     "give_password",
     "name_password_variable",
 ]
@@ -83,6 +84,10 @@ _PASSWORD = (
 _REMOVE = "Remove them, or merge in a copy without them; "
 _REMOVE_TYPED = _REMOVE + "--allow-inert does not cover them."
 _REMOVE_APP = _REMOVE + "accepting views and triggers does not cover them."
+_CONVERT = (
+    "Back the database up, run these statements in it, and try again. Each rebuilds its table, and holds up "
+    "writes to it meanwhile:\n\n{detail}"
+)
 _ACCEPT = "These take no part in a merge, and are refused until you accept them "
 _ACCEPT_TYPED = _ACCEPT + "with --allow-inert: {detail}."
 _ACCEPT_APP = _ACCEPT + "in the options: {detail}."
@@ -202,6 +207,7 @@ _WORDS: dict[Action, _Words] = {
     "remove_active_and_accept_inert": _Words(
         f"{_REMOVE_TYPED} {_ACCEPT_TYPED}", "", app=f"{_REMOVE_APP}\n\n{_ACCEPT_APP}"
     ),
+    "convert_tables": _Words(_CONVERT, "", app=_CONVERT, neutral=_CONVERT),
     "give_password": _Words(
         _PASSWORD + "with --password-env, in {command} or `configure`.",
         "add",

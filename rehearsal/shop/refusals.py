@@ -6,6 +6,7 @@ from collections.abc import Collection
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.shop.schema import EVENTS, Event, Obstacle, Reference
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.suspects import suspects
 
 _FEW = 4
 """How many names a refusal gives of objects that a person is shown in full before approving them."""
@@ -80,13 +81,15 @@ def check(shop: Shop, *, allow_inert: bool) -> list[Obstacle]:
     """Raise unless the shop can be merged safely. Returns the objects accepted as inert."""
     reach, effects = Reach(shop), shop.schema.effects
     approved = {("trigger", effect.table, effect.cause) for effect in effects or ()}
-    inert, active, approvable = [], [], []
+    inert, active, approvable, convertible = [], [], [], []
     for obstacle in shop.schema.obstacles:
         if (obstacle.kind, obstacle.table, obstacle.name) in approved:
             continue
         if not reach.sets_off(obstacle):
             if not obstacle.local:
                 inert.append(obstacle)
+        elif obstacle.conversion:
+            convertible.append(obstacle)
         elif obstacle.kind == "trigger" and effects is None:
             approvable.append(str(obstacle))
         else:
@@ -103,6 +106,8 @@ def check(shop: Shop, *, allow_inert: bool) -> list[Obstacle]:
             u.plain and set(u.columns) <= set(reference.targets) for u in uniques
         ):
             active.append(f"foreign key {reference}, whose target in {reference.parent} is not unique")
+    if convertible:
+        raise _conversion(shop, reach, convertible, active)
     unaccepted = [] if allow_inert or effects is not None else inert
     if active or approvable or unaccepted:
         raise _refusal(active, approvable, unaccepted)
@@ -128,6 +133,23 @@ def check_writes(shop: Shop, writes: Collection[tuple[str, Event]]) -> None:
             f"This plan would fire {listed(fired, _FEW, '; ')}, which no merge under the present mapping does. "
             "Go back to the mapping that the merge was made under, or remove what is named, and try again.",
         )
+def _conversion(shop: Shop, reach: Reach, reached: list[Obstacle], active: list[str]) -> RehearsalError:
+    """The refusal of tables that cannot roll back. It includes those that an answer would bring into a merge."""
+    doubted = {found.reference.table for name in reach.whole for found in suspects(shop, shop.table(name))}
+    concerned = [
+        obstacle
+        for obstacle in shop.schema.obstacles
+        if obstacle in reached or (obstacle.conversion and obstacle.table in doubted)
+    ]
+    by_kind = defaultdict(list)
+    for obstacle in concerned:
+        by_kind[obstacle.kind].append(obstacle.name)
+    tables = "; ".join(f"{kind}{'s' if names[1:] else ''} {', '.join(names)}" for kind, names in by_kind.items())
+    cause = f"A merge that failed halfway could not be rolled back, so the database is refused: {tables}."
+    if active:
+        cause += f" These have to be removed too: {listed(active, 200, '; ')}."
+    statements = "\n".join(obstacle.conversion for obstacle in concerned)
+    return RehearsalError("unsupported_schema", cause, NextStep("convert_tables", detail=statements))
 
 
 def _refusal(active: list[str], approvable: list[str], inert: list[Obstacle]) -> RehearsalError:

@@ -161,6 +161,8 @@ class Obstacle:
     """It keeps this user from reading some or all of the table's rows."""
     remedy: str = ""
     """What to do about it, if that is not to remove it."""
+    conversion: str = ""
+    """For a table that cannot roll back, the statement that makes it one that can."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}" + (

@@ -115,7 +115,10 @@ def reflect(
             defined.append(definition)
             tables[name], usable = _table(name, columns[(bare,)], indexes[(bare,)], definition)
             details[name] = MySQLDetails(database, bare, definition, usable)
-            faults = _faults((database, bare), kind, engine, grants, version)
+            if engine != "InnoDB":
+                quoted = ".".join(map(backquote, [bare] if database == home else [database, bare]))
+                obstacles.append(_not_transactional(name, engine, quoted, definition))
+            faults = _faults((database, bare), kind, grants, version)
             obstacles += [
                 Obstacle(f, name, name, local=True, hides_rows="SELECT" in f, remedy=_REMEDIES.get(f, ""))
                 for f in faults
@@ -130,11 +133,17 @@ def reflect(
     return Schema(tables, digest(defined), tuple(obstacles)), details
 
 
-def _faults(name: FullName, kind: str, engine: str, grants: Grants, version: str) -> list[str]:
-    """Return the reasons why a write to this table cannot be rehearsed."""
+def _not_transactional(name: str, engine: str, quoted: str, definition: str) -> Obstacle:
+    """Return the obstacle of another engine, with a statement that also resets the options that InnoDB refuses."""
+    options = definition.rpartition("\n) ")[2]
+    resets = [f"{option}=DEFAULT" for option in ("ROW_FORMAT", "TRANSACTIONAL") if f" {option}=" in options]
+    statement = " ".join([f"ALTER TABLE {quoted} ENGINE=InnoDB", *resets]) + ";"
+    return Obstacle(f"non-transactional ({engine}) table", name, name, local=True, conversion=statement)
+
+
+def _faults(name: FullName, kind: str, grants: Grants, version: str) -> list[str]:
+    """Return the other reasons why a write to this table cannot be rehearsed."""
     faults = []
-    if engine != "InnoDB":
-        faults.append(f"non-transactional ({engine}) table")
     if kind == "SYSTEM VERSIONED":
         faults.append("system-versioned table")
     if not grants.allow("SELECT", *name):

@@ -36,6 +36,22 @@ def test_a_table_that_cannot_roll_back_is_refused_once_a_merge_would_write_it(wo
     assert workspace.connect("shop", shop.location).name == "shop"
 
 
+def test_one_refusal_gives_the_statements_that_convert_every_table_concerned(workspace, shop):
+    followed = [f"notes_{n}" for n in range(9)] + ["odd `name` {0}"]
+    for name in followed:
+        shop.run(f"CREATE TABLE `{name.replace('`', '``')}` (owner INT) ENGINE = MyISAM ROW_FORMAT = FIXED")
+    shop.run("CREATE TABLE visits (customer_id INT) ENGINE = Aria TRANSACTIONAL = 1")
+    shop.run("CREATE TABLE banners (title TEXT) ENGINE = MyISAM")
+    mapping = {"references": [{"table": name, "column": "owner"} for name in followed]}
+    cause, statements = refusal(workspace, shop.location, mapping=mapping).split("\n\n")
+    assert names(cause, *followed, "visits")
+    assert "banners" not in cause + statements
+    for statement in statements.splitlines():
+        shop.run(statement)
+    mapping["references"].append({"table": "visits", "column": "customer_id"})
+    assert workspace.connect("shop", shop.location, mapping=mapping).name == "shop"
+
+
 def test_triggers_and_generated_columns_are_refused_by_name(workspace, shop):
     shop.run(f"{TRIGGER}; ALTER TABLE orders ADD twice INT AS (2 * total_cents)")
     assert names(refusal(workspace, shop.location), "audit_it", "orders.twice")
