@@ -20,6 +20,7 @@ Value = int | float | str | None
 
 Scope = Literal["database", "touched"]
 Basis = Literal["declared", "measured", "guessed", "profile", "given", "saved"]
+ProfileChoice = Literal["auto", "none", "named", "file"]
 Tier = Literal["likely", "review"]
 Status = Literal[
     "ready", "needs_review", "blocked", "empty", "superseded", "stale",
@@ -62,6 +63,12 @@ class Source(Model):
     fewer_approvals_asked: dict[str, int] = {}
     """Who has asked for a lower number, and for which."""
     allow_effects: bool = False
+    profile: str | None = None
+    """The name of the profile in force: a shipped one's, or that of a person's file without its ending."""
+    profile_title: str | None = None
+    """Its title, with those of its variants that apply."""
+    profile_choice: ProfileChoice = "none"
+    """Whether it is recognised from the schema, turned off, chosen by name or given as a file."""
 
 
 class TriggerInfo(Model):
@@ -326,6 +333,8 @@ class Receipt(Model):
     """Those who approved it besides `by`, who applied it."""
     logged: dict[str, int] = {}
     """How many rows triggers added to each log. Unknown after a recovery."""
+    afterwards: tuple[str, ...] = ()
+    """What the shop's owner should now do, according to its profile. Rehearsal runs none of it."""
 
 
 class PlanSummary(Model):

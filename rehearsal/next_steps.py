@@ -41,6 +41,7 @@ Action = Literal[
     "restore_rule_pack",
     "give_mapping",
     "correct_mapping",
+    "choose_profile",
     "accept_inert",
     "accept_effects",
     "approve_effects_again",
@@ -190,6 +191,9 @@ _WORDS: dict[Action, _Words] = {
         "configure NAME",
         app="Correct the mapping; if the schema has changed, {command} detects it afresh.",
         neutral="Correct the mapping, or configure the database again to detect it afresh.",
+    ),
+    "choose_profile": _Words(
+        "Choose one, as in --profile {detail}.", "", app="Choose one as the profile, in the options."
     ),
     "accept_inert": _Words(_ACCEPT_TYPED, "", app=_ACCEPT_APP, follows_cause=False),
     "accept_effects": _Words(

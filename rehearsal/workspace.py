@@ -90,6 +90,7 @@ class Workspace:
         allow_effects: bool | Callable[[Effects], bool] = False,
         password_env: str | None = None,
         approvals: int | None = None,
+        profile: Location | Mapping[str, Any] | None = None,
         by: str | None = None,
     ) -> Source:
         """Check a database, given as a path or a SQLAlchemy URL, and remember it as `name`.
@@ -97,7 +98,7 @@ class Workspace:
         `password_env` names the environment variable that holds a server's password. `approvals` is how many
         different people must approve each plan. Lowering it takes as many, each asking for the same number.
         `allow_effects` approves the triggers that are there now. It may be a function, which is shown them first
-        and returns whether to.
+        and returns whether to. `profile` is a shipped profile's name, a file, `"none"` or, as at first, `"auto"`.
         """
         options = connect.Options(
             source,
@@ -108,6 +109,7 @@ class Workspace:
             password_env,
             approvals=approvals,
             allow_effects=allow_effects,
+            profile=profile,
         )
         with self._context.acting("connect", by) as actor:
             return connect.connect(self._context, actor, name, options)
@@ -124,6 +126,7 @@ class Workspace:
         allow_effects: bool | Callable[[Effects], bool] | None = None,
         password_env: str | None = None,
         approvals: int | None = None,
+        profile: Location | Mapping[str, Any] | None = None,
         forget_answers: bool = False,
         by: str | None = None,
     ) -> Source:
@@ -137,6 +140,7 @@ class Workspace:
             password_env,
             approvals=approvals,
             allow_effects=allow_effects,
+            profile=profile,
         )
         with self._context.acting("configure", by, source=name) as actor:
             return connect.configure(self._context, actor, name, options, forget_answers=forget_answers)

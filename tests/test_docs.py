@@ -24,9 +24,11 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["python.md", "rule-packs.md"])
+@pytest.mark.parametrize("page", ["python.md", "rule-packs.md", "profiles.md"])
 def test_a_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if page == "profiles.md":
+        Path("kiosk.toml").write_text(*blocks(page, "toml"))
     source = "\n".join(blocks(page, "python"))
     assert "assert " in source
     exec(compile(source, page, "exec"), {})

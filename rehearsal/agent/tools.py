@@ -172,7 +172,7 @@ def _summary(plan: Plan, prefix: str) -> _Answer:
 
 
 def _source(source: Source) -> dict[str, Any]:
-    return source.model_dump(include={"name", "dialect", "scope", "sample"})
+    return source.model_dump(include={"name", "dialect", "scope", "sample", "profile"}, exclude_none=True)
 
 
 def _as_data(page: Page[Any], exclude: Any = None) -> dict[str, Any]:

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from rehearsal.models import Effects
 
 Mapping = Annotated[str | None, typer.Option(metavar="FILE", help="A TOML mapping. The rest is detected.")]
+Profile = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PROFILE",
+        help="A platform's profile, your own file, none, or auto (as at first) to recognise it.",
+    ),
+]
 Scope = Annotated[
     Literal["database", "touched"] | None,
     typer.Option(help="What makes a plan stale: any change, or one to the rows that it relies on."),
@@ -38,6 +45,7 @@ def add(
         typer.Option("--name", metavar="NAME", help="What to call it. Default: its file or database."),
     ] = None,
     mapping: Mapping = None,
+    profile: Profile = None,
     scope: Scope = None,
     rules: Rules = None,
     allow_inert: Annotated[bool, typer.Option("--allow-inert", help=_INERT)] = False,
@@ -54,6 +62,7 @@ def add(
             default_name(source) if name is None else name,
             source,
             mapping=mapping,
+            profile=profile,
             scope=scope,
             rules=rules or (),
             allow_inert=allow_inert,
@@ -71,6 +80,7 @@ def configure(
         str | None, typer.Option("--source", metavar="SOURCE", help="Where the database has moved to.")
     ] = None,
     mapping: Mapping = None,
+    profile: Profile = None,
     scope: Scope = None,
     rules: Rules = None,
     no_rules: Annotated[bool, typer.Option("--no-rules", help="Stop using any rule pack.")] = False,
@@ -87,7 +97,7 @@ def configure(
 ) -> None:
     """Change a database's settings, or re-link a moved one.
 
-    Its history is kept. Open plans turn stale when the mapping or the rules change.
+    Its history is kept. Open plans turn stale when the mapping, the profile or the rules change.
     """
     from rehearsal.render import shop
 
@@ -97,6 +107,7 @@ def configure(
             name,
             source=source,
             mapping=mapping,
+            profile=profile,
             scope=scope,
             rules=() if no_rules else rules or None,
             allow_inert=allow_inert,

@@ -11,8 +11,8 @@ from rehearsal.files.text import read_text, syntax_advice
 MAX_MAPPING_BYTES = 1024 * 1024
 
 
-def read_mapping(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Return the content of a TOML mapping file."""
+def read_mapping(path: str | os.PathLike[str], what: str = "mapping") -> dict[str, Any]:
+    """Return the content of a TOML file. `what` it should be is a mapping or a profile."""
     text = ""
     try:
         with Path(path).expanduser().open("rb") as file:
@@ -29,4 +29,4 @@ def read_mapping(path: str | os.PathLike[str]) -> dict[str, Any]:
         cause = "it is nested too deeply. Check that this is the TOML file you meant"
     except (ValueError, RuntimeError) as error:
         cause = str(error)
-    raise RehearsalError("invalid_mapping", f"Cannot read the mapping {os.fspath(path)}: {cause}.")
+    raise RehearsalError(f"invalid_{what}", f"Cannot read the {what} {os.fspath(path)}: {cause}.")

@@ -16,7 +16,7 @@ from rehearsal.plans import totals
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context
 from rehearsal.rules.conflicts import ConflictCollector
-from rehearsal.shop import refusals
+from rehearsal.shop import profiles, refusals
 from rehearsal.shop.mapping import ROLES
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects
@@ -38,6 +38,7 @@ def inspect(context: Context, name: str) -> Inspection:
         shop = context.shop(source, session)
         tally = session.reads.tally(shop)
         effects = Review(shop, session.triggers()).shown() if source.allow_effects else None
+        remarks = tuple(profiles.remarks(source.profile, session.schema, session.reads))
     return Inspection(
         effects=effects,
         source=source.view(),
@@ -49,7 +50,7 @@ def inspect(context: Context, name: str) -> Inspection:
         references=tuple(str(r) for r in shop.followed if r.parent == shop.customers.name or not r.declared),
         suspects=tuple(map(str, suspects(shop, shop.customers))),
         inert=tuple(map(str, refusals.check(shop, allow_inert=source.allow_inert))),
-        facts=source.detection.facts if source.detection else (),
+        facts=(*remarks, *(source.detection.facts if source.detection else ())),
     )
 
 

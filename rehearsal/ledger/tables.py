@@ -50,6 +50,7 @@ sources = sa.Table(
     sa.Column("password_env", sa.Text),
     sa.Column("detection", JsonText, nullable=False, server_default="{}"),
     sa.Column("effects", JsonText),
+    sa.Column("profile", JsonText),
 )
 
 plans = sa.Table(

@@ -45,13 +45,16 @@ class Setup:
     """Each rule's name and version."""
     effects: str = ""
     """A hash of the approved effects, if a person has accepted any."""
+    profile: str = ""
+    """A hash of the profile, if one is in force."""
 
     @property
     def digest(self) -> str:
         parts = asdict(self)
-        if not self.effects:
+        for name in ("effects", "profile"):
             # The ledger holds digests from before there was such a part.
-            del parts["effects"]
+            if not parts[name]:
+                del parts[name]
         return digests.digest(parts)
 
 
@@ -126,6 +129,8 @@ class PlanBody:
 
     triggers: dict[str, str] = field(default_factory=dict)
     """Where effects are accepted, a hash of each trigger with all that it calls."""
+    afterwards: tuple[str, ...] = ()
+    """What the profile tells the shop's owner to do once it is applied."""
 
     @cached_property
     def conflicts(self) -> list[Conflict]:
@@ -186,6 +191,8 @@ class PlanBody:
         stored = {part.name: getattr(self, part.name) for part in fields(self)}
         if not self.triggers:
             del stored["triggers"]
+        if not self.afterwards:
+            del stored["afterwards"]
         for name in ("watches", "merges", "writes", "effects", "rekeyed", "dangling", "questions"):
             stored[name] = list(map(_named, stored[name]))
         stored["stored_tables"] = {name: _named(table) for name, table in self.stored_tables.items()}

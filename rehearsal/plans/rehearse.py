@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rehearsal import progress
@@ -53,7 +53,8 @@ def start(context: Context, source: SourceConfig, decisions: Sequence[Decision])
     database = source.database()
     token = database.change_token()
     with copies.folder(context.home) as folder, database.copy(folder) as copy:
-        shop = context.shop(source, copy.source, remeasure=True)
+        source = replace(source, detection=context.detection(source, copy.source, remeasure=True))
+        shop = context.shop(source, copy.source)
         triggers = definitions(copy.source.triggers()) if source.allow_effects else {}
         if shop.schema.effects and copy.has_triggers:
             copy.scratch.writes.expect_triggers()
@@ -128,6 +129,7 @@ class RehearsalRun:
             effects=effects.for_body(shop.schema, writes),
             triggers=self.triggers,
             stored_tables={table.name: _stored_table(shop, table, writes) for table in written},
+            afterwards=self.source.afterwards,
             rekeyed=draft.rekeyed,
             dangling=dangling,
             stayed=draft.stayed,

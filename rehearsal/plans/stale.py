@@ -23,13 +23,16 @@ _SETUP_CHANGES = {
     "mapping": "The source's mapping has changed.",
     "scope": "The source's scope has changed.",
     "rules": "The rules are not those that it was rehearsed with.",
+    "profile": "The source's profile has changed.",
     "effects": "The approved triggers are not those that it was rehearsed with.",
 }
 
 
 def setup(source: SourceConfig, rules: Sequence[str]) -> Setup:
     effects = "" if source.effects is None else digest(source.effects)
-    return Setup(source.identity, source.chosen.plain(), source.scope, tuple(rules), effects)
+    return Setup(
+        source.identity, source.chosen.plain(), source.scope, tuple(rules), effects, source.profile.digest
+    )
 
 
 def setup_now(context: Context, source: SourceConfig, kind: str) -> Setup | None:

@@ -287,6 +287,7 @@ def mark_applied(
             approval.by for key, approval in approvals.given(connection, entry).items() if key != applier
         ),
         logged=logged or {},
+        afterwards=body.afterwards,
     )
     store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
     customers = [*body.customers, *_new_keys(body).values()]

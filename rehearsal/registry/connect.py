@@ -19,10 +19,10 @@ from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.mappings import read_mapping
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Scope, Source
-from rehearsal.registry import consent, quorum
+from rehearsal.registry import consent, profile_option, quorum
 from rehearsal.registry.context import Context, SourceConfig, connected, stored
 from rehearsal.rules import packs
-from rehearsal.shop import detection, refusals
+from rehearsal.shop import profiles, refusals
 from rehearsal.shop.mapping import Customers, ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.triggers.review import Review
@@ -43,6 +43,7 @@ class Options(NamedTuple):
     password_env: str | None = None
     approvals: int | None = None
     allow_effects: consent.Consent | None = None
+    profile: profile_option.Given | None = None
 
 
 def connect(context: Context, actor: Actor, name: str, options: Options, *, sample: bool = False) -> Source:
@@ -71,6 +72,7 @@ def connect(context: Context, actor: Actor, name: str, options: Options, *, samp
         rules=(),
         allow_inert=False,
         connected_at=audit.now(),
+        profile=profiles.Choice(how="auto"),
     )
     if earlier:
         # Connecting again, under any name, leaves in force whatever is not given anew.
@@ -78,6 +80,7 @@ def connect(context: Context, actor: Actor, name: str, options: Options, *, samp
         blank = replace(
             blank, given=same.given, detected=same.detected, detection=same.detection, rules=same.rules
         )
+        blank = replace(blank, profile=same.profile)
         options = options._replace(rules=options.rules or None)
     source = _configured(context, blank, database, options, blank.mapping.customers.secret)
     if options.approvals is not None:
@@ -207,13 +210,16 @@ def _configured(
         source = replace(source, allow_inert=bool(options.allow_inert))
     if options.password_env is not None:
         source = replace(source, password_env=options.password_env or None)
+    wanted = source.profile if options.profile is None else profile_option.read(options.profile)
     progress.report("Reading the schema")
     with database.read() as session:
+        choice = profiles.choose(wanted, source.profile, session.schema, session.reads, source.given)
+        layer = profiles.Layer(choice, session.schema, session.reads, source.given)
         overruling = source.given if options.mapping is not None else ShopMapping()
-        saved = detection.still_fitting(source.saved, overruling, source.given, session.schema, session.reads)
+        saved = layer.still_fitting(source.saved, overruling)
         progress.report("Sampling the rows")
         lasting = ShopMapping(customers=Customers(secret=secret))
-        found = detection.detect(session.schema, session.reads, source.given, saved, lasting)
+        found = layer.detect(saved, lasting)
         shop, allowed, review = Shop(session.schema, found.mapping), options.allow_effects, None
         if allowed or (allowed is None and source.allow_effects):
             review = Review(shop, session.triggers())
@@ -228,7 +234,7 @@ def _configured(
     if source.given == before.given and _main_columns(detected) == _main_columns(before.detected):
         # Nothing that a person chose has changed, so open plans stay fresh.
         detected = before.detected
-    return replace(source, detected=detected, saved=saved, detection=found)
+    return replace(source, detected=detected, saved=saved, detection=found, profile=choice)
 
 
 def _main_columns(mapping: ShopMapping) -> tuple[str | None, ...]:
@@ -255,13 +261,16 @@ def _record(connection: sa.Connection, event: str, actor: Actor, source: SourceC
     earlier = next((other for other in connected(connection) if other.name == source.name), None)
     row = vars(source) | {"database": source.id, "detection": stored(source.detection)}
     row["effects"] = consent.stored(source.effects)
+    row["profile"] = source.profile.model_dump(mode="json", exclude_defaults=True)
     row |= {name: getattr(source, name).plain() for name in ("given", "detected", "saved")}
     for table, key in ((tables.databases, "id"), (tables.sources, "name")):
         values = {column.name: row[column.name] for column in table.c}
         if not connection.execute(table.update().where(table.c[key] == values[key]).values(values)).rowcount:
             connection.execute(table.insert().values(values))
+    profile = source.profile.in_force
+    about_profile: dict[str, Any] = {"profile": profile.name} if profile else {}
     audit.record(
         connection, event, actor, source=source.name, location=source.location, scope=source.scope,
         rules=source.rules, allow_inert=source.allow_inert, mapping=digest(source.mapping.plain()),
-        **mapping_change(earlier, source), **consent.for_event(source.effects),
+        **mapping_change(earlier, source), **consent.for_event(source.effects), **about_profile,
     )  # fmt: skip

@@ -18,8 +18,9 @@ from rehearsal.models import Scope, Source
 from rehearsal.registry import consent, quorum
 from rehearsal.rules import Rule, packs
 from rehearsal.shop import refusals
-from rehearsal.shop.detection import Detection, detect
+from rehearsal.shop.detection import Detection
 from rehearsal.shop.mapping import ShopMapping
+from rehearsal.shop.profiles import Choice, Layer
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.triggers.review import Review
 from rehearsal.sources import copies, open_database
@@ -58,6 +59,8 @@ class SourceConfig:
     shared: bool = field(default=False, compare=False)
     """Whether it is in a shared ledger, and so may have been connected on another machine."""
     effects: consent.Approval = None
+    profile: Choice = field(default_factory=Choice)
+    """A source connected before there were profiles has none, until a person gives it one."""
 
     @property
     def mapping(self) -> ShopMapping:
@@ -72,6 +75,11 @@ class SourceConfig:
     @property
     def allow_effects(self) -> bool:
         return self.effects is not None
+
+    @property
+    def afterwards(self) -> tuple[str, ...]:
+        """What the profile tells the shop's owner to do after a plan is applied."""
+        return self.detection.profile.afterwards if self.detection and self.detection.profile else ()
 
     def database(self) -> Database:
         self.require_here()
@@ -88,9 +96,10 @@ class SourceConfig:
 
     def view(self) -> Source:
         shown = {name: getattr(self, name) for name in Source.model_fields if hasattr(self, name)}
-        return Source.model_validate(
-            shown | {"mapping": self.mapping.plain(), "mapping_toml": self.mapping.toml()}
-        )
+        shown |= {"mapping": self.mapping.plain(), "mapping_toml": self.mapping.toml()}
+        profile, use = self.profile.in_force, self.detection and self.detection.profile
+        shown |= {"profile": profile and profile.name, "profile_title": use and use.title}
+        return Source.model_validate(shown | {"profile_choice": self.profile.how})
 
 
 class Context:
@@ -136,12 +145,12 @@ class Context:
 
         With `remeasure`, so it is when a table that had too few rows to judge by has grown.
         """
-        known, schema = source.detection, session.schema
-        current = known and known.holds(schema, source.given, source.saved)
+        known, layer = source.detection, Layer(source.profile, session.schema, session.reads, source.given)
+        current = known and layer.holds(known, source.saved)
         if known and current and not (remeasure and known.outgrown(session.reads)):
             return known
         progress.report("Sampling the rows")
-        found = detect(schema, session.reads, source.given, source.saved, earlier=source.mapping)
+        found = layer.detect(source.saved, earlier=source.mapping)
         # Losing this write costs only the time to sample again.
         with suppress(RehearsalError), self.ledger.write() as connection:
             # The source may have been configured meanwhile, or carry an answer that is not saved yet.
@@ -233,6 +242,7 @@ def connected(connection: sa.Connection) -> list[SourceConfig]:
             fewer_approvals_asked=quorum.requests(connection, row.identity) if row.approvals else {},
             shared=connection.dialect.name != "sqlite",
             effects=consent.restored(row.effects),
+            profile=Choice.model_validate(row.profile or {}),
         )
         for row in connection.execute(query.order_by(sources.c.name))
     ]

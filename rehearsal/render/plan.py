@@ -35,7 +35,10 @@ def review(
             page = sections.preview(workspace, plan, name, preview)
         if page.total:
             report.add(sections.section(plan, name, page, prefix=prefix, sample=not limit))
-    return report.add(approvals(plan)).gap().add(_closing(plan)).gap().add(next_steps(plan, prefix=prefix))
+    report.add(approvals(plan)).gap().add(_closing(plan))
+    if plan.receipt:
+        report.add(_afterwards(plan.receipt))
+    return report.gap().add(next_steps(plan, prefix=prefix))
 
 
 def excerpt(
@@ -107,6 +110,7 @@ def approvals(plan: Plan) -> Report:
 def receipt(done: Receipt, *, prefix: str = "rehearsal", undoable: bool = True) -> Report:
     report = Report(prefix).line((f"Applied plan {done.plan} to {done.source}.", "bold green"))
     report.add(sections.table_counts(done.tables)).line(_approved(done)).verbatim(f"Digest: {done.digest}")
+    report.add(_afterwards(done))
     return report.gap().hint("To reverse it", "undo", done.plan) if undoable else report
 
 
@@ -214,6 +218,16 @@ def _closing(plan: Plan) -> Report:
     waiting = f", with {counted(len(plan.conflicts), 'open conflict')}" if plan.conflicts else ""
     report.gap().line((f"Plan {plan.id}: ", "bold"), status(plan.status), waiting)
     return report.line(f"Rows: {', '.join(numbers)}.")
+
+
+def _afterwards(done: Receipt) -> Report:
+    """What the shop's owner should run. The lines are not wrapped, so that a command can be copied."""
+    report = Report()
+    if done.afterwards:
+        report.heading("Now do this in your shop", "Rehearsal runs none of it")
+    for step in done.afterwards:
+        report.verbatim(f"* {step}", indent=2)
+    return report
 
 
 def _approved(done: Receipt) -> str:

@@ -94,6 +94,9 @@ def _facts(facts: Sequence[Fact]) -> Report:
 
 def _settings(item: Source, prefix: str) -> Report:
     report = Report(prefix).verbatim((item.name, "bold"), f"  {item.dialect}  {item.location}")
+    if item.profile:
+        how = "recognised from the schema" if item.profile_choice == "auto" else "as you chose"
+        report.line("Profile: ", (item.profile, "bold"), f" ({item.profile_title}), {how}.")
     report.line(f"Scope: {item.scope} ({_SCOPES[item.scope]}).")
     if item.approvals > 1:
         report.line(f"Approvals: {item.approvals} different people must approve each plan.")
@@ -107,9 +110,12 @@ def _settings(item: Source, prefix: str) -> Report:
         )
     elif item.allow_inert:
         report.line("Views, virtual tables and triggers that take no part in a merge are accepted.")
-    report.heading("Mapping", "as detected, with what you gave")
+    report.heading("Mapping", "its main parts" if item.profile else "as detected, with what you gave")
     # What each column holds runs to pages in a large shop, and `inspect` lists it with its basis.
     brief = ShopMapping.parse({**item.mapping, "columns": {}})
+    if item.profile:
+        shown = brief.customers.model_copy(update={"secret": (), "not_secret": (), "together": ()})
+        brief = ShopMapping(customers=shown, orders=brief.orders)
     for line in brief.toml().strip().split("\n"):
         report.verbatim((line, "cyan" if line.startswith("[") else ""), indent=2)
     return report

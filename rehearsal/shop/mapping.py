@@ -64,7 +64,7 @@ class Customers(Model):
     not_secret: Names = ()
     tenant: Names | None = None
     deleted: str | None = None
-    removal: Literal["delete", "mark"] = "delete"
+    removal: Literal["delete", "mark"] | None = None
     mark: Literal["flag", "date", "seconds"] | None = None
     clear: Names = ()
     set: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012

@@ -133,6 +133,8 @@ def check_writes(shop: Shop, writes: Collection[tuple[str, Event]]) -> None:
             f"This plan would fire {listed(fired, _FEW, '; ')}, which no merge under the present mapping does. "
             "Go back to the mapping that the merge was made under, or remove what is named, and try again.",
         )
+
+
 def _conversion(shop: Shop, reach: Reach, reached: list[Obstacle], active: list[str]) -> RehearsalError:
     """The refusal of tables that cannot roll back. It includes those that an answer would bring into a merge."""
     doubted = {found.reference.table for name in reach.whole for found in suspects(shop, shop.table(name))}
@@ -144,7 +146,9 @@ def _conversion(shop: Shop, reach: Reach, reached: list[Obstacle], active: list[
     by_kind = defaultdict(list)
     for obstacle in concerned:
         by_kind[obstacle.kind].append(obstacle.name)
-    tables = "; ".join(f"{kind}{'s' if names[1:] else ''} {', '.join(names)}" for kind, names in by_kind.items())
+    tables = "; ".join(
+        f"{kind}{'s' if names[1:] else ''} {', '.join(names)}" for kind, names in by_kind.items()
+    )
     cause = f"A merge that failed halfway could not be rolled back, so the database is refused: {tables}."
     if active:
         cause += f" These have to be removed too: {listed(active, 200, '; ')}."

@@ -10,6 +10,7 @@ from rehearsal.integrations.hermes import slash
 from rehearsal.integrations.hermes.host import Host, workspace_home
 from rehearsal.integrations.hermes.slash import Command, Line
 from rehearsal.models import Effects, Plan
+from rehearsal.registry import profile_option
 from rehearsal.render import conflicts, effects, lists, sections, shop
 from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
@@ -46,11 +47,16 @@ def _add(workspace: Workspace, line: Line) -> Report:
     source = line.subject if is_url else line.path(line.subject)
     name = options.get("--name") or default_name(str(source))
     mapping = line.path(options["--mapping"]) if "--mapping" in options else None
+    profile = options.get("--profile")
+    if profile and profile_option.is_file(profile):
+        profile = str(line.path(profile))
     if not re.fullmatch(r"[0-9]{1,9}", options.get("--approvals", "1")):
         raise RehearsalError("usage", "Give --approvals a number, such as 2.")
     details = Report().verbatim(f"Database: {source}")
     if mapping:
         details.verbatim(f"Mapping: {mapping}")
+    if profile:
+        details.verbatim(f"Profile: {profile}")
     details.line(
         "The agent will be able to read its customers, and what it reads reaches your model provider."
     )
@@ -69,6 +75,7 @@ def _add(workspace: Workspace, line: Line) -> Report:
         name,
         source,
         mapping=mapping,
+        profile=profile,
         scope=options.get("--scope"),
         allow_inert="--allow-inert" in options,
         allow_effects=accepts if with_effects else False,
@@ -208,8 +215,8 @@ _WHO = "[--by NAME] [--reason TEXT]"
 COMMANDS: dict[str, Command[Workspace]] = {
     "list": Command("list", "The connected databases and the latest plans.", _list),
     "add": Command(
-        "add PATH [--name NAME] [--mapping FILE] [--scope SCOPE] [--allow-inert] [--allow-effects] "
-        "[--password-env VARIABLE] [--approvals N] [--by NAME]",
+        "add PATH [--name NAME] [--mapping FILE] [--profile PROFILE] [--scope SCOPE] [--allow-inert] "
+        "[--allow-effects] [--password-env VARIABLE] [--approvals N] [--by NAME]",
         "Connect a database, by its path or its URL.",
         _add,
         (1, 100),

@@ -33,6 +33,15 @@ VERSION = 6
 """Raise this when the same shop would be detected otherwise, so that connected sources are detected again."""
 
 
+class ProfileUse(Model):
+    """What a profile came to, with those of its variants whose signs held."""
+
+    title: str
+    afterwards: tuple[str, ...] = ()
+    inputs: str
+    """A hash of the profile and of which variants those were."""
+
+
 class Detection(Model):
     """The complete mapping of a shop, and the basis of each entry."""
 
@@ -44,10 +53,11 @@ class Detection(Model):
     """Hashes of the emails and phones that a crowd shares."""
     inputs: str
     """A hash of all else that it was worked out from."""
+    profile: ProfileUse | None = None
 
     def holds(self, schema: Schema, given: ShopMapping, saved: ShopMapping) -> bool:
         """Whether the schema and what people said are as they were."""
-        return self.inputs == _inputs(schema, given, saved)
+        return self.inputs == inputs(schema, given, saved)
 
     def outgrown(self, reader: RowReader) -> bool:
         """Whether a table that was too small to fill a sample has more than doubled since."""
@@ -61,7 +71,8 @@ class Detection(Model):
         return given.model_copy(update={"customers": about_customers, "orders": about_orders})
 
 
-def _inputs(schema: Schema, given: ShopMapping, saved: ShopMapping) -> str:
+def inputs(schema: Schema, given: ShopMapping, saved: ShopMapping) -> str:
+    """A hash of what a detection is worked out from, apart from the rows and the profile."""
     return digest([VERSION, schema.fingerprint, given.plain(), saved.plain()])
 
 
@@ -70,7 +81,7 @@ def detect(
 ) -> Detection:
     """Fill in all that `given` and `saved` leave out. The tables and the secrets of `earlier` stay."""
     samples = Samples(reader)
-    chosen = choice.choose(_with_tables_of(earlier, given), schema, samples)
+    chosen = choice.choose(with_tables_of(earlier, given), schema, samples)
     findings = Findings(
         schema,
         samples,
@@ -99,7 +110,7 @@ def detect(
         mapping=findings.mapping,
         facts=tuple(findings.facts()),
         sampled=findings.samples.sizes,
-        inputs=_inputs(schema, given, saved),
+        inputs=inputs(schema, given, saved),
     )
 
 
@@ -137,7 +148,7 @@ def _answers(saved: ShopMapping, overruling: ShopMapping) -> Iterator[ShopMappin
             yield ShopMapping(references=(rule.saying(collision=rule.collision),))
 
 
-def _with_tables_of(earlier: ShopMapping, given: ShopMapping) -> ShopMapping:
+def with_tables_of(earlier: ShopMapping, given: ShopMapping) -> ShopMapping:
     """`given`, with the earlier tables where it names none. A later table never changes which are the shop's."""
     about_customers = given.customers.model_copy(
         update={"table": given.customers.table or earlier.customers.table}

@@ -41,9 +41,9 @@ class Findings:
         self._content |= self.said.plain()
         self._rules = list(self.said.references)
         self._bases: dict[Statement, tuple[Basis, str]] = {}
-        for entry in _entries(saved):
+        for entry in statements(saved):
             self._bases[entry] = ("saved", "A person's answer was saved.")
-        for entry in _entries(given):
+        for entry in statements(given):
             self._bases[entry] = ("given", "The mapping says so.")
         self._remarks: list[Fact] = []
         self._shop: Shop | None = None
@@ -141,7 +141,7 @@ class Findings:
             if reference.declared
         }
         foreign_keys = {_subject(rule) for reference, rule in self.shop.links.items() if reference.declared}
-        for entry in dict.fromkeys([*_entries(self.mapping), *sorted(declared)]):
+        for entry in dict.fromkeys([*statements(self.mapping), *sorted(declared)]):
             basis, why = self._bases.get(entry, ("declared", ""))
             if entry[1] == "follow" and (entry in declared or entry[0] in foreign_keys):
                 basis, why = "declared", "It is a foreign key."
@@ -152,7 +152,8 @@ class Findings:
             yield Fact(subject=f"tables.{name}", value="not sampled", basis="declared", why=why)
 
 
-def _entries(mapping: ShopMapping) -> Iterator[Statement]:
+def statements(mapping: ShopMapping) -> Iterator[Statement]:
+    """Each thing that a mapping says."""
     content = mapping.plain()
     for section in ("customers", "orders", "fields", "columns"):
         for name, value in content.get(section, {}).items():

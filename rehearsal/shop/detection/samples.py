@@ -29,6 +29,9 @@ class RowReader(Protocol):
     def exceeds(self, sizes: Mapping[str, int]) -> bool:
         """Whether any of these tables has more rows than the number given."""
 
+    def has_row(self, table: Table, where: tuple[tuple[str, Cell], ...]) -> bool:
+        """Whether a table has a row with these values."""
+
     def lookup(self, reference: Reference, values: Sequence[Row]) -> list[list[Row]]:
         """For each value of the reference's targets, the rows that refer to it."""
 

@@ -137,6 +137,12 @@ class Reads(ABC):
                 return True
         return False
 
+    def has_row(self, table: Table, where: tuple[tuple[str, Cell], ...]) -> bool:
+        """Return whether a table has a row with these values."""
+        clause, narrowed = self.session.table(table), Reference(table.name, (), table.name, (), where)
+        query: sa.Select[Any] = sa.select(sa.literal_column("1")).select_from(clause)
+        return bool(self.fetch(query.where(*self.session.values.where_conditions(narrowed, clause)).limit(1)))
+
     def _fetch_if_allowed(self, query: sa.Executable) -> list[Any] | None:
         """Run a query, or return None if the database refuses it, for want of a privilege or otherwise."""
         try:

@@ -9,6 +9,7 @@ from fastapi import Response
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Effects, Source, Tier
 from rehearsal.paging import paged
+from rehearsal.shop.profiles import shipped
 from rehearsal.web.state import State, routes
 from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, Signed
 
@@ -20,6 +21,10 @@ class Settings(Body):
 
     mapping: str | dict[str, Any] | None = None
     """TOML text, or its content."""
+    profile: str | None = None
+    """A shipped profile's name, the path of a file, `auto` or `none`."""
+    profile_toml: str | None = None
+    """A person's own profile, as text."""
     scope: str | None = None
     rules: list[str] | None = None
     allow_inert: bool | None = None
@@ -35,17 +40,23 @@ class Settings(Body):
         if self.allow_effects:
             options["allow_effects"] = self._accepts
         if isinstance(self.mapping, str):
-            try:
-                options["mapping"] = tomllib.loads(self.mapping.removeprefix("\ufeff"))
-            except (tomllib.TOMLDecodeError, RecursionError) as error:
-                message = f"The mapping is not valid TOML ({error}). Correct it and try again."
-                raise RehearsalError("invalid_mapping", message) from None
+            options["mapping"] = _parsed(self.mapping, "mapping")
+        if text := options.pop("profile_toml", None):
+            options["profile"] = _parsed(text, "profile")
         return options
 
     def _accepts(self, effects: Effects) -> bool:
         if effects.digest != self.effects_digest:
             raise _Unseen(effects)
         return True
+
+
+def _parsed(text: str, what: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text.removeprefix("\ufeff"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        message = f"The {what} is not valid TOML ({error}). Correct it and try again."
+        raise RehearsalError(f"invalid_{what}", message) from None
 
 
 class _Unseen(Exception):
@@ -91,6 +102,11 @@ async def open_sample(state: State) -> Response:
 @router.post("/sample/order")
 async def simulate_order(state: State, source: str, body: Order) -> Response:
     return await state.write(lambda: state.workspace.simulate_order(source, body.customer))
+
+
+@router.get("/profiles")
+async def profiles(state: State) -> Response:
+    return await state.read(lambda: [{"name": name, "title": one.title} for name, one in shipped().items()])
 
 
 @router.get("/sources")
