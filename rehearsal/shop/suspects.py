@@ -99,7 +99,18 @@ def suspects(shop: Shop, parent: Table) -> list[Suspect]:
         if rule.action == "ask" and reference.parent == parent.name and reference != shop.owner
     ]
     found = [*map(Suspect, doubted), *by_name(shop, parent)]
-    return [suspect for suspect in found if not shop.table(suspect.reference.table).derived]
+    return [
+        suspect
+        for suspect in found
+        if not shop.table(suspect.reference.table).derived and not _is_twins_key(shop, suspect.reference)
+    ]
+
+
+def _is_twins_key(shop: Shop, reference: Reference) -> bool:
+    """Whether a column is the key of a table like its supposed parent, as each site of a network has one."""
+    table, parent = shop.table(reference.table), shop.table(reference.parent)
+    alike = table is not parent and table.names == parent.names and parent is not shop.customers
+    return alike and reference.columns == table.primary_key
 
 
 def by_name(shop: Shop, parent: Table) -> list[Suspect]:

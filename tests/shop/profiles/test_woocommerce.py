@@ -179,7 +179,7 @@ def test_a_source_without_a_profile_stays_so_until_a_person_gives_it_one(workspa
     plan = workspace.propose("shop", merges((2, 3)))
     assert "reference" in kinds(plan)
     assert workspace.connect("shop", blank.location).profile is None
-    plan = decide(workspace, plan, reference="ignore", value="keep")
+    plan = decide(workspace, plan, reference="ignore", value="keep", identity="same")
     apply(workspace, plan)
     assert ("profile.available", "woocommerce") in [
         (f.subject, f.value) for f in workspace.inspect("shop").facts
