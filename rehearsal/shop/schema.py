@@ -116,7 +116,7 @@ class Table:
 
     def meets(self, row: Row, where: Iterable[tuple[str, Cell]]) -> bool:
         """Whether a row has the values that a reference's `where` asks for."""
-        return all(str(row[self.position[name]]) == str(value) for name, value in where)
+        return all(_is_written(row[self.position[name]], str(value)) for name, value in where)
 
     def has_own_rule_for(self, columns: Iterable[str]) -> bool:
         """Whether a partial or expression index limits the rows that may share these columns."""
@@ -205,6 +205,13 @@ class Schema:
     obstacles: tuple[Obstacle, ...] = field(default=())
     effects: tuple[Effect, ...] | None = None
     """Those of the approved triggers that a merge could fire. None unless a person has accepted effects."""
+
+
+def _is_written(cell: Cell, text: str) -> bool:
+    """Whether a mapping means this value. It writes bytes in hexadecimal, or as the text that they hold."""
+    if isinstance(cell, bytes):
+        return text.lower() == cell.hex() or text.encode() == cell
+    return str(cell) == text
 
 
 T = TypeVar("T", bound=str)

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from rehearsal import RehearsalError
-from support.shops import PLAIN, Shop, apply, decide, kinds, merges, names, round_trip, undo
+from support.shops import PLAIN, Shop, apply, decide, kinds, merges, names, round_trip
 
 CUSTOMER, ADMINISTRATOR = 'a:1:{s:8:"customer";b:1;}', 'a:1:{s:13:"administrator";b:1;}'
 
@@ -185,5 +185,8 @@ def test_a_source_without_a_profile_stays_so_until_a_person_gives_it_one(workspa
         (f.subject, f.value) for f in workspace.inspect("shop").facts
     ]
     assert workspace.configure("shop", profile="auto", forget_answers=True).profile == "woocommerce"
-    undo(workspace, plan)
+    apply(workspace, decide(workspace, workspace.undo(plan.id), later_reference="accept"))
+    # The undo now knows the kept user's cached totals for what they are, and deletes them.
+    caches = ("2, '_money_spent'", "2, 'wc_order_count_wp'")
+    before["wp_usermeta"] = [row for row in before["wp_usermeta"] if not any(key in row for key in caches)]
     assert blank.dump() == before
