@@ -52,7 +52,7 @@ def test_the_example_mapping_does_what_it_says(tmp_path):
         """
     )
     with Workspace(tmp_path / "home") as workspace:
-        workspace.connect("shop", shop.location, mapping=tomllib.loads(*blocks("mapping.md", "toml")))
+        workspace.connect("shop", shop.location, mapping=tomllib.loads(blocks("mapping.md", "toml")[0]))
         apply(workspace, workspace.propose("shop", {"merges": [{"keep": 1, "remove": [2]}]}))
     assert shop.rows("SELECT Credit, Newsletter FROM Client") == [(12, 0)]
     assert shop.rows("SELECT * FROM Note") == [("client", 1), ("sale", 2)]

@@ -18,7 +18,7 @@ def settle(
     keep = next(iter(members))
     one_to_one: dict[str, list[Place]] = defaultdict(list)
     held = _Held(members)
-    for place, settled, _ in shop.extras:
+    for place, settled, _, _ in shop.extras:
         if settled and not place.where:
             one_to_one[place.table.name].append(place)
         elif settled and shop.meaning(shop.customers, place.name) == "cache":

@@ -29,7 +29,7 @@ from rehearsal.shop.wide import WideShop
 from rehearsal.sources import places
 from rehearsal.sources.base import Session
 from rehearsal.sources.reader import Reader
-from rehearsal.sources.records import Records
+from rehearsal.sources.records import CustomerRecords
 
 
 class MergeRequest(NamedTuple):
@@ -138,7 +138,7 @@ class Merging:
         for reference in shop.referring(shop.customers.name):
             self.graph.attach(reference, self.nodes.values())
             self._related[reference.table].append(reference)
-        self._records = Records(shop, reader, {key: rows[key] for key in keys})
+        self._records = CustomerRecords(shop, reader, {key: rows[key] for key in keys})
         self._distant = self._read_distant_details()
 
     def _read_distant_details(self) -> dict[str, dict[Key, list[Row]]]:

@@ -25,7 +25,7 @@ from rehearsal.sources import reader as reading
 from rehearsal.sources.base import Session
 from rehearsal.sources.places import orders_of
 from rehearsal.sources.reader import Reader
-from rehearsal.sources.records import Records
+from rehearsal.sources.records import CustomerRecords
 
 _LONGEST_SEARCH = 200
 
@@ -114,7 +114,7 @@ def candidates(context: Context, name: str, tier: Tier | None, offset: int, limi
 
 def _shown(shop: Shop, reader: Reader, rows: Sequence[Row]) -> list[Customer]:
     by_key = {shop.key_of(row): row for row in rows}
-    wide, widened = Records(shop, reader, by_key).widen(by_key) if rows else (shop, by_key)
+    wide, widened = CustomerRecords(shop, reader, by_key).widen(by_key) if rows else (shop, by_key)
     return [
         Customer(
             key=(key := shop.key_of(row)),

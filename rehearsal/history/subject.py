@@ -19,10 +19,12 @@ from rehearsal.models import Key
 from rehearsal.plans.body import PlanBody
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.details import detail_hasher
+from rehearsal.shop.attributes import written
 from rehearsal.shop.mapping import Customers
 from rehearsal.shop.schema import Column, readings
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader
+from rehearsal.sources.records import CustomerRecords
 
 _CUSTOMERS_COMPARED = 200
 
@@ -42,11 +44,9 @@ class Subject:
         self.mentions = Mentions()
         self.names: set[str] = set()
         """As the shop and the plans spell them, for a person to check before they confirm."""
-        for row in live.rows(self.keys).values():
+        for values in live.details(self.keys):
             if live.shop:
-                self._learn(
-                    live.shop.mapping.customers, dict(zip(live.shop.customers.names, row, strict=True))
-                )
+                self._learn(live.shop.mapping.customers, values)
         for found in theirs:
             for _, body in found.plans():
                 self._learn_from_plan(body)
@@ -56,12 +56,21 @@ class Subject:
 
     def _learn_from_plan(self, body: PlanBody) -> None:
         about = body.mapping.customers
+        attributes: dict[tuple[object, ...], dict[str, Cell]] = defaultdict(dict)
         for change in body.writes:
-            if change.table == about.table:
-                for values in filter(None, (change.before, change.after)):
-                    row = dict(zip(body.stored_tables[change.table].names, values, strict=True))
+            table = body.stored_tables[change.table]
+            if change.table != about.table and not table.attribute:
+                continue
+            for side, values in enumerate(filter(None, (change.before, change.after))):
+                row = dict(zip(table.names, values, strict=True))
+                if change.table == about.table:
                     if self.among([cells.as_key(row[about.key or ""])]):
                         self._learn(about, row)
+                elif self.among(owners := [cells.as_key(row[name]) for name in table.owners]):
+                    key, value = map(row.__getitem__, table.attribute)
+                    attributes[side, *owners][written(change.table, str(key))] = value
+        for row in attributes.values():
+            self._learn(about, row)
 
     def _learn(self, about: Customers, row: Mapping[str, Cell]) -> None:
         self.mentions.learn(about, row)
@@ -85,6 +94,16 @@ class _LiveCustomers:
                 return reader.customers(self.shop, reader.Reader(session), keys)
         self._failed = True
         return {}
+
+    def details(self, keys: Iterable[Key]) -> list[dict[str, Cell]]:
+        """These customers' values by name, with those that they keep in other tables."""
+        rows = self.rows(keys)
+        if rows and self.shop:
+            with suppress(RehearsalError), self._source.database().read() as session:
+                shop = self.shop.on(session.schema)
+                wide, widened = CustomerRecords(shop, reader.Reader(session), rows).widen(rows)
+                return [dict(zip(wide.customers.names, row, strict=True)) for row in widened.values()]
+        return []
 
 
 def _same_database(live: _LiveCustomers, earlier: Records, name: str) -> bool:

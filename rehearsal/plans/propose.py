@@ -33,7 +33,7 @@ from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.schema import named
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader
-from rehearsal.sources.records import Records
+from rehearsal.sources.records import CustomerRecords
 
 
 def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapping[str, Any]) -> Plan:
@@ -263,7 +263,9 @@ def _elsewhere(shop: Shop, typed: str) -> str | None:
 def _check_takes(run: RehearsalRun, merges: Sequence[Merge], rows: Mapping[Key, Row], actor: Actor) -> None:
     """Refuse a field that cannot be taken, or that a model may not choose."""
     taking, fields_of = [merge for merge in merges if merge.take], cache(Fields)
-    records = Records(run.shop, run.reader, {key: rows[key] for merge in taking for key in merge.customers})
+    records = CustomerRecords(
+        run.shop, run.reader, {key: rows[key] for merge in taking for key in merge.customers}
+    )
     for merge in taking:
         fields = fields_of(records.widen(merge.customers, merge.take)[0])
         if actor.face == "tool":

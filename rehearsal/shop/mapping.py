@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import tomli_w
 from pydantic import BeforeValidator, StrictBool, StrictInt, StrictStr, ValidationError
 
-from rehearsal.errors import invalid
+from rehearsal.errors import RehearsalError, invalid
 from rehearsal.models import Model
 from rehearsal.shop.embedding import FORMS, Embedding
 
@@ -195,6 +195,11 @@ class ShopMapping(Model):
                 "references": tuple(links.values()),
             }
         )
+
+
+def cannot_work(cause: str) -> RehearsalError:
+    """The refusal of a mapping that is well formed."""
+    return RehearsalError("invalid_mapping", f"The mapping cannot work: {cause}. Correct it and try again.")
 
 
 def joined_groups(groups: Iterable[Sequence[str]]) -> tuple[tuple[str, ...], ...]:

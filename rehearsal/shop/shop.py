@@ -8,13 +8,12 @@ from functools import partial
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.digests import digest
-from rehearsal.errors import RehearsalError
 from rehearsal.masking import Masker, SecretKeys
 from rehearsal.models import Value
 from rehearsal.shop import places, spelling, vocabulary
 from rehearsal.shop.attributes import Attributes
 from rehearsal.shop.details import BIRTH_PARTS, OF_ROLE, PLACES, Kind
-from rehearsal.shop.mapping import ROLES, Meaning, ReferenceRule, Role, ShopMapping
+from rehearsal.shop.mapping import ROLES, Meaning, ReferenceRule, Role, ShopMapping, cannot_work
 from rehearsal.shop.places import Place
 from rehearsal.shop.schema import Reference, Schema, Table
 
@@ -81,7 +80,6 @@ class Shop:
             for role in ROLES
         }
         """Those of the places that are columns."""
-        self._validate()
 
     def _is_active(self, reference: Reference) -> bool:
         """Whether a merge follows a reference. One in doubt is not, except the orders', which no plan can leave."""
@@ -108,7 +106,7 @@ class Shop:
                 if reference.table == place.table.name and place.column in reference.columns and keyed:
                     return reference
         name = f"{self.orders.name}.{place.name}" if place.is_own else place.name
-        raise _invalid(f"{name} must be followed to the customers")
+        raise cannot_work(f"{name} must be followed to the customers")
 
     def is_order(self, row: Row) -> bool:
         """Whether a row of the orders' table is an order."""
@@ -129,7 +127,7 @@ class Shop:
         if found := spelling.attribute(start, name):
             table, rule = spelling.table(self.schema, found[0]), self.attributes.rules.get(found[0])
             if rule is None or not rule.key or not rule.value:
-                raise _invalid(
+                raise cannot_work(
                     f"{name} needs an entry of [[attributes]] for {table.name}, with `key` and `value`"
                 )
             column, where = rule.value, ((rule.key, found[1]),)
@@ -142,7 +140,7 @@ class Shop:
             ways = [way for way in ways if not way[-1].up and column not in way[-1].reference.columns]
         ways = [way for way in ways if not any(self.is_actor(hop.reference) for hop in way)] or ways
         if not ways:
-            raise _invalid(
+            raise cannot_work(
                 f"{name} is in no table that refers to {start.name}, or that {start.name} refers to"
             )
         last = ways[0][-1]
@@ -369,10 +367,10 @@ class Shop:
         parent = self.table(link.parent) if link.parent else self.customers
         targets = link.target or ((self.key,) if parent is self.customers else parent.key)
         if len(targets) != len(link.column) or not targets:
-            raise _invalid(f"the reference from {link.table} needs one `target` for each `column`")
+            raise cannot_work(f"the reference from {link.table} needs one `target` for each `column`")
         reference = Reference(link.table, link.column, parent.name, targets, where, False, link.embedding)
         if reference.is_own:
-            raise _invalid(f"{reference} cannot refer to itself")
+            raise cannot_work(f"{reference} cannot refer to itself")
         return reference
 
     def _secrets(self) -> dict[str, frozenset[str]]:
@@ -393,38 +391,6 @@ class Shop:
         )
         return {table: frozenset(c for t, c in found if t == table) for table, _ in found}
 
-    def _validate(self) -> None:
-        if self.key in self.mapping.customers.secret or self.key in self.mapping.fields:
-            raise _invalid(f"the key {self.key} can be neither secret nor given a policy")
-        if any(self.key in group for group in self.mapping.customers.together):
-            raise _invalid(f"the key {self.key} cannot travel with other columns")
-        for shown in filter(None, (self.total, self.currency)):
-            if self.is_secret(shown):
-                raise _invalid(f"the totals would show the secret column {shown.name}")
-        for rule in self.mapping.attributes:
-            if (rule.key is None) != (rule.value is None) or (rule.key and rule.key == rule.value):
-                raise _invalid(
-                    f"the attributes in {rule.table} need two columns, `key` and `value`, or neither"
-                )
-        by_field = {
-            r.table for r in self.attribute_references() if places.is_one_to_one(self.table(r.table), r)
-        }
-        for rule in self.mapping.attributes:
-            if not rule.key and rule.table not in by_field:
-                raise _invalid(f"no unique key makes {rule.table} one-to-one with the customers")
-        for link in self.mapping.references:
-            if (link.on is None) != (link.off is None) or (link.on is not None and not link.exclusive):
-                raise _invalid(f"the reference from {link.table} needs `on`, `off` and `exclusive` together")
-            of_the_shop = link.table == self.customers.name or self.holds_orders(self.table(link.table))
-            if link.action == "delete" and of_the_shop:
-                raise _invalid(f"the rows of {link.table} are no cache, and cannot be deleted")
-            fixed = {*link.column, *self.table(link.table).primary_key}
-            fixed.update(p.column for p in (self.total, self.currency) if p and p.table.name == link.table)
-            if wrong := sorted(fixed.intersection(link.copies or ())):
-                raise _invalid(
-                    f"{link.table}.{wrong[0]} is a key or a total, and cannot be among the `copies`"
-                )
-
 
 def _within(role: Role, named: Kind | None) -> Kind:
     return named if named and named in OF_ROLE[role] else OF_ROLE[role][0]
@@ -438,13 +404,9 @@ def contact_hash(contact: str) -> str:
 def _check_embedded(link: ReferenceRule) -> None:
     first, *others = link.embeddings
     if others or len(link.column) != 1 or link.action in ("revoke", "delete") or link.copies:
-        raise _invalid(
+        raise cannot_work(
             f"a key inside a cell of {link.table} takes one `column`, one of `path`, `delimiter` and `pattern`, "
             "and cannot be revoked, deleted or have `copies`"
         )
     if first.fault:
-        raise _invalid(first.fault)
-
-
-def _invalid(cause: str) -> RehearsalError:
-    return RehearsalError("invalid_mapping", f"The mapping cannot work: {cause}. Correct it and try again.")
+        raise cannot_work(first.fault)

@@ -18,6 +18,7 @@ from rehearsal.shop.shop import BOOKKEEPING, Shop
 Look = Literal["title", "flag", "number", "text"]
 
 _LONGEST_TITLE = 100
+_COMBINING = ("sum", "join", "min", "max")
 
 
 class Extra(NamedTuple):
@@ -28,6 +29,8 @@ class Extra(NamedTuple):
     """Whether a merge chooses its value. If not, it only says who a customer is."""
     look: Look = "text"
     """What the values of the customers in hand look like. An attribute has no type to say so."""
+    several: bool = False
+    """Whether one of them has several values for the key. Those are kept or taken together, and never combined."""
 
 
 def look_of(values: Collection[Cell]) -> Look:
@@ -46,9 +49,9 @@ class WideShop(Shop):
         self.extras = extras
         self.optional = frozenset(extra.place.name for extra in extras if extra.settled)
         names = [extra.place.name for extra in extras]
-        self._details = {place.name for places in shop.places.values() for place in places}
+        details = {place.name for places in shop.places.values() for place in places}
         self.customers = table = replace(
-            shop.customers, columns=(*shop.customers.columns, *map(self._column, extras))
+            shop.customers, columns=(*shop.customers.columns, *map(_column, extras))
         )
         secret = {extra.place.name for extra in extras if shop.is_secret(extra.place)}
         self.secrets = shop.secrets | {table.name: shop.secrets.get(table.name, frozenset()) | secret}
@@ -61,10 +64,10 @@ class WideShop(Shop):
         }
         fields, columns = dict(shop.mapping.fields), dict(shop.mapping.columns)
         for extra in extras:
-            if meaning := _meaning(shop, extra, is_detail=extra.place.name in self._details):
+            if meaning := _meaning(shop, extra, is_detail=extra.place.name in details):
                 columns[extra.place.name] = meaning
             if policy := _policy(shop, extra.place, meaning):
-                fields[extra.place.name] = policy
+                fields[extra.place.name] = "ask" if extra.several and policy in _COMBINING else policy
         groups = [
             (*(name for name in group if name in shop.customers.position), *attributes.among(group, names))
             for group in shop.mapping.customers.together
@@ -77,16 +80,25 @@ class WideShop(Shop):
             }
         )
 
-    def _column(self, extra: Extra) -> Column:
-        place = extra.place
-        column = replace(place.table.column(place.column), name=place.name, generated=not extra.settled)
-        if place.where:
-            return replace(column, kind="decimal" if extra.look in ("flag", "number") else "text")
-        return (
-            replace(column, kind="other")
-            if place.column in self.linking_columns(place.table.name)
-            else column
-        )
+    def linking_columns(self, table: str) -> set[str]:
+        """Also the further columns that are no plain value, and so can be neither added nor joined."""
+        found = super().linking_columns(table)
+        if table == self.customers.name:
+            found.update(
+                place.name
+                for place, _, _, several in self.extras
+                if several
+                or (not place.where and place.column in Shop.linking_columns(self, place.table.name))
+            )
+        return found
+
+
+def _column(extra: Extra) -> Column:
+    place = extra.place
+    column = replace(place.table.column(place.column), name=place.name, generated=not extra.settled)
+    if place.where:
+        return replace(column, kind="decimal" if extra.look in ("flag", "number") else "text")
+    return column
 
 
 def _meaning(shop: Shop, extra: Extra, *, is_detail: bool) -> Meaning | None:

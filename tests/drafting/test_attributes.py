@@ -246,3 +246,34 @@ def test_a_key_value_table_is_detected(workspace, lite, key, value):
         (1, 1, "theme", "light"),
         (2, 1, "birthday", "1990-01-02"),
     ]
+
+
+@pytest.mark.sqlite_is_enough
+def test_an_erasure_knows_a_customer_by_their_attributes(workspace, blog):
+    connect(workspace, blog.run("INSERT INTO members VALUES (4, 'omar@example.com')"))
+    apply(workspace, workspace.propose("shop", merges((1, 2))))
+    other = workspace.propose("shop", merges((3, 4), reason="Ines Duarte rang from 415 555 0110"))
+    workspace.erase("shop", 2, by="reviewer")
+    assert "Duarte" not in json.dumps(workspace.merges(other.id).model_dump(mode="json"))
+
+
+@pytest.mark.parametrize(
+    ("mapping", "cause"),
+    [
+        ({"fields": {"orders.total_cents": "sum"}}, "is not the customers' own"),
+        ({"fields": {"orders[x]": "sum"}}, "needs an entry"),
+        ({"customers": {"secret": "orders[x]"}}, "needs an entry"),
+        ({"columns": {"phone": "cache"}}, "only an attribute"),
+        ({"attributes": [{"table": "orders"}]}, "one-to-one"),
+        ({"attributes": [{"table": "orders", "key": "id"}]}, "two columns"),
+        ({"references": [{"table": "orders", "column": "customer_id", "action": "delete"}]}, "no cache"),
+        ({"references": [{"table": "orders", "column": "customer_id", "on": "a"}]}, "`on`, `off`"),
+        (
+            {"references": [{"table": "orders", "column": "customer_id", "copies": {"total_cents": "id"}}]},
+            "a total",
+        ),
+    ],
+)
+def test_an_entry_that_could_not_take_effect_is_refused(workspace, lite, mapping, cause):
+    with pytest.raises(RehearsalError, match=cause):
+        workspace.connect("shop", lite.location, mapping=mapping)

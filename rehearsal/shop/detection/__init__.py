@@ -9,7 +9,7 @@ from contextlib import suppress
 from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Fact, Model
-from rehearsal.shop import spelling, vocabulary
+from rehearsal.shop import spelling, validation, vocabulary
 from rehearsal.shop.detection import (
     access,
     choice,
@@ -97,6 +97,7 @@ def detect(
     owner.detect(findings)
     secrets.detect(findings)
     elsewhere.detect_attributes(findings)
+    validation.check(findings.shop, spelling.respell(given, schema, *chosen))
     customers.detect_roles(findings)
     _detect_referring_tables(findings)
     customers.detect_policies(findings)

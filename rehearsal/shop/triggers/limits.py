@@ -31,7 +31,7 @@ class Limits:
     def _part_played(self, table: Table, name: str) -> str | None:
         shop, mapping = self._shop, self._shop.mapping
         said = mapping.columns.get(spelling.place(shop.customers, table, name))
-        of_customers, of_orders = table is shop.customers, table is shop.orders
+        of_customers = table is shop.customers
         if any(name in unique.columns for unique in table.uniques) or (of_customers and name == shop.key):
             return "is a key"
         references = (*shop.guarded, *shop.embedded)
@@ -42,9 +42,11 @@ class Limits:
             or any(r.table == table.name and name in dict(r.where) for r in references)
         ):
             return "ties rows together"
+        if (rule := shop.attributes.rules.get(table.name)) and name in (rule.key, rule.value):
+            return "holds attributes"
         if (
             said in _MONEY
-            or (of_orders and name in (mapping.orders.total, mapping.orders.currency))
+            or any(p and p.table is table and p.column == name for p in (shop.total, shop.currency))
             or (of_customers and mapping.fields.get(name) == "sum")
             or (said is None and name in shop.quantities(table) and vocabulary.is_amount(table.name, name))
         ):

@@ -109,9 +109,15 @@ class SQLiteReads(Reads):
         return list(keys) == [(column,)] and not self.session.raw.execute(indexes, (table.name,)).fetchall()
 
     def tally(self, shop: Shop) -> Tally:
-        if not shop.has_plain_orders:
+        raw = self.session.raw
+        if shop.has_plain_orders:
+            return measure.tally(raw, shop)
+        # Each order is looked up among the totals that a subquery gathers, and that has no index of its own.
+        raw.execute("PRAGMA automatic_index = ON")
+        try:
             return super().tally(shop)
-        return measure.tally(self.session.raw, shop)
+        finally:
+            raw.execute("PRAGMA automatic_index = OFF")
 
     def fingerprints(self) -> dict[str, str]:
         session = self.session
