@@ -177,6 +177,20 @@ class Group(Model):
     """Read from the source when it is first used."""
 
 
+class FoundClaim(Model):
+    """Guest orders that have a customer's email."""
+
+    customer: Key
+    label: str
+    orders: tuple[Key, ...]
+    evidence: tuple[Evidence, ...]
+    """The email, name and address. Their values are the customer's, and then each order's."""
+    doubtful: tuple[Key, ...]
+    """Those of the orders that a plan would ask a person about."""
+    doubts: tuple[str, ...]
+    """Why it would."""
+
+
 class Side(Model):
     """One row of a comparison."""
 
@@ -288,6 +302,20 @@ class MergeInfo(Model):
     undone: bool
 
 
+class ClaimInfo(Model):
+    """The guest orders that a plan gives to one customer."""
+
+    customer: Key
+    label: str
+    orders: tuple[Key, ...]
+    reason: str | None
+    with_merge: bool
+    """Whether the plan also merges others into the customer. The two are then dropped and undone together."""
+    open_conflicts: int
+    blocked: bool
+    undone: bool
+
+
 class RowChange(Model):
     table: str
     action: Literal["update", "delete", "insert"]
@@ -335,6 +363,7 @@ class Receipt(Model):
     """How many rows triggers added to each log. Unknown after a recovery."""
     afterwards: tuple[str, ...] = ()
     """What the shop's owner should now do, according to its profile. Rehearsal runs none of it."""
+    claims: int = 0
 
 
 class PlanSummary(Model):
@@ -384,6 +413,8 @@ class Plan(PlanSummary):
     """How many its database needs now."""
     names_authenticated: bool = False
     """Whether those who approve it are roles on a shared ledger, and not just names that were typed."""
+    claims: int = 0
+    """How many customers it gives guest orders to: see `Workspace.claims`."""
 
 
 class Recovery(Model):

@@ -20,6 +20,7 @@ Action = Literal[
     "list_pairs",
     "review",
     "review_doubtful_pairs",
+    "review_doubtful_claims",
     "propose_in_parts",
     "refresh_stale",
     "refresh",
@@ -102,6 +103,11 @@ _WORDS: dict[Action, _Words] = {
         "find {source}",
         app="Look under “Needs a look” for the pairs to review ({detail}). "
         "To merge others, propose them by their keys.",
+    ),
+    "review_doubtful_claims": _Words(
+        "See {command} for those that need a person ({detail}).",
+        "guest-orders {source}",
+        app="Select those that need a look ({detail}), and the plan will ask about them.",
     ),
     "propose_in_parts": _Words(
         "Save them with {command}, and propose the sheet in parts.",

@@ -1,17 +1,27 @@
-"""A proposal: which customers to merge, and nothing else."""
+"""A proposal: which customers to merge, which guest orders to give to whom, and nothing else."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr, ValidationError, field_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from rehearsal.errors import RehearsalError, invalid, listed
 from rehearsal.models import Key, Model
 
 MAX_MERGES = 50_000
 MAX_CUSTOMERS = 100
+MAX_CLAIMED_ORDERS = 50_000
 MAX_BYTES = 16 * 2**20
 MAX_REASON = 2000
 _MAX_FIELDS = 2000
@@ -49,8 +59,50 @@ class Merge(Model):
         return (self.keep, *self.remove)
 
 
+class Claim(Model):
+    """Guest orders that are an existing customer's. That account will be able to see them."""
+
+    model_config = ConfigDict(defer_build=False)
+
+    customer: Annotated[_Key, Field(description="The key of the customer who gets them.")]
+    orders: Annotated[
+        tuple[_Key, ...],
+        Field(min_length=1, fail_fast=True, description="The keys of orders that have no customer."),
+    ]
+    reason: Annotated[
+        StrictStr | None, Field(max_length=MAX_REASON, description="Why they are that customer's.")
+    ] = None
+
+
 class Proposal(Model):
-    merges: Annotated[tuple[Merge, ...], Field(min_length=1, max_length=MAX_MERGES)]
+    merges: Annotated[tuple[Merge, ...], Field(max_length=MAX_MERGES)] = ()
+    claims: tuple[Claim, ...] = ()
+
+    @model_validator(mode="after")
+    def _ask_for_something(self) -> Self:
+        if not self.merges and not self.claims:
+            raise ValueError("it needs at least 1 item in merges or in claims")
+        return self
+
+    @field_validator("claims", mode="before")
+    @classmethod
+    def _stop_at_first_faulty_claim(cls, claims: object) -> object:
+        if isinstance(claims, str | bytes | Mapping) or not isinstance(claims, Iterable):
+            return claims
+        valid: list[Claim] = []
+        orders = size = 0
+        for item in claims:
+            try:
+                claim = Claim.model_validate(few_fields(item))
+            except ValidationError:
+                return [*valid, item]
+            valid.append(claim)
+            if (orders := orders + len(claim.orders)) > MAX_CLAIMED_ORDERS:
+                raise _too_large(f"more than the limit of {MAX_CLAIMED_ORDERS:,} claimed orders")
+            if (size := size + _size(claim, (claim.customer, *claim.orders))) > MAX_BYTES:
+                raise _too_large(f"more than the limit of {MAX_BYTES // 2**20} MiB")
+        refuse_repeated_orders(valid)
+        return valid
 
     @field_validator("merges", mode="before")
     @classmethod
@@ -71,7 +123,7 @@ class Proposal(Model):
                 # Pydantic finds the fault again, and says where it is.
                 return [*valid, item]
             valid.append(merge)
-            size += _size(merge)
+            size += _size(merge, (*merge.customers, *merge.take, *merge.take.values()))
             if size > MAX_BYTES:
                 raise _too_large(f"more than the limit of {MAX_BYTES // 2**20} MiB")
             expected = len(seen) + len(merge.customers)
@@ -117,15 +169,24 @@ def refuse_repeats(merges: Iterable[Merge]) -> None:
         )
 
 
-def _size(merge: Merge) -> int:
-    """Return a merge's size as JSON. One whose texts alone are past the limit is not written out."""
-    parts = (*merge.customers, *merge.take, *merge.take.values())
+def refuse_repeated_orders(claims: Iterable[Claim]) -> None:
+    """Refuse claims that name an order more than once."""
+    uses = Counter(key for claim in claims for key in claim.orders)
+    if repeated := [str(key)[:80] for key, count in uses.items() if count > 1]:
+        raise RehearsalError(
+            "invalid_proposal",
+            f"The proposal claims order {listed(repeated)} more than once. Name each order once, for one customer.",
+        )
+
+
+def _size(item: Merge | Claim, parts: Iterable[Key]) -> int:
+    """Return an item's size as JSON. One whose `parts` alone are past the limit is not written out."""
     try:
         characters = sum(map(len, map(str, parts)))
         return (
             characters
             if characters > MAX_BYTES
-            else len(merge.model_dump_json(exclude_defaults=True).encode())
+            else len(item.model_dump_json(exclude_defaults=True).encode())
         )
     except ValueError:
         raise RehearsalError("invalid_proposal", f"The proposal holds unreadable text. {_SHAPE}") from None
@@ -140,7 +201,8 @@ def checked_reason(reason: object) -> str:
 
 _SHAPE = (
     'A proposal looks like {"merges": [{"keep": 1, "remove": [2]}]}, with up to '
-    f"{MAX_CUSTOMERS} customers a merge; a merge may also have take, reassign and reason."
+    f"{MAX_CUSTOMERS} customers a merge; a merge may also have take, reassign and reason. Guest orders go "
+    'beside or instead of the merges, as "claims": [{"customer": 1, "orders": [105]}].'
 )
 
 

@@ -10,7 +10,7 @@ from rehearsal import models
 from rehearsal.actor import Face, refuse_model
 from rehearsal.arguments import checked, one_of
 from rehearsal.errors import RehearsalError
-from rehearsal.finder import browse, find
+from rehearsal.finder import browse, find, guests
 from rehearsal.history import erase, export, prune, trail
 from rehearsal.history.export import Format
 from rehearsal.home import Home
@@ -194,10 +194,14 @@ class Workspace:
         """The groups as CSV that a person can edit and then propose."""
         return find.sheet(self._context, name)
 
+    def guest_orders(self, name: str, *, offset: int = 0, limit: int = 50) -> Page[models.FoundClaim]:
+        """The customers whose email is on orders without an owner, by key. No order is in two items."""
+        return guests.page(self._context, name, offset, limit)
+
     # Proposing and reading plans
 
     def propose(self, name: str, proposal: Proposal | Mapping[str, Any], *, by: str | None = None) -> Plan:
-        """Rehearse the merges on a copy, and record the plan."""
+        """Rehearse the merges and claims on a copy, and record the plan."""
         with self._context.acting("propose", by, source=name, person=False) as actor:
             return propose.propose(self._context, actor, name, proposal)
 
@@ -205,13 +209,19 @@ class Workspace:
         """Rehearse the `likely` groups."""
         return self.propose(name, find.proposal(self._context, name), by=by)
 
+    def propose_guest_orders(self, name: str, *, doubtful: bool = False, by: str | None = None) -> Plan:
+        """Rehearse claims of the `guest_orders` that raise no question, or with `doubtful` of them all."""
+        with self._context.acting("propose", by, source=name, person=False) as actor:
+            proposal, notes = guests.proposal(self._context, name, doubtful=doubtful)
+            return propose.propose(self._context, actor, name, proposal, notes)
+
     def refresh(self, plan: str, *, by: str | None = None) -> Plan:
         """Rehearse again, keeping each decision whose evidence is unchanged."""
         with self._context.acting("refresh", by, plan=plan, person=False) as actor:
             return resolve.refresh(self._context, actor, plan)
 
     def undo(self, plan: str, *, merges: Sequence[Key] | None = None, by: str | None = None) -> Plan:
-        """Rehearse the reverse of an applied plan, or of the merges that these customers are in."""
+        """Rehearse the reverse of an applied plan, or of these customers' merges and claims in it."""
         with self._context.acting("undo", by, plan=plan) as actor:
             return propose.undo(self._context, actor, plan, merges)
 
@@ -239,6 +249,10 @@ class Workspace:
 
     def merges(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.MergeInfo]:
         return views.merges(self._context, plan, offset, limit)
+
+    def claims(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.ClaimInfo]:
+        """The guest orders that a plan gives to each customer. Its claims go by those customers' keys, as merges do."""
+        return views.claims(self._context, plan, offset, limit)
 
     def changes(
         self,

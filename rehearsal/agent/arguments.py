@@ -31,12 +31,12 @@ class Databases(Model):
 
 
 class Inspect(Model):
-    """Look at a shop without changing it: its schema, totals, customers, and candidate duplicates with the
-    conflicts that merging them would raise."""
+    """Look at a shop without changing it: its schema, totals, customers, candidate duplicates with the
+    conflicts that merging them would raise, and guest orders that have a customer's email."""
 
     database: _Database
     view: Annotated[
-        Literal["overview", "tables", "customers", "duplicates"],
+        Literal["overview", "tables", "customers", "duplicates", "guest_orders"],
         Field(description="The overview has the totals and the first tables and duplicates."),
     ] = "overview"
     search: Annotated[
@@ -52,8 +52,9 @@ class Inspect(Model):
 
 
 class Propose(Proposal):
-    """Rehearse customer merges on a copy of a shop, and return the plan with its checks and conflicts. This
-    never changes the shop: only the user can decide a conflict or apply a plan."""
+    """Rehearse customer merges, claims of guest orders, or both on a copy of a shop, and return the plan with
+    its checks and conflicts. This never changes the shop: only the user can decide a conflict or apply
+    a plan."""
 
     database: _Database
 

@@ -113,6 +113,8 @@ def _inspect(workspace: Workspace, request: arguments.Inspect, prefix: str) -> _
             name, search=request.search or None, keys=keys, offset=offset, limit=limit
         )
         return _Answer({"customers": _as_data(customers)}, propose)
+    if request.view == "guest_orders":
+        return _guest_orders(workspace, request, prefix)
     data: dict[str, Any] = {}
     if request.view != "duplicates":
         found = workspace.inspect(name)
@@ -133,8 +135,20 @@ def _inspect(workspace: Workspace, request: arguments.Inspect, prefix: str) -> _
     return _Answer(data, f"{propose} To read on in a list, give its name as the view, with its next_offset.")
 
 
+def _guest_orders(workspace: Workspace, request: arguments.Inspect, prefix: str) -> _Answer:
+    found = _as_data(workspace.guest_orders(request.database, offset=request.offset, limit=request.limit))
+    for item in found["items"]:
+        # The verdicts are enough to propose by, and the provider need not see what the guests typed.
+        item["evidence"] = {field["field"]: field["verdict"] for field in item["evidence"]}
+    return _Answer(
+        {"guest_orders": found},
+        "Call rehearsal_propose with the claims you choose. The user is asked about any doubtful order, and then "
+        f"runs `{prefix} review PLAN`.",
+    )
+
+
 def _propose(workspace: Workspace, request: arguments.Propose, prefix: str) -> _Answer:
-    return _summary(workspace.propose(request.database, request.model_dump(include={"merges"})), prefix)
+    return _summary(workspace.propose(request.database, request.model_dump(exclude={"database"})), prefix)
 
 
 def _report(workspace: Workspace, request: arguments.Report, prefix: str) -> _Answer:
@@ -152,7 +166,18 @@ def _report(workspace: Workspace, request: arguments.Report, prefix: str) -> _An
 
 
 def _summary(plan: Plan, prefix: str) -> _Answer:
-    fields = {"digest", "status", "kind", "source", "summary", "merges", "before", "after", "tables"}
+    fields = {
+        "digest",
+        "status",
+        "kind",
+        "source",
+        "summary",
+        "merges",
+        "claims",
+        "before",
+        "after",
+        "tables",
+    }
     fields |= {"reasons", "receipt", "successor", "reverses", "undos"}
     data = {"plan": plan.id} | {
         name: value for name, value in plan.model_dump(include=fields).items() if value

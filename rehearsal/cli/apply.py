@@ -43,7 +43,8 @@ def apply(plan: context.PlanId, reason: context.Reason = None, by: context.By = 
 def undo(
     plan: context.PlanId,
     merge: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="Undo only this customer's merge. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="KEY", help="Undo only this customer's merge or claim. Repeatable."),
     ] = None,
     reason: context.Reason = None,
     by: context.By = None,

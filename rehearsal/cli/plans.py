@@ -27,14 +27,24 @@ def propose(
         typer.Argument(metavar="FILE", help="A proposal as JSON, CSV or .xlsx; - reads standard input."),
     ] = None,
     found: Annotated[bool, typer.Option("--found", help="Propose the likely groups of `find`.")] = False,
+    guest_orders: Annotated[
+        bool, typer.Option("--guest-orders", help="Claim the plain matches of `guest-orders`.")
+    ] = False,
+    doubtful: Annotated[
+        bool, typer.Option("--doubtful", help="With --guest-orders: also those that the plan will ask about.")
+    ] = False,
     by: context.By = None,
 ) -> None:
-    """Rehearse merges on a copy, and record the plan."""
-    if found == (file is not None):
-        raise typer.BadParameter("give either a proposal's FILE or --found.")
+    """Rehearse merges or claims on a copy, and record the plan."""
+    if found + guest_orders + (file is not None) != 1:
+        raise typer.BadParameter("give either a proposal's FILE or --found or --guest-orders.")
+    if doubtful and not guest_orders:
+        raise typer.BadParameter("--doubtful goes with --guest-orders.")
     proposal = None if file is None else _read(file)
     with context.workspace() as workspace, context.working("Rehearsing"):
-        if proposal is None:
+        if guest_orders:
+            plan = workspace.propose_guest_orders(name, doubtful=doubtful, by=context.person(by))
+        elif proposal is None:
             plan = workspace.propose_found(name, by=context.person(by))
         else:
             plan = workspace.propose(name, proposal, by=context.person(by))

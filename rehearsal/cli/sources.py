@@ -191,3 +191,13 @@ def find(
     likely = sum(group.tier == "likely" for group in groups)
     words = ("--tier", tier) if tier else ()
     context.show(page, lambda: shop.groups(name, page, likely, *words, prefix=context.prefix()))
+
+
+def guest_orders(name: context.Name, offset: context.Offset = 0, limit: context.Limit = None) -> None:
+    """Find guest orders that have a customer's email."""
+    from rehearsal.render import guests
+
+    with context.workspace() as workspace, context.working("Looking for guest orders"):
+        page = workspace.guest_orders(name, offset=offset, limit=limit or 20)
+        [source] = (one for one in workspace.sources() if one.name == name)
+    context.show(page, lambda: guests.found(source, page, prefix=context.prefix()))

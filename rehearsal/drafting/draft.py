@@ -15,7 +15,7 @@ from rehearsal.shop.shop import Shop
 
 
 class PlannedMerge(NamedTuple):
-    """A merge that is still in the plan."""
+    """A merge that is still in the plan. One that removes nobody stands for a claim alone."""
 
     keep: Key
     remove: tuple[Key, ...]
@@ -30,6 +30,13 @@ class PlannedMerge(NamedTuple):
     erased: bool = False
     references: tuple[str, ...] | None = None
     """Tags of the references held by the rows that refer to what it moves. None in a plan of format 1."""
+    claimed: tuple[Key, ...] = ()
+    """The guest orders that the kept customer gets."""
+
+    @property
+    def title(self) -> str:
+        """What a message calls it, after "the"."""
+        return f"merge into {self.keep}" if self.remove else f"claim for {self.keep}"
 
     @property
     def customers(self) -> tuple[Key, ...]:

@@ -11,13 +11,14 @@ from rehearsal import cells, rules
 from rehearsal.cells import Row
 from rehearsal.drafting import attributes, collisions, marking, self_links, undeclared
 from rehearsal.drafting.access import Access
+from rehearsal.drafting.claims import add_claims
 from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, row_tags
 from rehearsal.drafting.graph import Graph
 from rehearsal.drafting.moved_rows import with_references
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
 from rehearsal.ops.changes import Change
-from rehearsal.proposal import Merge
+from rehearsal.proposal import Claim, Merge
 from rehearsal.rules import custom
 from rehearsal.rules.conflicts import ConflictCollector
 from rehearsal.rules.fields import Fields, Survivor
@@ -46,15 +47,17 @@ class MergeRequest(NamedTuple):
     """Pairs that were marked, of which one customer has since changed or been replaced."""
     notes: Sequence[Finding]
     """What the reviewer should read first."""
+    claims: Sequence[Claim] = ()
 
 
 def draft_merges(
     shop: Shop, reader: Reader, scratch: Session, request: MergeRequest, conflicts: ConflictCollector
 ) -> Draft:
-    """The finished draft of these merges. The conflicts that they raise go to `conflicts`."""
+    """The finished draft of these merges and claims. The conflicts that they raise go to `conflicts`."""
     merging = Merging(shop, reader, request.merges, request.rows, conflicts, request.doubted)
     made = merging.plan(request.rules.rules, scratch)
     made.merges = list(merging.records(request.detail_hashes, request.hash_details))
+    add_claims(merging.graph, made, request.claims, request.rows, request.detail_hashes, conflicts)
     made.merges = with_references(shop, reader, made.merges, made.changes)
     # The kept customer is among them, since a `take` can replace the email that rows know them by.
     removed = [

@@ -13,7 +13,7 @@ from rehearsal.files.sheet import TooLarge, to_proposal
 from rehearsal.files.text import read_text, syntax_advice
 
 MAX_PROPOSAL_BYTES = 16 * 1024 * 1024
-# The largest proposal has 150,001 lists and objects. Millions of empty ones would take gigabytes.
+# The largest proposal has 250,003 lists and objects. Millions of empty ones would take gigabytes.
 _MAX_BRACKETS = 400_000
 _MAX_FIELDS = 10_000
 

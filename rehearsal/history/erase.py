@@ -86,7 +86,7 @@ def erase(context: Context, actor: Actor, name: str, customer: Key) -> Erasure:
             audit.record(connection, "erased", actor, source=name, erased=found.events, **details)
     if found.empty:
         raise _nothing_stored(context, found)
-    context.parsed = {}
+    context.parsed, context.guest_orders = {}, {}
     for database in found.searches:
         find.forget(context, database)
     _remove_traces(context)
@@ -190,6 +190,9 @@ def _nothing_stored(context: Context, found: _Findings) -> RehearsalError:
 def _redacted(subject: Subject, body: PlanBody) -> PlanBody:
     """Return the plan without the merges that hold a row of the subject's, and without reasons that name them."""
     hit = {merge.keep for merge in body.merges if subject.among(merge.customers)}
+    # A claimed order that has their email holds their details, whoever got it.
+    asked = (question.conflict for question in body.questions if question.conflict.kind == "claim")
+    hit.update(one.merge for one in asked if one.merge is not None and subject.among(one.customers))
     owners = {
         name: [shape.names.index(column) for column in shape.owners]
         for name, shape in body.stored_tables.items()
@@ -207,6 +210,7 @@ def _redacted(subject: Subject, body: PlanBody) -> PlanBody:
     cleaned = replace(
         body,
         proposal=[m.model_copy(update={"reason": reason(m.reason, m.customers)}) for m in body.proposal],
+        claims=[c.model_copy(update={"reason": reason(c.reason, [c.customer])}) for c in body.claims],
         decisions=[d.model_copy(update={"reason": reason(d.reason, d.customers)}) for d in body.decisions],
         merges=[
             m._replace(

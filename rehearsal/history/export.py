@@ -37,6 +37,8 @@ def plan(context: Context, id: str, what: Literal["report", "diff"], format: For
             item.model_dump() for item in views.discarded(context, found.id, 0, _ALL, whole=True).items
         ],
     }
+    if found.claims:
+        lists["claim_list"] = [item.model_dump() for item in views.claims(context, found.id, 0, _ALL).items]
     if format == "json":
         return _json({"version": VERSION, **found.model_dump(), **lists})
     return csv_text(("section", "item", "field", "value"), _facts(found, lists))

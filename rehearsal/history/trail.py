@@ -21,7 +21,7 @@ _COLUMNS = (
     "source", "plan", "keep", "remove", "proposed_by", "proposed_through", "proposed_at", "proposal_reason",
     "decided_by", "decisions", "approved_by", "approver_account", "approved_through", "approved_at_terminal",
     "approval_reason", "applied_at", "digest", "undone_by_plan", "undo_approved_by", "undone_at",
-    "approvers", "approvals", "approvals_needed", "names_authenticated", "undo_approvers",
+    "approvers", "approvals", "approvals_needed", "names_authenticated", "undo_approvers", "claimed_orders",
 )  # fmt: skip
 
 
@@ -76,7 +76,7 @@ def approvals(
     until: datetime | None,
     format: export.Format,
 ) -> str:
-    """Return a row for each applied merge.
+    """Return a row for each applied merge or claim.
 
     Who did what comes from the audit chain, and the merges from the plan that has the digest in it. The
     ledger's other rows repeat some of this, but nothing would show that they had been edited.
@@ -166,9 +166,13 @@ def _approved_body(context: Context, connection: sa.Connection, plan: str, appli
 def _rows(chain: _Chain, plan: str, body: PlanBody, customer: Key | None) -> list[list[object]]:
     proposed, approved, applied_at = chain.proposed[plan], chain.approved[plan], chain.applied_at(plan)
     keeps = {key: merge.keep for merge in body.proposal for key in merge.customers}
+    alone = {merge.keep for merge in body.merges if not merge.remove}
     decided: dict[Key | None, list[Decision]] = defaultdict(list)
     for decision in body.decisions:
-        for keep in dict.fromkeys(map(keeps.get, decision.customers)):
+        # A claim's other customers only have its email, and nothing was decided about their own merges.
+        about = decision.customers[:1] if decision.kind == "claim" else decision.customers
+        merges = (key if key in alone else keeps.get(key) for key in about)
+        for keep in dict.fromkeys(merges):
             decided[keep].append(decision)
     given = chain.approvals(plan)
     signatures = [
@@ -190,7 +194,7 @@ def _rows(chain: _Chain, plan: str, body: PlanBody, customer: Key | None) -> lis
             [f"{d.conflict} = {d.choice} by {d.by}: {d.reason}" for d in decisions],
             approved.by, approved.account, approved.face, approved.terminal, approved.reason,
             applied_at, approved.digest, *undone,
-            *signatures, [event.by for event in chain.approvals(undo)] if undo else [],
+            *signatures, [event.by for event in chain.approvals(undo)] if undo else [], merge.claimed,
         ])  # fmt: skip
     return rows
 

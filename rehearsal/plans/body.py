@@ -21,7 +21,7 @@ from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.models import Check, Conflict, Decision, Finding, Key, Scope, TableChanges, Taken, Totals
 from rehearsal.ops.changes import Change
 from rehearsal.plans import format1
-from rehearsal.proposal import Merge
+from rehearsal.proposal import Claim, Merge
 from rehearsal.rules.conflicts import Question, answers
 from rehearsal.shop.detection import earlier_plans
 from rehearsal.shop.mapping import ReferenceRule, ShopMapping
@@ -131,6 +131,8 @@ class PlanBody:
     """Where effects are accepted, a hash of each trigger with all that it calls."""
     afterwards: tuple[str, ...] = ()
     """What the profile tells the shop's owner to do once it is applied."""
+    claims: list[Claim] = field(default_factory=list)
+    """Those that were asked for. What became of them is in `merges`."""
 
     @cached_property
     def conflicts(self) -> list[Conflict]:
@@ -147,6 +149,16 @@ class PlanBody:
         return [key for merge in self.merges for key in merge.customers]
 
     @property
+    def merging(self) -> list[PlannedMerge]:
+        """The merges that remove a customer, and so are more than a claim."""
+        return [merge for merge in self.merges if merge.remove]
+
+    @property
+    def claiming(self) -> list[PlannedMerge]:
+        """The merges that give their kept customer guest orders."""
+        return [merge for merge in self.merges if merge.claimed]
+
+    @property
     def hashes(self) -> Hashes:
         return _HASHES[self.hash_version]
 
@@ -158,7 +170,7 @@ class PlanBody:
         if (found := self._by_customer.get(str(customer))) is None:
             raise RehearsalError(
                 "unknown_customer",
-                f"Customer {str(customer)[:80]!r} is in no merge of this plan.",
+                f"Customer {str(customer)[:80]!r} is in no merge or claim of this plan.",
                 NextStep("review"),
             )
         return found
@@ -189,10 +201,9 @@ class PlanBody:
     def text(self) -> str:
         """The JSON that is stored, and whose SHA-256 is a new plan's digest."""
         stored = {part.name: getattr(self, part.name) for part in fields(self)}
-        if not self.triggers:
-            del stored["triggers"]
-        if not self.afterwards:
-            del stored["afterwards"]
+        for name in ("triggers", "afterwards", "claims"):
+            if not stored[name]:
+                del stored[name]
         for name in ("watches", "merges", "writes", "effects", "rekeyed", "dangling", "questions"):
             stored[name] = list(map(_named, stored[name]))
         stored["stored_tables"] = {name: _named(table) for name, table in self.stored_tables.items()}

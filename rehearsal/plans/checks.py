@@ -1,13 +1,15 @@
 """The checks. They judge what was measured, so they catch our own mistakes as well as a proposal's."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from rehearsal import cells
+from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.errors import listed
 from rehearsal.models import Check, Finding, Totals
 from rehearsal.ops.changes import Change, Outcome, changed
 from rehearsal.plans.references import blame
+from rehearsal.shop.guests import NOBODY, OwnerPlace, written_columns
 from rehearsal.shop.places import Where
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
@@ -29,7 +31,15 @@ def rules_allow(findings: Iterable[Finding]) -> Check:
     )
 
 
-def orders_survive(shop: Shop, measured: Iterable[Change], before: Totals) -> Check:
+def orders_survive(
+    shop: Shop,
+    measured: Iterable[Change],
+    before: Totals,
+    merges: Sequence[PlannedMerge] = (),
+    *,
+    undoing: bool = False,
+) -> Check:
+    claiming, claimable = {merge.keep for merge in merges if merge.claimed}, written_columns(shop)
     measured, parts = list(measured), {(shop.orders.name, shop.order_filter): _fixed(shop, shop.orders)}
     if shop.holders is not shop.orders:
         parts[shop.holders.name, shop.owner.where] = _fixed(shop, shop.holders)
@@ -45,14 +55,39 @@ def orders_survive(shop: Shop, measured: Iterable[Change], before: Totals) -> Ch
             if not change.before or not change.after:
                 harm = "be deleted" if change.before else "appear"
             elif not cells.same(old := rest(change.before), new := rest(change.after)):
-                harm = f"change in {listed(changed(fixed, old, new))}"
+                names = changed(fixed, old, new)
+                if claiming.intersection(change.merges) and all((table.name, n) in claimable for n in names):
+                    continue
+                harm = f"change in {listed(names)}"
             else:
                 continue
             yield from blame(change, f"{shop.describe(table, change.row)} would {harm}.")
 
-    findings = (f for (name, where), fixed in parts.items() for f in harmed(shop.table(name), where, fixed))
+    findings = [f for (name, where), fixed in parts.items() for f in harmed(shop.table(name), where, fixed)]
+    if claiming and not undoing:
+        findings += _taken_from_owners(shop, measured, merges)
     passed = f"Every order survives ({before.orders:,}), changed in nothing but its references."
+    if claiming and not undoing:
+        passed += " None that is claimed had a customer."
     return _check("orders_survive", findings, passed, "An order would be lost or altered.")
+
+
+def _taken_from_owners(
+    shop: Shop, measured: Sequence[Change], merges: Sequence[PlannedMerge]
+) -> Iterator[Finding]:
+    """A finding for each order that leaves a customer for a claim. Only a merge may move one, and only its own."""
+    table, position = shop.holders, shop.holders.position[shop.owner_place.column]
+    target = shop.customers.position[OwnerPlace(shop.owner_place, shop.owner).target]
+    giving_up = {str(change.row[target]) for change in measured if change.table == shop.customers.name}
+    claiming = {merge.keep for merge in merges if merge.claimed}
+    for change in measured:
+        if change.table != table.name or not change.after or claiming.isdisjoint(change.merges):
+            continue
+        was = change.row[position]
+        if was in (None, *NOBODY, change.after[position]) or str(was) in giving_up:
+            continue
+        if table.meets(change.row, shop.owner_place.where):
+            yield from blame(change, f"{shop.describe(table, change.row)} would be taken from its customer.")
 
 
 def _fixed(shop: Shop, table: Table) -> list[str]:

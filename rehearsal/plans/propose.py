@@ -18,11 +18,11 @@ from rehearsal.drafting.undo.reverse import UndoRequest, draft_undo
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit
 from rehearsal.models import Decision, Finding, Key, Plan
-from rehearsal.plans import rehearse, status, store, views
+from rehearsal.plans import claiming, rehearse, status, store, views
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.rehearse import RehearsalRun, Rehearsed, Request
 from rehearsal.plans.store import PlanRow
-from rehearsal.proposal import Merge, Proposal, parse, refuse_repeats
+from rehearsal.proposal import Claim, Merge, Proposal, parse, refuse_repeats
 from rehearsal.registry import connect, key_map, pairs
 from rehearsal.registry.context import Context, SourceConfig, connected
 from rehearsal.rules.conflicts import in_order
@@ -36,9 +36,16 @@ from rehearsal.sources import reader
 from rehearsal.sources.records import CustomerRecords
 
 
-def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapping[str, Any]) -> Plan:
-    """Rehearse a proposal's merges, and store the plan."""
-    source, typed = context.source(name), parse(proposal).merges
+def propose(
+    context: Context,
+    actor: Actor,
+    name: str,
+    proposal: Proposal | Mapping[str, Any],
+    notes: Sequence[Finding] = (),
+) -> Plan:
+    """Rehearse a proposal's merges and claims, and store the plan."""
+    source, parsed = context.source(name), parse(proposal)
+    typed = parsed.merges
     with rehearse.start(context, source, []) as run:
         rows = _existing_rows(run, typed)
         stored_keys = {key: run.shop.key_of(row) for key, row in rows.items()}
@@ -46,7 +53,8 @@ def propose(context: Context, actor: Actor, name: str, proposal: Proposal | Mapp
         refuse_repeats(merges)
         rows = {stored_keys[key]: row for key, row in rows.items()}
         _check_takes(run, merges, rows, actor)
-        made = _rehearse_merges(context, run, merges, rows)
+        claims, claimants = claiming.as_stored(run.shop, run.reader, parsed.claims, merges)
+        made = _rehearse_merges(context, run, merges, claims, rows | claimants, notes=notes)
     return _record(context, actor, source, made)
 
 
@@ -54,9 +62,9 @@ def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | N
     """Rehearse the reverse of an applied plan, or of these customers' merges in it, and store the plan."""
     entry, body = store.load(context, plan)
     status.require_undoable(entry)
-    merges = _merges_to_undo(context, entry, body, customers)
+    keeps = _merges_to_undo(context, entry, body, customers)
     source = store.source(context, entry)
-    return _record(context, actor, source, _rehearse_undo(context, source, entry.id, merges, []))
+    return _record(context, actor, source, _rehearse_undo(context, source, entry.id, keeps, []))
 
 
 def revise(
@@ -74,10 +82,10 @@ def revise(
         for first, second in (decision.customers for decision in new if decision.choice == "different")
     ]
     if body.reverses:
-        made = _rehearse_undo(context, source, body.reverses, body.proposal, decisions)
+        made = _rehearse_undo(context, source, body.reverses, _keeps(body), decisions)
     else:
         notes = _lost_rules(context, source, body, deciding=bool(new))
-        made = _rehearse_again(context, source, body.proposal, decisions, marked, notes)
+        made = _rehearse_again(context, source, body, decisions, marked, notes)
     with context.ledger.write() as connection:
         status.require_revisable(store.entry(connection, entry.id))
         if earlier not in connected(connection):
@@ -109,6 +117,7 @@ def _rehearse_merges(
     context: Context,
     run: RehearsalRun,
     proposal: list[Merge],
+    claims: list[Claim],
     rows: Mapping[Key, Row],
     decisions: Sequence[Decision] = (),
     marked: Sequence[pairs.Remembered] = (),
@@ -117,6 +126,7 @@ def _rehearse_merges(
     """Draft and measure merges of customers who exist. `marked` are pairs that are not yet in the ledger."""
     rules, hash_details = context.ruleset(run.source), detail_hasher(run.shop, run.source.id)
     hashes = {key: hash_details(rows[key]) for merge in proposal for key in merge.customers}
+    hashes |= {claim.customer: hash_details(rows[claim.customer]) for claim in claims}
     with context.ledger.read() as connection:
         known = [*pairs.remembered(connection, run.source.id), *marked]
     apart = pairs.within(known, proposal, hashes)
@@ -129,21 +139,23 @@ def _rehearse_merges(
     merges = _without(proposal, _excluded(standing))
     progress.report("Asking the rules and looking for collisions")
     request = MergeRequest(
-        merges, rows, rules, hashes, hash_details, apart, pairs.doubted(known, hashes), notes
-    )
+        merges, rows, rules, hashes, hash_details, apart, pairs.doubted(known, hashes), notes,
+        claiming.standing(claims, standing),
+    )  # fmt: skip
     draft = draft_merges(run.shop, run.reader, run.copy.scratch, request, run.conflicts)
-    return run.measure(Request(proposal, standing, hashes, apart, rules.stamps), draft)
+    return run.measure(Request(proposal, standing, hashes, apart, rules.stamps, claims=claims), draft)
 
 
 def _rehearse_again(
     context: Context,
     source: SourceConfig,
-    proposal: Sequence[Merge],
+    body: PlanBody,
     decisions: list[Decision],
     marked: Sequence[pairs.Remembered],
     notes: list[Finding],
 ) -> Rehearsed:
     """Rehearse an earlier proposal on the source as it is now, without the customers who have gone."""
+    proposal = body.proposal
     with rehearse.start(context, source, decisions) as run:
         rows = _customer_rows(run, proposal)
         gone = [key for merge in proposal for key in merge.customers if key not in rows]
@@ -152,13 +164,16 @@ def _rehearse_again(
             notes = [*notes, Finding(message=message)]
         same_keys = {key: key for key in rows}
         present = [_as_stored(run.shop, merge, same_keys) for merge in _without(proposal, set(gone))]
-        return _rehearse_merges(context, run, present, rows, decisions, marked, notes)
+        claims, claimants, left_out = claiming.still_possible(run.shop, run.reader, body.claims)
+        return _rehearse_merges(
+            context, run, present, claims, rows | claimants, decisions, marked, notes + left_out
+        )
 
 
 def _rehearse_undo(
-    context: Context, source: SourceConfig, plan: str, merges: Sequence[Merge], decisions: list[Decision]
+    context: Context, source: SourceConfig, plan: str, keeps: Sequence[Key], decisions: list[Decision]
 ) -> Rehearsed:
-    """Draft and measure the reverse of these merges of an applied plan."""
+    """Draft and measure the reverse of an applied plan's merges into these customers, and of their claims."""
     _, body = store.load(context, plan)
     with context.ledger.read() as connection:
         undone = key_map.undone(connection, plan)
@@ -167,11 +182,15 @@ def _rehearse_undo(
     for earlier_undo in dict.fromkeys(undone.values()):
         _, earlier = store.load(context, earlier_undo)
         rekeyed += earlier.rekeyed
-    proposal = [merge for merge in merges if merge.keep not in undone]
-    chosen = [body.merge_of(merge.keep) for merge in _without(proposal, _excluded(decisions))]
-    hashes = {key: body.detail_hashes[key] for merge in proposal for key in merge.customers}
+    wanted = [body.merge_of(keep) for keep in keeps if keep not in undone]
+    proposal = [Merge(keep=merge.keep, remove=merge.remove) for merge in wanted if merge.remove]
+    claims = [Claim(customer=merge.keep, orders=merge.claimed) for merge in wanted if not merge.remove]
+    staying = [merge.keep for merge in _without(proposal, _excluded(decisions))]
+    staying += (claim.customer for claim in claiming.standing(claims, decisions))
+    chosen = list(map(body.merge_of, staying))
+    hashes = {key: body.detail_hashes[key] for merge in wanted for key in merge.customers}
     notes = []
-    if done := [merge.keep for merge in merges if merge.keep in undone]:
+    if done := [keep for keep in keeps if keep in undone]:
         notes.append(Finding(message=f"Left out, because undone already: the merge into {listed(done)}."))
     with rehearse.start(context, source, decisions) as run:
         applied = AppliedPlan(
@@ -187,13 +206,18 @@ def _rehearse_undo(
         )
         request = UndoRequest(applied, chosen, retired_keys, detail_hasher(run.shop, source.id), notes)
         draft = draft_undo(run.shop, run.reader, run.copy, request, run.conflicts)
-        return run.measure(Request(proposal, decisions, hashes, [], reverses=plan), draft)
+        return run.measure(Request(proposal, decisions, hashes, [], reverses=plan, claims=claims), draft)
+
+
+def _keeps(undo: PlanBody) -> list[Key]:
+    """The kept customers of all that an undo was asked to reverse."""
+    return [*(merge.keep for merge in undo.proposal), *(claim.customer for claim in undo.claims)]
 
 
 def _merges_to_undo(
     context: Context, entry: PlanRow, body: PlanBody, customers: Sequence[Key] | None
-) -> list[Merge]:
-    """The merges of these customers, or with None all that still stand. Refuses one that cannot be undone."""
+) -> list[Key]:
+    """The kept customers of these customers' merges, or with None of all that stand. Refuses what is lost."""
     with context.ledger.read() as connection:
         undone = key_map.undone(connection, entry.id)
     if customers is None:
@@ -202,16 +226,15 @@ def _merges_to_undo(
         chosen = list(dict.fromkeys(map(body.merge_of, customers)))
     if not chosen:
         raise RehearsalError("not_undoable", "No merge was chosen. Name a customer of each merge to undo.")
-    if done := [merge.keep for merge in chosen if merge.keep in undone]:
-        raise RehearsalError("not_undoable", f"The merge into {listed(done)} has been undone already.")
-    if erased := [merge.keep for merge in chosen if merge.erased]:
+    if done := [merge.title for merge in chosen if merge.keep in undone]:
+        raise RehearsalError("not_undoable", f"The {listed(done)} has been undone already.")
+    if erased := [merge.title for merge in chosen if merge.erased]:
         raise RehearsalError(
             "erased",
-            f"A customer of the merge into {listed(erased)} was erased from the workspace, so that merge cannot "
-            "be undone.",
+            f"A customer of the {listed(erased)} was erased from the workspace, so that cannot be undone.",
             NextStep("undo_other_merges"),
         )
-    return [Merge(keep=merge.keep, remove=merge.remove) for merge in chosen]
+    return [merge.keep for merge in chosen]
 
 
 def _customer_rows(run: RehearsalRun, merges: Sequence[Merge]) -> dict[Key, Row]:

@@ -17,7 +17,7 @@ from rehearsal.plans import checks, reversal, stale, totals
 from rehearsal.plans.body import PlanBody, table_hash
 from rehearsal.plans.references import References, blame
 from rehearsal.plans.triggers import effects
-from rehearsal.proposal import Merge
+from rehearsal.proposal import Claim, Merge
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import ConflictCollector, answers
 from rehearsal.shop import refusals
@@ -38,6 +38,7 @@ class Request(NamedTuple):
     apart: list[tuple[Key, Key]]
     rules: tuple[str, ...] = ()
     reverses: str | None = None
+    claims: Sequence[Claim] = ()
 
 
 class Rehearsed(NamedTuple):
@@ -114,6 +115,7 @@ class RehearsalRun:
             database=self.source.id,
             reverses=request.reverses,
             proposal=request.proposal,
+            claims=list(request.claims),
             decisions=decisions,
             setup=stale.setup(self.source, request.rules),
             mapping=shop.mapping,
@@ -141,7 +143,7 @@ class RehearsalRun:
                     shop.schema,
                     [refusal.change for refusal in refused],
                 ),
-                checks.orders_survive(shop, writes, before),
+                checks.orders_survive(shop, writes, before, draft.merges, undoing=bool(request.reverses)),
                 checks.totals_equal(before, after),
                 checks.references_intact(broken, survey.orphans),
                 effects.blamed(

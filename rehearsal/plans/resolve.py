@@ -92,7 +92,9 @@ def drop(context: Context, actor: Actor, plan: str, customers: Sequence[Key], re
     decisions = []
     for merge in dict.fromkeys(map(body.merge_of, customers)):
         id = conflict_id("drop", "merge", merge.keep)
-        decisions.append(_decision(actor, reason, id, "drop", "drop", merge.customers, merge.remove))
+        decisions.append(
+            _decision(actor, reason, id, "drop", "drop", merge.customers, merge.remove or merge.customers)
+        )
     if not decisions:
         raise RehearsalError("nothing_to_drop", "Name a customer of each merge to drop.")
     return propose.revise(context, actor, entry, body, decisions, ShopMapping())
@@ -115,7 +117,7 @@ def _excluded_by(body: PlanBody, conflict: Conflict, choice: str) -> Sequence[Ke
     if choice not in ("different", "reject") or conflict.merge is None:
         return ()
     named = [key for key in conflict.customers if key != conflict.merge]
-    return named or body.merge_of(conflict.merge).remove
+    return named or body.merge_of(conflict.merge).remove or [conflict.merge]
 
 
 def _pair_question(entry: PlanRow, body: PlanBody, asked: Mapping[str, Question], id: object) -> Question:

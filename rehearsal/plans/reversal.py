@@ -51,12 +51,18 @@ def ask(
             causes.append(f"{row} could not be restored ({cause})")
         first = by_merge[merge.keep][0].change
         table = shop.table(first.table)
+        what, word = f"merge of {listed(merge.remove)} into {merge.keep}", "merge"
+        if not merge.remove:
+            what, word = merge.title, "claim"
         conflicts.ask(
             conflict_id("irreversible", "merge", merge.keep),
             "irreversible",
-            f"The merge of {listed(merge.remove)} into {merge.keep} cannot be undone: {listed(causes, 3)}. "
+            f"The {what} cannot be undone: {listed(causes, 3)}. "
             "To keep an undo possible, correct the row or the constraint first, and refresh the plan.",
-            {"accept": "Merge them, although it cannot be undone.", "reject": "Leave this merge out."},
+            {
+                "accept": f"{word.title()} them, although it cannot be undone.",
+                "reject": f"Leave this {word} out.",
+            },
             evidence=sorted(causes),
             merge=merge.keep,
             customers=merge.customers,

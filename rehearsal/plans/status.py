@@ -279,7 +279,8 @@ def mark_applied(
         source=entry.source,
         by=by,
         applied_at=audit.now(),
-        merges=len(body.merges),
+        merges=len(body.merging),
+        claims=len(body.claiming),
         tables=tuple(body.tables),
         lock_seconds=None if lock_seconds is None else round(lock_seconds, 6),
         recovered=lock_seconds is None,
@@ -291,17 +292,18 @@ def mark_applied(
     )
     store.update(connection, entry, state="applied", reasons=None, receipt=receipt.model_dump_json())
     customers = [*body.customers, *_new_keys(body).values()]
+    claims: dict[str, Any] = {"claims": receipt.claims} if receipt.claims else {}
     audit.record(
         connection, "applied", actor, **entry.about, customers=customers, kind=body.kind,
         reverses=body.reverses, merges=receipt.merges, tables=[table.model_dump() for table in body.tables],
-        lock_seconds=receipt.lock_seconds, recovered=receipt.recovered,
+        lock_seconds=receipt.lock_seconds, recovered=receipt.recovered, **claims,
     )  # fmt: skip
     if body.reverses is None:
         key_map.record_merges(connection, body.database, entry.id, _moves(body))
         return receipt
     original = store.entry(connection, body.reverses)
     key_map.record_undo(connection, entry.id, original.id, body.customers, _new_keys(body))
-    if len(key_map.undone(connection, original.id)) == original.merges:
+    if key_map.is_undone(connection, original.id):
         store.update(connection, original, state="undone")
         restored = key_map.customers(connection, original.id)
         audit.record(connection, "undone", actor, **original.about, customers=restored, undo=entry.id)
@@ -325,11 +327,15 @@ def mark_uncertain(
 
 
 def _moves(body: PlanBody) -> list[tuple[Person, Person]]:
-    """Each customer of the merges: who they were, and who they are now."""
+    """Each customer of the merges: who they were, and who they are now.
+
+    An unchanged customer is left out, except that of a claim alone, which could otherwise not be marked as undone.
+    """
     return [
         (Person(key, body.detail_hashes[key]), Person(merge.keep, merge.detail_hashes))
         for merge in body.merges
         for key in merge.customers
+        if key != merge.keep or not merge.remove or body.detail_hashes[key] != merge.detail_hashes
     ]
 
 

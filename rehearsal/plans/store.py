@@ -148,7 +148,7 @@ def add(
         "summary": _summary(made),
         "readiness": readiness,
         "setup": made.setup.digest,
-        "merges": len(made.merges),
+        "merges": len(made.merging),
         "open_conflicts": len(made.conflicts),
         "parent": parent and parent.id,
         "reverses": made.reverses,
@@ -204,12 +204,28 @@ def _edited(found: PlanRow) -> RehearsalError:
 
 
 def _summary(made: PlanBody) -> str:
-    if not made.merges:
-        return "Changes nothing."
-    orders = counted(sum(merge.orders_moved for merge in made.merges), "order")
-    removed = sum(len(merge.remove) for merge in made.merges)
+    return " ".join(filter(None, (_of_merges(made), _of_claims(made)))) or "Changes nothing."
+
+
+def _of_merges(made: PlanBody) -> str:
+    merges = made.merging
+    if not merges:
+        return ""
+    orders = counted(sum(merge.orders_moved for merge in merges), "order")
+    removed = sum(len(merge.remove) for merge in merges)
     if made.kind == "undo":
         return f"Restores {counted(removed, 'customer')} and moves {orders} back."
-    if not any(merge.reassign for merge in made.merges):
+    if not any(merge.reassign for merge in merges):
         return f"Deletes {counted(removed, 'customer')} and moves nothing."
-    return f"Merges {removed + len(made.merges):,} customers into {len(made.merges):,} and moves {orders}."
+    return f"Merges {removed + len(merges):,} customers into {len(merges):,} and moves {orders}."
+
+
+def _of_claims(made: PlanBody) -> str:
+    claims = made.claiming
+    if not claims:
+        return ""
+    orders = counted(sum(len(claim.claimed) for claim in claims), "guest order")
+    customers = counted(len(claims), "customer")
+    return (
+        f"Takes {orders} back from {customers}." if made.kind == "undo" else f"Gives {orders} to {customers}."
+    )

@@ -1,13 +1,14 @@
 """Plans as callers see them: public models, with their secrets masked."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rehearsal import cells
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.models import (
+    ClaimInfo,
     Conflict,
     Discarded,
     Key,
@@ -28,6 +29,8 @@ from rehearsal.plans.store import PlanRow
 from rehearsal.registry import key_map, quorum
 from rehearsal.registry.context import Context
 from rehearsal.shop import attributes
+from rehearsal.shop.guests import COMPARED
+from rehearsal.shop.mapping import ShopMapping
 
 
 def summary(entry: PlanRow, status: Status) -> PlanSummary:
@@ -65,6 +68,7 @@ def view(context: Context, entry: PlanRow, body: PlanBody) -> Plan:
         receipt=Receipt.model_validate_json(entry.receipt) if entry.receipt else None,
         undos=tuple(dict.fromkeys(undos)),
         erased=entry.seal is not None,
+        claims=len(body.claiming),
         approvals=tuple(given),
         approvals_needed=needed,
         names_authenticated=context.ledger.role is not None and all(one.authenticated for one in given),
@@ -91,7 +95,30 @@ def merges(context: Context, plan: str, offset: int, limit: int) -> Page[MergeIn
             undone=merge.keep in undone,
         )
 
-    return paged(body.merges, offset, limit, show)
+    return paged(body.merging, offset, limit, show)
+
+
+def claims(context: Context, plan: str, offset: int, limit: int) -> Page[ClaimInfo]:
+    entry, body = store.load(context, plan)
+    with context.ledger.read() as connection:
+        undone = key_map.undone(connection, entry.id)
+    blocked = {key for check in body.checks for key in check.merges}
+    open_conflicts = Counter(conflict.merge for conflict in body.conflicts)
+    reasons = {order: claim.reason for claim in body.claims if claim.reason for order in claim.orders}
+
+    def show(merge: PlannedMerge) -> ClaimInfo:
+        return ClaimInfo(
+            customer=merge.keep,
+            label=merge.label,
+            orders=merge.claimed,
+            reason="; ".join(dict.fromkeys(reasons[key] for key in merge.claimed if key in reasons)) or None,
+            with_merge=bool(merge.remove),
+            open_conflicts=open_conflicts[merge.keep],
+            blocked=merge.keep in blocked,
+            undone=merge.keep in undone,
+        )
+
+    return paged(body.claiming, offset, limit, show)
 
 
 def changes(
@@ -186,6 +213,9 @@ def _with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> Pla
         sides = []
         for side in conflict.sides:
             masks = dict.fromkeys(secret_among(conflict.table, side.values), cells.MASK)
+            if conflict.kind == "claim":
+                # Its sides go by role, and hold the values of several columns.
+                masks = dict.fromkeys(_secret_roles(body.mapping, later), cells.MASK)
             sides.append(side.model_copy(update={"values": side.values | masks}))
         return conflict.model_copy(update={"sides": tuple(sides)})
 
@@ -199,3 +229,16 @@ def _with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> Pla
             for take in body.takes
         ],
     )
+
+
+def _secret_roles(mapping: ShopMapping, secret: set[str]) -> Iterator[str]:
+    """The details of a claim that the customers or the orders keep in one of these places."""
+    for role in COMPARED:
+        of_orders = getattr(mapping.guests, role) or ()
+        places = (
+            *mapping.customers.columns(role),
+            *of_orders,
+            *(f"{mapping.orders.table}.{n}" for n in of_orders),
+        )
+        if not secret.isdisjoint(places):
+            yield role

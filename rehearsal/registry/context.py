@@ -111,6 +111,8 @@ class Context:
         self.face = face
         self.parsed: dict[str, Any] = {}
         """The plan bodies read last, by the hash of their text."""
+        self.guest_orders: dict[str, Any] = {}
+        """The last search for guest orders, by the state of its source."""
         self.rules = tuple(map(packs.instance, rules))
         copies.sweep(home)
 

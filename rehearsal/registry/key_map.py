@@ -18,7 +18,7 @@ class Forward(NamedTuple):
     plan: str
     old: Person
     new: Person
-    """With the same key, it records that the kept customer's details changed."""
+    """With the same key, it records that the kept customer's details changed, or that they got guest orders."""
     undone_by: str | None
     restored_as: Key | None
 
@@ -71,6 +71,13 @@ def undone(connection: sa.Connection, plan: str) -> dict[Key, str]:
     return {row.new: row.undone_by for row in connection.execute(query.order_by(table.c.number))}
 
 
+def is_undone(connection: sa.Connection, plan: str) -> bool:
+    """Return whether all the merges and claims of an applied plan have been undone."""
+    table = tables.key_map
+    standing = sa.select(table.c.number).where(table.c.plan == plan, table.c.undone_by.is_(None))
+    return connection.scalar(standing.limit(1)) is None
+
+
 def customers(connection: sa.Connection, plan: str) -> list[Key]:
     """Return the customers of an applied plan, with any new keys that an undo gave them."""
     table = tables.key_map
@@ -93,7 +100,6 @@ def record_merges(
             "new_detail_hashes": new.detail_hashes,
         }
         for old, new in moves
-        if old != new
     ]
     if rows:
         connection.execute(tables.key_map.insert(), rows)

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
 
 _PREVIEWS: dict[Section, int] = {
-    "takes": 20, "notes": 20, "merges": 10, "conflicts": 12, "decisions": 10, "changes": 20, "discarded": 10,
+    "takes": 20, "notes": 20, "merges": 10, "claims": 10, "conflicts": 12, "decisions": 10, "changes": 20,
+    "discarded": 10,
 }  # fmt: skip
 _AT_A_GLANCE = 3
 
@@ -71,7 +72,10 @@ def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -
     """Show what a person must see before they approve a plan."""
     report = Report(prefix).add(heading(plan)).add(checks(plan, passed=False))
     report.add(totals(plan.before, plan.after))
-    report.add(sections.section(plan, "merges", workspace.merges(plan.id, limit=10), prefix=prefix))
+    if plan.merges:
+        report.add(sections.section(plan, "merges", workspace.merges(plan.id, limit=10), prefix=prefix))
+    if plan.claims:
+        report.add(sections.section(plan, "claims", workspace.claims(plan.id, limit=10), prefix=prefix))
     report.add(_lists(plan, ("takes", "notes", "decisions"), prefix))
     report.heading("Row changes").add(sections.table_counts(plan.tables))
     if discarded := workspace.discarded(plan.id, limit=1).total:
@@ -141,7 +145,7 @@ def checks(plan: Plan, *, passed: bool = True) -> Report:
         verdict = ("pass", "green") if check.passed else ("FAIL", "bold red")
         report.table([[[verdict, f"  {check.name:{width}}"], check.summary]])
         for item in check.evidence:
-            report.line(sections.finding(item), indent=8, hang=2)
+            report.line(sections.finding(item, sections.about(plan)), indent=8, hang=2)
         if check.omitted:
             report.line((f"And {check.omitted:,} more.", "yellow"), indent=8)
             if check.merges:

@@ -81,7 +81,7 @@ class Report:
             return self
         shown = f"{page.offset + 1:,} to {end:,}" if page.items else "none"
         self.line((f"Showing {shown} of {page.total:,}.", "yellow"), indent=2)
-        hint = self.hint if words[0] == "review" else self.shell_hint
+        hint = self.hint if words[0] in ("review", "guest-orders") else self.shell_hint
         return hint("More", *words, "--offset", end, indent=2) if end < page.total else self
 
     def add(self, other: "Report") -> Self:

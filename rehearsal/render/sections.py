@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from rehearsal.errors import listed
 from rehearsal.models import (
+    ClaimInfo,
     Conflict,
     Decision,
     Discarded,
@@ -56,6 +59,8 @@ def fetch(
     match name:
         case "merges":
             return workspace.merges(plan.id, offset=offset, limit=limit)
+        case "claims":
+            return workspace.claims(plan.id, offset=offset, limit=limit)
         case "changes":
             return workspace.changes(
                 plan.id, table=only.table, merge=only.customer, offset=offset, limit=limit
@@ -97,8 +102,8 @@ def section(
 ) -> Report:
     """Show one page under its heading, saying if it was cut. With `sample`, the page is a `preview`."""
     title, style, draw = _SECTIONS[name]
-    if plan.kind == "undo" and name == "merges":
-        title = "Merges to undo"
+    if plan.kind == "undo" and name in ("merges", "claims"):
+        title += " to undo"
     aside = proviso(plan) if name in ("changes", "discarded") else ""
     report = Report(prefix).heading(f"{title} ({page.total:,})", aside, style)
     if name == "changes" and not (only and only.words()):
@@ -113,6 +118,8 @@ def section(
         report.line(("! at issue, ~ also differs", "dim"), indent=2)
     if not page.total and only and only.words():
         report.line(f"Nothing in this plan matches {command('', *only.words()).strip()}.", indent=2)
+    if name == "notes":
+        draw = partial(_notes, about=about(plan))
     draw(report, page)
     words = ("review", plan.id, "--show", name, *(only.words() if only else ()))
     if sample and name in _SAMPLES and page.total > len(page.items):
@@ -146,8 +153,8 @@ def table_counts(tables: tuple[TableChanges, ...]) -> Report:
     return Report().table(rows)
 
 
-def finding(item: Finding) -> str:
-    return ("" if item.merge is None else f"Merge into {item.merge}: ") + cut(item.message, 1000)
+def finding(item: Finding, about: str = "Merge into") -> str:
+    return ("" if item.merge is None else f"{about} {item.merge}: ") + cut(item.message, 1000)
 
 
 def _merges(report: Report, page: Page[MergeInfo]) -> None:
@@ -166,15 +173,35 @@ def _merges(report: Report, page: Page[MergeInfo]) -> None:
     report.table(rows, ["keep", "remove", "customer", "orders moved", ""])
 
 
+def _claims(report: Report, page: Page[ClaimInfo]) -> None:
+    rows: list[list[Cell]] = []
+    for claim in page.items:
+        flags = {
+            "blocked": claim.blocked,
+            "undecided": claim.open_conflicts > 0,
+            "undone": claim.undone,
+            "with the merge": claim.with_merge,
+        }
+        state = ", ".join(name for name, holds in flags.items() if holds)
+        remark: list[Part] = [(f"[{state}] " if state else "", "yellow"), cut(claim.reason or "", 200)]
+        rows.append([str(claim.customer), cut(claim.label, 60), listed(claim.orders), remark])
+    report.table(rows, ["for", "customer", "guest orders", ""])
+
+
 def _takes(report: Report, page: Page[Taken]) -> None:
     for take in page.items:
         what = f"! Customer {take.merge} takes {take.column} from customer {take.donor}: "
         report.line((what, "bold magenta"), f"{cell(take.before)} -> {cell(take.after)}", indent=2)
 
 
-def _notes(report: Report, page: Page[Finding]) -> None:
+def about(plan: Plan) -> str:
+    """Return what goes before the customer whom a finding of this plan concerns."""
+    return "Customer" if plan.claims else "Merge into"
+
+
+def _notes(report: Report, page: Page[Finding], about: str = "Merge into") -> None:
     for note in page.items:
-        report.line(("* ", "bold yellow"), finding(note), indent=2, hang=2)
+        report.line(("* ", "bold yellow"), finding(note, about), indent=2, hang=2)
 
 
 def _conflicts(report: Report, page: Page[Conflict]) -> None:
@@ -228,6 +255,7 @@ def _discarded(report: Report, page: Page[Discarded]) -> None:
 
 _SECTIONS: dict[Section, tuple[str, str, Callable[[Report, Page[Any]], None]]] = {
     "merges": ("Merges", "bold", _merges),
+    "claims": ("Claims", "bold", _claims),
     "takes": ("Values that the proposal overwrites", "bold magenta", _takes),
     "notes": ("Notes", "bold", _notes),
     "conflicts": ("Open conflicts", "bold", _conflicts),

@@ -56,7 +56,7 @@ class Guidance(NamedTuple):
 
 
 def _has_several_merges(plan: Plan) -> bool:
-    return plan.merges > 1
+    return plan.merges + plan.claims > 1
 
 
 def _has_successor(plan: Plan) -> bool:
@@ -66,7 +66,7 @@ def _has_successor(plan: Plan) -> bool:
 def _has_sound_merges(plan: Plan) -> bool:
     """Whether the failed checks blame some of the plan's merges, but not all."""
     at_fault = {merge for check in plan.checks for merge in check.merges}
-    return 0 < len(at_fault) < plan.merges
+    return 0 < len(at_fault) < plan.merges + plan.claims
 
 
 def _bulk_filter(plan: Plan) -> tuple[str, ...]:
@@ -222,7 +222,7 @@ _FOR_UNDO_PLANS: dict[Status, Guidance] = BY_STATUS | {
     "applied": BY_STATUS["applied"]._replace(
         hints=(),
         title="Undo applied",
-        explanation="The customers are back, and the result matched the rehearsal.",
+        explanation="The rows are back, and the result matched the rehearsal.",
         buttons=(),
     ),
 }

@@ -5,7 +5,7 @@ import shlex
 import unicodedata
 from typing import Literal
 
-Section = Literal["merges", "takes", "notes", "conflicts", "decisions", "changes", "discarded"]
+Section = Literal["merges", "claims", "takes", "notes", "conflicts", "decisions", "changes", "discarded"]
 """The lists of a plan's review."""
 
 # Letters and marks by category, yet drawn as nothing.

@@ -86,6 +86,23 @@ class Orders(Model):
     currency: str | None = None
 
 
+_Constant = StrictBool | StrictInt | StrictStr
+
+
+class Guests(Model):
+    """Where an order says who placed it, and what a claim writes besides its owner. None is left to detection."""
+
+    email: Names | None = None
+    name: Names | None = None
+    address: Names | None = None
+    tenant: Names | None = None
+    also: Names | None = None
+    set: Annotated[dict[str, _Constant] | None, BeforeValidator(_dotted)] = None
+    copies: Annotated[dict[str, StrictStr], BeforeValidator(_dotted)] = {}  # noqa: RUF012
+    unless: dict[str, StrictInt | StrictStr | tuple[StrictInt | StrictStr, ...]] = {}  # noqa: RUF012
+    ask: StrictBool | None = None
+
+
 class ReferenceRule(Model):
     """One entry of `[[references]]`."""
 
@@ -151,6 +168,7 @@ class TriggerRule(Model):
 class ShopMapping(Model):
     customers: Customers = Customers()
     orders: Orders = Orders()
+    guests: Guests = Guests()
     fields: dict[str, Policy] = {}  # noqa: RUF012
     columns: Annotated[dict[str, Meaning], BeforeValidator(_dotted)] = {}  # noqa: RUF012
     references: tuple[ReferenceRule, ...] = ()
@@ -163,8 +181,8 @@ class ShopMapping(Model):
             return cls.model_validate(content)
         except ValidationError as error:
             advice = (
-                "A mapping has the sections [customers], [orders], [fields], [columns], [[references]], "
-                "[[attributes]] and [[triggers]]."
+                "A mapping has the sections [customers], [orders], [guests], [fields], [columns], "
+                "[[references]], [[attributes]] and [[triggers]]."
             )
             raise invalid("invalid_mapping", "mapping", error, advice) from None
 

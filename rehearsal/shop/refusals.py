@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.shop.guests import written_columns
 from rehearsal.shop.schema import EVENTS, Event, Obstacle, Reference
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects
@@ -13,7 +14,7 @@ _FEW = 4
 
 
 class Reach:
-    """Everything that some merge, or its undo, could write."""
+    """Everything that some merge or claim, or its undo, could write."""
 
     def __init__(self, shop: Shop) -> None:
         self.whole = {shop.customers.name}
@@ -24,6 +25,8 @@ class Reach:
         self._heirless: set[str] = set()
         """Tables whose rows may be deleted with no row in their place, and so with the rows that hang off them."""
         self._of_attributes = shop.attribute_references()
+        for table, column in written_columns(shop):
+            self.columns[table].add(column)
         while self._grow(shop):
             pass
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.shop.mapping import ROLES, AttributeRule, ReferenceRule, ShopMapping
+from rehearsal.shop.mapping import ROLES, AttributeRule, Guests, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Schema, Table, named
 
 
@@ -71,12 +71,26 @@ def respell(mapping: ShopMapping, schema: Schema, customers: Table, orders: Tabl
     return ShopMapping(
         customers=given.model_copy(update=about_customers),
         orders=mapping.orders.model_copy(update={**about_orders, "table": orders.name}),
+        guests=_guests(mapping.guests, schema, customers, orders),
         fields=dict(zip(anywhere(mapping.fields), mapping.fields.values(), strict=True)),
         columns=dict(zip(anywhere(mapping.columns), mapping.columns.values(), strict=True)),
         references=tuple(_link(link, schema, customers) for link in mapping.references),
         attributes=tuple(_attributes(rule, schema) for rule in mapping.attributes),
         triggers=mapping.triggers,
     )
+
+
+def _guests(given: Guests, schema: Schema, customers: Table, orders: Table) -> Guests:
+    def at(name: str) -> str:
+        return respelled(schema, orders, name)
+
+    changes: dict[str, object] = {
+        part: tuple(map(at, names)) for part, names in given if isinstance(names, tuple)
+    }
+    changes["set"] = given.set and {at(name): value for name, value in given.set.items()}
+    changes["copies"] = {at(name): column(customers, source) for name, source in given.copies.items()}
+    changes["unless"] = {column(orders, name): values for name, values in given.unless.items()}
+    return given.model_copy(update=changes)
 
 
 def _attributes(rule: AttributeRule, schema: Schema) -> AttributeRule:

@@ -338,6 +338,47 @@ def is_guest_flag(name: str) -> bool:
     return spells(name, "(is)?guest")
 
 
+def mentions_guest(name: str) -> bool:
+    return has(name, "guest|anonymous")
+
+
+_BUYERS = (
+    "customer|cust|client|user|buyer|guest|contact",
+    "billing|bill|invoice",
+    "",
+    "payment",
+    "shipping|ship|delivery",
+)
+
+
+def buyers_part(name: str) -> tuple[int, str] | None:
+    """For an order's column, how surely it is the buyer's, 0 being best, and what it holds: `billing_city` a "city"."""
+    found = (
+        (rank, re.fullmatch(f"(?:{whose})(?: to)? (.+)", words(name)))
+        for rank, whose in enumerate(_BUYERS)
+        if whose
+    )
+    if prefixed := next(((rank, match[1]) for rank, match in found if match), None):
+        return prefixed
+    return (
+        None if has(name, "recipient|gift|store|shop|seller|vendor|ip") else (_BUYERS.index(""), words(name))
+    )
+
+
+def is_buyers_email(name: str) -> bool:
+    return spells(name, f"(order|{_BUYERS[0]}|{_BUYERS[1]})?e?mail(address|addr)?")
+
+
+def is_street_or_town(column: Column) -> bool:
+    named = detail(column.name) in (Kind.STREET, Kind.POSTCODE, Kind.CITY)
+    return named and is_address(column) and not has(column.name, "format|index|field")
+
+
+def describes_buyer(table: str) -> bool:
+    """Whether a table beside the orders is named for their addresses, or for those who placed them."""
+    return is_contact_table(table) or spells(noun(table), "contact|buyer|guest")
+
+
 def is_tenant(name: str) -> bool:
     place = "tenant|store|shop|site|website|(sales)?channel|storefront|mandant"
     return spells(name, f"(id|bound)?({place})(id|code|key)?")

@@ -125,7 +125,8 @@ class LaterReferences:
             f"{shop.describe(table, item.child.row)} refers to {shop.describe(parent, item.parent)}"
             for item in later
         )
-        when = "Since the merge" if self._has_record else "Perhaps only since the merge"
+        word = "merge" if merge.remove else "claim"
+        when = f"Since the {word}" if self._has_record else "Perhaps only since the merge"
         fate = "would take from" if inward else "would leave with"
         rows = [item.child.row for item in later[:_ROWS_SHOWN]]
         conflicts.ask(
@@ -136,8 +137,8 @@ class LaterReferences:
             f"{when}, {pairs}, which the undo {fate} customer {merge.keep}. If that is wrong, change "
             f"{reference} in the shop and refresh the plan.",
             {
-                "accept": f"Undo the merge, and leave {reference} as it is.",
-                "reject": "Leave this merge in place.",
+                "accept": f"Undo the {word}, and leave {reference} as it is.",
+                "reject": f"Leave this {word} in place.",
             },
             evidence=sorted(
                 [item.child.copies, *self._moved.tags(table, item.child.row).values()] for item in later

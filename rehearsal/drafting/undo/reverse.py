@@ -108,12 +108,13 @@ class _Undoing:
                 self._refuse(step.merges, str(error))
         moved = orders_moved(shop, draft.changes)
         for keep, merge in self._chosen.items():
-            draft.merges.append(
-                merge._replace(reason=None, orders_moved=moved[keep], orders=(), references=None)
-            )
+            merged = max(0, moved[keep] - len(merge.claimed))
+            draft.merges.append(merge._replace(reason=None, orders_moved=merged, orders=(), references=None))
         self._ask_about_later_references(steps)
         arrivals = Arrivals(shop, self._reader, self._applied, draft.changes)
-        draft.notes += arrivals.order_notes(self._chosen, kept)
+        draft.notes += arrivals.order_notes(
+            self._chosen, {k: row for k, row in kept.items() if self._chosen[k].remove}
+        )
         stale_caches, doubled = arrivals.settle_attributes(kept)
         draft.changes += arrivals.following_changes() + stale_caches
         draft.impossible += doubled
@@ -286,7 +287,7 @@ class _Undoing:
             restored = self._restored(table, step.original, step.original, step.columns)
             return Change(table.name, None, restored, step.merges, "restored")
         if not current:
-            raise blocked("is no longer there as the merge left it.")
+            raise blocked(f"is no longer there as the {self._word(step)} left it.")
         restored = self._restored(table, current, step.original, step.columns)
         edited = [
             name
@@ -295,13 +296,16 @@ class _Undoing:
         ]
         written = changed(table.names, current, restored) if edited else step.columns
         if overwritten := [name for name in edited if name in written or self._spent(step, name)]:
-            raise blocked(f"has had its {listed(overwritten)} changed since the merge.")
+            raise blocked(f"has had its {listed(overwritten)} changed since the {self._word(step)}.")
         if edited and table is not shop.customers:
             if self._replaced(step, expected, current, edited):
                 return None
             message = f"{shop.describe(table, current)} keeps its later {listed(edited)}."
             self._draft.notes.append(Finding(message=message, merge=step.merges[0]))
         return Change(table.name, current, restored, step.merges) if written else None
+
+    def _word(self, step: _Step) -> str:
+        return "merge" if self._chosen[step.merges[0]].remove else "claim"
 
     def _spent(self, step: _Step, name: str) -> bool:
         """Whether an edited column is a balance that the merge added to.

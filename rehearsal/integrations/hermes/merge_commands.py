@@ -11,7 +11,7 @@ from rehearsal.integrations.hermes.host import Host, workspace_home
 from rehearsal.integrations.hermes.slash import Command, Line
 from rehearsal.models import Effects, Plan
 from rehearsal.registry import profile_option
-from rehearsal.render import conflicts, effects, lists, sections, shop
+from rehearsal.render import conflicts, effects, guests, lists, sections, shop
 from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
 from rehearsal.render.text import Section, command, operand
@@ -84,6 +84,28 @@ def _add(workspace: Workspace, line: Line) -> Report:
         by=line.by,
     )
     return shop.source(connected, prefix=PREFIX)
+
+
+def _guest_orders(workspace: Workspace, line: Line) -> Report:
+    name, offset = line.words[0], line.options.get("--offset", "0")
+    if not re.fullmatch(r"[0-9]{1,9}", offset):
+        raise RehearsalError("usage", "Give --offset a number.")
+    page = workspace.guest_orders(name, offset=int(offset), limit=10)
+    [source] = (one for one in workspace.sources() if one.name == name)
+    return guests.found(source, page, prefix=PREFIX)
+
+
+def _claim(workspace: Workspace, line: Line) -> Report:
+    name, *keys = line.words
+    if not keys:
+        plan = workspace.propose_guest_orders(name, doubtful="--doubtful" in line.options, by=line.by)
+    elif len(keys) == 1 or "--doubtful" in line.options:
+        raise RehearsalError(
+            "usage", "Give a customer and their orders, or neither to claim those that are found."
+        )
+    else:
+        plan = workspace.propose(name, {"claims": [{"customer": keys[0], "orders": keys[1:]}]}, by=line.by)
+    return plans.outcome(plan, prefix=PREFIX)
 
 
 def _review(workspace: Workspace, line: Line) -> Report:
@@ -221,6 +243,18 @@ COMMANDS: dict[str, Command[Workspace]] = {
         _add,
         (1, 100),
     ),
+    "guest-orders": Command(
+        "guest-orders NAME [--offset N]",
+        "The guest orders that have a customer's email.",
+        _guest_orders,
+        (1, 1),
+    ),
+    "claim": Command(
+        "claim NAME [CUSTOMER ORDER ...] [--doubtful] [--by NAME]",
+        "Rehearse giving guest orders to their customers: these, or those that are found.",
+        _claim,
+        (1, 1000),
+    ),
     "review": Command(
         "review PLAN [--show LIST [--offset N]]",
         "A plan's checks, conflicts and row changes, or a page of one of its lists.",
@@ -241,7 +275,7 @@ COMMANDS: dict[str, Command[Workspace]] = {
     "apply": Command(f"apply PLAN {_WHO}", "Write a ready plan to its database.", _apply, (1, 1)),
     "undo": Command(
         f"undo PLAN [CUSTOMER ...] {_WHO}",
-        "Reverse an applied plan, or these customers' merges.",
+        "Reverse an applied plan, or these customers' merges and claims.",
         _undo,
         (1, 1000),
     ),

@@ -16,6 +16,7 @@ from rehearsal.shop.detection import (
     crowds,
     customers,
     elsewhere,
+    guests,
     meanings,
     owner,
     references,
@@ -29,7 +30,7 @@ from rehearsal.shop.mapping import Customers, Orders, ShopMapping
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Reference, Schema
 
-VERSION = 6
+VERSION = 7
 """Raise this when the same shop would be detected otherwise, so that connected sources are detected again."""
 
 
@@ -105,6 +106,7 @@ def detect(
     removable = sorted(Reach(findings.shop).whole - {chosen[0].name})
     references.ReferenceSearch(findings, [chosen[0], *(schema.tables[name] for name in removable)]).detect()
     references.explain_suspects(findings)
+    guests.detect(findings)
     shared = crowds.detect(findings)
     return Detection(
         crowds=tuple(shared),

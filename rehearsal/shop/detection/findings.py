@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from rehearsal.cells import label
 from rehearsal.models import Basis, Fact
@@ -15,7 +15,7 @@ from rehearsal.shop.shop import Shop
 
 BY_NAME = "Its name suggests it."
 
-Section = Literal["customers", "orders", "fields", "columns"]
+Section = Literal["customers", "orders", "guests", "fields", "columns"]
 Statement = tuple[str, str]
 """A fact's subject and value."""
 
@@ -37,7 +37,7 @@ class Findings:
         self.customers, self.orders = tables
         self.said = given.overlaid_with(saved)
         """What people have said."""
-        self._content: dict[str, Any] = {"customers": {}, "orders": {}, "fields": {}, "columns": {}}
+        self._content: dict[str, Any] = {section: {} for section in get_args(Section)}
         self._content |= self.said.plain()
         self._rules = list(self.said.references)
         self._bases: dict[Statement, tuple[Basis, str]] = {}
@@ -65,7 +65,7 @@ class Findings:
             self._shop = Shop(self.schema, self.mapping)
         return self._shop
 
-    def add(self, section: Section, name: str, value: str | list[str], basis: Basis, why: str) -> None:
+    def add(self, section: Section, name: str, value: object, basis: Basis, why: str) -> None:
         """Say one thing, unless something has been said on its subject."""
         if name not in self._content[section]:
             self.overwrite(section, name, value, basis, why)
@@ -155,7 +155,7 @@ class Findings:
 def statements(mapping: ShopMapping) -> Iterator[Statement]:
     """Each thing that a mapping says."""
     content = mapping.plain()
-    for section in ("customers", "orders", "fields", "columns"):
+    for section in get_args(Section):
         for name, value in content.get(section, {}).items():
             for text in _texts(value):
                 yield f"{section}.{name}", text

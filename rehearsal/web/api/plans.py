@@ -152,12 +152,12 @@ async def changes(
 async def part(
     state: State,
     plan: str,
-    part: Literal["merges", "discarded", "decisions", "takes", "notes", "reasons"],
+    part: Literal["merges", "claims", "discarded", "decisions", "takes", "notes", "reasons"],
     offset: Offset = 0,
     limit: Limit = 25,
 ) -> Response:
     def read_part() -> object:
-        if part in ("merges", "discarded"):
+        if part in ("merges", "claims", "discarded"):
             return getattr(state.workspace, part)(plan, offset=offset, limit=limit)
         return paged(getattr(state.shown_plan(plan), part), offset, limit)
 

@@ -1,0 +1,197 @@
+"""Reading guest orders, and the customers who have their emails."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import sqlalchemy as sa
+
+from rehearsal import cells, normalize
+from rehearsal.cells import Cell, Row
+from rehearsal.models import Key
+from rehearsal.shop.guests import COMPARED, NOBODY, GuestPlaces, OwnerPlace, order_key
+from rehearsal.shop.mapping import Role
+from rehearsal.shop.places import Place
+from rehearsal.shop.schema import Reference, readings
+from rehearsal.shop.shop import Shop
+from rehearsal.sources import places
+from rehearsal.sources.reader import Reader
+
+_EMAILS_IN_A_QUERY = 500
+
+
+class Buyer(NamedTuple):
+    """What an order or a customer says about a person, as it was typed."""
+
+    details: dict[Role, list[str]]
+    tenant: tuple[str, ...]
+    """Empty if the shop has no tenants, or if it is not known."""
+
+    @property
+    def emails(self) -> list[str]:
+        return [email for email in map(normalize.email, self.details["email"]) if email]
+
+
+class Order(NamedTuple):
+    key: Key
+    row: Row
+    buyer: Buyer
+    unowned: list[tuple[OwnerPlace, Row]]
+    """The rows that would say whose it is, and say nobody's."""
+    owned: list[tuple[OwnerPlace, Row]]
+    """The rows that do say whose it is."""
+
+
+class Accounts(NamedTuple):
+    """The customers who have some emails. Deleted ones are left out."""
+
+    by_email: dict[str, list[tuple[Key, tuple[str, ...]]]]
+    """For each normalised email, their keys and tenants."""
+    tenants: set[tuple[str, ...]]
+    """The tenants of all the customers."""
+
+    def known(self, tenant: tuple[str, ...]) -> tuple[str, ...]:
+        """An order's tenant, or none if it is only zeros that no customer has."""
+        return tenant if tenant in self.tenants or set(tenant) - {"0"} else ()
+
+    def having(self, emails: Iterable[str], tenant: tuple[str, ...]) -> list[Key]:
+        """The customers with any of these emails, other than those of another tenant."""
+        tenant = self.known(tenant)
+        found = (account for email in emails for account in self.by_email.get(email, ()))
+        return list(dict.fromkeys(key for key, own in found if not own or not tenant or own == tenant))
+
+
+class GuestReader:
+    """Its lookups are watched like any other of the reader's, and its scans are not."""
+
+    def __init__(self, shop: Shop, reader: Reader) -> None:
+        self.shop, self.reader = shop, reader
+        self.places = GuestPlaces(shop)
+        self._is_a_key = cache(self._some_customer_has)
+
+    def is_nobody(self, owner: OwnerPlace, value: Cell) -> bool:
+        """Whether a value says that an order has no owner. A key that leads nowhere is still an owner."""
+        return value is None or (value in NOBODY and not self._is_a_key(owner.target, value))
+
+    def _some_customer_has(self, target: str, value: Cell) -> bool:
+        customers = self.shop.customers
+        spellings = [(one,) for one in readings(customers.column(target), cells.as_key(value))]
+        return any(self.reader.rows(Reference.own(customers.name, (target,)), spellings).values())
+
+    def orders(self, keys: Iterable[Key]) -> dict[Key, Order]:
+        """The orders that exist, by their keys as given."""
+        shop, guests = self.shop, self.places
+        options = {key: self._readings(key) for key in keys}
+        found = self.reader.rows(
+            Reference.own(shop.orders.name, guests.key), (one for own in options.values() for one in own)
+        )
+        by_key = {}
+        for key, spellings in options.items():
+            if matches := [row for one in spellings for row in found[one] if shop.is_order(row)]:
+                by_key[key] = matches[0]
+        rows, stored_key = list(by_key.values()), shop.orders.getter(guests.key)
+        buyers = self._buyers(guests.details, guests.tenant, rows)
+        orders = [
+            Order(order_key(stored_key(row)), row, who, [], []) for row, who in zip(rows, buyers, strict=True)
+        ]
+        for owner in guests.owners:
+            table, position = owner.place.table, owner.place.table.position[owner.place.column]
+            for order, own in zip(orders, places.rows_at(self.reader, owner.place, rows), strict=True):
+                for row in own:
+                    if owner is guests.owners[0] or table.meets(row, owner.reference.where):
+                        side = order.unowned if self.is_nobody(owner, row[position]) else order.owned
+                        side.append((owner, row))
+        return dict(zip(by_key, orders, strict=True))
+
+    def is_claimable(self, order: Order) -> bool:
+        """Whether an order has a place for an owner, and no row of it names one."""
+        return not order.owned and any(owner is self.places.owners[0] for owner, _ in order.unowned)
+
+    def is_unfinished(self, order: Order) -> bool:
+        return self.places.is_unfinished(dict(zip(self.shop.orders.names, order.row, strict=True)))
+
+    def _readings(self, key: Key) -> list[Row]:
+        columns = [self.shop.orders.column(name) for name in self.places.key]
+        parts: list[Key] = [key] if len(columns) == 1 else list(map(unquote, str(key).split("+")))
+        return list(product(*map(readings, columns, parts))) if len(parts) == len(columns) else []
+
+    def customers(self, rows: Sequence[Row]) -> list[Buyer]:
+        """What each of these customers says about themselves."""
+        shop = self.shop
+        tenant = [shop.place(shop.customers, name) for name in shop.mapping.customers.tenant or ()]
+        return self._buyers(shop.places, tenant, rows)
+
+    def _buyers(
+        self, where: dict[Role, list[Place]], tenant: list[Place], rows: Sequence[Row]
+    ) -> list[Buyer]:
+        read = {
+            role: [places.values_at(self.reader, place, rows) for place in where[role]] for role in COMPARED
+        }
+        tenants = [places.value_at(self.reader, place, rows) for place in tenant]
+        buyers = []
+        for n in range(len(rows)):
+            details = {role: _texts(role, [values[n] for values in read[role]]) for role in COMPARED}
+            buyers.append(Buyer(details, tenant_of([values[n] for values in tenants])))
+        return buyers
+
+    def accounts(self, emails: Collection[str]) -> Accounts:
+        """Find who has these normalised emails. No index can, so this reads the email of every customer."""
+        shop, about = self.shop, self.shop.mapping.customers
+        tenant = about.tenant or ()
+        columns = [shop.key, *tenant, *filter(None, [about.deleted])]
+        found, tenants = Accounts(defaultdict(list), set()), set()
+        for place in shop.places["email"]:
+            for row in places.scan_at(self.reader.session, shop.customers, columns, place):
+                if tenant:
+                    tenants.add(row[1 : len(tenant) + 1])
+                if (email := normalize.email(row[-1])) not in emails or row[0] is None:
+                    continue
+                if not (about.deleted and shop.closes(about.deleted, row[-2])):
+                    found.by_email[email].append((cells.as_key(row[0]), tenant_of(row[1 : len(tenant) + 1])))
+        found.tenants.update(filter(None, map(tenant_of, tenants)))
+        return found
+
+    def scan(self, place: Place, columns: Sequence[str] = (), emails: Collection[str] = ()) -> Iterator[Row]:
+        """Yield the key's columns, these columns and each value in a place, of at least the orders without an owner.
+
+        With `emails`, the database may leave out the values that are plainly none of them.
+        """
+        shop, session = self.shop, self.reader.session
+        for route in place.routes:
+            orders, value, query = session.reads.joined(shop.orders, place, route, shop.order_filter)
+            if shop.owner_place.is_own:
+                column = shop.orders.column(shop.owner_place.column)
+                owner = orders.c[column.name]
+                blanks = (session.values.equals_mapped(owner, column, blank) for blank in NOBODY)
+                query = query.where(sa.or_(owner.is_(None), *blanks))
+            if 0 < len(emails) <= _EMAILS_IN_A_QUERY and all(e.isascii() and e.isprintable() for e in emails):
+                text = sa.func.lower(sa.func.trim(sa.cast(value, sa.String)))
+                query = query.where(sa.or_(text.in_(list(emails)), text.like("%>"), text.like("mailto:%")))
+            query = query.add_columns(
+                *session.values.cells(shop.orders, orders, [*self.places.key, *columns]),
+                session.values.as_cell(value, place.table.column(place.column)),
+            )
+            with session.connection.execute(query, execution_options={"stream_results": True}) as result:
+                for batch in result.partitions(session.reads.batch_size):
+                    yield from map(tuple, batch)
+
+
+def tenant_of(values: Sequence[Cell]) -> tuple[str, ...]:
+    """A tenant as texts, which compare whatever the columns' types. It is empty if a part is missing."""
+    return () if any(map(cells.blank, values)) else tuple(str(cells.as_key(value)) for value in values)
+
+
+def _texts(role: Role, by_place: list[list[Cell]]) -> list[str]:
+    """The emails in some places, or the names or addresses that their parts make: one for each row of a table."""
+    if role == "email":
+        lines = [[value] for values in by_place for value in values]
+    else:
+        rows = range(max(map(len, by_place), default=0))
+        lines = [[values[min(n, len(values) - 1)] for values in by_place if values] for n in rows]
+    texts = (
+        " ".join(normalize.plain(part).strip() for part in line if not cells.blank(part)) for line in lines
+    )
+    return list(dict.fromkeys(filter(None, texts)))
