@@ -22,6 +22,8 @@ from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects
 
 _NOTHING = ShopMapping()
+_SAYS_SO = "The profile says so."
+_FOREIGN = "Its table is another shop's."
 
 
 class Layer:
@@ -56,11 +58,11 @@ class Layer:
         given = self._respelled(self._given, chosen)
         earlier = over(earlier, spelling.respell(_NOTHING, schema, *chosen))
         found = detection.detect(schema, self._reader, over(profile, given), saved, earlier)
-        foreign = self._foreign(Shop(schema, found.mapping))
-        facts = [*self._about(here, fitting.unused), *self._facts(found, profile, given, foreign)]
+        ignored = self._ignored(here, Shop(schema, found.mapping), given)
+        facts = [*self._about(here, fitting.unused), *_facts(found, profile, given, ignored)]
         return found.model_copy(
             update={
-                "mapping": found.mapping.overlaid_with(foreign),
+                "mapping": reduce(ShopMapping.overlaid_with, ignored.values(), found.mapping),
                 "facts": tuple(facts),
                 "inputs": detection.inputs(schema, self._given, saved),
                 "profile": self._use,
@@ -124,22 +126,30 @@ class Layer:
                 del content[section]["table"]
         return ShopMapping.parse(content)
 
-    def _foreign(self, shop: Shop) -> ShopMapping:
-        """Entries that ignore the lookalikes in other shops' tables, which hold the keys of their own customers."""
-        own, others = self._choice.prefix or "", self._choice.neighbours
-        rules = []
-        for parent in sorted(Reach(shop).whole) if others else ():
-            for suspect in suspects(shop, shop.table(parent)):
-                reference = suspect.reference
-                owner = max(
-                    (p for p in (own, *others) if reference.table.startswith(p)), key=len, default=own
-                )
-                # A table with no prefix may be anyone's, unless this shop has one like it.
-                if owner != own and (owner or own + reference.table in shop.schema.tables):
-                    above = None if parent == shop.customers.name else parent
-                    named_so = ReferenceRule(table=reference.table, column=reference.columns, parent=above)
-                    rules.append(shop.links.get(reference, named_so).saying(action="ignore"))
-        return ShopMapping(references=tuple(rules))
+    def _ignored(self, here: Installation, shop: Shop, given: ShopMapping) -> dict[str, ShopMapping]:
+        """Entries that ignore what the profile calls unrelated, and other shops' columns, by the reason for it."""
+        unrelated = {
+            filled(name, here.prefix, site).casefold()
+            for site in here.sites()
+            for variant in self._variants
+            for name in variant.unrelated
+        }
+        doubted = {rule.subject for rule in given.references}
+        found: dict[str, list[ReferenceRule]] = {_SAYS_SO: [], _FOREIGN: []}
+        for rule in _lookalikes(shop) if unrelated or self._choice.neighbours else ():
+            if rule.subject in doubted:
+                continue
+            if self._is_foreign(rule.table):
+                found[_FOREIGN].append(rule)
+            elif unrelated & {rule.table.casefold(), f"{rule.table}.{rule.column[0]}".casefold()}:
+                found[_SAYS_SO].append(rule)
+        return {why: ShopMapping(references=tuple(rules)) for why, rules in found.items()}
+
+    def _is_foreign(self, table: str) -> bool:
+        """Whether a table is another shop's. One with no prefix may be anyone's, unless this shop has one like it."""
+        own = self._choice.prefix or ""
+        owner = max((p for p in (own, *self._choice.neighbours) if table.startswith(p)), key=len, default=own)
+        return owner != own and bool(owner or own + table in self._schema.tables)
 
     def _about(self, here: Installation, unused: list[str]) -> Iterator[Fact]:
         signs = ", ".join(here.described(here.profile.signs))
@@ -153,19 +163,30 @@ class Layer:
             why = "Left out of the profile, because this database lacks what it names."
             yield Fact(subject="profile.unused", value=entry, basis="profile", why=why)
 
-    def _facts(
-        self, found: Detection, profile: ShopMapping, given: ShopMapping, foreign: ShopMapping
-    ) -> Iterator[Fact]:
-        """Detection's facts, with the basis of those that came from the profile. It took them all as given."""
-        ours, theirs, ignored = set(statements(profile)), set(statements(given)), dict(statements(foreign))
-        for fact in found.facts:
-            entry = fact.subject, fact.value
-            if fact.basis == "given" and entry not in theirs and (entry in ours or not theirs):
-                yield fact.model_copy(update={"basis": "profile", "why": "The profile says so."})
-            elif fact.subject not in ignored:
-                yield fact
-        for subject, value in ignored.items():
-            yield Fact(subject=subject, value=value, basis="profile", why="Its table is another shop's.")
+
+def _lookalikes(shop: Shop) -> Iterator[ReferenceRule]:
+    """For each column that a plan would ask about, the entry that ignores it."""
+    for parent in sorted(Reach(shop).whole):
+        for suspect in suspects(shop, shop.table(parent)):
+            reference, above = suspect.reference, None if parent == shop.customers.name else parent
+            by_name = ReferenceRule(table=reference.table, column=reference.columns, parent=above)
+            yield shop.links.get(reference, by_name).saying(action="ignore")
+
+
+def _facts(
+    found: Detection, profile: ShopMapping, given: ShopMapping, ignored: dict[str, ShopMapping]
+) -> Iterator[Fact]:
+    """Detection's facts, with the basis of those that came from the profile. It took them all as given."""
+    ours, theirs = set(statements(profile)), set(statements(given))
+    settled = {subject: why for why, mapping in ignored.items() for subject, _ in statements(mapping)}
+    for fact in found.facts:
+        entry = fact.subject, fact.value
+        if fact.basis == "given" and entry not in theirs and (entry in ours or not theirs):
+            yield fact.model_copy(update={"basis": "profile", "why": _SAYS_SO})
+        elif fact.value != "ask" or fact.subject.partition(" (by ")[0] not in settled:
+            yield fact
+    for subject, why in settled.items():
+        yield Fact(subject=subject, value="ignore", basis="profile", why=why)
 
 
 def _filled(variant: Variant, here: Installation) -> ShopMapping:

@@ -16,19 +16,27 @@ from rehearsal.shop.mapping import Names, ShopMapping
 PREFIX, SITE = "{prefix}", "{site}"
 _PLACEHOLDER = re.compile(f"{re.escape(PREFIX)}|{re.escape(SITE)}")
 _ADVICE = (
-    "A profile has the sections of a mapping, a section [profile] with `title`, `signs`, `unless`, `extends` "
-    "and `afterwards`, and any [[variants]]."
+    "A profile has the sections of a mapping, a section [profile] with `title`, `signs`, `unless`, `extends`, "
+    "`unrelated` and `afterwards`, and any [[variants]]."
 )
 
 
 class Sign(Model):
-    """Something that a database has: a `table` or `table.column`, or else a row of a table."""
+    """Something that a database has: a `table` or `table.column`, a row of a table, or any of several signs."""
 
     name: StrictStr | None = None
     table: StrictStr | None = None
     where: dict[str, StrictInt | StrictStr] = {}  # noqa: RUF012
+    any: "Signs" = ()
+
+    @property
+    def is_valid(self) -> bool:
+        forms = [self.name, self.table, self.any]
+        return sum(map(bool, forms)) == 1 and bool(self.table or not self.where) and all(s.is_valid for s in self.any)
 
     def __str__(self) -> str:
+        if self.any:
+            return " or ".join(map(str, self.any))
         condition = " and ".join(f"{column} = {value!r}" for column, value in self.where.items())
         return self.name or f"a row of {self.table}" + (f" where {condition}" if condition else "")
 
@@ -38,13 +46,18 @@ def _signs(value: object) -> object:
     return [{"name": sign} if isinstance(sign, str) else sign for sign in listing]
 
 
+Signs = Annotated[tuple[Sign, ...], BeforeValidator(_signs)]
+
+
 class Heading(Model):
     """What a profile or a variant says beside its mapping."""
 
     title: StrictStr = ""
-    signs: Annotated[tuple[Sign, ...], BeforeValidator(_signs)] = ()
-    unless: Annotated[tuple[Sign, ...], BeforeValidator(_signs)] = ()
+    signs: Signs = ()
+    unless: Signs = ()
     afterwards: Names = ()
+    unrelated: Names = ()
+    """Tables and columns that hold no key of a customer, or of a customer's row, whatever they look like."""
 
 
 class Variant(Heading):
@@ -87,7 +100,7 @@ class Profile(Model):
         try:
             written = _Written.model_validate(content)
             own = written.profile
-            variants = [Variant(afterwards=own.afterwards, mapping=_checked(written))]
+            variants = [Variant(afterwards=own.afterwards, unrelated=own.unrelated, mapping=_checked(written))]
             variants += [
                 Variant(**variant.model_dump(include=set(Heading.model_fields)), mapping=_checked(variant))
                 for variant in written.variants
@@ -95,8 +108,8 @@ class Profile(Model):
         except ValidationError as error:
             raise invalid("invalid_profile", "profile", error, _ADVICE) from None
         signs = [sign for part in (own, *variants) for sign in (*part.signs, *part.unless)]
-        if any(bool(sign.name) == bool(sign.table) or (sign.name and sign.where) for sign in signs):
-            raise _invalid('A sign is "table", "table.column" or { table = "...", where = { ... } }.')
+        if not all(sign.is_valid for sign in signs):
+            raise _invalid('A sign is "table", "table.column", { table = "...", where = { ... } } or { any = [...] }.')
         if not own.extends and not any(variant.mapping for variant in variants):
             raise _invalid(f"It says nothing about a shop. {_ADVICE}")
         base = named(own.extends) if own.extends else None

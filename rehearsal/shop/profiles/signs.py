@@ -27,6 +27,8 @@ class Installation:
         return self.schema.tables[found] if found else None
 
     def has(self, sign: Sign) -> bool:
+        if sign.any:
+            return any(map(self.has, sign.any))
         if sign.name:
             owner, _, column = sign.name.rpartition(".")
             table = self.table(owner)
@@ -71,7 +73,8 @@ def candidates(profile: Profile, schema: Schema, reader: RowReader) -> Iterator[
 
 
 def _prefixes(profile: Profile, schema: Schema) -> list[str]:
-    written = [text for sign in profile.signs if PREFIX in (text := sign.name or sign.table or "")]
+    signs = [one for sign in profile.signs for one in sign.any or [sign]]
+    written = [text for sign in signs if PREFIX in (text := sign.name or sign.table or "")]
     found = {""}
     # A sign is a table, or a table and a column.
     for name in {*written, *(text.rpartition(".")[0] for text in written)}:
