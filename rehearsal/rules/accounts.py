@@ -64,7 +64,9 @@ class Accounts:
         """The columns in which the other customer has access that the kept one lacks."""
         offered = [name for name in self._flags if cells.truthy(other[name]) and not cells.truthy(kept[name])]
         # An attribute that is to be kept does not even move, so there is nothing to grant.
-        offered = [n for n in offered if n not in self._shop.optional or self._shop.mapping.fields.get(n) != "keep"]
+        offered = [
+            n for n in offered if n not in self._shop.optional or self._shop.mapping.fields.get(n) != "keep"
+        ]
         for name in self._roles:
             settled = self._shop.mapping.fields.get(name) in ("keep", "must_match")
             if not cells.blank(other[name]) and other[name] != kept[name] and not settled:

@@ -180,3 +180,14 @@ def test_thousands_of_wrong_fields_are_refused_without_an_error_for_each(api, pl
         "take": {"merges": [merge | {"take": wrong}]},
     }[place]
     assert "over 2,000 fields" in api.finished("POST", "/plans", body, source="shop").text
+
+
+def test_a_profile_is_given_as_text_and_its_steps_are_on_the_receipt(api, make_shop):
+    assert {"name": "woocommerce", "title": "WooCommerce"} in api.read("/profiles")
+    text = '[profile]\nafterwards = "Flush it"\n[fields]\ncity = "keep"'
+    body = {"name": "shop", "location": str(make_shop(pairs_in_two_cities(1))), "profile_toml": text}
+    assert api.write("/sources", body)["profile"] == "custom"
+    plan = api.write("/plans", {"merges": [{"keep": 2, "remove": [3]}]}, source="shop")
+    api.write(f"/plans/{plan['id']}/apply", {"digest": plan["digest"], **SIGNED})
+    assert api.read(f"/plans/{plan['id']}")["receipt"]["afterwards"] == ["Flush it"]
+    assert api.write("/source/configure", {"profile": "none"}, source="shop")["profile"] is None

@@ -35,7 +35,19 @@ def over(lower: ShopMapping, upper: ShopMapping) -> ShopMapping:
         ],
         "together": [*(group for group in ours.together if regrouped.isdisjoint(group)), *theirs.together],
     }
+    if lower.guests.also and upper.guests.also is None and "guests" in below:
+        # A claim can write only what is followed.
+        unfollowed = {
+            _place(rule) for rule in upper.references if rule.action != "follow" and not rule.parent
+        }
+        both["guests"]["also"] = [name for name in lower.guests.also if name not in unfollowed]
     return ShopMapping.parse(both)
+
+
+def _place(rule: ReferenceRule) -> str:
+    """A reference's column as a mapping writes it, taking a `where` for the key of an attribute."""
+    key = next(iter(rule.where.values()), None)
+    return f"{rule.table}.{'+'.join(rule.column)}" if key is None else f"{rule.table}[{key}]"
 
 
 def _listed_over(section: str, below: list[Any], above: list[Any]) -> list[Any]:

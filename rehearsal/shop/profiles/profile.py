@@ -32,7 +32,11 @@ class Sign(Model):
     @property
     def is_valid(self) -> bool:
         forms = [self.name, self.table, self.any]
-        return sum(map(bool, forms)) == 1 and bool(self.table or not self.where) and all(s.is_valid for s in self.any)
+        return (
+            sum(map(bool, forms)) == 1
+            and bool(self.table or not self.where)
+            and all(s.is_valid for s in self.any)
+        )
 
     def __str__(self) -> str:
         if self.any:
@@ -100,7 +104,9 @@ class Profile(Model):
         try:
             written = _Written.model_validate(content)
             own = written.profile
-            variants = [Variant(afterwards=own.afterwards, unrelated=own.unrelated, mapping=_checked(written))]
+            variants = [
+                Variant(afterwards=own.afterwards, unrelated=own.unrelated, mapping=_checked(written))
+            ]
             variants += [
                 Variant(**variant.model_dump(include=set(Heading.model_fields)), mapping=_checked(variant))
                 for variant in written.variants
@@ -109,7 +115,9 @@ class Profile(Model):
             raise invalid("invalid_profile", "profile", error, _ADVICE) from None
         signs = [sign for part in (own, *variants) for sign in (*part.signs, *part.unless)]
         if not all(sign.is_valid for sign in signs):
-            raise _invalid('A sign is "table", "table.column", { table = "...", where = { ... } } or { any = [...] }.')
+            raise _invalid(
+                'A sign is "table", "table.column", { table = "...", where = { ... } } or { any = [...] }.'
+            )
         if not own.extends and not any(variant.mapping for variant in variants):
             raise _invalid(f"It says nothing about a shop. {_ADVICE}")
         base = named(own.extends) if own.extends else None

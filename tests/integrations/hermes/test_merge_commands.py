@@ -191,6 +191,16 @@ def test_a_path_is_taken_as_people_type_it(host, workspace, tmp_path, file, type
     assert "phone" in source.mapping["customers"]["secret"]
 
 
+def test_a_profile_is_named_and_its_steps_follow_the_application(host, workspace, tmp_path):
+    sample.create(tmp_path / "shop.db")
+    (tmp_path / "my till.toml").write_text(
+        '[profile]\nafterwards = "Flush it"\n[customers]\ntable = "customers"'
+    )
+    assert "Profile: my till" in host.slash("/rehearsal add shop.db --profile my till.toml", "Connect")
+    plan = workspace.propose("shop", sample.LAST_PAIR)
+    assert "* Flush it" in host.slash(f"/rehearsal apply {plan.id}", "Apply")
+
+
 @pytest.mark.parametrize(
     ("line", "reply"),
     [

@@ -170,6 +170,18 @@ def test_a_plug_ins_table_is_still_asked_about_and_the_answer_saved(workspace, k
     assert facts(workspace, "references.k_review.patron_id") == {("follow", "saved")}
 
 
+@pytest.mark.parametrize("name", ["{prefix}review", "{prefix}REVIEW.patron_id"])
+def test_what_a_profile_calls_unrelated_is_ignored_unless_a_person_doubts_it(workspace, kiosk, name):
+    own = tomllib.loads(KIOSK.replace("[profile]", f'[profile]\nunrelated = "{name}"'))
+    workspace.connect("shop", kiosk.run(REVIEWS.format("k_")).location, profile=own)
+    assert facts(workspace, "references.k_review.patron_id") == {("ignore", "profile")}
+    assert workspace.propose("shop", merges((1, 2))).status == "ready"
+    workspace.configure(
+        "shop", mapping={"references": [{"table": "k_review", "column": "patron_id", "action": "ask"}]}
+    )
+    assert kinds(workspace.propose("shop", merges((1, 2)))) == ["reference"]
+
+
 @pytest.mark.one_server_is_enough
 def test_a_variant_follows_the_row_that_switches_it(workspace, empty, profile):
     before = empty.run(TABLES.format("k_")).dump()

@@ -1,10 +1,12 @@
 """The WooCommerce profile, on the few tables and columns that it speaks of."""
 
+import json
 import tomllib
 
 import pytest
 
 from rehearsal import RehearsalError
+from rehearsal.agent import tools
 from support.shops import PLAIN, Shop, apply, decide, kinds, merges, names, round_trip
 
 CUSTOMER, ADMINISTRATOR = 'a:1:{s:8:"customer";b:1;}', 'a:1:{s:13:"administrator";b:1;}'
@@ -107,6 +109,40 @@ def test_a_stock_merge_asks_little_and_changes_both_stores(workspace, empty, sto
         assert (meta(shop, 2, "x7_"), meta(shop, 3, "x7_")) == (expected, {})
         assert "session_tokens of" not in workspace.changes(plan.id, limit=500).model_dump_json()
         assert "wp cache flush" in workspace.plan(plan.id).receipt.afterwards[0]
+
+
+@pytest.mark.parametrize("storage", ["no", "yes"])
+def test_a_claim_sets_the_owner_in_both_stores(workspace, blank, storage):
+    install(blank, storage=storage).run(
+        """UPDATE wp_users SET user_email = 'ek@example.com' WHERE "ID" = 3"""
+    )
+    with round_trip(workspace, blank, {"claims": [{"customer": 2, "orders": [12]}]}):
+        assert blank.column("SELECT customer_id FROM wp_wc_orders WHERE id = 12") == [2]
+        assert blank.column("SELECT meta_value FROM wp_postmeta WHERE meta_id = 7") == ["2"]
+
+
+def test_a_person_can_leave_the_other_store_alone(workspace, blank):
+    rule = {"table": "wp_postmeta", "column": "meta_value", "where": {"meta_key": "_customer_user"}}
+    mapping = {"references": [rule | {"action": "ignore"}]}
+    with round_trip(workspace, install(blank), merges((2, 3)), mapping, value="keep"):
+        assert blank.column("SELECT meta_value FROM wp_postmeta WHERE meta_id = 1") == ["3"]
+
+
+def test_an_editor_is_asked_about_and_passes_on_no_level(workspace, blank):
+    install(blank).run(
+        "UPDATE wp_usermeta SET meta_value = '7' WHERE user_id = 3 AND meta_key = 'wp_user_level'"
+    )
+    with round_trip(workspace, blank, merges((2, 3)), value="keep", access="grant"):
+        assert meta(blank, 2)["wp_user_level"] == "0"
+
+
+def test_the_model_is_told_the_profile_and_still_gets_the_duplicates(workspace, blank, tmp_path):
+    workspace.connect("shop", install(blank).location)
+    answer = json.loads(
+        tools.call(tmp_path / "home", "rehearsal_inspect", {"database": "shop"}, prefix="rehearsal")
+    )
+    assert answer["data"]["profile"] == "woocommerce"
+    assert answer["data"]["duplicates"]["items"][0]["group"]["customers"] == [2, 3]
 
 
 def test_without_the_option_the_tables_that_hold_orders_count(workspace, blank):
