@@ -119,7 +119,11 @@ def _inspect(workspace: Workspace, request: arguments.Inspect, prefix: str) -> _
     if request.view != "duplicates":
         found = workspace.inspect(name)
         if request.view == "overview":
-            data = _source(found.source) | {"mapping": found.source.mapping}
+            mapping = found.source.mapping
+            if found.source.profile:
+                # All that a profile says would leave no room for the duplicates.
+                mapping = {section: mapping[section] for section in ("customers", "orders")}
+            data = _source(found.source) | {"mapping": mapping}
             data |= found.model_dump(exclude={"source", "tables", "facts", "effects"})
         main = [found.source.mapping[role]["table"] for role in ("customers", "orders")]
         referring = {reference.rpartition(".")[0] for reference in found.references}

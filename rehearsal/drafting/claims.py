@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from rehearsal import normalize
 from rehearsal.cells import Cell, Row
 from rehearsal.drafting.draft import Draft, PlannedMerge
-from rehearsal.drafting.graph import Graph, Node
+from rehearsal.drafting.graph import CACHED, Graph, Node
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key
 from rehearsal.proposal import Claim
@@ -79,10 +79,25 @@ class _Claiming:
                     claimed=tuple(order.key for order in attached)
                 )
                 given += ((keep, node.new, order) for order in attached)
+        self._drop_caches([keep for keep, merge in merges.items() if not merge.remove])
         self._write(given)
         draft.merges = list(merges.values())
         draft.changes = list(self._graph.changes())
         draft.notes += self._left_without_customer(given)
+
+    def _drop_caches(self, keeps: Sequence[Key]) -> None:
+        """Delete the cached attributes of customers who gain orders, as a merge does."""
+        shop, graph = self._shop, self._graph
+        for reference in shop.attribute_references() if "cache" in shop.mapping.columns.values() else ():
+            table, key = shop.table(reference.table), shop.attributes.rules[reference.table].key
+            if not key:
+                continue
+            values = {keep: shop.customers.getter(reference.targets)(self._rows[keep]) for keep in keeps}
+            found = graph.reader.rows(reference, values.values())
+            for keep, value in values.items():
+                for node in graph.track(table, found[value]):
+                    if shop.attributes.meaning(table.name, str(node.old[table.position[key]])) == "cache":
+                        graph.drop(node, None, [keep], CACHED)
 
     def _write(self, given: Sequence[tuple[Key, Row, Order]]) -> None:
         """Give each order to a customer, whose row is as the plan leaves it."""

@@ -198,7 +198,7 @@ def test_a_profile_is_named_and_its_steps_follow_the_application(host, workspace
     )
     assert "Profile: my till" in host.slash("/rehearsal add shop.db --profile my till.toml", "Connect")
     plan = workspace.propose("shop", sample.LAST_PAIR)
-    assert "* Flush it" in host.slash(f"/rehearsal apply {plan.id}", "Apply")
+    assert "* Flush it" in host.slash(f"/rehearsal apply {plan.id}", "Apply to shop")
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,7 @@ def test_a_claim_sets_the_owner_in_both_stores(workspace, blank, storage):
     with round_trip(workspace, blank, {"claims": [{"customer": 2, "orders": [12]}]}):
         assert blank.column("SELECT customer_id FROM wp_wc_orders WHERE id = 12") == [2]
         assert blank.column("SELECT meta_value FROM wp_postmeta WHERE meta_id = 7") == ["2"]
+        assert stock_meta(2, "wp_").keys() - meta(blank, 2).keys() == {"_money_spent", "wc_order_count_wp"}
 
 
 def test_a_person_can_leave_the_other_store_alone(workspace, blank):
