@@ -701,9 +701,9 @@ const { value } = $ui_lib_text_js;
 
 /**
  * `submit` gets the form's values. While it runs the dialog stays and shows the work's stage; if it is
- * refused, the dialog says why and keeps what was typed.
+ * refused, the dialog says why and keeps what was typed. `opened` is called once it is on screen.
  */
-function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide }) {
+function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide, opened }) {
   return new Promise((resolve) => {
     let result = null;
     const heading = h("h2", { id: uniqueId() }, title);
@@ -747,6 +747,7 @@ function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide }
     app.host.location.hold();
     app.root.append(dialog);
     dialog.showModal();
+    opened?.();
   });
 }
 
@@ -796,7 +797,7 @@ const HELP = [
   ["Anywhere", [["j k", "Next and previous row"], ["[ ]", "Previous and next page"], ["/", "Search"], ["?", "This list"]]],
   ["Go to", [["g d", "Duplicates"], ["g p", "Plans"], ["g r", "Routines"], ["g a", "Audit trail"], ["g b", "Database"]]],
   ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["d", "Different people"], ["r", "Rehearse"]]],
-  ["A plan", [["1 2", "Answer, and go to the next"], ["s", "Record the answers"], ["b", "Answer in bulk"], ["a", "Apply"], ["u", "Undo"]]],
+  ["A plan", [["y", "Accept the merge, and go on"], ["2 3", "Leave that customer out"], ["j k", "Skip, and go back"], ["d", "Drop the merge"], ["s", "Record what you accepted"], ["b", "Answer in bulk"], ["a", "Apply"], ["u", "Undo"]]],
 ];
 
 function showShortcuts(app) {
@@ -840,8 +841,9 @@ function press(root, from, key) {
   const question = /^\d$/.test(key) && (from.closest("[data-question]") ?? root.querySelector("[data-question]"));
   const control = withKey(question || root, key);
   if (!control || control.closest(".region[aria-busy]")) return false;
-  if (question && !isInSight(question)) {
-    enter(question);
+  const subject = question || control.closest("[data-in-hand]");
+  if (subject && !isInSight(subject)) {
+    enter(subject);
     return true;
   }
   control.focus();
@@ -860,7 +862,7 @@ function listenToKeys(app, signal) {
     if (place || leader) return true;
     // What is still on screen is not what the key was meant for.
     if (app.isLoading) return false;
-    if (key !== "j" && key !== "k") return !repeat && !app.root.working && press(app.root, from, key);
+    if ((key !== "j" && key !== "k") || withKey(app.root, key)) return !repeat && !app.root.working && press(app.root, from, key);
     moveRow(app.root, from, key === "j" ? 1 : -1);
     return true;
   }
@@ -1774,7 +1776,9 @@ const { inCents, money, number } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { value } = $ui_lib_text_js;
 
-const revenue = (totals) => new Map(totals.revenue.map(({ currency, amount }) => [currency, money(amount, totals.column)]));
+// More decimals than any currency has come from adding floats.
+const rounded = (amount) => (/\.\d{9}/.test(amount) ? new Intl.NumberFormat("en-US", { useGrouping: false, maximumFractionDigits: 2, minimumFractionDigits: 2 }).format(amount) : amount);
+const revenue = (totals) => new Map(totals.revenue.map(({ currency, amount }) => [currency, money(rounded(amount), totals.column)]));
 const inCurrency = (currency) => currency && h("span.unit", value(currency));
 
 function unit({ column }) {
@@ -1795,6 +1799,8 @@ function shift(before, after, currency) {
   return h("div.shift", h("span.muted", value(before)), icon("arrow"), unseen(" becomes "), value(after), inCurrency(currency));
 }
 
+const exact = (totals, wanted) => totals.revenue.find(({ currency }) => currency === wanted)?.amount.replace(/(\.\d*?)0*$/, "$1").replace(/\.$/, "");
+
 const remark = (tone, glyph, text) => h("span.tone", { class: tone }, icon(glyph), text);
 
 function planTotals({ before, after, checks }) {
@@ -1809,7 +1815,7 @@ function planTotals({ before, after, checks }) {
     "dl.stats",
     stat(`Customers${part}`, shift(number(before.customers), number(after.customers)), gained ? `${number(Math.abs(gained))} ${gained > 0 ? "restored" : "fewer"}` : "Unchanged"),
     stat(`Orders${part}`, shift(number(before.orders), number(after.orders)), held(before.orders === after.orders)),
-    lines.length ? stat(`Revenue${part}`, lines, [held(currencies.every((currency) => was.get(currency) === is.get(currency))), unit(before)]) : stat("Revenue", "–", unit(before)),
+    lines.length ? stat(`Revenue${part}`, lines, [held(currencies.every((currency) => exact(before, currency) === exact(after, currency))), unit(before)]) : stat("Revenue", "–", unit(before)),
     stat("Checks", `${checks.length - failed} of ${checks.length}`, failed ? remark("bad", "alert", `${failed} failed`) : remark("good", "check", "All passed")),
   );
 }
@@ -2225,17 +2231,63 @@ const $ui_views_plan_actions_js = (() => {
 
 const { checkbox, digest, dropdown, field, notice, table } = $ui_lib_controls_js;
 const { decide, reasonField } = $ui_lib_dialogs_js;
-const { h } = $ui_lib_dom_js;
+const { fill, h } = $ui_lib_dom_js;
 const { count, number } = $ui_lib_format_js;
 const { customerKey, value } = $ui_lib_text_js;
 
-const follow = (app, plan) => plan && app.go(`/plans/${plan.id}`);
-
-/** Asks for a decision, posts it to `verb` with `fields(form)`, and opens the plan that comes back. */
-async function revise(app, plan, verb, question, fields = (form) => form) {
-  const submit = (form) => app.api.post(`/plans/${plan.id}/${verb}`, fields(form));
-  await follow(app, await decide(app, { ...question, submit }));
+/** A revision opens at the same place in its list of merges. */
+function follow(app, plan) {
+  const { at, show, sort, search, tab } = plan.parent ? app.route.query : {};
+  return app.go(`/plans/${plan.id}`, { at, show, sort, search, tab });
 }
+
+const confirmButton = (node) => node.closest("form").querySelector("footer > :last-child");
+
+/** A reason that is offered again if its dialog is closed before it is recorded. */
+function reasonFor(app, purpose, example, options) {
+  const node = reasonField(example, options);
+  const input = node.querySelector("input");
+  input.value = app.draft("reasons").get(purpose) ?? "";
+  input.addEventListener("input", () => app.draft("reasons").set(purpose, input.value));
+  return node;
+}
+
+const stateOf = (plan) => `${plan.id} ${plan.status}`;
+
+/** As `decide`, for a question that holds only while the plan stays as it is. */
+async function decideOn(app, plan, { opened, body, ...question }) {
+  const watch = h("div", { role: "alert", "data-plan": plan.id, "data-state": stateOf(plan) });
+  function onOpen() {
+    opened?.();
+    // The plan may have moved on while the reviewer was asked for their name.
+    checkDialogs(app, app.draft("plan on screen").get("plan"));
+  }
+  const result = await decide(app, { ...question, body: [watch, body], opened: onOpen });
+  if (result && !result.error) app.draft("reasons").clear();
+  return result;
+}
+
+/** Closes off any open question about a plan that is no longer as it was when the question was put. */
+function checkDialogs(app, plan) {
+  app.draft("plan on screen").set("plan", plan);
+  for (const watch of app.root.querySelectorAll("dialog [data-state]")) {
+    // A plan that has only gone out of date still takes decisions, but no approval.
+    const stillHolds = watch.dataset.plan === plan.id && plan.status === "stale" && !watch.closest("form").querySelector(".digest");
+    if (watch.dataset.state === stateOf(plan) || stillHolds || confirmButton(watch).ariaBusy) continue;
+    const news = watch.dataset.plan === plan.id ? `This plan has changed meanwhile: ${plan.verdict.title}.` : "A newer plan has replaced this one meanwhile.";
+    watch.className = "outdated";
+    fill(watch, notice("warn", `${news} Close this to see it. Your choices are kept.`));
+    confirmButton(watch).disabled = true;
+  }
+}
+
+/** Asks for a decision, has `submit` post it, and opens the plan that comes back. */
+async function revise(app, plan, question, submit) {
+  const revised = await decideOn(app, plan, { ...question, submit });
+  if (revised) await follow(app, revised);
+}
+
+const post = (app, plan, verb, fields) => (form) => app.api.post(`/plans/${plan.id}/${verb}`, { ...form, ...fields });
 
 async function refresh(app, plan) {
   await follow(app, await app.api.post(`/plans/${plan.id}/refresh`, { by: app.reviewer }));
@@ -2246,34 +2298,55 @@ async function undo(app, plan, merges) {
   await follow(app, await app.api.post(`/plans/${plan.id}/undo`, { merges, by: app.reviewer }));
 }
 
-function setAside(app, plan) {
-  return revise(app, plan, "set-aside", {
-    title: "Set the unsettled merges aside",
-    lead: "Every merge that is undecided or blocked leaves the plan, so that the rest can be applied. Those customers stay as they are.",
-    body: reasonField("To be checked with the customers"),
-    confirm: "Set aside",
-  });
-}
+const approvalsLost = (plan) => plan.approvals.length > 0 && " The new plan will need its approvals again.";
 
-function drop(app, plan, keep) {
+function drop(app, plan, { merge, label }) {
   const question = {
-    title: ["Drop the merge into ", customerKey(keep)],
-    lead: "Its customers stay as they are, and can be proposed again.",
-    body: reasonField("Not sure yet"),
+    title: ["Drop the merge into ", label && [value(label), " "], customerKey(merge)],
+    lead: ["Its customers stay as they are, and can be proposed again.", approvalsLost(plan)],
+    body: reasonFor(app, "drop", "Not sure yet"),
     confirm: "Drop the merge",
   };
-  return revise(app, plan, "drop", question, (form) => ({ ...form, customers: [keep] }));
+  return revise(app, plan, question, post(app, plan, "drop", { customers: [merge] }));
+}
+
+const WITHDRAWALS = {
+  different: "They are no longer marked as different people, and are back in their merge.",
+  drop: "The plan is rehearsed again without it.",
+  ...Object.fromEntries(["follow", "ignore", "revoke", "setting"].map((choice) => [choice, "It is taken out of the mapping too, so this plan and later ones ask again."])),
+};
+
+function withdraw(app, plan, { conflict, choice }, summary) {
+  const question = {
+    title: "Withdraw this decision",
+    lead: [WITHDRAWALS[choice] ?? "Its question is open again, unless the mapping now answers it.", approvalsLost(plan)],
+    body: [h("div.card.padded", summary), reasonFor(app, "withdraw", "Decided too soon")],
+    confirm: "Withdraw it",
+  };
+  return revise(app, plan, question, post(app, plan, "withdraw", { decisions: [conflict] }));
+}
+
+function discard(app, plan) {
+  const question = {
+    title: "Discard this plan",
+    lead: "It can then never be applied or revised, and stays on record. Pairs that were marked as different, and answers that were saved to the mapping, stay too.",
+    body: reasonFor(app, "discard", "Starting again"),
+    confirm: "Discard it",
+    kind: "danger",
+  };
+  return revise(app, plan, question, post(app, plan, "discard"));
 }
 
 function settle(app, plan) {
   const options = [["", "Choose…"], ["applied", "The merge is in the database"], ["not_applied", "The merge is not in the database"]];
   const outcome = dropdown(options, { name: "outcome", required: true });
-  return revise(app, plan, "settle", {
+  const question = {
     title: "Record what you found",
     lead: "Look at the listed rows in your database first. This corrects the record, and writes nothing to the database.",
-    body: [field("Finding", outcome), reasonField("Checked the rows in the shop's admin")],
+    body: [field("Finding", outcome), reasonFor(app, "settle", "Checked the rows in the shop's admin")],
     confirm: "Record it",
-  });
+  };
+  return revise(app, plan, question, post(app, plan, "settle"));
 }
 
 const rowCount = (tables) => tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
@@ -2285,35 +2358,41 @@ function tableCounts(tables) {
 }
 
 /** What a person sees and ticks before they approve a plan, whether or not they also apply it. */
-function approvalForm(plan) {
+async function approvalForm(app, plan) {
+  await app.drafts.saved();
+  const [replaced, discarded] = await Promise.all(["replaced", "discarded"].map(async (part) => (await app.api.get(`/plans/${plan.id}/${part}`, { limit: 1 })).total));
+  const losses = [replaced > 0 && `${count(replaced, "value")} of the kept customers will be replaced or filled in.`, discarded > 0 && `${count(discarded, "value")} will be in no row afterwards.`].filter(Boolean);
   return [
     h("div.card", tableCounts(plan.tables)),
-    plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
+    losses.length > 0 && notice("warn", losses.join(" ")),
+    plan.approvals.length > 0 && h("p", "Approved so far by ", h("strong", value(plan.approvals.map(({ by }) => by).join(" and "))), "."),
     digest(plan.digest),
     checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
-    reasonField("", { required: false }),
+    reasonFor(app, "approve", "", { required: false }),
   ];
 }
 
-function approve(app, plan) {
-  const question = { title: ["Approve this plan for ", value(plan.source)], lead: plan.summary, body: approvalForm(plan), confirm: "Approve" };
-  return revise(app, plan, "approve", question, ({ by, reason }) => ({ digest: plan.digest, by, reason: reason.trim() || null }));
+const signed = (plan, { by, reason }) => ({ digest: plan.digest, by, reason: reason.trim() || null });
+
+async function approve(app, plan) {
+  const question = { title: ["Approve this plan for ", value(plan.source)], lead: plan.summary, body: await approvalForm(app, plan), confirm: "Approve" };
+  await revise(app, plan, question, (form) => app.api.post(`/plans/${plan.id}/approve`, signed(plan, form)));
 }
 
 async function apply(app, plan) {
-  async function submit({ by, reason }) {
+  async function submit(form) {
     try {
-      return await app.api.post(`/plans/${plan.id}/apply`, { digest: plan.digest, by, reason: reason.trim() || null });
+      return await app.api.post(`/plans/${plan.id}/apply`, signed(plan, form));
     } catch (error) {
       // A refusal may have changed the plan's status, which the page behind should show.
       if (error.code === "name_required") throw error;
       return { error };
     }
   }
-  const outcome = await decide(app, {
+  const outcome = await decideOn(app, plan, {
     title: ["Apply this plan to ", value(plan.source)],
     lead: plan.summary,
-    body: approvalForm(plan),
+    body: await approvalForm(app, plan),
     confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
     submit,
   });
@@ -2323,7 +2402,7 @@ async function apply(app, plan) {
   // With no plan on the page to carry the refusal, it is announced instead.
   if (app.draft("refusals").delete(plan.id)) throw outcome.error;
 }
-return { revise, refresh, undo, setAside, drop, settle, rowCount, tableCounts, approve, apply };
+return { confirmButton, reasonFor, checkDialogs, revise, refresh, undo, drop, withdraw, discard, settle, rowCount, tableCounts, approve, apply };
 })();
 
 const $ui_views_plan_changes_js = (() => {
@@ -2391,16 +2470,87 @@ function changesPanel(app, plan) {
 return { changesPanel };
 })();
 
-const $ui_views_plan_conflicts_js = (() => {
-// A plan's open conflicts, side by side, answered one by one or a topic at a time.
+const $ui_views_plan_drafts_js = (() => {
+// A plan's merges, and what the reviewer has chosen in each but not yet recorded.
+//
+// A draft is { merge, leave_out, picks, answers, evidence, stamp }. `evidence` is that of the card when it was
+// accepted, so a card that has changed since is no longer accepted, and keeps the choices that still fit it.
 
-const { badge, button, checkbox, comparison, dropdown, field, shortcut, switcher, unseen } = $ui_lib_controls_js;
-const { reasonField } = $ui_lib_dialogs_js;
-const { fill, h, uniqueId } = $ui_lib_dom_js;
-const { count, number, words } = $ui_lib_format_js;
-const { paged, tray } = $ui_lib_loading_js;
-const { avatar, customerKey, difference, value } = $ui_lib_text_js;
-const { revise } = $ui_views_plan_actions_js;
+const { keyId } = $ui_lib_api_js;
+
+const REVISABLE = ["ready", "needs_review", "blocked", "empty", "stale"];
+
+const isRevisable = (plan) => REVISABLE.includes(plan.status);
+
+/** A plan's list of merges changes only when one is undone or erased, so the last one read is kept. */
+async function indexOf(app, plan) {
+  const cache = app.draft("merges of a plan");
+  const version = `${plan.id} ${plan.undos.length} ${plan.erased}`;
+  if (cache.has(version)) return cache.get(version);
+  const index = await app.api.get(`/review/${plan.id}`);
+  cache.clear();
+  cache.set(version, index);
+  return index;
+}
+
+async function openReview(app, plan) {
+  const [{ entries, undone }, drafts] = await Promise.all([indexOf(app, plan), app.drafts.open(plan.kind, { plan: plan.id })]);
+  const editable = isRevisable(plan);
+  const listeners = new Map();
+  const changed = () => listeners.forEach((listener) => listener());
+  const draftOf = ({ merge }) => (editable ? drafts.get(keyId(merge)) : undefined);
+  const isAccepted = (entry) => draftOf(entry)?.evidence === entry.evidence;
+  drafts.onChange(changed);
+  return {
+    entries,
+    editable,
+    draftOf,
+    isAccepted,
+    isUndone: ({ merge }) => undone.includes(merge),
+    hasLapsed: (entry) => Boolean(draftOf(entry)?.evidence) && !isAccepted(entry),
+    needsReview: (entry) => entry.open_conflicts > 0 || Boolean(draftOf(entry)),
+    begun: () => entries.filter(draftOf),
+    accepted: () => entries.filter(isAccepted).map(draftOf),
+    /** One listener for each part of the page. */
+    listen: (part, listener) => listeners.set(part, listener),
+    save(card, { leave_out, picks, answers, evidence = null }) {
+      const isEmpty = !evidence && !leave_out.length && !Object.keys({ ...picks, ...answers }).length;
+      const stamp = crypto.getRandomValues(new Uint32Array(2)).join("-");
+      if (isEmpty) drafts.delete(keyId(card.merge));
+      else drafts.set(keyId(card.merge), { merge: card.merge, leave_out, picks, answers, evidence, stamp }, card.members.map(({ key }) => key));
+      changed();
+    },
+    forget(some) {
+      for (const { merge } of some) drafts.delete(keyId(merge));
+      changed();
+    },
+  };
+}
+
+/** What a card shows as chosen: the draft where it fits the card, and otherwise what the card itself selects. */
+function choicesOn(card, draft) {
+  const leave_out = card.members.filter((member) => member.left_out).map(({ key }) => key);
+  const isOff = leave_out.length > 0 && leave_out.length === card.members.length - 1;
+  const fitting = (given, offers) => Object.fromEntries(offers.filter(([id, offered]) => offered.includes(given?.[id])).map(([id]) => [id, given[id]]));
+  const pickable = card.fields.filter((field) => field.pickable);
+  const picks = fitting(draft?.picks, pickable.map(({ id, options }) => [id, options.map((option) => option.id)]));
+  const answers = fitting(draft?.answers, card.questions.map(({ id, choices }) => [id, choices]));
+  const selected = (field) => picks[field.id] ?? field.selected;
+  const missing = isOff ? [] : [...pickable.filter((field) => field.open && !selected(field)), ...card.questions.filter(({ id }) => !answers[id])];
+  // Accepting fixes every value on screen, so that no later answer or policy can change one.
+  const shown = Object.fromEntries(pickable.filter(selected).map((field) => [field.id, selected(field)]));
+  return { leave_out, picks, answers, isOff, selected, missing, accepting: { leave_out, picks: shown, answers, evidence: card.evidence } };
+}
+return { isRevisable, openReview, choicesOn };
+})();
+
+const $ui_views_plan_conflicts_js = (() => {
+// A conflict of any kind, as a question on a card.
+
+const { badge, comparison, unseen } = $ui_lib_controls_js;
+const { h, uniqueId } = $ui_lib_dom_js;
+const { words } = $ui_lib_format_js;
+const { customerKey, difference, value } = $ui_lib_text_js;
 
 const QUESTIONS = new Map([
   ["identity", "Are these the same person?"],
@@ -2424,9 +2574,6 @@ function optionLabel({ merge, customers }, choice) {
   return choice === "take" ? ["Take ", customerKey(others[0]), "'s"] : choiceLabel(choice);
 }
 
-const isSavable = (kind) => kind === "value" || kind === "collision";
-const saveField = () => checkbox("Answer the same way in future, without asking", { name: "save" });
-
 function sideBySide({ sides, columns }) {
   if (!sides.length) return null;
   const names = [...new Set(sides.flatMap(({ values }) => Object.keys(values)))];
@@ -2440,124 +2587,35 @@ function sideBySide({ sides, columns }) {
   return comparison("The records side by side", [unseen("Field"), ...sides.map(({ label }) => value(label))], names.map(row));
 }
 
-function conflictCard(conflict, answers, answered) {
-  const title = h("h3", { id: uniqueId() }, QUESTIONS.get(conflict.kind) ?? "A rule asks for your decision");
-  function option(choice, index) {
-    const onchange = () => {
-      answers.set(conflict.id, { choice, kind: conflict.kind });
-      answered();
-    };
-    const radio = h("input", { type: "radio", name: title.id, checked: answers.get(conflict.id)?.choice === choice, onchange, "aria-keyshortcuts": index + 1 });
-    return h("label.option", radio, h("span.grow", h("strong", optionLabel(conflict, choice)), h("small.muted", value(conflict.effects[choice] ?? " "))), shortcut(String(index + 1)));
+/** Without `answer`, the question is only shown. */
+function question(conflict, given, answer) {
+  const title = h("h3", { id: uniqueId() }, QUESTIONS.get(conflict.kind) ?? "Your decision is needed");
+  function option(choice) {
+    const radio = h("input", { type: "radio", name: title.id, checked: given === choice, onchange: () => answer(conflict, choice), "data-focus": `${conflict.id} ${choice}`, "data-asks": conflict.id });
+    return h("label.option", radio, h("span.grow", h("strong", optionLabel(conflict, choice)), h("small.muted", value(conflict.effects[choice] ?? " "))));
   }
   return h(
-    "article.card.conflict",
-    { "data-row": true, "data-question": true, tabindex: -1 },
-    h(
-      "header.padded.person",
-      conflict.label && avatar(conflict.label),
-      h("div.grow", title, h("p.muted", conflict.label && [h("strong", value(conflict.label)), " · "], value(conflict.message))),
-      badge(words(conflict.kind), "warn"),
-    ),
+    "section.conflict",
+    h("header.padded.person", h("div.grow", title, h("p.muted", value(conflict.message))), badge(words(conflict.kind), "warn")),
     sideBySide(conflict),
-    answers && h("div.options", { role: "radiogroup", "aria-labelledby": title.id }, conflict.choices.map(option)),
+    answer && h("div.options", { role: "radiogroup", "aria-labelledby": title.id }, conflict.choices.map(option)),
   );
 }
-
-function topicLabel({ filter: { kind, table: name, column } }) {
-  const subject = kind === "value" ? column : [name, column].filter(Boolean).join(".");
-  return [words(kind), subject].filter(Boolean).join(": ");
-}
-
-const inBulk = (topic) => topic.filter.kind !== "access";
-
-function answerAll(app, plan, chosen) {
-  const topics = plan.topics.filter(inBulk);
-  const details = h("div.stack");
-  const label = (topic) => `${topicLabel(topic)} (${count(topic.count, "conflict")})`;
-  const picker = dropdown(topics.map((topic, index) => [index, label(topic)]), { value: Math.max(0, topics.indexOf(chosen)), onchange: draw });
-  function draw() {
-    const { offers, count: all, filter } = topics[picker.value];
-    const options = Object.entries(offers).map(([choice, offered]) => [choice, choiceLabel(choice) + (offered < all ? ` (offered by ${number(offered)})` : "")]);
-    fill(details, field("Answer", dropdown([["", "Choose…"], ...options], { name: "choice", required: true })), isSavable(filter.kind) && saveField());
-  }
-  draw();
-  const question = {
-    title: "Answer in bulk",
-    lead: [
-      "One answer goes to every conflict of a topic, on every page. You will see the new plan before anything is applied.",
-      topics.length < plan.topics.length && " Access is decided one by one.",
-    ],
-    body: [field("Topic", picker), details, reasonField("Why this is right for all of them")],
-    confirm: "Answer all",
-  };
-  return revise(app, plan, "resolve-all", question, (form) => ({ ...form, ...topics[picker.value].filter, save: Boolean(form.save) }));
-}
-
-function record(app, plan, answers) {
-  const given = [...answers];
-  const tally = Map.groupBy(given, ([, { choice }]) => choice);
-  const question = {
-    title: `Record ${count(given.length, "decision")}`,
-    lead: [...tally].map(([choice, some]) => `${choiceLabel(choice)}: ${number(some.length)}. `).join("") + "The plan is then rehearsed again.",
-    body: [reasonField("Confirmed by phone"), given.some(([, { kind }]) => isSavable(kind)) && saveField()],
-    confirm: "Record and rehearse",
-  };
-  const chosen = Object.fromEntries(given.map(([id, { choice }]) => [id, choice]));
-  return revise(app, plan, "resolve", question, (form) => ({ ...form, answers: chosen, save: Boolean(form.save) }));
-}
-
-function conflictsPanel(app, plan) {
-  const answers = ["needs_review", "blocked"].includes(plan.status) ? app.draft(`answers to ${plan.id}`) : null;
-  const bar = tray();
-  const chosenTopic = () => (app.route.query.topic in plan.topics ? app.route.query.topic : "");
-
-  function drawTray() {
-    const clear = () => {
-      answers.clear();
-      drawTray();
-      return list.reload();
-    };
-    bar.show(
-      answers?.size > 0 && [
-        h("strong", `${number(answers.size)} of ${number(plan.counts.conflicts)} answered`),
-        button("Clear", clear, { kind: "quiet" }),
-        button("Record decisions", () => record(app, plan, answers), { kind: "primary", key: "s" }),
-      ],
-    );
-  }
-
-  const list = paged({
-    app,
-    limit: 10,
-    load: (page) => app.api.get(`/plans/${plan.id}/conflicts`, { topic: chosenTopic(), ...page }),
-    render: (conflicts) => h("div.stack", conflicts.map((conflict) => conflictCard(conflict, answers, drawTray))),
-  });
-
-  function choose(topic) {
-    app.remember({ topic });
-    list.restart();
-  }
-
-  const topics = [{ id: "", label: "All" }, ...plan.topics.map((topic, index) => ({ id: String(index), label: value(topicLabel(topic)), count: topic.count }))];
-  drawTray();
-  const bulk = answers && plan.topics.some((topic) => inBulk(topic) && topic.count > 1) && button("Answer in bulk…", () => answerAll(app, plan, plan.topics[chosenTopic()]), { glyph: "bolt", key: "b" });
-  return h("div.stack", h("div.toolbar.topics", plan.topics.length > 1 && switcher("Topic", topics, chosenTopic(), choose, "filters"), bulk), list, bar);
-}
-return { choiceLabel, conflictsPanel };
+return { choiceLabel, question };
 })();
 
 const $ui_views_plan_lists_js = (() => {
-// The plainer parts of a plan: checks, merges, decisions, and values taken or discarded.
+// The plainer parts of a plan: checks, decisions, and values taken, replaced or discarded.
 
 const { keyId, queryString } = $ui_lib_api_js;
-const { badge, button, card, checkRow, linkButton, notice, table } = $ui_lib_controls_js;
+const { badge, button, card, checkRow, notice, table } = $ui_lib_controls_js;
 const { h } = $ui_lib_dom_js;
-const { count, number, through, words } = $ui_lib_format_js;
+const { number, through, words } = $ui_lib_format_js;
 const { empty, paged } = $ui_lib_loading_js;
-const { avatar, customerKey, value } = $ui_lib_text_js;
-const { drop, undo } = $ui_views_plan_actions_js;
+const { customerKey, value } = $ui_lib_text_js;
+const { withdraw } = $ui_views_plan_actions_js;
 const { choiceLabel } = $ui_views_plan_conflicts_js;
+const { isRevisable } = $ui_views_plan_drafts_js;
 
 const KEYS_SHOWN = 8;
 
@@ -2567,9 +2625,11 @@ function part(app, plan, name, options) {
 
 const rowsOf = (plan, merge) => `#/plans/${plan.id}${queryString({ tab: "changes", merge: keyId(merge) })}`;
 
-function keys(customers) {
+const named = (label, key) => [label && [value(label), " "], customerKey(key)];
+
+function people(customers, names) {
   const hidden = customers.length - KEYS_SHOWN;
-  return [customers.slice(0, KEYS_SHOWN).map((key, index) => [index > 0 && ", ", customerKey(key)]), hidden > 0 && ` and ${number(hidden)} more`];
+  return [customers.slice(0, KEYS_SHOWN).map((key, index) => [index > 0 && ", ", named(names[index], key)]), hidden > 0 && ` and ${number(hidden)} more`];
 }
 
 function finding(plan, { message, merge }) {
@@ -2584,39 +2644,42 @@ function checksPanel(app, plan) {
   return h("div.card", h("ul.rows", plan.checks.toSorted((a, b) => a.passed - b.passed).map(row)));
 }
 
-function mergesPanel(app, plan) {
-  const isOpen = ["ready", "needs_review", "blocked"].includes(plan.status);
-  const canUndo = plan.status === "applied" && plan.kind === "merge";
-  function row(merge) {
-    const moved = merge.reassign ? `moves ${count(merge.orders_moved, "order")}` : "deletes without moving anything";
-    return h(
-      "li.row",
-      avatar(merge.label),
-      h("div.grow", h("strong", value(merge.label)), h("p.muted", keys(merge.remove), plan.kind === "undo" ? " out of " : " into ", customerKey(merge.keep), ` · ${moved}`, merge.reason && [" · “", value(merge.reason), "”"])),
-      h(
-        "div.actions",
-        merge.blocked && badge("Blocks the plan", "bad"),
-        merge.open_conflicts > 0 && badge(count(merge.open_conflicts, "conflict"), "warn"),
-        merge.undone && badge("Undone"),
-        linkButton("Rows", rowsOf(plan, merge.keep), { kind: "small" }),
-        isOpen && button("Drop", () => drop(app, plan, merge.keep), { kind: "small" }),
-        canUndo && !merge.undone && button("Undo this one", () => undo(app, plan, [merge.keep]), { kind: "small" }),
-      ),
+function decisionTitle({ kind, choice }, subject) {
+  if (kind === "drop") return "Dropped the merge";
+  if (["field", "value"].includes(kind) && ["keep", "take"].includes(choice)) return [choice === "keep" ? "Kept the " : "Took the ", value(subject)];
+  return [choiceLabel(choice), subject && kind !== "identity" && [": ", value(subject)]];
+}
+
+function decisionRow(app, plan, { decision, names, subject, effect, stays, goes }) {
+  const { kind, customers, by, reason, face, terminal } = decision;
+  const summary = () =>
+    h(
+      "div.grow.decision",
+      h("p", h("strong", decisionTitle(decision, subject)), customers.length > 0 && [" · ", people(customers, names)]),
+      stays.length > 0 && h("p.cells", h("span.cell", stays.map((one) => h("ins", value(one))), goes.length > 0 && h("span.muted", "not"), goes.map((one) => h("del", value(one))))),
+      effect && kind !== "identity" && h("p", value(effect)),
+      h("p.muted", "“", value(reason), "” · ", value(by), ` ${through(face)}`),
     );
-  }
-  const nothing = () => empty("merge", "No merges", "None is left in this plan.");
-  return h("div.card", part(app, plan, "merges", { app, nothing, render: (merges) => h("ul.rows", merges.map(row)) }));
+  return h(
+    "li.row",
+    summary(),
+    !terminal && (face === "cli" || face === "api") && badge("No terminal attached", "warn", "alert"),
+    badge(words(kind)),
+    isRevisable(plan) && button("Withdraw…", () => withdraw(app, plan, decision, summary()), { kind: "small" }),
+  );
 }
 
 function decisionsPanel(app, plan) {
-  const row = ({ kind, choice, customers, by, reason, face, terminal }) =>
-    h(
-      "li.row",
-      h("div.grow", h("strong", choiceLabel(choice), customers.length > 0 && ": ", keys(customers)), h("p.muted", "“", value(reason), "” · ", value(by), ` ${through(face)}`)),
-      !terminal && (face === "cli" || face === "api") && badge("No terminal attached", "warn", "alert"),
-      badge(words(kind)),
-    );
-  return h("div.card", part(app, plan, "decisions", { app, render: (decisions) => h("ul.rows", decisions.map(row)) }));
+  const render = (decisions) => h("ul.rows", decisions.map((one) => decisionRow(app, plan, one)));
+  return h("div.card", paged({ app, render, load: (page) => app.api.get(`/review/${plan.id}/decisions`, page) }));
+}
+
+function replacedPanel(app, plan) {
+  const row = ({ merge, label, column, before, after }) =>
+    h("tr", h("th", { scope: "row" }, named(label, merge)), h("td", value(column)), h("td", h("del", value(before))), h("td", h("ins", value(after))));
+  const render = (values) => table("Replaced values", ["Customer", "Field", "Was", "Becomes"], values.map(row));
+  const nothing = () => empty("passed", "No value is replaced", "Each kept customer's own row stays as it is.");
+  return h("div.card", part(app, plan, "replaced", { app, render, nothing }));
 }
 
 function discardedPanel(app, plan) {
@@ -2627,9 +2690,10 @@ function discardedPanel(app, plan) {
   return h("div.card", part(app, plan, "discarded", { app, render, nothing }));
 }
 
-function takesCard(app, plan) {
+function takesCard(app, plan, review) {
+  const labels = new Map(review.entries.map(({ merge, label }) => [merge, label]));
   const row = ({ merge, column, donor, before, after }) =>
-    h("tr", h("th", { scope: "row" }, customerKey(merge)), h("td", value(column)), h("td", h("del", value(before))), h("td", h("ins", value(after))), h("td", customerKey(donor)));
+    h("tr", h("th", { scope: "row" }, named(labels.get(merge), merge)), h("td", value(column)), h("td", h("del", value(before))), h("td", h("ins", value(after))), h("td", customerKey(donor)));
   const render = (takes) => table("Values taken", ["Customer", "Field", "Was", "Becomes", "Taken from"], takes.map(row));
   return card("Values that the kept customers take", part(app, plan, "takes", { limit: 5, render }), badge("Check these", "warn", "alert"));
 }
@@ -2645,18 +2709,554 @@ function notesPanel(app, plan) {
   const render = (notes) => h("ul.rows", notes.map((note) => h("li.row", h("span", finding(plan, note)))));
   return h("div.card", part(app, plan, "notes", { app, render }));
 }
-return { checksPanel, mergesPanel, decisionsPanel, discardedPanel, takesCard, FEW_NOTES, notesNotice, notesPanel };
+return { checksPanel, decisionRow, decisionsPanel, replacedPanel, discardedPanel, takesCard, FEW_NOTES, notesNotice, notesPanel };
+})();
+
+const $ui_views_plan_card_js = (() => {
+// One merge: its customers side by side, the customer that they become, and its other questions.
+
+const { keyId } = $ui_lib_api_js;
+const { badge, button, notice, shortcut, unseen } = $ui_lib_controls_js;
+const { h } = $ui_lib_dom_js;
+const { count, number } = $ui_lib_format_js;
+const { avatar, customerKey, difference, isBlank, value } = $ui_lib_text_js;
+const { question } = $ui_views_plan_conflicts_js;
+const { decisionRow } = $ui_views_plan_lists_js;
+
+const NAMES_WIDTH = 110;
+const COLUMN_WIDTH = 132;
+
+const nameOf = (field) => field.columns.join(", ");
+const isAlike = (field) => new Set(Object.values(field.held).map((values) => field.columns.map((column) => keyId(values[column])).join())).size === 1;
+const isEmpty = (field) => Object.values(field.held).every((values) => Object.values(values).every(isBlank));
+
+/** A field's values, one to a line. `show` draws each. */
+function lines(field, values, show) {
+  const filled = field.columns.filter((column) => !isBlank(values[column]));
+  return h("span.lines", (filled.length ? filled : field.columns.slice(0, 1)).map((column) => h("span", { title: column }, show(values[column], column))));
+}
+
+/** A field's cell for each member, and for the result. */
+function fieldCells(card, field, chosen, { pick, isBeingAsked }) {
+  const own = field.held[card.merge] ?? {};
+  const selected = field.options.find(({ id }) => id === chosen.selected(field));
+  const canPick = Boolean(pick) && field.pickable && !chosen.isOff;
+  const radioId = (option) => `pick-${field.id}-${option.id}`;
+  const radio = (option, label) =>
+    h("input", { type: "radio", id: radioId(option), name: `pick-${field.id}`, checked: option === selected, onclick: () => pick(field, option), "aria-label": label, "data-focus": radioId(option), "data-asks": field.id });
+
+  function memberCell(index, isRepeated) {
+    const { key, left_out } = card.members[index];
+    const values = field.held[key];
+    const option = field.options.find(({ customers }) => customers.includes(key));
+    const classes = [left_out && "left-out", option && option === selected && field.pickable && !chosen.isOff && "chosen"].filter(Boolean).join(" ");
+    if (!values) return h("td.muted", { class: classes }, h("span.pick", field.pickable ? "nothing else" : "–"));
+    // The kept customer is marked only against a single other one.
+    const against = index ? own : card.members.length === 2 ? (field.held[card.members[1].key] ?? own) : own;
+    const text = lines(field, values, (stored, column) => (isBlank(against[column]) ? value(stored) : difference(stored, against[column])));
+    if (!canPick || !option) return h("td", { class: classes }, h("span.pick", text));
+    // A value that several members have is one choice, whichever of them is clicked.
+    const control = option.customers[0] === key && !isRepeated ? radio(option, `Use the ${nameOf(field)} of customer ${key}`) : h("span.ditto");
+    return h("td", { class: classes }, h("label.pick", { for: radioId(option) }, control, text));
+  }
+
+  function outcome() {
+    if (!field.options.length) return h("span.absent", "in another table");
+    if (chosen.isOff) return lines(field, own, value);
+    if (isBeingAsked(field)) return h("span.absent", "See the question below");
+    if (!selected) return field.open ? h("strong.tone.warn", "Pick one") : h("span.absent", field.policy ? `By its policy, ${field.policy}` : "Worked out when you record");
+    if (!Object.keys(selected.values).length) return h("span.absent", selected.label);
+    return lines(field, selected.values, (stored, column) => (stored === own[column] ? value(stored) : h("ins", value(stored))));
+  }
+
+  const others = canPick ? field.options.filter(({ customers }) => !customers.length) : [];
+  const remark = chosen.isOff ? null : field.open && selected && !chosen.picks[field.id] ? "suggested" : field.policy && selected?.id === field.selected && !isAlike(field) && `by policy: ${field.policy}`;
+  const resultCell = () =>
+    h("td.result", h("span.outcome", outcome()), remark && [" ", h("span.remark", remark)], others.map((option) => h("label.combined", radio(option, `${nameOf(field)}: ${option.label}`), option.label)));
+  return (index, isRepeated) => (index < card.members.length ? memberCell(index, isRepeated) : resultCell());
+}
+
+function memberHeading({ key, left_out }, index, toggle) {
+  const shortKey = index < 9 ? String(index + 1) : null;
+  const role = h("small.muted.grow", !index ? "kept" : left_out ? "left out" : "removed");
+  const box = index > 0 && toggle && h("input", { type: "checkbox", checked: left_out, onchange: () => toggle(key), "aria-label": `Customer ${key} is someone else`, "aria-keyshortcuts": shortKey, "data-focus": `leave-${keyId(key)}` });
+  return h("th", { scope: "col", class: left_out && "left-out" }, h("span.who", h("strong", customerKey(key)), role, box && shortKey && shortcut(shortKey)), box && h("label.leave", box, "Someone else"));
+}
+
+/** The positions of the columns of each table. What does not fit across goes on below, beside the kept customer again. */
+function bands(columns, width) {
+  const room = Math.max(2, Math.floor((width - NAMES_WIDTH) / COLUMN_WIDTH) - 1);
+  const size = Math.ceil(columns / Math.ceil(columns / room));
+  const others = Array.from({ length: columns }, (_, index) => index + 1);
+  return [...Map.groupBy(others, (index) => Math.floor((index - 1) / size)).values()].map((band) => [0, ...band]);
+}
+
+function sideBySide(card, chosen, actions, width) {
+  const isBeingAsked = (field) => !field.pickable && card.questions.some(({ kind, columns }) => kind !== "collision" && columns.some((column) => field.columns.includes(column)));
+  const matters = (field) => field.open || field.pickable || !isAlike(field) || (field.identifies && !isEmpty(field));
+  const rest = card.fields.filter((field) => !matters(field));
+  const fields = [...card.fields.filter(matters), ...(actions.showsAll ? rest : [])];
+  const heading = (index) =>
+    index < card.members.length
+      ? memberHeading(card.members[index], index, actions.toggle)
+      : h("th.result", { scope: "col" }, h("strong", chosen.isOff ? "Not merged" : "Result"), h("small.muted", customerKey(card.merge)));
+  function table(band, number) {
+    function row(field) {
+      const cell = fieldCells(card, field, chosen, { pick: actions.pick, isBeingAsked });
+      const name = nameOf(field).split(/(?<=[_.[])/).map((part) => [value(part), h("wbr")]);
+      return h("tr", { class: field.open && !chosen.isOff && "at-issue" }, h("th", { scope: "row" }, name, field.open && unseen(" (at issue)")), band.map((index) => cell(index, index === 0 && number > 0)));
+    }
+    return h("table.compare.members", { "aria-label": "The customers side by side" }, h("thead", h("tr", h("th", { scope: "col" }, unseen("Field")), band.map(heading))), h("tbody", fields.map(row)));
+  }
+  const label = `${actions.showsAll ? "Hide" : "Show"} ${count(rest.length, "field that is", "fields that are")} the same`;
+  return [bands(card.members.length, width).map(table), rest.length > 0 && h("div.fold", button(label, actions.fold, { kind: "quiet small", "data-focus": "fold" }))];
+}
+
+/** Why the customers may not be one person. */
+function doubts(card) {
+  const differing = [...new Set(card.doubts.flatMap(({ columns }) => columns))];
+  const unexplained = card.doubts.filter(({ columns }) => !columns.length).map(({ message }) => h("li", value(message)));
+  const lead = h("li", h("strong", "Are these the same person? "), differing.length > 0 && ["They differ in ", value(differing.join(", ")), "."]);
+  return notice("warn", h("ul", lead, unexplained));
+}
+
+function remarks(card, chosen) {
+  const left = chosen.leave_out.map((key, index) => [index > 0 && ", ", customerKey(key)]);
+  const said = chosen.isOff ? [] : [...card.fields.flatMap(({ warnings }) => warnings), ...card.notes];
+  return [
+    card.faults.length > 0 && notice("bad", h("strong", "This merge blocks the plan."), h("ul", card.faults.map((fault) => h("li", value(fault))))),
+    card.doubts.length > 0 && doubts(card),
+    left.length > 0 && notice("accent", left, " will be left out, and remembered as not being ", customerKey(card.merge), chosen.isOff ? ". Nothing is merged here." : "."),
+    said.length > 0 && notice("accent", h("ul", said.map((line) => h("li", value(line))))),
+  ];
+}
+
+function subtitle(plan, entry, card) {
+  if (card.merge === null) return "These belong to no one merge.";
+  const removed = card.members.slice(1).map(({ key }, index) => [index > 0 && ", ", customerKey(key)]);
+  const rows = card.tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
+  const link = h("a", { href: `#/plans/${plan.id}?${new URLSearchParams({ tab: "changes", merge: keyId(card.merge), at: keyId(card.merge) })}` }, `${number(rows)} row ${rows === 1 ? "change" : "changes"}`);
+  // Both figures are the rehearsal's, and that still had everyone in the merge.
+  const figures = !card.members.some((member) => member.left_out) && [` · ${count(entry.orders_moved, "order")} moved · `, link];
+  return [removed, removed.length > 0 && (plan.kind === "undo" ? " out of " : " into "), customerKey(card.merge), figures];
+}
+
+const titleOf = ({ merge, label }) => (merge === null ? "Questions about the whole plan" : label ? value(label) : customerKey(merge));
+
+/** Without `actions.pick`, `toggle` and `answer`, the card is only shown. */
+function mergeCard(app, plan, { entry, card, chosen, state, actions, problem, footer, width }) {
+  const said = remarks(card, chosen).filter(Boolean);
+  return h(
+    "article.card.merge",
+    { "data-in-hand": true, "data-focus": "card", "data-merge": keyId(card.merge), tabindex: -1, "aria-label": "The merge in hand" },
+    h("header.padded.person", card.label && avatar(card.label), h("div.grow", h("h2.title", titleOf(card)), h("p.muted", subtitle(plan, entry, card))), state && badge(...state)),
+    card.fields.length > 0 && sideBySide(card, chosen, actions, width),
+    said.length > 0 && h("div.remarks", said),
+    card.questions.map((conflict) => question(conflict, chosen.answers[conflict.id], actions.answer)),
+    card.decisions.length > 0 && h("details.decided", h("summary", `${count(card.decisions.length, "decision")} on record`), h("ul.rows", card.decisions.map((one) => decisionRow(app, plan, one)))),
+    h("footer.card-footer", problem && h("p.tone.warn", { role: "alert" }, problem), footer),
+  );
+}
+return { titleOf, mergeCard };
+})();
+
+const $ui_views_plan_record_js = (() => {
+// Turning choices into decisions: the accepted cards, or one answer for many conflicts.
+
+const { button, checkbox, dropdown, field, notice, table } = $ui_lib_controls_js;
+const { ask } = $ui_lib_dialogs_js;
+const { fill, h } = $ui_lib_dom_js;
+const { count, number, words } = $ui_lib_format_js;
+const { skeleton } = $ui_lib_loading_js;
+const { customerKey, value } = $ui_lib_text_js;
+const { confirmButton, reasonFor, revise, tableCounts } = $ui_views_plan_actions_js;
+const { choiceLabel } = $ui_views_plan_conflicts_js;
+
+// These say something about the shop, and so reach beyond the merge in which they are given.
+const WIDE = ["follow", "ignore", "revoke", "setting"];
+// As many as fit in one request.
+const MOST_AT_ONCE = 3000;
+
+function consequences(found) {
+  const row = ({ merge, label, column, before, after }) =>
+    h("tr", h("th", { scope: "row" }, label && [value(label), " "], customerKey(merge)), h("td", value(column)), h("td", h("del", value(before))), h("td", h("ins", value(after))));
+  const warnings = [
+    found.unasked > 0 && `${number(found.unasked)} of them would change only because the answer is saved to the mapping.`,
+    found.left_out > 0 && `It takes ${count(found.left_out, "customer")} out of the merges.`,
+    found.conflicts_raised > 0 && `It raises ${count(found.conflicts_raised, "new conflict")}.`,
+    found.blocks && "It blocks the plan.",
+  ].filter(Boolean);
+  const more = found.values_changed - found.values.length;
+  return [
+    notice(warnings.length ? "warn" : "accent", h("strong", `This settles ${count(found.conflicts_settled, "conflict")}, and changes the outcome of ${count(found.merges_changed, "merge")}. `), warnings.join(" ")),
+    found.values.length > 0 && h("div.card.sample", table("Values that change", ["Customer", "Field", "Without it", "With it"], found.values.map(row)), more > 0 && h("p.fold.muted", `and ${count(more, "more value")}`)),
+    found.tables.length > 0 && h("div.stack.tight", h("p.muted", "The plan's row changes afterwards:"), h("div.card", tableCounts(found.tables))),
+    found.saves && h("div.stack.tight", h("p.muted", "Saved to the mapping, for this plan and every later one:"), h("code.block", value(found.saves.trim()))),
+  ];
+}
+
+/** Says what an answer will change. Its dialog cannot be confirmed until it has. */
+function forecast(app, plan) {
+  const node = h("div.stack", { role: "status" });
+  let latest = 0;
+  node.rehearse = async (trial) => {
+    const turn = ++latest;
+    fill(node, trial && skeleton());
+    confirmButton(node).disabled = true;
+    if (!trial) return;
+    const read = async () => consequences(await app.drafts.saved().then(() => app.api.post(`/review/${plan.id}/preview`, trial)));
+    const [content, isRefused] = await read().then((lines) => [lines, false], (error) => [notice("bad", value(error.message)), true]);
+    if (turn !== latest || !node.isConnected) return;
+    fill(node, content);
+    confirmButton(node).disabled = isRefused || Boolean(node.closest("form").querySelector(".outdated"));
+  };
+  return node;
+}
+
+async function recordCards(app, plan, cards, { by, reason }) {
+  await app.drafts.saved();
+  return app.api.post(`/review/${plan.id}/record`, { cards, by, reason });
+}
+
+function record(app, plan, review) {
+  const cards = review.accepted().slice(0, MOST_AT_ONCE);
+  const leftOut = cards.reduce((sum, card) => sum + card.leave_out.length, 0);
+  const later = review.begun().length - cards.length;
+  const isWide = cards.some(({ picks, answers }) => Object.values({ ...picks, ...answers }).some((choice) => WIDE.includes(choice)));
+  const ahead = isWide && forecast(app, plan);
+  const question = {
+    title: `Record ${count(cards.length, "accepted merge")}`,
+    lead: [
+      "Each ends as its card shows. ",
+      leftOut > 0 && `${count(leftOut, "customer is", "customers are")} left out, and remembered as someone else. `,
+      later > 0 && `Your choices in ${count(later, "other merge")} are kept for later. `,
+      "The plan is then rehearsed again, and nothing is applied yet.",
+    ],
+    body: [ahead, reasonFor(app, "record", "Compared with the order history")],
+    confirm: "Record and rehearse",
+    wide: isWide,
+    opened: () => ahead && ahead.rehearse({ cards }),
+  };
+  return revise(app, plan, question, (form) => recordCards(app, plan, cards, form));
+}
+
+const recordButton = (app, plan, review) => button("Record…", () => record(app, plan, review), { kind: "primary", key: "s", "data-focus": "record" });
+
+function clearChoices(app, review) {
+  const begun = review.begun();
+  const lead = "Each card goes back to what the plan has. No decision on record is touched.";
+  return ask(app, { title: `Clear your choices in ${count(begun.length, "merge")}`, lead, confirm: "Clear them", kind: "danger", submit: () => review.forget(begun) });
+}
+
+function topicLabel({ filter: { kind, table: name, column } }) {
+  const subject = kind === "value" ? column : [name, column].filter(Boolean).join(".");
+  return [words(kind), subject].filter(Boolean).join(": ");
+}
+
+const inBulk = (topic) => topic.filter.kind !== "access";
+
+function answerAll(app, plan, review) {
+  const topics = plan.topics.filter(inBulk);
+  const [details, ahead] = [h("div.stack"), forecast(app, plan)];
+  const picker = dropdown(topics.map((topic, index) => [index, `${topicLabel(topic)} (${count(topic.count, "conflict")})`]), { onchange: () => rehearse(drawTopic()) });
+  const bulk = ({ choice, save }) => ({ ...topics[picker.value].filter, choice, save: Boolean(save) });
+  function rehearse() {
+    const form = Object.fromEntries(new FormData(picker.form));
+    return ahead.rehearse(form.choice ? { bulk: bulk(form) } : null);
+  }
+  function drawTopic() {
+    const { offers, count: all, filter } = topics[picker.value];
+    const options = Object.entries(offers).map(([choice, offered]) => [choice, choiceLabel(choice) + (offered < all ? ` (offered by ${number(offered)})` : "")]);
+    const future = ["value", "collision"].includes(filter.kind) && checkbox("Answer the same way in future, without asking", { name: "save", onchange: rehearse });
+    fill(details, field("Answer", dropdown([["", "Choose…"], ...options], { name: "choice", required: true, onchange: rehearse })), future);
+  }
+  drawTopic();
+  const begun = review.begun().length;
+  const question = {
+    title: "Answer in bulk",
+    lead: [
+      "One answer goes to every open conflict of a topic, and no suggested value is taken.",
+      begun > 0 && ` It leaves ${count(begun, "merge")} alone, in which you have made choices.`,
+      " Where there are several values to take, the conflict stays open.",
+      topics.length < plan.topics.length && " Access is decided one by one.",
+    ],
+    body: [field("Topic", picker), details, ahead, reasonFor(app, "bulk", "Why this is right for all of them")],
+    confirm: "Answer all",
+    wide: true,
+    opened: rehearse,
+  };
+  async function submit(form) {
+    await app.drafts.saved();
+    return app.api.post(`/plans/${plan.id}/resolve-all`, { ...bulk(form), by: form.by, reason: form.reason });
+  }
+  return revise(app, plan, question, submit);
+}
+
+function setAside(app, plan, review) {
+  const accepted = review.accepted();
+  const question = {
+    title: "Set the unsettled merges aside",
+    lead: "Every merge that is undecided or blocked leaves the plan, so that the rest can be applied. Those customers stay as they are.",
+    body: reasonFor(app, "set aside", "To be checked with the customers"),
+    confirm: "Set aside",
+  };
+  if (!accepted.length) return revise(app, plan, question, (form) => app.api.post(`/plans/${plan.id}/set-aside`, form));
+  const lead = `You have accepted ${count(accepted.length, "merge")} that the plan still counts as undecided. Record them first, so that they stay in it.`;
+  return ask(app, { title: question.title, lead, confirm: "Go on to record them", submit: () => true }).then((agreed) => agreed && record(app, plan, review));
+}
+return { recordButton, clearChoices, inBulk, answerAll, setAside };
+})();
+
+const $ui_views_plan_review_js = (() => {
+// Going through a plan merge by merge: the list, the place in it, and the card in hand.
+
+const { keyId } = $ui_lib_api_js;
+const { button, dropdown, searchForm, unseen } = $ui_lib_controls_js;
+const { h, redraw } = $ui_lib_dom_js;
+const { count, number } = $ui_lib_format_js;
+const { icon } = $ui_lib_icons_js;
+const { empty, failure, skeleton } = $ui_lib_loading_js;
+const { drop, undo } = $ui_views_plan_actions_js;
+const { mergeCard, titleOf } = $ui_views_plan_card_js;
+const { answerAll, inBulk, recordButton } = $ui_views_plan_record_js;
+const { choicesOn } = $ui_views_plan_drafts_js;
+
+const LISTED = 7;
+const READ_AHEAD = 12;
+
+const FILTERS = new Map([
+  ["review", ["To review", (review, entry) => review.needsReview(entry)]],
+  ["left", ["Not yet accepted", (review, entry) => review.needsReview(entry) && !review.isAccepted(entry)]],
+  ["accepted", ["Accepted", (review, entry) => review.isAccepted(entry)]],
+  ["blocked", ["Blocking", (_, entry) => entry.blocked]],
+  ["all", ["All merges", () => true]],
+]);
+
+const byName = new Intl.Collator().compare;
+const SORTS = new Map([
+  ["plan", ["Plan's order", () => 0]],
+  ["name", ["Name", (a, b) => byName(a.label, b.label)]],
+  ["members", ["Most customers", (a, b) => b.remove.length - a.remove.length]],
+  ["orders", ["Most orders moved", (a, b) => b.orders_moved - a.orders_moved]],
+  ["conflicts", ["Most conflicts", (a, b) => b.open_conflicts - a.open_conflicts]],
+]);
+
+/** A merge's label, tone and icon, if there is anything to say. */
+function stateOf(review, entry) {
+  if (review.isAccepted(entry)) return ["Accepted", "good", "check"];
+  if (review.hasLapsed(entry)) return ["Changed since you accepted it", "warn", "alert"];
+  if (review.draftOf(entry)) return ["Not yet accepted", "accent", "clock"];
+  if (entry.blocked) return ["Blocks the plan", "bad", "failed"];
+  if (review.isUndone(entry)) return ["Undone", "plain", "undo"];
+  return entry.open_conflicts > 0 && ["To review", "warn", "question"];
+}
+
+/** The cards that have been read, each for the members that its draft leaves out. */
+function deck(app, plan, review) {
+  const cards = new Map();
+  const requests = new Map();
+  const wanted = (entry) => ({ merge: entry.merge, leave_out: (review.draftOf(entry)?.leave_out ?? []).filter((key) => entry.remove.includes(key)) });
+  const nameOf = ({ merge, leave_out }) => [merge, ...leave_out].map(keyId).join();
+  return {
+    get: (entry) => cards.get(nameOf(wanted(entry))),
+    /** Resolves once the first of them is there. */
+    read(entries) {
+      const lacking = entries.map(wanted).filter((one) => !requests.has(nameOf(one)));
+      const names = lacking.map(nameOf);
+      if (lacking.length) {
+        const request = app.api.post(`/review/${plan.id}/cards`, { cards: lacking }).then((read) => read.forEach((card, index) => cards.set(names[index], card)));
+        for (const name of names) requests.set(name, request);
+        request.catch(() => names.forEach((name) => requests.delete(name)));
+      }
+      return requests.get(nameOf(wanted(entries[0])));
+    },
+  };
+}
+
+async function reviewPanel(app, plan, review) {
+  const { route } = app;
+  const { query } = route;
+  const cards = deck(app, plan, review);
+  const [progress, list, desk] = [h("div.review-progress"), h("div.strip"), h("div.region.desk")];
+  const node = h("div.stack.review");
+  const startsOpen = review.entries.some((entry) => entry.open_conflicts > 0) && review.editable;
+  const filter = () => (FILTERS.has(query.show) ? query.show : startsOpen ? "review" : "all");
+  const sort = () => (SORTS.has(query.sort) ? query.sort : "plan");
+  const isToDo = (entry) => review.editable && review.needsReview(entry) && !review.isAccepted(entry);
+  let [found, listed, current, problem, showsAll, drawing] = [null, [], null, null, false, 0];
+
+  // Until the card is on the page, the page's width less its gutters stands for its own.
+  let width = app.shell.main.clientWidth - 56;
+
+  /** The list is fixed until it is asked for again, so that accepting a merge never moves the others. */
+  function arrange(place) {
+    const admits = (entry) => FILTERS.get(filter())[1](review, entry) && (!found || found.has(keyId(entry.merge)));
+    listed = review.entries.filter(admits).sort(SORTS.get(sort())[1]);
+    current = listed.find(({ merge }) => keyId(merge) === place) ?? listed.find(isToDo) ?? listed[0];
+  }
+
+  async function find() {
+    const text = query.search;
+    const merges = text ? await app.api.get(`/review/${plan.id}/search`, { text }) : null;
+    if (text === query.search) found = merges && new Set(merges.map(keyId));
+  }
+
+  async function narrow(changes) {
+    app.remember({ tab: "merges", ...changes });
+    desk.ariaBusy = "true";
+    await find().catch((error) => app.root.dispatchEvent(new CustomEvent("failure", { detail: error })));
+    arrange(query.at);
+    await draw();
+  }
+
+  async function moveTo(entry) {
+    [current, problem] = [entry, null];
+    app.remember({ tab: "merges", at: keyId(entry.merge) });
+    app.preferences.set("place", { plan: plan.id, at: keyId(entry.merge) });
+    await draw();
+    const { top, bottom } = desk.getBoundingClientRect();
+    if (top < 60 || bottom > innerHeight) (bottom - node.getBoundingClientRect().top < innerHeight - 80 ? node : desk).scrollIntoView();
+  }
+
+  const neighbour = (step) => listed[listed.indexOf(current) + step];
+
+  function accept(card, chosen) {
+    if (chosen.missing.length) {
+      problem = `${count(chosen.missing.length, "choice is", "choices are")} still yours to make.`;
+      draw();
+      [...desk.querySelectorAll("[data-asks]")].find((control) => control.dataset.asks === chosen.missing[0].id)?.focus();
+      return;
+    }
+    const next = listed.slice(listed.indexOf(current) + 1).find(isToDo);
+    review.save(card, chosen.accepting);
+    if (next) moveTo(next);
+  }
+
+  function actionsOn(card, chosen) {
+    const fold = () => {
+      showsAll = !showsAll;
+      draw();
+    };
+    if (!review.editable) return { showsAll, fold };
+    function change(changes) {
+      problem = null;
+      const draft = { leave_out: chosen.leave_out, picks: chosen.picks, answers: chosen.answers, ...changes };
+      review.save(card, review.isAccepted(current) && !changes.leave_out ? choicesOn(card, draft).accepting : draft);
+    }
+    return {
+      showsAll,
+      fold,
+      pick: (field, option) => change({ picks: { ...chosen.picks, [field.id]: option.id } }),
+      answer: (conflict, choice) => change({ answers: { ...chosen.answers, [conflict.id]: choice } }),
+      // What was chosen with them in the merge is kept, in case they come back.
+      toggle: (key) => change({ ...review.draftOf(current), evidence: null, leave_out: card.members.filter((one) => one.left_out !== (one.key === key)).map((one) => one.key) }),
+    };
+  }
+
+  function footer(card, chosen) {
+    const step = (label, key, by, kind) => button(label, () => void moveTo(neighbour(by)), { key, kind, disabled: !neighbour(by), "data-focus": key });
+    const label = chosen.isOff ? "Accept: do not merge" : card.doubts.length ? "Accept: same person" : "Accept";
+    // A held Enter would click again and again, on cards that nobody has seen.
+    const once = (event) => event.repeat && event.preventDefault();
+    const canUndo = plan.status === "applied" && plan.kind === "merge" && !review.isUndone(current);
+    return [
+      review.editable && card.merge !== null && button("Drop…", () => drop(app, plan, card), { kind: "quiet", key: "d", "data-focus": "drop" }),
+      review.draftOf(current) && button("Reset", () => review.forget([current]), { kind: "quiet" }),
+      canUndo && button("Undo this one", () => undo(app, plan, [card.merge]), { glyph: "undo" }),
+      h("span.grow"),
+      step("Previous", "k", -1, "quiet"),
+      step(isToDo(current) ? "Skip" : "Next", "j", 1),
+      review.editable && review.needsReview(current) && button(label, () => accept(card, chosen), { kind: "primary", key: "y", onkeydown: once, "data-focus": "accept" }),
+    ];
+  }
+
+  function drawProgress() {
+    const all = review.entries.filter(review.needsReview).length;
+    const done = review.accepted().length;
+    const canBulk = review.editable && plan.topics.some(inBulk);
+    const meter = review.editable && all > 0 && [h("progress", { max: all, value: done, "aria-label": "Accepted" }), h("strong", { role: "status" }, `${number(done)} of ${number(all)} accepted`)];
+    redraw(progress, meter, h("span.grow"), canBulk && button("Answer in bulk…", () => answerAll(app, plan, review), { glyph: "bolt", key: "b", "data-focus": "bulk" }), done > 0 && recordButton(app, plan, review));
+    progress.hidden = !meter;
+  }
+
+  function drawList() {
+    const at = listed.indexOf(current);
+    const start = at - (at % LISTED);
+    function row(entry) {
+      const [label, tone, glyph] = stateOf(review, entry) || [];
+      const text = h("span.grow.clip", titleOf(entry));
+      const mark = label && h("span.tone", { class: tone, title: label }, icon(glyph), unseen(label));
+      return h("li", h("button", { type: "button", "aria-current": entry === current, onclick: () => moveTo(entry), "data-focus": `merge-${keyId(entry.merge)}` }, mark, text));
+    }
+    const turn = (label, glyph, key, to) => button(label, () => void moveTo(listed[to]), { glyph, key, iconOnly: true, disabled: !listed[to], "data-focus": label });
+    const pager = h("div.pager", h("span.muted", `${number(at + 1)} of ${number(listed.length)}`), listed.length > LISTED && [turn("Previous page", "left", "[", start - LISTED), turn("Next page", "right", "]", start + LISTED)]);
+    redraw(list, h("ul", { "aria-label": "Merges" }, listed.slice(start, start + LISTED).map(row)), pager);
+  }
+
+  /** Draws at once if the card has been read. Until it has, the old one takes neither keys nor clicks. */
+  async function draw() {
+    const turn = ++drawing;
+    drawProgress();
+    list.hidden = listed.length < 2;
+    if (!current) {
+      desk.ariaBusy = null;
+      return redraw(desk, h("div.card", review.entries.length ? empty("search", "No such merges", "Try another search or filter.") : empty("merge", "No merges", "None is left in this plan.")));
+    }
+    drawList();
+    const ahead = listed.slice(listed.indexOf(current), listed.indexOf(current) + READ_AHEAD);
+    if (!cards.get(current)) {
+      desk.ariaBusy = "true";
+      const error = await cards.read(ahead).then(() => null, (refusal) => refusal);
+      if (turn !== drawing) return;
+      desk.ariaBusy = null;
+      if (error) return redraw(desk, h("div.card", failure(error, draw)));
+    } else if (!ahead.slice(0, READ_AHEAD / 2).every(cards.get)) {
+      cards.read(ahead)?.catch(() => {});
+    }
+    desk.ariaBusy = null;
+    const card = cards.get(current);
+    const chosen = choicesOn(card, review.draftOf(current));
+    redraw(desk, mergeCard(app, plan, { entry: current, card, chosen, state: stateOf(review, current), actions: actionsOn(card, chosen), problem, footer: footer(card, chosen), width }));
+  }
+
+  const picker = (name, label, options, chosen) =>
+    dropdown([...options].map(([id, [text]]) => [id, text]), { value: chosen, "aria-label": label, "data-focus": name, onchange: ({ target }) => narrow({ [name]: target.value }) });
+  async function search(text) {
+    await narrow({ search: text });
+    if (text) desk.querySelector("[data-in-hand]")?.focus({ preventScroll: true });
+  }
+  const tools = review.entries.length > 1 && h("div.review-tools", searchForm("Search the merges", query.search, search), picker("show", "Which merges", FILTERS, filter()), picker("sort", "Sort by", SORTS, sort()));
+
+  const last = app.preferences.get("place");
+  await find();
+  arrange(query.at ?? ([plan.id, plan.parent].includes(last?.plan) ? last.at : null));
+  // Drawing the view again must not put another card in hand.
+  if (current && route === app.route) query.at = keyId(current.merge);
+  review.listen("cards", draw);
+  new ResizeObserver(([{ contentRect }]) => {
+    if (!contentRect.width || Math.abs(contentRect.width - width) < 30) return;
+    width = contentRect.width;
+    requestAnimationFrame(draw);
+  }).observe(desk);
+  desk.append(skeleton());
+  node.append(h("div.toolbar", tools, progress), list, desk);
+  await draw();
+  return node;
+}
+return { reviewPanel };
 })();
 
 const $ui_views_plan_verdict_js = (() => {
 // What a plan's status means, and what can be done next. The words come from render/statuses.py.
 
 const { button, facts, linkButton, notice, verdict } = $ui_lib_controls_js;
-const { h } = $ui_lib_dom_js;
+const { askName } = $ui_lib_dialogs_js;
+const { h, redraw } = $ui_lib_dom_js;
 const { count, exactTime, number, seconds } = $ui_lib_format_js;
 const { paged } = $ui_lib_loading_js;
 const { value } = $ui_lib_text_js;
-const { apply, approve, refresh, rowCount, setAside, settle, tableCounts, undo } = $ui_views_plan_actions_js;
+const { apply, approve, discard, refresh, rowCount, settle, tableCounts, undo } = $ui_views_plan_actions_js;
+const { clearChoices, recordButton, setAside } = $ui_views_plan_record_js;
 
 function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables, logged }) {
   const rows = [
@@ -2670,10 +3270,11 @@ function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: l
   return h("div.receipt", { role: "group", "aria-label": "Receipt" }, facts(rows), tableCounts(tables));
 }
 
-function approvals({ approvals: given, names_authenticated: authenticated }) {
-  const rows = given.map(({ by, at }, n) => [`Approval ${n + 1}`, [h("strong", value(by)), ", ", exactTime(at)]]);
+function approvals({ approvals: given, missing_approvals: missing, names_authenticated: authenticated, status }) {
+  const waiting = Array.from({ length: status === "ready" ? missing : 0 }, () => h("span.muted", "Waiting"));
+  const rows = [...given.map(({ by, at }) => [h("strong", value(by)), ", ", exactTime(at)]), ...waiting].map((line, n) => [`Approval ${n + 1}`, line]);
   const proof = authenticated ? "Each person is a database role, as the ledger's server authenticated it." : "Names on a local ledger are not authenticated: anyone can type any.";
-  return h("div", { role: "group", "aria-label": "Approvals" }, rows.length > 0 && facts(rows), h("p.padded.muted.small", proof));
+  return h("div.approvals", { role: "group", "aria-label": "Approvals" }, facts(rows), h("p.muted.small", proof));
 }
 
 function reasons(app, plan) {
@@ -2685,31 +3286,53 @@ function reasons(app, plan) {
 }
 
 /** One of the buttons that the server offers for the plan's status. */
-function offered(app, plan, { action, label, primary }) {
+function offered(app, plan, review, { action, label, primary }) {
   const kind = primary ? "primary" : undefined;
-  const act = (handler, options) => button(label, () => handler(app, plan), { kind, ...options });
+  const act = (handler, options) => button(label, () => handler(app, plan, review), { kind, "data-focus": action, ...options });
   return {
-    approve: () => act(approve),
+    approve: () => act(approve, { key: primary ? "a" : null }),
     apply: () => act(apply, { key: "a" }),
     set_aside: () => act(setAside),
     refresh: () => act(refresh, { glyph: "refresh" }),
     settle: () => act(settle),
-    undo: () => act(undo, { glyph: "undo", key: "u" }),
+    undo: () => act(() => undo(app, plan), { glyph: "undo", key: "u" }),
     open_successor: () => linkButton(label, `#/plans/${plan.successor}`, { kind }),
     open_duplicates: () => linkButton(label, "#/duplicates", { kind }),
   }[action]();
 }
 
-function planVerdict(app, plan) {
+/** What stands in place of "ready" while the cards show choices that the plan does not hold. */
+function unrecorded(app, plan, review) {
+  const [begun, accepted] = [review.begun(), review.accepted()];
+  const first = `#/plans/${plan.id}?tab=merges&show=review`;
+  const actions = [button("Clear them…", () => clearChoices(app, review)), accepted.length ? recordButton(app, plan, review) : linkButton("Review them", first, { kind: "primary" })];
+  return verdict("needs_review", `Your choices in ${count(begun.length, "merge")} are not recorded`, "This plan does not hold them. Accept and record them, or clear them, before you approve it.", actions);
+}
+
+function planVerdict(app, plan, review) {
   const refusals = app.draft("refusals");
-  const refusal = refusals.get(plan.id);
+  // The route outlives a redrawing, and so does the refusal, until the plan moves on.
+  if (refusals.has(plan.id)) app.route.refusal = { message: refusals.get(plan.id).message, state: `${plan.id} ${plan.status}` };
+  const refusal = app.route.refusal?.state === `${plan.id} ${plan.status}` && app.route.refusal;
   refusals.delete(plan.id);
   const { title, explanation, buttons } = plan.verdict;
   const lacksApprovals = plan.status === "ready" && plan.missing_approvals > 0;
-  const waitsForOthers = lacksApprovals && plan.approvals.some(({ by }) => by === app.reviewer);
-  const actions = waitsForOthers ? h("span.muted", "You have approved it.") : buttons.length > 0 && buttons.map((one) => offered(app, plan, one));
+  const takeTurns = () => askName(app).then(() => app.redraw());
+  const waiting = [h("span.muted", "You have approved it."), !app.overview.role && button("Review as someone else…", takeTurns)];
+  const actions = [
+    review.editable && button("Discard…", () => discard(app, plan), { kind: "quiet", "data-focus": "discard" }),
+    lacksApprovals && plan.approved_by_you ? waiting : buttons.map((one) => offered(app, plan, review, one)),
+  ];
   const extra = [plan.counts.reasons > 0 && reasons(app, plan), (lacksApprovals || plan.approvals.length > 0) && approvals(plan), plan.receipt && receipt(plan.receipt)];
-  return [refusal && h("div", { role: "alert" }, notice("bad", value(refusal.message))), verdict(plan.status, title, explanation, actions, extra)];
+  const own = verdict(plan.status, title, explanation, actions, extra);
+  const node = h("div", own);
+  function draw() {
+    if (plan.status === "ready" && review.begun().length) redraw(node, unrecorded(app, plan, review));
+    else if (!node.contains(own)) redraw(node, own);
+  }
+  review.listen("verdict", draw);
+  draw();
+  return [refusal && h("div", { role: "alert" }, notice("bad", value(refusal.message))), node];
 }
 return { planVerdict };
 })();
@@ -2727,6 +3350,7 @@ const FILTERS = [
   { id: "", label: "Current", status: ["ready", "needs_review", "blocked", "stale", "applying", "applied", "undone", "uncertain"] },
   { id: "waiting", label: "Waiting for you" },
   { id: "applied", label: "Applied", status: ["applied", "undone"] },
+  { id: "discarded", label: "Discarded", status: ["discarded"] },
   { id: "all", label: "All revisions" },
 ];
 
@@ -2831,7 +3455,7 @@ const $ui_views_walkthrough_js = (() => {
 // The sample shop's guided tour. Its proposals are a fixed script, and it says so wherever it shows.
 
 const { badge, button, card, linkButton, pageHeader } = $ui_lib_controls_js;
-const { fill, h } = $ui_lib_dom_js;
+const { h } = $ui_lib_dom_js;
 const { icon } = $ui_lib_icons_js;
 const { empty, paged } = $ui_lib_loading_js;
 const { customerTable } = $ui_views_customers_js;
@@ -2842,7 +3466,7 @@ const STEPS = [
   ["Move the orders", "Rehearse a real merge, in which every order follows its customer."],
   ["Decide on the namesakes", "Two customers share a name and nothing else. Only a person can say."],
   ["Review and apply", "Read the exact row changes, approve their digest, and get a receipt."],
-  ["See a stale plan refused", "Let an order arrive after a rehearsal, then try to apply it."],
+  ["See a stale plan refused", "Let an order arrive after a rehearsal, and see the plan go out of date."],
 ];
 
 // The customer that the last step's plan removes.
@@ -2852,12 +3476,15 @@ const scripted = () => badge("Scripted, not a model's work", "accent", "play");
 
 /** Which script each of the walkthrough's plans came from, and the last one seen in each sample. */
 function memory(app) {
-  const { plans = {}, latest = {} } = app.preferences.get("walkthrough") ?? {};
+  const { plans = {}, latest = {}, ordered = {} } = app.preferences.get("walkthrough") ?? {};
+  const store = (changes) => app.preferences.set("walkthrough", { plans, latest, ordered, ...changes });
   return {
     scriptOf: (plan) => plans[plan.id] ?? plans[plan.parent],
     latest: (source) => latest[source],
-    keep: (plan, script) =>
-      app.preferences.set("walkthrough", { plans: { ...plans, [plan.id]: script }, latest: { ...latest, [plan.source]: plan.id } }),
+    keep: (plan, script) => store({ plans: { ...plans, [plan.id]: script }, latest: { ...latest, [plan.source]: plan.id } }),
+    /** How many orders the sample had before the last one was simulated, if one was. */
+    ordersBefore: (source) => ordered[source],
+    noteOrder: (plan) => store({ ordered: { ...ordered, [plan.source]: plan.before.orders } }),
   };
 }
 
@@ -2872,28 +3499,42 @@ async function runScript(app, source, step) {
   await app.go(`/plans/${plan.id}`, { source: plan.source });
 }
 
-/** The step's position, what to say, and what to offer. */
-function advice(app, plan, script, say) {
-  const next = (label, step, kind = "primary") => button(label, () => runScript(app, plan.source, step), { kind });
-  const finish = linkButton("Connect your own database", "#/connect");
+/** The last step: an order arrives after the rehearsal. */
+function staleAdvice(app, plan, finish) {
+  const before = memory(app).ordersBefore(plan.source);
+  const [hasArrived, isIncluded] = [plan.before.orders === before, plan.before.orders > before];
   async function simulate() {
     await app.api.post("/sample/order", { customer: ORDERING_CUSTOMER }, { source: plan.source });
-    say(4, "An order has just arrived for customer 8, whom this plan removes. The page still says ready. Press Apply and see what happens.");
+    memory(app).noteOrder(plan);
+    await app.redraw();
   }
+  if (plan.status === "stale") {
+    const cause = hasArrived ? "An order has just arrived for customer 8, whom this plan removes." : "Something has changed since the rehearsal.";
+    return [4, `${cause} So the plan can no longer be applied, and it has written nothing. Rehearse it again to catch up.`, finish];
+  }
+  if (plan.status === "ready" && !(plan.parent && isIncluded)) {
+    return [4, "This plan for the last pair is ready. But shops stay open: what if an order arrives before you apply it?", button("Simulate a new order", simulate, { kind: "primary" })];
+  }
+  if (plan.status === "ready") return [STEPS.length, "That is the whole job. This plan was rehearsed after the new order arrived, and you can apply and undo it like any other.", finish];
+  return plan.receipt && [STEPS.length, plan.status === "undone" ? "That is the whole job. This plan was applied, and then undone." : "That is the whole job.", finish];
+}
+
+/** The step's position, what to say, and what to offer. It says only what the plan bears out. */
+function advice(app, plan, script) {
+  const next = (label, step, kind = "primary") => button(label, () => runScript(app, plan.source, step), { kind });
+  const otherwise = [script === "stale" ? 4 : 3, "This plan cannot be applied as it stands. The box below says why.", script !== "stale" && next("Next: a stale plan", "stale", "")];
   if (script === "deletion") {
-    return [0, "Deleting the duplicates would leave their orders with no customer. The checks below caught that on a copy, and name each order.", next("Next: move the orders", "orders")];
+    const caught = plan.checks.some(({ passed }) => !passed);
+    return [0, caught ? "Deleting the duplicates would leave their orders with no customer. The checks below caught that on a copy, and name each order." : "No deletion that the checks would refuse is left in this plan.", next("Next: move the orders", "orders")];
   }
-  if (script === "stale") {
-    if (plan.status === "stale") return [4, "The shop changed after the rehearsal, so this plan is refused and nothing was written. Rehearse again to include the new order.", finish];
-    if (plan.status === "ready" && !plan.parent) return [4, "This plan for the last pair is ready. But shops stay open: what if an order arrives before you apply it?", button("Simulate a new order", simulate, { kind: "primary" })];
-    return [STEPS.length, "That is the whole job. The new order is part of this plan, which you can apply and undo like the other.", finish];
-  }
+  if (script === "stale") return staleAdvice(app, plan, linkButton("Connect your own database", "#/connect")) || otherwise;
   if (plan.status === "needs_review") {
-    return [2, "Now the orders move, and every total holds. But the two Daniel Parks have different emails and phones. Answer below, and record your decision."];
+    return [2, "Now the orders move, and every total holds. But the customers below have different details. Tick “Someone else” if they are two people, accept the card, and record it."];
   }
-  if (plan.status === "ready") return [3, "Your decision made a new plan. Read its row changes, then press Apply.", next("Or see a stale plan refused", "stale", "")];
-  if (plan.receipt) return [4, "Applied, with every order and cent intact. You can undo it from the receipt, or go on.", next("Next: a stale plan", "stale")];
-  return [3, "This plan can no longer be applied as it stands. The box below says what to do."];
+  if (plan.status === "ready") return [3, "Nothing is left to decide. Read the row changes, then press Apply.", next("Or see a stale plan refused", "stale", "")];
+  if (plan.status === "undone") return [4, "This plan was applied and then undone, so its customers are back.", next("Next: a stale plan", "stale")];
+  if (plan.status !== "applied") return otherwise;
+  return [4, plan.undos.length ? "Applied, and some of its merges have since been undone." : "Applied, with every order and cent intact. You can undo it from the receipt, or go on.", next("Next: a stale plan", "stale")];
 }
 
 /** The guide above a plan that belongs to the walkthrough. */
@@ -2901,15 +3542,9 @@ function guide(app, plan) {
   const script = memory(app).scriptOf(plan);
   if (!script) return null;
   memory(app).keep(plan, script);
-  const text = h("div.guide-text", { "aria-live": "polite" });
-  const steps = h("ol.progress-steps");
-  function say(position, message, action) {
-    const step = ([title], index) => h("li", { class: index < position && "done", "aria-current": index === position ? "step" : null }, h("span.number", index < position ? icon("check") : index + 1), h("span", title));
-    fill(steps, STEPS.map(step));
-    fill(text, h("p.grow", scripted(), message), action);
-  }
-  say(...advice(app, plan, script, say));
-  return h("section.card.guide", { "aria-label": "Walkthrough" }, steps, text);
+  const [position, message, action] = advice(app, plan, script);
+  const step = ([title], index) => h("li", { class: index < position && "done", "aria-current": index === position ? "step" : null }, h("span.number", index < position ? icon("check") : index + 1), h("span", title));
+  return h("section.card.guide", { "aria-label": "Walkthrough" }, h("ol.progress-steps", STEPS.map(step)), h("div.guide-text", h("p.grow", scripted(), message), action));
 }
 
 function walkthroughView(app) {
@@ -2939,12 +3574,14 @@ const { button, card, digest, facts, notice, statusBadge, switcher } = $ui_lib_c
 const { download, fill, h } = $ui_lib_dom_js;
 const { shortId, through, when } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
+const { failure, skeleton } = $ui_lib_loading_js;
 const { value } = $ui_lib_text_js;
 const { trail } = $ui_views_audit_js;
-const { rowCount } = $ui_views_plan_actions_js;
+const { checkDialogs, rowCount } = $ui_views_plan_actions_js;
 const { changesPanel } = $ui_views_plan_changes_js;
-const { conflictsPanel } = $ui_views_plan_conflicts_js;
-const { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, mergesPanel, notesNotice, notesPanel, takesCard } = $ui_views_plan_lists_js;
+const { isRevisable, openReview } = $ui_views_plan_drafts_js;
+const { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, notesNotice, notesPanel, replacedPanel, takesCard } = $ui_views_plan_lists_js;
+const { reviewPanel } = $ui_views_plan_review_js;
 const { planVerdict } = $ui_views_plan_verdict_js;
 const { originBadges } = $ui_views_plans_js;
 const { planTotals } = $ui_views_totals_js;
@@ -2952,25 +3589,28 @@ const { guide } = $ui_views_walkthrough_js;
 
 function sections(app, plan) {
   return [
-    plan.counts.conflicts > 0 && { id: "conflicts", label: "Conflicts", count: plan.counts.conflicts, panel: conflictsPanel },
+    { id: "merges", label: "Merges", count: plan.merges, panel: reviewPanel },
     { id: "changes", label: "Row changes", count: rowCount(plan.tables), panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
-    { id: "merges", label: "Merges", count: plan.merges, panel: mergesPanel },
     plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
+    plan.kind === "merge" && { id: "replaced", label: "Replaced", panel: replacedPanel },
     plan.kind === "merge" && { id: "discarded", label: "Discarded", panel: discardedPanel },
     plan.counts.decisions > 0 && { id: "decisions", label: "Decisions", count: plan.counts.decisions, panel: decisionsPanel },
     { id: "history", label: "History", panel: () => h("div.card", trail(app, () => ({ plan: plan.id }))) },
   ].filter(Boolean);
 }
 
-function evidence(app, plan) {
+async function evidence(app, plan, review) {
   const all = sections(app, plan);
   const named = (wanted) => all.find(({ id }) => id === wanted);
-  const first = named(app.route.query.tab) ?? (plan.status === "blocked" ? named("checks") : all[0]);
-  const panel = h("div", first.panel(app, plan));
-  function open(tab) {
-    app.remember({ tab, offset: null, table: null, merge: null, topic: null });
-    fill(panel, named(tab).panel(app, plan));
+  const toReview = plan.counts.conflicts > 0 || review.begun().length > 0;
+  const first = named(app.route.query.tab) ?? named(plan.status === "blocked" ? "checks" : toReview ? "merges" : "changes");
+  const panel = h("div", await first.panel(app, plan, review));
+  async function open(tab) {
+    app.remember({ tab, offset: null, table: null, merge: null });
+    fill(panel, skeleton());
+    const content = await Promise.resolve(named(tab).panel(app, plan, review)).catch((error) => failure(error, () => open(tab)));
+    if (app.route.query.tab === tab) fill(panel, content);
   }
   return h("div.stack", switcher("Evidence", all, first.id, open, "tabs"), panel);
 }
@@ -3012,17 +3652,32 @@ function rail(app, plan) {
   );
 }
 
+/** A plan that is revised while it is on screen gives way to its newest revision. One that is opened later does not. */
+async function planOnScreen(app, route, id) {
+  const read = (wanted) => app.api.get(`/plans/${wanted}`, { by: app.reviewer });
+  let plan = await read(id);
+  while (route.wasOpen && plan.successor) plan = await read(plan.successor);
+  if (route === app.route && route.wasOpen && !plan.id.startsWith(id)) {
+    route.id = plan.id;
+    app.remember({ offset: null });
+  }
+  route.wasOpen = isRevisable(plan);
+  return plan;
+}
+
 async function planView(app, id) {
   const { route } = app;
-  const plan = await app.api.get(`/plans/${id}`);
+  const plan = await planOnScreen(app, route, id);
+  if (route !== app.route) return null;
+  const review = await openReview(app, plan);
+  const tabs = await evidence(app, plan, review);
   if (route !== app.route) return null;
   app.preferences.set("source", plan.source);
   app.shell.update();
-  app.onNews(() => {
-    const status = app.overview.recent.find((recent) => recent.id === plan.id)?.status ?? plan.status;
-    // What a person is confirming must not change under them. The server refuses it if it is out of date.
-    if (status !== plan.status && !app.root.querySelector("dialog, .button[aria-busy]")) app.show();
-  });
+  checkDialogs(app, plan);
+  // While conflicts are open the figures are provisional, and the cards come first.
+  const isUndecided = review.editable && plan.status !== "blocked" && plan.counts.conflicts > 0;
+  const figures = [planTotals(plan), plan.counts.takes > 0 && takesCard(app, plan, review)];
   return h(
     "div.stack",
     guide(app, plan),
@@ -3033,11 +3688,11 @@ async function planView(app, id) {
       h("div.actions", statusBadge(plan.status), originBadges(plan), h("span.muted", "Rehearsed on ", h("strong", value(plan.source)), " by ", h("strong", value(plan.proposed_by)), ` ${through(plan.face)}, `, when(plan.created_at))),
     ),
     plan.erased && notice("warn", "A customer in this plan was erased from the workspace, so some details are gone."),
-    planVerdict(app, plan),
-    planTotals(plan),
-    plan.counts.takes > 0 && takesCard(app, plan),
+    planVerdict(app, plan, review),
+    !isUndecided && figures,
     plan.counts.notes > 0 && plan.counts.notes <= FEW_NOTES && notesNotice(app, plan),
-    h("div.columns", evidence(app, plan), rail(app, plan)),
+    h("div.columns", tabs, rail(app, plan)),
+    isUndecided && figures,
   );
 }
 return { planView };
@@ -4568,6 +5223,117 @@ const $ui_styles_index_css = [
 "  .queue .card-footer { position: static; }",
 "  .card-footer > .grow { display: none; }",
 "  .card-footer .button { flex: auto; }",
+"}",
+"/* A plan's merges, one card at a time. */",
+"",
+".review { gap: 12px; scroll-margin-top: 70px; }",
+".review-tools, .review-progress { display: flex; flex-wrap: wrap; align-items: center; gap: 8px; }",
+".review-tools .search { flex: 0 1 220px; }",
+".review-tools select { width: auto; background-color: var(--card); }",
+".review-progress { flex: auto; justify-content: flex-end; font-variant-numeric: tabular-nums; }",
+".review-progress > .grow { flex: none; }",
+"",
+"progress {",
+"  width: 120px;",
+"  height: 6px;",
+"  overflow: hidden;",
+"  appearance: none;",
+"  border: 0;",
+"  border-radius: 99px;",
+"  background: var(--strong-line);",
+"",
+"  &::-webkit-progress-bar { background: none; }",
+"  &::-webkit-progress-value { background: var(--solid); }",
+"  &::-moz-progress-bar { background: var(--solid); }",
+"}",
+"",
+".strip {",
+"  display: flex;",
+"  align-items: center;",
+"  gap: 6px 12px;",
+"",
+"  ul { display: flex; flex: 1; gap: 6px; min-width: 0; }",
+"  li { flex: 0 1 170px; min-width: 0; }",
+"  li button { display: flex; align-items: center; gap: 6px; width: 100%; padding: 5px 10px; border: 1px solid var(--line); border-radius: 9px; background: var(--card); font-size: 13px; text-align: left; }",
+"  li button:hover { background: var(--hover); }",
+"  li [aria-current=\"true\"] { border-color: var(--accent); font-weight: 560; }",
+"  .pager { padding: 0; white-space: nowrap; }",
+"}",
+"",
+".desk { scroll-margin: 70px; }",
+".desk[aria-busy] { pointer-events: none; }",
+"",
+".merge {",
+"  scroll-margin: 70px;",
+"  outline-offset: -2px;",
+"",
+"  > header { padding-block: 12px; }",
+"  .title { font-size: 18px; letter-spacing: -0.02em; }",
+"  .remarks { display: grid; gap: 8px; padding: 12px 18px; }",
+"  .remarks .notice { padding-block: 8px; }",
+"  .conflict, .decided { border-top: 1px solid var(--line); }",
+"  .decided > summary { justify-content: space-between; padding: 10px 18px; }",
+"  > .card-footer { position: sticky; bottom: 0; z-index: 2; flex-wrap: wrap; padding-left: 12px; }",
+"  > .card-footer > p { flex-basis: 100%; padding-left: 6px; }",
+"}",
+"",
+".compare.members {",
+"  --names: 110px;",
+"",
+"  min-width: 0;",
+"  font-size: 13px;",
+"",
+"  & + & { border-top: 0; }",
+"  :is(th, td) { padding: 7px 9px; }",
+"  tr > :first-child { padding-left: 18px; }",
+"  td:has(> .pick) { padding: 0; }",
+"  .pick { gap: 6px; padding: 7px 6px 7px 9px; }",
+"  .lines { display: inline-grid; min-width: 0; }",
+"  .ditto { flex: 0 0 16px; }",
+"  :is(th, td):has(:checked) { background: var(--sunken); }",
+"  td.chosen.chosen { background: color-mix(in srgb, var(--accent) 10%, var(--card)); }",
+"  .result { background: var(--sunken); box-shadow: inset 1px 0 var(--strong-line); }",
+"  .outcome { font-weight: 560; }",
+"  .outcome ins { padding-inline: 3px; }",
+"  .remark { display: inline-block; color: var(--muted); font-size: 11.5px; }",
+"  td.left-out { color: var(--muted); background: repeating-linear-gradient(135deg, var(--card) 0 6px, var(--sunken) 0 12px); }",
+"  td.left-out mark { color: inherit; background: none; }",
+"  .who { display: flex; flex-wrap: wrap; align-items: center; gap: 0 6px; }",
+"  .who small { min-width: fit-content; }",
+"  .leave, .combined { display: flex; align-items: center; gap: 6px; margin-top: 3px; font-size: 12.5px; font-weight: 400; }",
+"}",
+"",
+"dialog .sample .scroller { max-height: 190px; }",
+"dialog .sample :is(th, td) { padding-block: 6px; }",
+".decision .cells { margin: 2px 0; }",
+"",
+"@container app (width < 940px) {",
+"  .strip { justify-content: flex-end; }",
+"  .strip li:not(:has([aria-current=\"true\"])) { flex: 1 1 0; }",
+"  .strip li:has([aria-current=\"true\"]) { flex-shrink: 0; }",
+"}",
+"",
+"@container app (width < 640px) {",
+"  .compare.members { --names: 62px; font-size: 12px; }",
+"  .compare.members tr > :first-child { padding-inline: 7px 2px; font-size: 11px; }",
+"  .compare.members :is(.pick, thead th, .result) { gap: 4px; padding-inline: 5px 2px; }",
+"  .compare.members :is(.ditto, kbd), .merge > header .avatar, .strip li:not(:has([aria-current=\"true\"])) { display: none; }",
+"  .merge > header { flex-wrap: wrap; }",
+"  .merge > header > .grow { flex-basis: 100%; }",
+"  .review-tools { flex: auto; }",
+"  .review-tools .search { flex-basis: 100%; }",
+"  .review-tools select { flex: 1; min-width: 0; }",
+"  .merge .remarks { padding-inline: 10px; }",
+"}",
+"",
+".approvals { border-top: 1px solid var(--line); }",
+".approvals > p { padding: 0 18px 12px; }",
+"",
+"/* The cards need the whole width, so the digest and the lineage go below them. */",
+".columns:has(.review) {",
+"  grid-template-columns: minmax(0, 1fr);",
+"",
+"  > .rail { position: static; display: grid; grid-template-columns: repeat(auto-fit, minmax(min(260px, 100%), 1fr)); align-items: start; }",
 "}"
 ].join("\n");
 

@@ -24,7 +24,7 @@ ProfileChoice = Literal["auto", "none", "named", "file"]
 Tier = Literal["likely", "review"]
 Status = Literal[
     "ready", "needs_review", "blocked", "empty", "superseded", "stale",
-    "applying", "applied", "undone", "uncertain",
+    "applying", "applied", "undone", "uncertain", "discarded",
 ]  # fmt: skip
 
 T = TypeVar("T")
@@ -239,7 +239,7 @@ class Candidate(Model):
 class Decision(Model):
     conflict: str
     kind: str
-    """The conflict's kind, or `drop` for a merge taken out of the plan."""
+    """The conflict's kind, `drop` for a merge taken out of the plan, or `field` for a value picked on a card."""
     choice: str
     customers: tuple[Key, ...]
     by: str
@@ -335,6 +335,107 @@ class TableChanges(Model):
     updated: int
     deleted: int
     inserted: int
+
+
+class Replaced(Model):
+    """A value of a kept customer that changes."""
+
+    merge: Key
+    label: str
+    column: str
+    before: Value
+    after: Value
+
+
+class Member(Model):
+    key: Key
+    label: str
+    left_out: bool
+
+
+class Option(Model):
+    """What a field could end with."""
+
+    id: str
+    values: dict[str, Value]
+    customers: tuple[Key, ...] = ()
+    """The members who have it."""
+    label: str = ""
+    """What it is, if it is no member's value, such as their sum."""
+
+
+class CardField(Model):
+    """One column of a merge's customers, or several that travel together."""
+
+    id: str
+    columns: tuple[str, ...]
+    identifies: bool
+    """Whether it is a name, a contact, a birth date or an address."""
+    held: dict[str, dict[str, Value]]
+    """Each member's values, as far as the plan knows them, by their key as text."""
+    options: tuple[Option, ...]
+    pickable: bool = True
+    open: bool = False
+    """Whether it waits for a person."""
+    selected: str | None
+    """The option that is suggested while it is open, and otherwise the plan's. None if there is neither."""
+    policy: str | None = None
+    """The mapping's policy, if that settles it."""
+    warnings: tuple[str, ...]
+
+
+class Card(Model):
+    """All that a person needs in order to decide one merge."""
+
+    merge: Key | None
+    """The kept customer. None on the card of the conflicts that belong to no merge."""
+    label: str
+    members: tuple[Member, ...] = ()
+    fields: tuple[CardField, ...] = ()
+    """Empty if the plan does not hold the members' rows, as in an undo."""
+    doubts: tuple[Conflict, ...] = ()
+    """The open `identity` conflicts. Accepting the card answers them with `same`."""
+    questions: tuple[Conflict, ...] = ()
+    """The other open conflicts that no field stands for."""
+    faults: tuple[str, ...] = ()
+    """Why it blocks the plan."""
+    notes: tuple[str, ...] = ()
+    tables: tuple[TableChanges, ...] = ()
+    evidence: str
+    """A hash of what it shows."""
+
+
+class CardChoices(Model):
+    """A card as a person accepted it. What they do not pick or answer stays as it is."""
+
+    merge: Key | None
+    leave_out: tuple[Key, ...] = ()
+    """Members who are someone else than the kept customer. That is remembered."""
+    picks: dict[str, str] = {}
+    """An option's id, by its field's."""
+    answers: dict[str, str] = {}
+    evidence: str | None = None
+    """The card's, to have the choices refused if it has changed."""
+
+
+class Preview(Model):
+    """What some answers would change in a plan."""
+
+    conflicts_settled: int
+    conflicts_raised: int
+    merges_changed: int
+    unasked: int
+    """How many of those the answers do not name. They change because an answer is saved to the mapping."""
+    left_out: int
+    """How many customers would no longer be in a merge."""
+    values_changed: int
+    values: tuple[Replaced, ...]
+    """The first of them, with `before` as the plan has it now."""
+    tables: tuple[TableChanges, ...]
+    """The new counts of the tables whose counts change."""
+    blocks: bool
+    saves: str
+    """What the mapping would gain, as TOML."""
 
 
 class Approval(Model):

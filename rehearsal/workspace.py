@@ -16,8 +16,9 @@ from rehearsal.history.export import Format
 from rehearsal.home import Home
 from rehearsal.ledger import audit
 from rehearsal.models import Effects, Event, Key, Page, Plan, Source, Verdict
-from rehearsal.paging import check_page
+from rehearsal.paging import check_page, paged
 from rehearsal.plans import apply, listing, propose, recover, resolve, views
+from rehearsal.plans.review import cards
 from rehearsal.proposal import Proposal
 from rehearsal.registry import connect, pairs, samples
 from rehearsal.registry.connect import Location
@@ -269,17 +270,46 @@ class Workspace:
     def discarded(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.Discarded]:
         return views.discarded(self._context, plan, offset, limit)
 
+    def replaced(self, plan: str, *, offset: int = 0, limit: int = 50) -> Page[models.Replaced]:
+        """The kept customers' values that the plan changes, whether by a take, a decision or a policy."""
+        return paged(list(cards.load(self._context, plan).plan.replaced()), offset, limit)
+
+    def card(self, plan: str, merge: Key | None, *, leave_out: Sequence[Key] = ()) -> models.Card:
+        """The merge that a customer is in, as it would be without `leave_out`: its fields and its open conflicts.
+
+        With None, the conflicts that belong to no merge.
+        """
+        return cards.load(self._context, plan).card(merge, leave_out)
+
     # Deciding
 
     def resolve(
-        self, plan: str, answers: Mapping[str, str], *, by: str, reason: str, save: bool = False
+        self,
+        plan: str,
+        answers: Mapping[str, str],
+        *,
+        by: str,
+        reason: str,
+        save: bool = False,
+        cards: Sequence[models.CardChoices] = (),
     ) -> Plan:
-        """Answer conflicts by id, making one new plan. `different` is open to any pair in a merge.
+        """Answer conflicts by id and accept `cards`, making one new plan. `different` is open to any pair in a merge.
 
         `save` also writes `value` and `collision` answers into the source's mapping.
         """
         with self._context.acting("resolve", by, plan=plan, named=True) as actor:
-            return resolve.answer(self._context, actor, plan, answers, reason, save=save)
+            return resolve.answer(self._context, actor, plan, answers, reason, save=save, cards=cards)
+
+    def preview(
+        self,
+        plan: str,
+        answers: Mapping[str, str],
+        *,
+        save: bool = False,
+        cards: Sequence[models.CardChoices] = (),
+    ) -> models.Preview:
+        """What `resolve` would change with these arguments. It is rehearsed, and nothing is recorded."""
+        return resolve.preview(self._context, plan, answers, cards, save=save)
 
     def resolve_all(
         self,
@@ -307,6 +337,16 @@ class Workspace:
         """Drop every merge that is undecided or blocks the plan, so that the rest can be applied."""
         with self._context.acting("set_aside", by, plan=plan, named=True) as actor:
             return resolve.drop(self._context, actor, plan, resolve.unsettled(self._context, plan), reason)
+
+    def withdraw(self, plan: str, decisions: Sequence[str], *, by: str, reason: str) -> Plan:
+        """Take decisions back, each named by its `conflict`, making one new plan."""
+        with self._context.acting("withdraw", by, plan=plan, named=True) as actor:
+            return resolve.withdraw(self._context, actor, plan, decisions, reason)
+
+    def discard(self, plan: str, *, by: str, reason: str) -> Plan:
+        """Close a plan that was never applied. It stays on record, and so do the pairs and answers that it saved."""
+        with self._context.acting("discard", by, plan=plan, named=True) as actor:
+            return resolve.discard(self._context, actor, plan, reason)
 
     def pairs(self, name: str) -> list[models.Pair]:
         return pairs.listing(self._context, name)

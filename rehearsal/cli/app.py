@@ -15,7 +15,8 @@ from rehearsal.cli import apply, context, decide, demo, kata, plans, record, sou
 _COMMANDS = (
     demo.demo, demo.serve, demo.mcp,
     sources.add, sources.configure, sources.list_, sources.remove, sources.inspect, sources.find,
-    sources.guest_orders, plans.propose, plans.plans, plans.review, decide.resolve, plans.refresh, decide.pairs,
+    sources.guest_orders, plans.propose, plans.plans, plans.review, decide.resolve, plans.refresh,
+    decide.discard, decide.pairs,
     apply.approve, apply.apply, apply.undo, apply.recover,
     record.audit, record.export, record.prune, record.erase, record.move_ledger,
 )  # fmt: skip

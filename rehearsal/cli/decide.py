@@ -8,10 +8,10 @@ import typer
 from rehearsal.cli import context
 from rehearsal.cli.plans import Column, Kind, Table, recorded
 from rehearsal.errors import RehearsalError, listed
-from rehearsal.wording import counted
 
 if TYPE_CHECKING:
-    from rehearsal.models import Conflict, Key, Plan
+    from rehearsal.models import Conflict, Plan
+    from rehearsal.render.sections import Filter
 
 
 def resolve(
@@ -37,15 +37,25 @@ def resolve(
     set_aside: Annotated[
         bool, typer.Option("--set-aside", help="Take out every merge that is undecided or blocked.")
     ] = False,
+    withdraw: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DECISION", help="Take back the decision with this conflict id. Repeatable."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what the answers would change, and record nothing.")
+    ] = False,
     reason: context.Reason = None,
     by: context.By = None,
 ) -> None:
     """Decide conflicts, which makes one new plan.
 
-    With no choice, it walks through the conflicts at a terminal. With --choice and any of --kind, --table
+    With no choice, it goes through the plan merge by merge at a terminal. With --choice and any of --kind, --table
     and --column, it answers all that match, except access conflicts.
     """
+    from rehearsal.cli import walk
+    from rehearsal.render import cards
     from rehearsal.render.sections import Filter
+    from rehearsal.rules.conflicts import ALWAYS_SAVED
 
     only = Filter(kind, table, column)
     if answer and choice:
@@ -53,31 +63,56 @@ def resolve(
     choice = answer or choice
     if conflict and only.words():
         raise typer.BadParameter("give a CONFLICT or filters, not both.")
-    if (drop or set_aside) and (conflict or only.words()):
-        raise typer.BadParameter("--drop and --set-aside take no CONFLICT and no filters.")
-    context.at_most_one(drop=drop, set_aside=set_aside, choice=choice)
-    context.at_most_one(drop=drop, set_aside=set_aside, save=save)
+    if (drop or set_aside or withdraw) and (conflict or only.words()):
+        raise typer.BadParameter("--drop, --set-aside and --withdraw take no CONFLICT and no filters.")
+    for option in ({"choice": choice}, {"save": save}, {"dry_run": dry_run}):
+        context.at_most_one(drop=drop, set_aside=set_aside, withdraw=withdraw, **option)
     if choice and not conflict and not only.words():
         raise typer.BadParameter("say what the choice answers: a CONFLICT, or --kind, --table or --column.")
     who = context.person(by)
     with context.workspace() as workspace:
-        answers = {conflict: choice} if conflict and choice else {}
-        if not (choice or drop or set_aside):
+        given = walk.Walk({conflict: choice} if conflict and choice else {})
+        if not (choice or drop or set_aside or withdraw):
             current = workspace.plan(plan)
-            answers = _walk(_to_ask(current, conflict, [c for c in current.conflicts if only.admits(c)]))
+            asked = _to_ask(current, conflict, [c for c in current.conflicts if only.admits(c)])
+            # A pick on a card says nothing that could be saved.
+            narrowed = conflict or only.words() or save
+            given = walk.by_conflict(asked) if narrowed else walk.by_merge(workspace, current)
+        is_wide = save or any(word in ALWAYS_SAVED for word in (choice, *given.choices()))
+        if dry_run or (is_wide and context.at_terminal()):
+            with context.working("Rehearsing what this would change"):
+                answers = (
+                    given.answers if conflict or not choice else _in_bulk(workspace.plan(plan), only, choice)
+                )
+                found = workspace.preview(plan, answers, save=save, cards=given.accepted)
+            if dry_run:
+                context.show(found, lambda: cards.preview(found))
+                return
+            context.tell(cards.preview(found))
         why = context.because(reason)
         with context.working("Rehearsing with your decisions"):
-            if answers:
-                revised = workspace.resolve(plan, answers, by=who, reason=why, save=save)
+            if given.answers or given.accepted:
+                revised = workspace.resolve(
+                    plan, given.answers, cards=given.accepted, by=who, reason=why, save=save
+                )
             elif choice:
                 revised = workspace.resolve_all(
                     plan, choice, kind=kind, table=table, column=column, by=who, reason=why, save=save
                 )
             elif drop:
                 revised = workspace.drop(plan, drop, by=who, reason=why)
+            elif withdraw:
+                revised = workspace.withdraw(plan, withdraw, by=who, reason=why)
             else:
                 revised = workspace.set_aside(plan, by=who, reason=why)
     recorded(revised)
+
+
+def discard(plan: context.PlanId, reason: context.Reason = None, by: context.By = None) -> None:
+    """Close a plan that you will not apply."""
+    with context.workspace() as workspace:
+        closed = workspace.discard(plan, by=context.person(by), reason=context.because(reason))
+    context.show(closed, lambda: f"Discarded plan {closed.id}. It wrote nothing, and is kept for the record.")
 
 
 def pairs(
@@ -128,50 +163,9 @@ def _to_ask(plan: "Plan", wanted: str | None, matching: Sequence["Conflict"]) ->
     return found
 
 
-def _walk(conflicts: Sequence["Conflict"]) -> dict[str, str]:
-    """Ask about each conflict in turn. Nothing is recorded until the end, so that one plan results."""
-    from rehearsal.render import conflicts as render
-    from rehearsal.render.report import Report
-
-    answers: dict[str, str] = {}
-    if len(conflicts) > 1:
-        context.tell(
-            Report().line((counted(len(conflicts), "open conflict"), "bold")).add(render.grouped(conflicts))
-        )
-        context.note('Type a choice, "skip" to leave one open, or "done" to stop and record your answers.')
-    # Who is who comes first: the questions about a customer who leaves a merge go with them.
-    conflicts = sorted(conflicts, key=lambda item: item.kind != "identity")
-    gone: set[Key] = set()
-
-    def waiting(item: "Conflict") -> bool:
-        return item.id not in answers and (item.merge is None or gone.isdisjoint(item.customers))
-
-    for at, item in enumerate(conflicts):
-        if not waiting(item):
-            continue
-        alike = [
-            other for other in conflicts[at:] if waiting(other) and render.topic(other) == render.topic(item)
-        ]
-        bulk = len(alike) > 1 and item.in_bulk
-        context.tell(
-            Report().line().line((f"{at + 1:,} of {len(conflicts):,}", "dim")).add(render.conflict(item))
-        )
-        offered = [*item.choices, "skip", "done"]
-        if bulk:
-            offered += [f"{name} all" for name in item.choices]
-            context.note(f'Add "all" to answer the {len(alike):,} like this, as in "{item.choices[0]} all".')
-        question = f"{', '.join(item.choices)}, skip or done?"
-        while (typed := " ".join(context.ask(question).lower().split())) not in offered:
-            context.note("That is not one of the choices.")
-        if typed == "done":
-            break
-        if typed == "skip":
-            continue
-        covered = alike if typed.endswith(" all") else [item]
-        for answered in covered:
-            answers[answered.id] = typed.split()[0]
-            if answers[answered.id] == "different":
-                gone |= set(answered.customers) - {answered.merge}
-    if not answers:
-        raise RehearsalError("nothing_decided", "You answered no conflict, so the plan is as it was.")
-    return answers
+def _in_bulk(plan: "Plan", only: "Filter", choice: str) -> dict[str, str]:
+    """Return the answers that `resolve_all` would give."""
+    found = {c.id: choice for c in plan.conflicts if only.admits(c) and c.in_bulk and choice in c.choices}
+    if not found:
+        raise RehearsalError("invalid_answer", "No matching open conflict takes that answer in bulk.")
+    return found

@@ -11,6 +11,7 @@ from rehearsal.plans import approvals, stale
 from rehearsal.registry.context import Context, SourceConfig
 
 _plans = tables.plans
+_STORED = (*tables.WRITTEN, "discarded")
 _OPEN = ("ready", "needs_review", "blocked", "empty")
 
 
@@ -33,7 +34,7 @@ def plans(
     check_page(offset, limit)
     setup = _current_setup(context, sources)
     status = _status(setup)
-    if wanted is not None and set(wanted) <= set(tables.WRITTEN):
+    if wanted is not None and set(wanted) <= set(_STORED):
         # These statuses are stored as they are, so the index finds them.
         conditions.append(_plans.c.state.in_(wanted))
     elif wanted is not None and set(wanted) <= set(_OPEN):
@@ -65,7 +66,7 @@ def waiting(context: Context, by: str | None, name: str | None, offset: int, lim
 def _status(setup: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
     """Build the SQL for a plan's status, as far as its row and the sources' settings tell."""
     return sa.case(
-        (_plans.c.state.in_(tables.WRITTEN), _plans.c.state),
+        (_plans.c.state.in_(_STORED), _plans.c.state),
         (_plans.c.successor.is_not(None), "superseded"),
         (_plans.c.state == "stale", "stale"),
         (_plans.c.setup == setup, _plans.c.readiness),

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from rehearsal import progress
 from rehearsal.actor import Actor
@@ -25,6 +25,7 @@ from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import Claim, Merge, Proposal, parse, refuse_repeats
 from rehearsal.registry import connect, key_map, pairs
 from rehearsal.registry.context import Context, SourceConfig, connected
+from rehearsal.rules import picks
 from rehearsal.rules.conflicts import in_order
 from rehearsal.rules.details import Person, detail_hasher
 from rehearsal.rules.fields import Fields
@@ -67,43 +68,76 @@ def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | N
     return _record(context, actor, source, _rehearse_undo(context, source, entry.id, keeps, []))
 
 
-def revise(
-    context: Context, actor: Actor, entry: PlanRow, body: PlanBody, new: list[Decision], to_save: ShopMapping
-) -> Plan:
-    """Rehearse a plan again with these further decisions, and store the result as its successor.
+class Revision(NamedTuple):
+    """How a plan's successor differs from it. With nothing given, it is only rehearsed again."""
 
-    The decisions, the pairs that they mark and `to_save` are stored with the successor, or not at all.
+    new: Sequence[Decision] = ()
+    to_save: ShopMapping = ShopMapping()
+    withdrawn: Sequence[Decision] = ()
+    to_forget: ShopMapping = ShopMapping()
+    """What the withdrawn decisions had saved."""
+    reason: str = ""
+
+    def source(self, earlier: SourceConfig) -> SourceConfig:
+        return replace(earlier, saved=earlier.saved.without(self.to_forget).overlaid_with(self.to_save))
+
+    def marked(self, body: PlanBody) -> list[pairs.Remembered]:
+        different = (decision.customers for decision in self.new if decision.choice == "different")
+        return [
+            pairs.Remembered(Person(a, body.detail_hashes[a]), Person(b, body.detail_hashes[b]))
+            for a, b in different
+        ]
+
+    @property
+    def unmarked(self) -> set[tuple[Key, ...]]:
+        return {tuple(in_order(d.customers)) for d in self.withdrawn if d.choice == "different"}
+
+
+def revise(context: Context, actor: Actor, entry: PlanRow, body: PlanBody, revision: Revision) -> Plan:
+    """Rehearse a plan again, and store the result as its successor.
+
+    The decisions, the pairs that they mark and what they save are stored with the successor, or not at all.
     """
     earlier = store.source(context, entry)
-    source = replace(earlier, saved=earlier.saved.overlaid_with(to_save))
-    decisions = list({decision.conflict: decision for decision in (*body.decisions, *new)}.values())
-    marked = [
-        pairs.Remembered(Person(first, body.detail_hashes[first]), Person(second, body.detail_hashes[second]))
-        for first, second in (decision.customers for decision in new if decision.choice == "different")
-    ]
-    if body.reverses:
-        made = _rehearse_undo(context, source, body.reverses, _keeps(body), decisions)
-    else:
-        notes = _lost_rules(context, source, body, deciding=bool(new))
-        made = _rehearse_again(context, source, body, decisions, marked, notes)
+    source, new = revision.source(earlier), revision.new
+    made = rehearse_revision(context, source, body, revision)
     with context.ledger.write() as connection:
         status.require_revisable(store.entry(connection, entry.id))
         if earlier not in connected(connection):
             raise RehearsalError(
                 "source_reconfigured", f"{earlier.name} was configured meanwhile. Try again."
             )
-        if new:
+        if named := new or revision.withdrawn:
             connect.save_answers(connection, source)
             change = connect.mapping_change(earlier, source) if source != earlier else {}
-            pairs.add(connection, actor, source, marked, new[0].reason)
+            known = pairs.remembered(connection, source.id) if revision.unmarked else []
+            pairs.forget(connection, [pair for pair in known if pair.keys in revision.unmarked])
+            pairs.add(connection, actor, source, revision.marked(body), revision.reason)
             audit.record(
-                connection, "decided", actor, **entry.about, reason=new[0].reason,
-                customers=dict.fromkeys(key for decision in new for key in decision.customers),
-                answers={decision.conflict: decision.choice for decision in new}, saved=source != earlier,
+                connection, "decided" if new else "withdrew_decision", actor, **entry.about, reason=revision.reason,
+                customers=dict.fromkeys(key for decision in named for key in decision.customers),
+                answers={decision.conflict: decision.choice for decision in named}, saved=source != earlier,
                 **change,
             )  # fmt: skip
         added = status.record_new(context, connection, actor, source, made.body, made.token, entry)
     return views.view(context, added, made.body)
+
+
+def rehearse_revision(
+    context: Context, source: SourceConfig, body: PlanBody, revision: Revision
+) -> Rehearsed:
+    """Rehearse a plan's successor, and store nothing."""
+    withdrawn = {decision.conflict for decision in revision.withdrawn}
+    earlier = (decision for decision in body.decisions if decision.conflict not in withdrawn)
+    decisions = list({decision.conflict: decision for decision in (*earlier, *revision.new)}.values())
+    if body.reverses:
+        return _rehearse_undo(context, source, body.reverses, _keeps(body), decisions)
+    notes = _lost_rules(context, source, body, deciding=bool(revision.new or withdrawn))
+    with context.ledger.read() as connection:
+        known = [
+            pair for pair in pairs.remembered(connection, source.id) if pair.keys not in revision.unmarked
+        ]
+    return _rehearse_again(context, source, body, decisions, [*known, *revision.marked(body)], notes)
 
 
 def _record(context: Context, actor: Actor, source: SourceConfig, made: Rehearsed) -> Plan:
@@ -120,15 +154,15 @@ def _rehearse_merges(
     claims: list[Claim],
     rows: Mapping[Key, Row],
     decisions: Sequence[Decision] = (),
-    marked: Sequence[pairs.Remembered] = (),
+    marked: Sequence[pairs.Remembered] | None = None,
     notes: Sequence[Finding] = (),
 ) -> Rehearsed:
-    """Draft and measure merges of customers who exist. `marked` are pairs that are not yet in the ledger."""
+    """Draft and measure merges of customers who exist. `marked` takes the place of the ledger's pairs."""
     rules, hash_details = context.ruleset(run.source), detail_hasher(run.shop, run.source.id)
     hashes = {key: hash_details(rows[key]) for merge in proposal for key in merge.customers}
     hashes |= {claim.customer: hash_details(rows[claim.customer]) for claim in claims}
     with context.ledger.read() as connection:
-        known = [*pairs.remembered(connection, run.source.id), *marked]
+        known = pairs.remembered(connection, run.source.id) if marked is None else marked
     apart = pairs.within(known, proposal, hashes)
     standing, withdrawn = _split_withdrawn(decisions, set(apart))
     notes = list(notes)
@@ -137,12 +171,15 @@ def _rehearse_merges(
             message = f"Customers {listed(decision.customers)} are no longer marked as different."
             notes.append(Finding(message=message))
     merges = _without(proposal, _excluded(standing))
+    merges, standing, lapsed = picks.apply(run.shop, run.source.id, merges, rows, standing)
+    notes += lapsed
     progress.report("Asking the rules and looking for collisions")
     request = MergeRequest(
         merges, rows, rules, hashes, hash_details, apart, pairs.doubted(known, hashes), notes,
         claiming.standing(claims, standing),
     )  # fmt: skip
     draft = draft_merges(run.shop, run.reader, run.copy.scratch, request, run.conflicts)
+    draft.takes = picks.without_own(draft.takes, standing)
     return run.measure(Request(proposal, standing, hashes, apart, rules.stamps, claims=claims), draft)
 
 

@@ -19,6 +19,7 @@ from rehearsal.plans.references import References, blame
 from rehearsal.plans.triggers import effects
 from rehearsal.proposal import Claim, Merge
 from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.rules import picks
 from rehearsal.rules.conflicts import ConflictCollector, answers
 from rehearsal.shop import refusals
 from rehearsal.shop.schema import Table
@@ -172,7 +173,12 @@ class RehearsalRun:
         for decision in decisions:
             question = self.conflicts.asked.get(decision.conflict)
             # A decision with no evidence has already had its effect, on the merges or on the mapping.
-            if not decision.evidence or (question and answers(decision, question)):
+            # A pick has been compared with the rows before drafting.
+            if (
+                not decision.evidence
+                or picks.columns_of(decision)
+                or (question and answers(decision, question))
+            ):
                 standing.append(decision)
             elif question:
                 message = (

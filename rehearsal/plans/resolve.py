@@ -8,25 +8,94 @@ from urllib.parse import unquote
 from rehearsal import cells
 from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.models import Conflict, Decision, Key, Plan
-from rehearsal.plans import propose, status, store
+from rehearsal.models import CardChoices, Conflict, Decision, Key, Plan, Preview
+from rehearsal.plans import propose, status, store, views
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.propose import Revision
+from rehearsal.plans.review.cards import Cards
+from rehearsal.plans.review.preview import compare
 from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import checked_reason
 from rehearsal.registry.context import Context
+from rehearsal.rules import picks
 from rehearsal.rules.conflicts import ALWAYS_SAVED, Question, conflict_id, in_order, pair_id
 from rehearsal.rules.fields import contradiction
 from rehearsal.shop.mapping import ShopMapping
 
 
 def answer(
-    context: Context, actor: Actor, plan: str, answers: Mapping[str, str], reason: str, *, save: bool
+    context: Context,
+    actor: Actor,
+    plan: str,
+    answers: Mapping[str, str],
+    reason: str,
+    *,
+    save: bool,
+    cards: Sequence[CardChoices] = (),
 ) -> Plan:
-    """Revise a plan with answers to its conflicts, by id. `save` also puts them in the source's mapping."""
+    """Revise a plan with answers to its conflicts, by id, and with accepted cards.
+
+    `save` also puts the answers in the source's mapping.
+    """
     entry, body = _revisable(context, plan)
-    reason = checked_reason(reason)
-    if not isinstance(answers, Mapping) or not answers:
+    revision = _revision(actor, entry, body, answers, cards, checked_reason(reason), save=save)
+    return propose.revise(context, actor, entry, body, revision)
+
+
+def preview(
+    context: Context, plan: str, answers: Mapping[str, str], cards: Sequence[CardChoices], *, save: bool
+) -> Preview:
+    """Rehearse what `answer` would, record nothing, and say how the plan would change."""
+    entry, body = _revisable(context, plan)
+    revision = _revision(context.actor(), entry, body, answers, cards, "", save=save)
+    made = propose.rehearse_revision(context, revision.source(store.source(context, entry)), body, revision)
+    asked = {question.conflict.id: question.conflict for question in body.questions}
+    answered = {
+        key
+        for decision in revision.new
+        if decision.conflict not in asked or asked[decision.conflict].merge is not None
+        for key in decision.customers
+    }
+    answered.update(merge.keep for merge in body.merges if not answered.isdisjoint(merge.remove))
+    before, after = (views.with_later_secrets(context, entry, one) for one in (body, made.body))
+    return compare(before, after, answered, revision.to_save)
+
+
+def _revision(
+    actor: Actor,
+    entry: PlanRow,
+    body: PlanBody,
+    answers: Mapping[str, str],
+    cards: Sequence[CardChoices],
+    reason: str,
+    *,
+    save: bool,
+) -> Revision:
+    if not answers and not cards:
         raise RehearsalError("invalid_answer", 'Give at least one answer, such as {"3:4": "different"}.')
+    deck = Cards(body)
+    decided = [deck.decide(given) for given in cards]
+    merges = {None if given.merge is None else body.merge_of(given.merge).keep for given in cards}
+    if len(merges) < len(cards):
+        raise RehearsalError("invalid_answer", "Give each merge's choices once.")
+    on_cards = {id: choice for one in decided for id, choice in one.answers.items()}
+    if clashing := [id for id, choice in answers.items() if on_cards.get(id, choice) != choice]:
+        raise RehearsalError(
+            "invalid_answer", f"{listed(clashing)} is answered otherwise on its merge's card."
+        )
+    decisions, to_save = _decisions(actor, entry, body, {**on_cards, **answers}, reason, save=save)
+    for pick in (pick for one in decided for pick in one.picks):
+        choice = "take" if len(pick.customers) > 1 else "keep"
+        decision = _decision(actor, reason, pick.id, picks.KIND, choice, pick.customers, ())
+        decisions.append(decision.model_copy(update={"evidence": pick.evidence}))
+    overruled = [decision for one in decided for decision in one.overruled]
+    return Revision(decisions, to_save, overruled, reason=reason)
+
+
+def _decisions(
+    actor: Actor, entry: PlanRow, body: PlanBody, answers: Mapping[str, str], reason: str, *, save: bool
+) -> tuple[list[Decision], ShopMapping]:
+    """The decision for each answer, and what they add to the mapping."""
     asked = {question.conflict.id: question for question in body.questions}
     decisions: dict[str, Decision] = {}
     to_save = ShopMapping()
@@ -53,7 +122,7 @@ def answer(
             "invalid_answer", "Only `value` and `collision` answers can be saved. Answer without saving."
         )
     _refuse_contradictions(body, decisions)
-    return propose.revise(context, actor, entry, body, list(decisions.values()), to_save)
+    return list(decisions.values()), to_save
 
 
 def matching(
@@ -97,13 +166,52 @@ def drop(context: Context, actor: Actor, plan: str, customers: Sequence[Key], re
         )
     if not decisions:
         raise RehearsalError("nothing_to_drop", "Name a customer of each merge to drop.")
-    return propose.revise(context, actor, entry, body, decisions, ShopMapping())
+    return propose.revise(context, actor, entry, body, Revision(decisions, reason=reason))
 
 
 def refresh(context: Context, actor: Actor, plan: str) -> Plan:
     """Revise a plan with no new decision."""
     entry, body = _revisable(context, plan)
-    return propose.revise(context, actor, entry, body, [], ShopMapping())
+    return propose.revise(context, actor, entry, body, Revision())
+
+
+def withdraw(context: Context, actor: Actor, plan: str, ids: Sequence[str], reason: str) -> Plan:
+    """Revise a plan without these decisions, the pairs that they marked, or what they said about the shop."""
+    entry, body = _revisable(context, plan)
+    reason, made = checked_reason(reason), {decision.conflict: decision for decision in body.decisions}
+    if not ids or any(id not in made for id in ids):
+        unknown = listed(repr(id[:80]) for id in ids if id not in made) or "named"
+        known = f"Its decisions are {listed(made)}." if made else "It has none."
+        raise RehearsalError("unknown_decision", f"Plan {entry.id} has no decision {unknown}. {known}")
+    withdrawn, to_forget = [made[id] for id in dict.fromkeys(ids)], ShopMapping()
+    for decision in withdrawn:
+        if decision.choice in ALWAYS_SAVED:
+            to_forget = to_forget.overlaid_with(_saved_by(context, entry, decision))
+    revision = Revision(withdrawn=withdrawn, to_forget=to_forget, reason=reason)
+    return propose.revise(context, actor, entry, body, revision)
+
+
+def discard(context: Context, actor: Actor, plan: str, reason: str) -> Plan:
+    """Close a plan that was never applied."""
+    entry, body = store.load(context, plan)
+    with context.ledger.write() as connection:
+        entry = status.mark_discarded(connection, actor, entry, body, checked_reason(reason))
+    return views.view(context, entry, body)
+
+
+def _saved_by(context: Context, entry: PlanRow, decision: Decision) -> ShopMapping:
+    """What a decision about the shop put into the mapping. The revision that last asked its question knows."""
+    with suppress(RehearsalError):
+        while entry.parent:
+            entry, body = store.load(context, entry.parent)
+            for question in body.questions:
+                if question.conflict.id == decision.conflict:
+                    return _saved_as(entry, body, question, decision.choice)
+    raise RehearsalError(
+        "not_withdrawable",
+        f"The answer to {decision.conflict} is saved in the mapping, and the plan that asked for it has been "
+        "deleted. Correct the mapping instead.",
+    )
 
 
 def _revisable(context: Context, plan: str) -> tuple[PlanRow, PlanBody]:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from rehearsal import cells
 from rehearsal.digests import digest
 from rehearsal.errors import listed
+from rehearsal.models import Key
 from rehearsal.plans import store
 from rehearsal.plans.body import PlanBody, Setup
 from rehearsal.plans.store import PlanRow
@@ -59,7 +60,7 @@ def in_ledger(context: Context, connection: sa.Connection, entry: PlanRow, body:
     if body.reverses:
         undone = key_map.undone(connection, body.reverses)
         if done := [merge.keep for merge in body.merges if merge.keep in undone]:
-            reasons.append(f"The merge into {listed(done)} has been undone already.")
+            reasons.append(undone_already(done))
         return reasons
     apart = set(pairs.within(pairs.remembered(connection, source.id), body.proposal, body.detail_hashes))
     for first, second in apart - set(body.apart):
@@ -67,6 +68,10 @@ def in_ledger(context: Context, connection: sa.Connection, entry: PlanRow, body:
     for first, second in set(body.apart) - apart:
         reasons.append(f"Customers {first} and {second} are no longer marked as different.")
     return reasons
+
+
+def undone_already(merges: Sequence[Key]) -> str:
+    return f"The merge into {listed(merges)} has been undone already."
 
 
 def in_source(body: PlanBody, reader: Reader) -> list[str]:

@@ -1,6 +1,6 @@
 """A plan's status: how it is worked out, what it allows, and every change of it.
 
-    new ─> blocked, empty, needs_review or ready ─> stale, superseded
+    new ─> blocked, empty, needs_review or ready ─> stale, superseded, discarded
                                             ready ─> applying ─> applied ─> undone
                                                         ├─> ready, if nothing was written
                                                         └─> uncertain ─> applied or ready
@@ -43,7 +43,7 @@ def readiness(body: PlanBody) -> Status:
 
 def derive(entry: PlanRow, readiness: Status, *, fresh: bool) -> Status:
     """The status that a plan has now. `fresh` is whether the workspace's settings are still those of its rehearsal."""
-    if entry.state is not None and entry.state in tables.WRITTEN:
+    if entry.state is not None and entry.state in (*tables.WRITTEN, "discarded"):
         return entry.state
     if entry.successor:
         return "superseded"
@@ -88,6 +88,8 @@ def require_applicable(
             f"Plan {entry.id} has been applied, and a plan applies once.",
             NextStep("review"),
         )
+    if entry.state == "discarded":
+        raise RehearsalError(refusal_code("discarded"), f"Plan {entry.id} was discarded. Propose a new one.")
     if digest != entry.digest:
         raise RehearsalError(
             "digest_mismatch",
@@ -150,7 +152,9 @@ def stale_error(entry: PlanRow, reasons: Sequence[str]) -> RehearsalError:
 
 
 def require_revisable(entry: PlanRow) -> None:
-    """Refuse a plan that has been approved or has a successor."""
+    """Refuse a plan that has been approved or discarded, or has a successor."""
+    if entry.state == "discarded":
+        raise RehearsalError("plan_closed", f"Plan {entry.id} was discarded. Propose a new one.")
     if entry.state in tables.WRITTEN:
         cause = f"Plan {entry.id} is {entry.state}, so it cannot be revised."
         if entry.state in tables.UNSETTLED:
@@ -236,6 +240,14 @@ def mark_stale(context: Context, actor: Actor, entry: PlanRow, reasons: list[str
             audit.record(connection, "stale", actor, **entry.about)
 
 
+def mark_discarded(
+    connection: sa.Connection, actor: Actor, entry: PlanRow, body: PlanBody, reason: str
+) -> PlanRow:
+    require_revisable(store.entry(connection, entry.id))
+    audit.record(connection, "discarded", actor, **entry.about, customers=body.customers, reason=reason)
+    return store.update(connection, entry, state="discarded", reasons=None)
+
+
 def mark_redacted(connection: sa.Connection, entry: PlanRow, seal: str) -> None:
     """Record the hash of a body that erasure rewrote. That is not what was reviewed, so an open plan turns stale."""
     store.update(connection, entry, seal=seal)
@@ -303,6 +315,7 @@ def mark_applied(
         return receipt
     original = store.entry(connection, body.reverses)
     key_map.record_undo(connection, entry.id, original.id, body.customers, _new_keys(body))
+    _mark_other_undos_stale(connection, actor, original)
     if key_map.is_undone(connection, original.id):
         store.update(connection, original, state="undone")
         restored = key_map.customers(connection, original.id)
@@ -324,6 +337,19 @@ def mark_uncertain(
     store.update(connection, entry, state="uncertain", reasons=rows)
     if entry.state != "uncertain":
         audit.record(connection, "uncertain", actor, **entry.about, customers=body.customers)
+
+
+def _mark_other_undos_stale(connection: sa.Connection, actor: Actor, original: PlanRow) -> None:
+    """Close the open undos that would reverse a merge a second time, so that no list offers them."""
+    plans, undone = tables.plans, key_map.undone(connection, original.id)
+    is_open = (plans.c.state.is_(None), plans.c.successor.is_(None))
+    for other in store.entries(connection, plans.c.reverses == original.id, *is_open):
+        # A damaged plan is refused wherever it is read, and must not keep this receipt from being written.
+        with suppress(RehearsalError):
+            merges = PlanBody.parse(store.body_text(connection, other)).merges
+            if done := [merge.keep for merge in merges if merge.keep in undone]:
+                store.update(connection, other, state="stale", reasons=[stale.undone_already(done)])
+                audit.record(connection, "stale", actor, **other.about)
 
 
 def _moves(body: PlanBody) -> list[tuple[Person, Person]]:

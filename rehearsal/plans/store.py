@@ -110,7 +110,9 @@ def body_text(connection: sa.Connection, found: PlanRow) -> str:
     A text that erasure has rewritten has its own seal, which counts only for a plan that can no longer be applied.
     """
     text = connection.scalar(sa.select(tables.bodies.c.body).where(tables.bodies.c.plan == found.id))
-    seal = found.seal if found.seal and found.state in (*tables.WRITTEN, "stale") else found.digest
+    seal = (
+        found.seal if found.seal and found.state in (*tables.WRITTEN, "stale", "discarded") else found.digest
+    )
     if not isinstance(text, str) or digests.sha256(text) != seal or seal != (found.seal or found.digest):
         raise _edited(found)
     return text

@@ -51,7 +51,7 @@ def view(context: Context, entry: PlanRow, body: PlanBody) -> Plan:
         undos = key_map.undone(connection, entry.id).values()
         given = approvals.given(connection, entry).values()
         needed = quorum.needed(connection, body.setup.identity)
-    body = _with_later_secrets(context, entry, body)
+    body = with_later_secrets(context, entry, body)
     return Plan(
         **dict(summary(entry, status.derive(entry, status.readiness(body), fresh=not reasons))),
         scope=body.setup.scope,
@@ -132,7 +132,7 @@ def changes(
     whole: bool = False,
 ) -> Page[RowChange]:
     """The plan's row changes, or those of one table or merge. Unless `whole`, long values are cut."""
-    body = _with_later_secrets(context, *store.load(context, plan))
+    body = with_later_secrets(context, *store.load(context, plan))
     found = body.writes
     if table is not None:
         found = [change for change in found if change.table.casefold() == table.casefold()]
@@ -146,7 +146,7 @@ def discarded(
     context: Context, plan: str, offset: int, limit: int, *, whole: bool = False
 ) -> Page[Discarded]:
     """The values that no row holds after the merges. Unless `whole`, long ones are cut."""
-    body = _with_later_secrets(context, *store.load(context, plan))
+    body = with_later_secrets(context, *store.load(context, plan))
     found = list(losses(body.stored_tables, body.writes)) if body.kind == "merge" else []
     return paged(found, offset, limit, lambda loss: _discarded(body, loss, whole=whole))
 
@@ -186,7 +186,7 @@ def _discarded(body: PlanBody, loss: Loss, *, whole: bool) -> Discarded:
     )
 
 
-def _with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> PlanBody:
+def with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> PlanBody:
     """The body, also hiding the columns that the mapping has made secret since it was rehearsed."""
     source = store.source_of(context.sources(), entry)
     if source is None:

@@ -20,6 +20,7 @@ _PREVIEWS: dict[Section, int] = {
     "discarded": 10,
 }  # fmt: skip
 _AT_A_GLANCE = 3
+_MOST_DECIMALS = 8
 
 NOT_AUTHENTICATED = "Names on a local ledger are not authenticated: anyone can type any."
 
@@ -78,6 +79,8 @@ def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -
         report.add(sections.section(plan, "claims", workspace.claims(plan.id, limit=10), prefix=prefix))
     report.add(_lists(plan, ("takes", "notes", "decisions"), prefix))
     report.heading("Row changes").add(sections.table_counts(plan.tables))
+    if replaced := workspace.replaced(plan.id, limit=0).total:
+        report.line(f"{counted(replaced, 'value')} of the kept customers will change.", indent=2)
     if discarded := workspace.discarded(plan.id, limit=1).total:
         report.line(f"{counted(discarded, 'value')} will be discarded.", indent=2)
     report.hint("Every row", "review", plan.id, indent=2)
@@ -171,7 +174,9 @@ def totals(before: Totals, after: Totals) -> Report:
 
 
 def amount(revenue: Revenue) -> str:
-    return f"{Decimal(revenue.amount):,f}"
+    """Return a total as it is, unless its many decimals show that floats went into it."""
+    exact = Decimal(revenue.amount)
+    return f"{exact:,.2f}" if len(revenue.amount.partition(".")[2]) > _MOST_DECIMALS else f"{exact:,f}"
 
 
 def revenue_label(column: str | None, currency: str | None) -> str:

@@ -97,7 +97,7 @@ BY_STATUS: dict[Status, Guidance] = {
         hints=(Hint("Apply it", "apply PLAN"),),
         for_model="Nothing is written yet. The user runs {review}, then {apply}.",
         title="Ready to apply",
-        explanation="Every check passed and nothing is left to decide. Your database has not been changed yet.",
+        explanation="Every check passed and nothing is left to decide. This plan has written nothing yet.",
         buttons=(Button("apply", "Apply…", primary=True),),
     ),
     "needs_review": Guidance(
@@ -110,7 +110,7 @@ BY_STATUS: dict[Status, Guidance] = {
                 more_words=lambda plan, _: operand(plan.conflicts[0].id),
                 when=lambda plan: len(plan.conflicts) == 1,
             ),
-            Hint("Decide one by one", "resolve PLAN", when=lambda plan: len(plan.conflicts) != 1),
+            Hint("Decide merge by merge", "resolve PLAN", when=lambda plan: len(plan.conflicts) != 1),
             Hint(
                 "Or in bulk",
                 "resolve PLAN",
@@ -124,8 +124,8 @@ BY_STATUS: dict[Status, Guidance] = {
             ),
         ),
         for_model="Explain each conflict. Only the user can decide them, with {resolve}.",
-        title="{conflicts_need} your decision",
-        explanation="Answering makes a new plan, rehearsed again. Your database has not been changed.",
+        title="{open_items_need} your review",
+        explanation="Recording your choices makes a new plan, rehearsed again. This plan has written nothing.",
         buttons=(_SET_ASIDE,),
     ),
     "blocked": Guidance(
@@ -137,7 +137,7 @@ BY_STATUS: dict[Status, Guidance] = {
         ),
         for_model="Read the failed checks and propose again. The user can look with {review}.",
         title="Blocked: {failed_checks} failed",
-        explanation="This plan cannot be applied. It ran on a copy, so your database has not been changed.",
+        explanation="This plan cannot be applied. It ran on a copy, and has written nothing.",
         buttons=(_SET_ASIDE, Button("refresh", "Rehearse again")),
     ),
     "empty": Guidance(
@@ -161,6 +161,15 @@ BY_STATUS: dict[Status, Guidance] = {
         title="Replaced by a newer plan",
         explanation="This one is kept for the record.",
         buttons=(Button("open_successor", "Open the newer plan", primary=True, when=_has_successor),),
+    ),
+    "discarded": Guidance(
+        colour="dim",
+        meaning="A person discarded it. It wrote nothing, and is kept for the record.",
+        hints=(),
+        for_model="The user discarded it; {review} shows it. Do not propose it again unless they ask.",
+        title="Discarded",
+        explanation="It wrote nothing, and is kept for the record. Its history says who discarded it, and why.",
+        buttons=(Button("open_duplicates", "Back to duplicates"),),
     ),
     "stale": Guidance(
         colour="red",
@@ -226,7 +235,11 @@ _FOR_UNDO_PLANS: dict[Status, Guidance] = BY_STATUS | {
         buttons=(),
     ),
 }
-_PARTLY_UNDONE = BY_STATUS["applied"]._replace(explanation="Some of its merges have since been undone.")
+_PARTLY_UNDONE = BY_STATUS["applied"]._replace(
+    meaning="The source holds these changes, except for the merges that have since been undone.",
+    title="Applied, and partly undone",
+    explanation="Some of its merges have since been undone. The receipt is of the whole plan.",
+)
 _APPROVALS_MISSING = BY_STATUS["ready"]._replace(
     meaning="Every check passed and no conflict is open. It waits for approvals, and nothing has been written.",
     hints=(Hint("Approve it", "approve PLAN"),),
@@ -272,11 +285,19 @@ def for_model(plan: Plan, prefix: str) -> str:
     )
 
 
+def _open_items_need(plan: Plan) -> str:
+    """Return the subject and verb for the merges with an open conflict, and the conflicts that are in no merge."""
+    merges = len({conflict.merge for conflict in plan.conflicts} - {None})
+    others = sum(conflict.merge is None for conflict in plan.conflicts)
+    parts = [counted(number, noun) for number, noun in ((merges, "merge"), (others, "question")) if number]
+    return f"{' and '.join(parts)} {'needs' if merges + others == 1 else 'need'}"
+
+
 def for_app(plan: Plan) -> dict[str, object]:
     """Return the title, the explanation and the buttons that head a plan's page, ready for JSON."""
     entry = guidance(plan)
     title = entry.title.format(
-        conflicts_need=counted(plan.open_conflicts, "conflict needs", "conflicts need"),
+        open_items_need=_open_items_need(plan),
         failed_checks=counted(sum(not check.passed for check in plan.checks), "check"),
         missing_approvals=counted(missing_approvals(plan), "more approval" if plan.approvals else "approval"),
     )

@@ -214,6 +214,16 @@ class ShopMapping(Model):
             }
         )
 
+    def without(self, other: "ShopMapping") -> "ShopMapping":
+        """This mapping, without its entries about the columns and references that `other` has entries about."""
+        about = {(link.subject, link.parent) for link in other.references}
+        return self.model_copy(
+            update={
+                "columns": {name: kind for name, kind in self.columns.items() if name not in other.columns},
+                "references": tuple(one for one in self.references if (one.subject, one.parent) not in about),
+            }
+        )
+
 
 def cannot_work(cause: str) -> RehearsalError:
     """The refusal of a mapping that is well formed."""

@@ -1,4 +1,5 @@
 import json
+import re
 
 from rehearsal.shop import sample
 from support.cli import answer, finish
@@ -76,6 +77,49 @@ def test_the_walk_asks_nothing_more_about_someone_who_left_the_merge(cli, worksp
     answer(child, "same, different, skip or done?", "different")
     assert "n2" in answer(child, "keep, take, skip or done?", "keep")
     assert "n4" not in finish(child)
+
+
+def test_the_walk_shows_one_card_for_a_merge_and_ends_as_it_showed(cli, workspace, sql):
+    sql("ALTER TABLE customers ADD COLUMN nickname TEXT")
+    sql("UPDATE customers SET nickname = CASE id WHEN 2 THEN 'Al' WHEN 3 THEN 'Bo' WHEN 4 THEN 'Bo' END")
+    [(email,)] = sql("SELECT email FROM customers WHERE id = 5")
+    plan = workspace.propose(
+        "shop", {"merges": [{"keep": 1, "remove": [2, 3, 4, 5]}, {"keep": 7, "remove": [9]}]}
+    )
+    child = cli.terminal("resolve", plan.id, "--reason", "asked them")
+
+    def reply(typed):
+        return re.sub(r"\x1b\[[\d;]*m", "", answer(child, "skip or done?", typed))
+
+    assert re.search(r"nickname +NULL +Al +Bo +Bo +Bo", reply("#4"))
+    assert re.search(r"nickname +NULL +Al +Bo +NULL +Al", reply("Email"))
+    number = re.search(rf"(\d) +{re.escape(email)}", reply("9"))[1]
+    for typed in (number, "", "done"):
+        answer(child, "skip or done?", typed)
+    finish(child, status=3)
+    rest = workspace.set_aside(workspace.plans().items[0].id, by="Ann", reason="later")
+    workspace.apply(rest.id, digest=rest.digest, by="Ann")
+    assert sql("SELECT id, nickname FROM customers WHERE id < 6") == [(1, "Al"), (4, "Bo")]
+    assert sql("SELECT email FROM customers WHERE id = 1") == [(email,)]
+
+
+def test_a_saved_answer_says_first_what_it_would_change(cli, workspace, sql):
+    sql("ALTER TABLE customers ADD COLUMN nickname TEXT")
+    sql("UPDATE customers SET nickname = 'n' || id")
+    plan = workspace.propose("shop", {"merges": [{"keep": 1, "remove": [2]}, {"keep": 5, "remove": [6]}]})
+    wide = ("resolve", plan.id, "value:2:nickname", "take", "--save")
+    assert (cli.json(*wide, "--dry-run")["unasked"], workspace.plans().total) == (1, 1)
+    child = cli.terminal(*wide)
+    assert "changes the outcome of 2 merges" in answer(child, "Why?", "the newer one")
+    finish(child)
+
+
+def test_a_decision_is_withdrawn_and_a_plan_discarded(cli, flagged):
+    decided = cli.json("resolve", flagged.id, "3:4", "different", "--reason", "two people")
+    again = cli.json("resolve", decided["id"], "--withdraw", "3:4", "--reason", "one after all", status=3)
+    assert [conflict["id"] for conflict in again["conflicts"]] == ["3:4"]
+    assert cli.json("discard", again["id"], "--reason", "starting over")["status"] == "discarded"
+    assert "discarded" in cli.run("apply", again["id"], status=1).stderr
 
 
 def test_a_stale_plan_says_what_changed_and_can_be_refreshed(cli, ready, sql):

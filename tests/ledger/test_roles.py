@@ -171,3 +171,14 @@ def test_only_the_owner_creates_a_ledger_on_postgresql(tmp_path):
     with teams.team(tmp_path, empty=True) as team:
         team.administer("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
         assert code(team.__getitem__, "hermes") == "ledger_not_ready"
+
+
+def test_only_a_reviewer_discards_a_plan_and_nobody_reopens_it(team, plan):
+    assert code(team["hermes"].discard, plan.id, by="bob", reason="no") == "not_permitted"
+    assert allowed(team, "hermes", ["UPDATE plans SET state = 'discarded'"]) == []
+    assert team["alice"].discard(plan.id, by="alice", reason="not now").status == "discarded"
+    reopening = [
+        f"UPDATE plans SET state = {state}" for state in ("NULL", "'stale'", "'applying'", "'applied'")
+    ]
+    assert allowed(team, "alice", reopening) == allowed(team, "hermes", reopening) == []
+    assert team["alice"].prune(timedelta(0)) == 1

@@ -11,8 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rehearsal import Workspace
-from rehearsal.shop.sample import LAST_PAIR
-from support.browser import apply_plan, heading, press
+from support.browser import apply_plan, give_name, give_reason, heading, press
 from support.hermes import PLUGIN, ROOT, TIMEOUT, Hermes
 
 REMOVED = "SELECT * FROM customers WHERE id = 8"
@@ -44,7 +43,7 @@ def test_a_plan_is_applied_in_the_hermes_dashboard(page, tmp_path, query, instal
         if install == "pip":
             hermes.execute(hermes.python, "-m", "rehearsal.web.install", hermes.home)
         source = workspace.sample()
-        plan = workspace.propose(source.name, LAST_PAIR)
+        plan = workspace.propose(source.name, {"merges": [{"keep": 7, "remove": [8, 9]}]})
         with dashboard(hermes) as origin:
             assert httpx.get(f"{origin}/api/plugins/{PLUGIN}/overview", trust_env=False).status_code == 401
             page.route(lambda url: not url.startswith(origin), lambda route: route.abort())
@@ -52,11 +51,20 @@ def test_a_plan_is_applied_in_the_hermes_dashboard(page, tmp_path, query, instal
             expect(page.locator(".app").get_by_role("alert")).to_contain_text("unknown")
             page.locator(".app").get_by_role("link", name="Plans").click()
             page.get_by_role("link", name=plan.summary).click()
-            apply_plan(page, first_decision=True)
+            card = page.get_by_role("article")
+            card.get_by_label("Customer 9 is someone else").check()
+            expect(card).to_contain_text("#9 will be left out")
+            page.reload()
+            expect(card.get_by_label("Customer 9 is someone else")).to_be_checked()
+            card.scroll_into_view_if_needed()
+            page.keyboard.type("ys")
+            give_name(page)
+            give_reason(page)
+            apply_plan(page)
             expect(heading(page, "Applied")).to_be_visible()
             expect(page.locator(".app")).to_be_in_viewport(ratio=1)
         assert workspace.plan(plan.id).receipt.by == "Reviewer"
-        assert query(source.location, REMOVED) == []
+        assert query(source.location, "SELECT id FROM customers WHERE id IN (7, 8, 9)") == [(7,), (9,)]
 
 
 def test_the_desktop_page_does_the_job_through_ctx_rest_alone(page, api, workspace, query):

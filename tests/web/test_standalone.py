@@ -40,9 +40,10 @@ def test_the_walkthrough_and_an_undo(page, server, workspace, query):
     expect(page.locator(".findings").first).to_contain_text("109")
 
     press(page, "Next: move the orders")
-    expect(page.locator(".conflict mark")).not_to_have_count(0)
-    page.get_by_role("radio", name="Different people").check()
-    press(page, "Record decisions")
+    expect(page.locator(".merge mark")).not_to_have_count(0)
+    page.get_by_label("is someone else").check()
+    press(page, "Accept: do not merge")
+    press(page, "Record…")
     give_name(page)
     page.get_by_label("Reason").fill("Two people")
     press(page, "Record and rehearse")
@@ -60,12 +61,12 @@ def test_the_walkthrough_and_an_undo(page, server, workspace, query):
     assert query(shop, EVERYTHING) == original
 
     page.goto(applied)
+    expect(page.get_by_role("region", name="Walkthrough")).to_contain_text("applied and then undone")
     press(page, "Next: a stale plan")
     press(page, "Simulate a new order")
     expect(page.get_by_text("An order has just arrived")).to_be_visible()
-    apply_plan(page)
     expect(heading(page, "Out of date")).to_be_visible()
-    expect(page.get_by_role("alert")).to_contain_text("orders")
+    expect(page.locator(".reasons")).to_contain_text("orders")
     assert query(shop, "SELECT count(*) FROM customers") == [(10,)]
     press(page, "Rehearse again")
     expect(heading(page, "Ready to apply")).to_be_visible()
@@ -125,32 +126,7 @@ def test_a_plan_that_an_agent_proposes_appears_by_itself(page, server, home, wor
         plan = agent.propose(source, WITH_ORDERS)
     expect(page.get_by_role("link", name=plan.summary)).to_contain_text("Agent")
     page.get_by_role("link", name="Review it").click()
-    expect(heading(page, "Are these the same person?")).to_be_visible()
-
-
-def test_conflicts_are_answered_from_the_keyboard_and_then_in_bulk(page, server, workspace, make_shop, query):
-    cities = ("12 Mill Road, Oslo", "12 Dock Lane, Oslo")
-    shop = make_shop(
-        [(key, f"Person {key // 2}", f"p{key // 2}@example.com", cities[key % 2]) for key in range(2, 10)]
-    )
-    workspace.connect("shop", shop)
-    plan = workspace.propose("shop", {"merges": [{"keep": key, "remove": [key + 1]} for key in (2, 4, 6, 8)]})
-    page.goto(f"{server.link}#/plans/{plan.id}")
-    first = page.locator(".conflict").first
-    expect(first).to_contain_text("Person 1")
-    expect(first.locator("mark")).to_have_text(["Mill Road", "Dock Lane"])
-    page.keyboard.type("21s")
-    give_name(page)
-    give_reason(page)
-    expect(heading(page, "2 conflicts")).to_be_visible()
-
-    page.keyboard.type("b")
-    page.get_by_label("Answer", exact=True).select_option("take")
-    give_reason(page)
-    expect(heading(page, "Ready to apply")).to_be_visible()
-    apply_plan(page)
-    expect(heading(page, "Applied")).to_be_visible()
-    assert [cities.index(city) for (city,) in query(shop, "SELECT city FROM customers")] == [1, 0, 1, 1]
+    expect(page.get_by_text("Are these the same person?")).to_be_visible()
 
 
 def test_groups_that_share_a_customer_are_not_selected_together(page, server, workspace, make_shop):

@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 from fastapi import Query, Response
 from pydantic import BeforeValidator, Field, Json, model_validator
 
+from rehearsal.actor import person_key
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Conflict, Plan, Status
 from rehearsal.paging import paged
 from rehearsal.proposal import few_fields
 from rehearsal.shop import sample
-from rehearsal.web.api import outline
+from rehearsal.web.api import outline, review
 from rehearsal.web.state import AppState, State, routes
 from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, Signed
 
@@ -48,12 +49,12 @@ class Answers(Reasoned):
     save: bool = False
 
 
-class BulkAnswer(Reasoned):
-    choice: str
-    kind: str
-    table: str | None = None
-    column: str | None = None
-    save: bool = False
+class BulkAnswer(Reasoned, review.Bulk):
+    pass
+
+
+class Withdrawal(Reasoned):
+    decisions: list[str]
 
 
 class Drop(Reasoned):
@@ -114,8 +115,13 @@ async def propose_scripted(
 
 
 @router.get("/{plan}")
-async def read(state: State, plan: str) -> Response:
-    return await state.read(lambda: outline.of(state.open_plan(plan)))
+async def read(state: State, plan: str, by: str = "") -> Response:
+    def read_outline() -> object:
+        found, role = state.open_plan(plan), state.workspace.role
+        yours = (one.by == role if role else person_key(one.by) == person_key(by) for one in found.approvals)
+        return {**outline.of(found), "approved_by_you": any(yours)}
+
+    return await state.read(read_outline)
 
 
 @router.get("/{plan}/conflicts")
@@ -152,12 +158,12 @@ async def changes(
 async def part(
     state: State,
     plan: str,
-    part: Literal["merges", "claims", "discarded", "decisions", "takes", "notes", "reasons"],
+    part: Literal["merges", "claims", "discarded", "replaced", "decisions", "takes", "notes", "reasons"],
     offset: Offset = 0,
     limit: Limit = 25,
 ) -> Response:
     def read_part() -> object:
-        if part in ("merges", "claims", "discarded"):
+        if part in ("merges", "claims", "discarded", "replaced"):
             return getattr(state.workspace, part)(plan, offset=offset, limit=limit)
         return paged(getattr(state.shown_plan(plan), part), offset, limit)
 
@@ -171,7 +177,21 @@ async def resolve(state: State, plan: str, body: Answers) -> Response:
 
 @router.post("/{plan}/resolve-all")
 async def resolve_all(state: State, plan: str, body: BulkAnswer) -> Response:
-    return await _made(state, lambda: state.workspace.resolve_all(plan, **dict(body)))
+    def answer() -> Plan:
+        answers = review.bulk_answers(state, plan, body)
+        return state.workspace.resolve(plan, answers, by=body.by, reason=body.reason, save=body.save)
+
+    return await _made(state, answer)
+
+
+@router.post("/{plan}/withdraw")
+async def withdraw(state: State, plan: str, body: Withdrawal) -> Response:
+    return await _made(state, lambda: state.workspace.withdraw(plan, **dict(body)))
+
+
+@router.post("/{plan}/discard")
+async def discard(state: State, plan: str, body: Reasoned) -> Response:
+    return await _made(state, lambda: state.workspace.discard(plan, **dict(body)))
 
 
 @router.post("/{plan}/drop")
@@ -201,9 +221,17 @@ async def settle(state: State, plan: str, body: Settlement) -> Response:
 
 @router.post("/{plan}/approve")
 async def approve(state: State, plan: str, body: Approval) -> Response:
-    return await _made(state, lambda: state.workspace.approve(plan, **dict(body)))
+    def sign() -> Plan:
+        review.require_recorded(state, plan)
+        return state.workspace.approve(plan, **dict(body))
+
+    return await _made(state, sign)
 
 
 @router.post("/{plan}/apply")
 async def apply(state: State, plan: str, body: Approval) -> Response:
-    return await state.write(lambda: state.workspace.apply(plan, **dict(body)))
+    def write() -> object:
+        review.require_recorded(state, plan)
+        return state.workspace.apply(plan, **dict(body))
+
+    return await state.write(write)

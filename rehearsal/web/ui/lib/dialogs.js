@@ -6,9 +6,9 @@ import { value } from "./text.js";
 
 /**
  * `submit` gets the form's values. While it runs the dialog stays and shows the work's stage; if it is
- * refused, the dialog says why and keeps what was typed.
+ * refused, the dialog says why and keeps what was typed. `opened` is called once it is on screen.
  */
-export function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide }) {
+export function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide, opened }) {
   return new Promise((resolve) => {
     let result = null;
     const heading = h("h2", { id: uniqueId() }, title);
@@ -52,6 +52,7 @@ export function ask(app, { title, lead, body, confirm, kind = "primary", submit,
     app.host.location.hold();
     app.root.append(dialog);
     dialog.showModal();
+    opened?.();
   });
 }
 

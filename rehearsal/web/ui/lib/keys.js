@@ -9,7 +9,7 @@ const HELP = [
   ["Anywhere", [["j k", "Next and previous row"], ["[ ]", "Previous and next page"], ["/", "Search"], ["?", "This list"]]],
   ["Go to", [["g d", "Duplicates"], ["g p", "Plans"], ["g r", "Routines"], ["g a", "Audit trail"], ["g b", "Database"]]],
   ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["d", "Different people"], ["r", "Rehearse"]]],
-  ["A plan", [["1 2", "Answer, and go to the next"], ["s", "Record the answers"], ["b", "Answer in bulk"], ["a", "Apply"], ["u", "Undo"]]],
+  ["A plan", [["y", "Accept the merge, and go on"], ["2 3", "Leave that customer out"], ["j k", "Skip, and go back"], ["d", "Drop the merge"], ["s", "Record what you accepted"], ["b", "Answer in bulk"], ["a", "Apply"], ["u", "Undo"]]],
 ];
 
 export function showShortcuts(app) {
@@ -53,8 +53,9 @@ function press(root, from, key) {
   const question = /^\d$/.test(key) && (from.closest("[data-question]") ?? root.querySelector("[data-question]"));
   const control = withKey(question || root, key);
   if (!control || control.closest(".region[aria-busy]")) return false;
-  if (question && !isInSight(question)) {
-    enter(question);
+  const subject = question || control.closest("[data-in-hand]");
+  if (subject && !isInSight(subject)) {
+    enter(subject);
     return true;
   }
   control.focus();
@@ -73,7 +74,7 @@ export function listenToKeys(app, signal) {
     if (place || leader) return true;
     // What is still on screen is not what the key was meant for.
     if (app.isLoading) return false;
-    if (key !== "j" && key !== "k") return !repeat && !app.root.working && press(app.root, from, key);
+    if ((key !== "j" && key !== "k") || withKey(app.root, key)) return !repeat && !app.root.working && press(app.root, from, key);
     moveRow(app.root, from, key === "j" ? 1 : -1);
     return true;
   }

@@ -2,17 +2,63 @@
 
 import { checkbox, digest, dropdown, field, notice, table } from "../lib/controls.js";
 import { decide, reasonField } from "../lib/dialogs.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { customerKey, value } from "../lib/text.js";
 
-const follow = (app, plan) => plan && app.go(`/plans/${plan.id}`);
-
-/** Asks for a decision, posts it to `verb` with `fields(form)`, and opens the plan that comes back. */
-export async function revise(app, plan, verb, question, fields = (form) => form) {
-  const submit = (form) => app.api.post(`/plans/${plan.id}/${verb}`, fields(form));
-  await follow(app, await decide(app, { ...question, submit }));
+/** A revision opens at the same place in its list of merges. */
+function follow(app, plan) {
+  const { at, show, sort, search, tab } = plan.parent ? app.route.query : {};
+  return app.go(`/plans/${plan.id}`, { at, show, sort, search, tab });
 }
+
+export const confirmButton = (node) => node.closest("form").querySelector("footer > :last-child");
+
+/** A reason that is offered again if its dialog is closed before it is recorded. */
+export function reasonFor(app, purpose, example, options) {
+  const node = reasonField(example, options);
+  const input = node.querySelector("input");
+  input.value = app.draft("reasons").get(purpose) ?? "";
+  input.addEventListener("input", () => app.draft("reasons").set(purpose, input.value));
+  return node;
+}
+
+const stateOf = (plan) => `${plan.id} ${plan.status}`;
+
+/** As `decide`, for a question that holds only while the plan stays as it is. */
+async function decideOn(app, plan, { opened, body, ...question }) {
+  const watch = h("div", { role: "alert", "data-plan": plan.id, "data-state": stateOf(plan) });
+  function onOpen() {
+    opened?.();
+    // The plan may have moved on while the reviewer was asked for their name.
+    checkDialogs(app, app.draft("plan on screen").get("plan"));
+  }
+  const result = await decide(app, { ...question, body: [watch, body], opened: onOpen });
+  if (result && !result.error) app.draft("reasons").clear();
+  return result;
+}
+
+/** Closes off any open question about a plan that is no longer as it was when the question was put. */
+export function checkDialogs(app, plan) {
+  app.draft("plan on screen").set("plan", plan);
+  for (const watch of app.root.querySelectorAll("dialog [data-state]")) {
+    // A plan that has only gone out of date still takes decisions, but no approval.
+    const stillHolds = watch.dataset.plan === plan.id && plan.status === "stale" && !watch.closest("form").querySelector(".digest");
+    if (watch.dataset.state === stateOf(plan) || stillHolds || confirmButton(watch).ariaBusy) continue;
+    const news = watch.dataset.plan === plan.id ? `This plan has changed meanwhile: ${plan.verdict.title}.` : "A newer plan has replaced this one meanwhile.";
+    watch.className = "outdated";
+    fill(watch, notice("warn", `${news} Close this to see it. Your choices are kept.`));
+    confirmButton(watch).disabled = true;
+  }
+}
+
+/** Asks for a decision, has `submit` post it, and opens the plan that comes back. */
+export async function revise(app, plan, question, submit) {
+  const revised = await decideOn(app, plan, { ...question, submit });
+  if (revised) await follow(app, revised);
+}
+
+const post = (app, plan, verb, fields) => (form) => app.api.post(`/plans/${plan.id}/${verb}`, { ...form, ...fields });
 
 export async function refresh(app, plan) {
   await follow(app, await app.api.post(`/plans/${plan.id}/refresh`, { by: app.reviewer }));
@@ -23,34 +69,55 @@ export async function undo(app, plan, merges) {
   await follow(app, await app.api.post(`/plans/${plan.id}/undo`, { merges, by: app.reviewer }));
 }
 
-export function setAside(app, plan) {
-  return revise(app, plan, "set-aside", {
-    title: "Set the unsettled merges aside",
-    lead: "Every merge that is undecided or blocked leaves the plan, so that the rest can be applied. Those customers stay as they are.",
-    body: reasonField("To be checked with the customers"),
-    confirm: "Set aside",
-  });
-}
+const approvalsLost = (plan) => plan.approvals.length > 0 && " The new plan will need its approvals again.";
 
-export function drop(app, plan, keep) {
+export function drop(app, plan, { merge, label }) {
   const question = {
-    title: ["Drop the merge into ", customerKey(keep)],
-    lead: "Its customers stay as they are, and can be proposed again.",
-    body: reasonField("Not sure yet"),
+    title: ["Drop the merge into ", label && [value(label), " "], customerKey(merge)],
+    lead: ["Its customers stay as they are, and can be proposed again.", approvalsLost(plan)],
+    body: reasonFor(app, "drop", "Not sure yet"),
     confirm: "Drop the merge",
   };
-  return revise(app, plan, "drop", question, (form) => ({ ...form, customers: [keep] }));
+  return revise(app, plan, question, post(app, plan, "drop", { customers: [merge] }));
+}
+
+const WITHDRAWALS = {
+  different: "They are no longer marked as different people, and are back in their merge.",
+  drop: "The plan is rehearsed again without it.",
+  ...Object.fromEntries(["follow", "ignore", "revoke", "setting"].map((choice) => [choice, "It is taken out of the mapping too, so this plan and later ones ask again."])),
+};
+
+export function withdraw(app, plan, { conflict, choice }, summary) {
+  const question = {
+    title: "Withdraw this decision",
+    lead: [WITHDRAWALS[choice] ?? "Its question is open again, unless the mapping now answers it.", approvalsLost(plan)],
+    body: [h("div.card.padded", summary), reasonFor(app, "withdraw", "Decided too soon")],
+    confirm: "Withdraw it",
+  };
+  return revise(app, plan, question, post(app, plan, "withdraw", { decisions: [conflict] }));
+}
+
+export function discard(app, plan) {
+  const question = {
+    title: "Discard this plan",
+    lead: "It can then never be applied or revised, and stays on record. Pairs that were marked as different, and answers that were saved to the mapping, stay too.",
+    body: reasonFor(app, "discard", "Starting again"),
+    confirm: "Discard it",
+    kind: "danger",
+  };
+  return revise(app, plan, question, post(app, plan, "discard"));
 }
 
 export function settle(app, plan) {
   const options = [["", "Choose…"], ["applied", "The merge is in the database"], ["not_applied", "The merge is not in the database"]];
   const outcome = dropdown(options, { name: "outcome", required: true });
-  return revise(app, plan, "settle", {
+  const question = {
     title: "Record what you found",
     lead: "Look at the listed rows in your database first. This corrects the record, and writes nothing to the database.",
-    body: [field("Finding", outcome), reasonField("Checked the rows in the shop's admin")],
+    body: [field("Finding", outcome), reasonFor(app, "settle", "Checked the rows in the shop's admin")],
     confirm: "Record it",
-  });
+  };
+  return revise(app, plan, question, post(app, plan, "settle"));
 }
 
 export const rowCount = (tables) => tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
@@ -62,35 +129,41 @@ export function tableCounts(tables) {
 }
 
 /** What a person sees and ticks before they approve a plan, whether or not they also apply it. */
-function approvalForm(plan) {
+async function approvalForm(app, plan) {
+  await app.drafts.saved();
+  const [replaced, discarded] = await Promise.all(["replaced", "discarded"].map(async (part) => (await app.api.get(`/plans/${plan.id}/${part}`, { limit: 1 })).total));
+  const losses = [replaced > 0 && `${count(replaced, "value")} of the kept customers will be replaced or filled in.`, discarded > 0 && `${count(discarded, "value")} will be in no row afterwards.`].filter(Boolean);
   return [
     h("div.card", tableCounts(plan.tables)),
-    plan.counts.takes > 0 && notice("warn", `${count(plan.counts.takes, "value")} of the kept customers will be replaced.`),
+    losses.length > 0 && notice("warn", losses.join(" ")),
+    plan.approvals.length > 0 && h("p", "Approved so far by ", h("strong", value(plan.approvals.map(({ by }) => by).join(" and "))), "."),
     digest(plan.digest),
     checkbox("I approve exactly the plan with this digest", { required: true, autofocus: true }),
-    reasonField("", { required: false }),
+    reasonFor(app, "approve", "", { required: false }),
   ];
 }
 
-export function approve(app, plan) {
-  const question = { title: ["Approve this plan for ", value(plan.source)], lead: plan.summary, body: approvalForm(plan), confirm: "Approve" };
-  return revise(app, plan, "approve", question, ({ by, reason }) => ({ digest: plan.digest, by, reason: reason.trim() || null }));
+const signed = (plan, { by, reason }) => ({ digest: plan.digest, by, reason: reason.trim() || null });
+
+export async function approve(app, plan) {
+  const question = { title: ["Approve this plan for ", value(plan.source)], lead: plan.summary, body: await approvalForm(app, plan), confirm: "Approve" };
+  await revise(app, plan, question, (form) => app.api.post(`/plans/${plan.id}/approve`, signed(plan, form)));
 }
 
 export async function apply(app, plan) {
-  async function submit({ by, reason }) {
+  async function submit(form) {
     try {
-      return await app.api.post(`/plans/${plan.id}/apply`, { digest: plan.digest, by, reason: reason.trim() || null });
+      return await app.api.post(`/plans/${plan.id}/apply`, signed(plan, form));
     } catch (error) {
       // A refusal may have changed the plan's status, which the page behind should show.
       if (error.code === "name_required") throw error;
       return { error };
     }
   }
-  const outcome = await decide(app, {
+  const outcome = await decideOn(app, plan, {
     title: ["Apply this plan to ", value(plan.source)],
     lead: plan.summary,
-    body: approvalForm(plan),
+    body: await approvalForm(app, plan),
     confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
     submit,
   });

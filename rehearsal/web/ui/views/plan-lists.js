@@ -1,13 +1,14 @@
-// The plainer parts of a plan: checks, merges, decisions, and values taken or discarded.
+// The plainer parts of a plan: checks, decisions, and values taken, replaced or discarded.
 
 import { keyId, queryString } from "../lib/api.js";
-import { badge, button, card, checkRow, linkButton, notice, table } from "../lib/controls.js";
+import { badge, button, card, checkRow, notice, table } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
-import { count, number, through, words } from "../lib/format.js";
+import { number, through, words } from "../lib/format.js";
 import { empty, paged } from "../lib/loading.js";
-import { avatar, customerKey, value } from "../lib/text.js";
-import { drop, undo } from "./plan-actions.js";
+import { customerKey, value } from "../lib/text.js";
+import { withdraw } from "./plan-actions.js";
 import { choiceLabel } from "./plan-conflicts.js";
+import { isRevisable } from "./plan-drafts.js";
 
 const KEYS_SHOWN = 8;
 
@@ -17,9 +18,11 @@ function part(app, plan, name, options) {
 
 const rowsOf = (plan, merge) => `#/plans/${plan.id}${queryString({ tab: "changes", merge: keyId(merge) })}`;
 
-function keys(customers) {
+const named = (label, key) => [label && [value(label), " "], customerKey(key)];
+
+function people(customers, names) {
   const hidden = customers.length - KEYS_SHOWN;
-  return [customers.slice(0, KEYS_SHOWN).map((key, index) => [index > 0 && ", ", customerKey(key)]), hidden > 0 && ` and ${number(hidden)} more`];
+  return [customers.slice(0, KEYS_SHOWN).map((key, index) => [index > 0 && ", ", named(names[index], key)]), hidden > 0 && ` and ${number(hidden)} more`];
 }
 
 function finding(plan, { message, merge }) {
@@ -34,39 +37,42 @@ export function checksPanel(app, plan) {
   return h("div.card", h("ul.rows", plan.checks.toSorted((a, b) => a.passed - b.passed).map(row)));
 }
 
-export function mergesPanel(app, plan) {
-  const isOpen = ["ready", "needs_review", "blocked"].includes(plan.status);
-  const canUndo = plan.status === "applied" && plan.kind === "merge";
-  function row(merge) {
-    const moved = merge.reassign ? `moves ${count(merge.orders_moved, "order")}` : "deletes without moving anything";
-    return h(
-      "li.row",
-      avatar(merge.label),
-      h("div.grow", h("strong", value(merge.label)), h("p.muted", keys(merge.remove), plan.kind === "undo" ? " out of " : " into ", customerKey(merge.keep), ` · ${moved}`, merge.reason && [" · “", value(merge.reason), "”"])),
-      h(
-        "div.actions",
-        merge.blocked && badge("Blocks the plan", "bad"),
-        merge.open_conflicts > 0 && badge(count(merge.open_conflicts, "conflict"), "warn"),
-        merge.undone && badge("Undone"),
-        linkButton("Rows", rowsOf(plan, merge.keep), { kind: "small" }),
-        isOpen && button("Drop", () => drop(app, plan, merge.keep), { kind: "small" }),
-        canUndo && !merge.undone && button("Undo this one", () => undo(app, plan, [merge.keep]), { kind: "small" }),
-      ),
+function decisionTitle({ kind, choice }, subject) {
+  if (kind === "drop") return "Dropped the merge";
+  if (["field", "value"].includes(kind) && ["keep", "take"].includes(choice)) return [choice === "keep" ? "Kept the " : "Took the ", value(subject)];
+  return [choiceLabel(choice), subject && kind !== "identity" && [": ", value(subject)]];
+}
+
+export function decisionRow(app, plan, { decision, names, subject, effect, stays, goes }) {
+  const { kind, customers, by, reason, face, terminal } = decision;
+  const summary = () =>
+    h(
+      "div.grow.decision",
+      h("p", h("strong", decisionTitle(decision, subject)), customers.length > 0 && [" · ", people(customers, names)]),
+      stays.length > 0 && h("p.cells", h("span.cell", stays.map((one) => h("ins", value(one))), goes.length > 0 && h("span.muted", "not"), goes.map((one) => h("del", value(one))))),
+      effect && kind !== "identity" && h("p", value(effect)),
+      h("p.muted", "“", value(reason), "” · ", value(by), ` ${through(face)}`),
     );
-  }
-  const nothing = () => empty("merge", "No merges", "None is left in this plan.");
-  return h("div.card", part(app, plan, "merges", { app, nothing, render: (merges) => h("ul.rows", merges.map(row)) }));
+  return h(
+    "li.row",
+    summary(),
+    !terminal && (face === "cli" || face === "api") && badge("No terminal attached", "warn", "alert"),
+    badge(words(kind)),
+    isRevisable(plan) && button("Withdraw…", () => withdraw(app, plan, decision, summary()), { kind: "small" }),
+  );
 }
 
 export function decisionsPanel(app, plan) {
-  const row = ({ kind, choice, customers, by, reason, face, terminal }) =>
-    h(
-      "li.row",
-      h("div.grow", h("strong", choiceLabel(choice), customers.length > 0 && ": ", keys(customers)), h("p.muted", "“", value(reason), "” · ", value(by), ` ${through(face)}`)),
-      !terminal && (face === "cli" || face === "api") && badge("No terminal attached", "warn", "alert"),
-      badge(words(kind)),
-    );
-  return h("div.card", part(app, plan, "decisions", { app, render: (decisions) => h("ul.rows", decisions.map(row)) }));
+  const render = (decisions) => h("ul.rows", decisions.map((one) => decisionRow(app, plan, one)));
+  return h("div.card", paged({ app, render, load: (page) => app.api.get(`/review/${plan.id}/decisions`, page) }));
+}
+
+export function replacedPanel(app, plan) {
+  const row = ({ merge, label, column, before, after }) =>
+    h("tr", h("th", { scope: "row" }, named(label, merge)), h("td", value(column)), h("td", h("del", value(before))), h("td", h("ins", value(after))));
+  const render = (values) => table("Replaced values", ["Customer", "Field", "Was", "Becomes"], values.map(row));
+  const nothing = () => empty("passed", "No value is replaced", "Each kept customer's own row stays as it is.");
+  return h("div.card", part(app, plan, "replaced", { app, render, nothing }));
 }
 
 export function discardedPanel(app, plan) {
@@ -77,9 +83,10 @@ export function discardedPanel(app, plan) {
   return h("div.card", part(app, plan, "discarded", { app, render, nothing }));
 }
 
-export function takesCard(app, plan) {
+export function takesCard(app, plan, review) {
+  const labels = new Map(review.entries.map(({ merge, label }) => [merge, label]));
   const row = ({ merge, column, donor, before, after }) =>
-    h("tr", h("th", { scope: "row" }, customerKey(merge)), h("td", value(column)), h("td", h("del", value(before))), h("td", h("ins", value(after))), h("td", customerKey(donor)));
+    h("tr", h("th", { scope: "row" }, named(labels.get(merge), merge)), h("td", value(column)), h("td", h("del", value(before))), h("td", h("ins", value(after))), h("td", customerKey(donor)));
   const render = (takes) => table("Values taken", ["Customer", "Field", "Was", "Becomes", "Taken from"], takes.map(row));
   return card("Values that the kept customers take", part(app, plan, "takes", { limit: 5, render }), badge("Check these", "warn", "alert"));
 }

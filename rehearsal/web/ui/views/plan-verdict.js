@@ -1,11 +1,13 @@
 // What a plan's status means, and what can be done next. The words come from render/statuses.py.
 
 import { button, facts, linkButton, notice, verdict } from "../lib/controls.js";
-import { h } from "../lib/dom.js";
+import { askName } from "../lib/dialogs.js";
+import { h, redraw } from "../lib/dom.js";
 import { count, exactTime, number, seconds } from "../lib/format.js";
 import { paged } from "../lib/loading.js";
 import { value } from "../lib/text.js";
-import { apply, approve, refresh, rowCount, setAside, settle, tableCounts, undo } from "./plan-actions.js";
+import { apply, approve, discard, refresh, rowCount, settle, tableCounts, undo } from "./plan-actions.js";
+import { clearChoices, recordButton, setAside } from "./plan-record.js";
 
 function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables, logged }) {
   const rows = [
@@ -19,10 +21,11 @@ function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: l
   return h("div.receipt", { role: "group", "aria-label": "Receipt" }, facts(rows), tableCounts(tables));
 }
 
-function approvals({ approvals: given, names_authenticated: authenticated }) {
-  const rows = given.map(({ by, at }, n) => [`Approval ${n + 1}`, [h("strong", value(by)), ", ", exactTime(at)]]);
+function approvals({ approvals: given, missing_approvals: missing, names_authenticated: authenticated, status }) {
+  const waiting = Array.from({ length: status === "ready" ? missing : 0 }, () => h("span.muted", "Waiting"));
+  const rows = [...given.map(({ by, at }) => [h("strong", value(by)), ", ", exactTime(at)]), ...waiting].map((line, n) => [`Approval ${n + 1}`, line]);
   const proof = authenticated ? "Each person is a database role, as the ledger's server authenticated it." : "Names on a local ledger are not authenticated: anyone can type any.";
-  return h("div", { role: "group", "aria-label": "Approvals" }, rows.length > 0 && facts(rows), h("p.padded.muted.small", proof));
+  return h("div.approvals", { role: "group", "aria-label": "Approvals" }, facts(rows), h("p.muted.small", proof));
 }
 
 function reasons(app, plan) {
@@ -34,29 +37,51 @@ function reasons(app, plan) {
 }
 
 /** One of the buttons that the server offers for the plan's status. */
-function offered(app, plan, { action, label, primary }) {
+function offered(app, plan, review, { action, label, primary }) {
   const kind = primary ? "primary" : undefined;
-  const act = (handler, options) => button(label, () => handler(app, plan), { kind, ...options });
+  const act = (handler, options) => button(label, () => handler(app, plan, review), { kind, "data-focus": action, ...options });
   return {
-    approve: () => act(approve),
+    approve: () => act(approve, { key: primary ? "a" : null }),
     apply: () => act(apply, { key: "a" }),
     set_aside: () => act(setAside),
     refresh: () => act(refresh, { glyph: "refresh" }),
     settle: () => act(settle),
-    undo: () => act(undo, { glyph: "undo", key: "u" }),
+    undo: () => act(() => undo(app, plan), { glyph: "undo", key: "u" }),
     open_successor: () => linkButton(label, `#/plans/${plan.successor}`, { kind }),
     open_duplicates: () => linkButton(label, "#/duplicates", { kind }),
   }[action]();
 }
 
-export function planVerdict(app, plan) {
+/** What stands in place of "ready" while the cards show choices that the plan does not hold. */
+function unrecorded(app, plan, review) {
+  const [begun, accepted] = [review.begun(), review.accepted()];
+  const first = `#/plans/${plan.id}?tab=merges&show=review`;
+  const actions = [button("Clear them…", () => clearChoices(app, review)), accepted.length ? recordButton(app, plan, review) : linkButton("Review them", first, { kind: "primary" })];
+  return verdict("needs_review", `Your choices in ${count(begun.length, "merge")} are not recorded`, "This plan does not hold them. Accept and record them, or clear them, before you approve it.", actions);
+}
+
+export function planVerdict(app, plan, review) {
   const refusals = app.draft("refusals");
-  const refusal = refusals.get(plan.id);
+  // The route outlives a redrawing, and so does the refusal, until the plan moves on.
+  if (refusals.has(plan.id)) app.route.refusal = { message: refusals.get(plan.id).message, state: `${plan.id} ${plan.status}` };
+  const refusal = app.route.refusal?.state === `${plan.id} ${plan.status}` && app.route.refusal;
   refusals.delete(plan.id);
   const { title, explanation, buttons } = plan.verdict;
   const lacksApprovals = plan.status === "ready" && plan.missing_approvals > 0;
-  const waitsForOthers = lacksApprovals && plan.approvals.some(({ by }) => by === app.reviewer);
-  const actions = waitsForOthers ? h("span.muted", "You have approved it.") : buttons.length > 0 && buttons.map((one) => offered(app, plan, one));
+  const takeTurns = () => askName(app).then(() => app.redraw());
+  const waiting = [h("span.muted", "You have approved it."), !app.overview.role && button("Review as someone else…", takeTurns)];
+  const actions = [
+    review.editable && button("Discard…", () => discard(app, plan), { kind: "quiet", "data-focus": "discard" }),
+    lacksApprovals && plan.approved_by_you ? waiting : buttons.map((one) => offered(app, plan, review, one)),
+  ];
   const extra = [plan.counts.reasons > 0 && reasons(app, plan), (lacksApprovals || plan.approvals.length > 0) && approvals(plan), plan.receipt && receipt(plan.receipt)];
-  return [refusal && h("div", { role: "alert" }, notice("bad", value(refusal.message))), verdict(plan.status, title, explanation, actions, extra)];
+  const own = verdict(plan.status, title, explanation, actions, extra);
+  const node = h("div", own);
+  function draw() {
+    if (plan.status === "ready" && review.begun().length) redraw(node, unrecorded(app, plan, review));
+    else if (!node.contains(own)) redraw(node, own);
+  }
+  review.listen("verdict", draw);
+  draw();
+  return [refusal && h("div", { role: "alert" }, notice("bad", value(refusal.message))), node];
 }

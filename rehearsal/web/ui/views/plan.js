@@ -4,12 +4,14 @@ import { button, card, digest, facts, notice, statusBadge, switcher } from "../l
 import { download, fill, h } from "../lib/dom.js";
 import { shortId, through, when } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { failure, skeleton } from "../lib/loading.js";
 import { value } from "../lib/text.js";
 import { trail } from "./audit.js";
-import { rowCount } from "./plan-actions.js";
+import { checkDialogs, rowCount } from "./plan-actions.js";
 import { changesPanel } from "./plan-changes.js";
-import { conflictsPanel } from "./plan-conflicts.js";
-import { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, mergesPanel, notesNotice, notesPanel, takesCard } from "./plan-lists.js";
+import { isRevisable, openReview } from "./plan-drafts.js";
+import { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, notesNotice, notesPanel, replacedPanel, takesCard } from "./plan-lists.js";
+import { reviewPanel } from "./plan-review.js";
 import { planVerdict } from "./plan-verdict.js";
 import { originBadges } from "./plans.js";
 import { planTotals } from "./totals.js";
@@ -17,25 +19,28 @@ import { guide } from "./walkthrough.js";
 
 function sections(app, plan) {
   return [
-    plan.counts.conflicts > 0 && { id: "conflicts", label: "Conflicts", count: plan.counts.conflicts, panel: conflictsPanel },
+    { id: "merges", label: "Merges", count: plan.merges, panel: reviewPanel },
     { id: "changes", label: "Row changes", count: rowCount(plan.tables), panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
-    { id: "merges", label: "Merges", count: plan.merges, panel: mergesPanel },
     plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
+    plan.kind === "merge" && { id: "replaced", label: "Replaced", panel: replacedPanel },
     plan.kind === "merge" && { id: "discarded", label: "Discarded", panel: discardedPanel },
     plan.counts.decisions > 0 && { id: "decisions", label: "Decisions", count: plan.counts.decisions, panel: decisionsPanel },
     { id: "history", label: "History", panel: () => h("div.card", trail(app, () => ({ plan: plan.id }))) },
   ].filter(Boolean);
 }
 
-function evidence(app, plan) {
+async function evidence(app, plan, review) {
   const all = sections(app, plan);
   const named = (wanted) => all.find(({ id }) => id === wanted);
-  const first = named(app.route.query.tab) ?? (plan.status === "blocked" ? named("checks") : all[0]);
-  const panel = h("div", first.panel(app, plan));
-  function open(tab) {
-    app.remember({ tab, offset: null, table: null, merge: null, topic: null });
-    fill(panel, named(tab).panel(app, plan));
+  const toReview = plan.counts.conflicts > 0 || review.begun().length > 0;
+  const first = named(app.route.query.tab) ?? named(plan.status === "blocked" ? "checks" : toReview ? "merges" : "changes");
+  const panel = h("div", await first.panel(app, plan, review));
+  async function open(tab) {
+    app.remember({ tab, offset: null, table: null, merge: null });
+    fill(panel, skeleton());
+    const content = await Promise.resolve(named(tab).panel(app, plan, review)).catch((error) => failure(error, () => open(tab)));
+    if (app.route.query.tab === tab) fill(panel, content);
   }
   return h("div.stack", switcher("Evidence", all, first.id, open, "tabs"), panel);
 }
@@ -77,17 +82,32 @@ function rail(app, plan) {
   );
 }
 
+/** A plan that is revised while it is on screen gives way to its newest revision. One that is opened later does not. */
+async function planOnScreen(app, route, id) {
+  const read = (wanted) => app.api.get(`/plans/${wanted}`, { by: app.reviewer });
+  let plan = await read(id);
+  while (route.wasOpen && plan.successor) plan = await read(plan.successor);
+  if (route === app.route && route.wasOpen && !plan.id.startsWith(id)) {
+    route.id = plan.id;
+    app.remember({ offset: null });
+  }
+  route.wasOpen = isRevisable(plan);
+  return plan;
+}
+
 export async function planView(app, id) {
   const { route } = app;
-  const plan = await app.api.get(`/plans/${id}`);
+  const plan = await planOnScreen(app, route, id);
+  if (route !== app.route) return null;
+  const review = await openReview(app, plan);
+  const tabs = await evidence(app, plan, review);
   if (route !== app.route) return null;
   app.preferences.set("source", plan.source);
   app.shell.update();
-  app.onNews(() => {
-    const status = app.overview.recent.find((recent) => recent.id === plan.id)?.status ?? plan.status;
-    // What a person is confirming must not change under them. The server refuses it if it is out of date.
-    if (status !== plan.status && !app.root.querySelector("dialog, .button[aria-busy]")) app.show();
-  });
+  checkDialogs(app, plan);
+  // While conflicts are open the figures are provisional, and the cards come first.
+  const isUndecided = review.editable && plan.status !== "blocked" && plan.counts.conflicts > 0;
+  const figures = [planTotals(plan), plan.counts.takes > 0 && takesCard(app, plan, review)];
   return h(
     "div.stack",
     guide(app, plan),
@@ -98,10 +118,10 @@ export async function planView(app, id) {
       h("div.actions", statusBadge(plan.status), originBadges(plan), h("span.muted", "Rehearsed on ", h("strong", value(plan.source)), " by ", h("strong", value(plan.proposed_by)), ` ${through(plan.face)}, `, when(plan.created_at))),
     ),
     plan.erased && notice("warn", "A customer in this plan was erased from the workspace, so some details are gone."),
-    planVerdict(app, plan),
-    planTotals(plan),
-    plan.counts.takes > 0 && takesCard(app, plan),
+    planVerdict(app, plan, review),
+    !isUndecided && figures,
     plan.counts.notes > 0 && plan.counts.notes <= FEW_NOTES && notesNotice(app, plan),
-    h("div.columns", evidence(app, plan), rail(app, plan)),
+    h("div.columns", tabs, rail(app, plan)),
+    isUndecided && figures,
   );
 }

@@ -10,6 +10,7 @@ const FILTERS = [
   { id: "", label: "Current", status: ["ready", "needs_review", "blocked", "stale", "applying", "applied", "undone", "uncertain"] },
   { id: "waiting", label: "Waiting for you" },
   { id: "applied", label: "Applied", status: ["applied", "undone"] },
+  { id: "discarded", label: "Discarded", status: ["discarded"] },
   { id: "all", label: "All revisions" },
 ];
 

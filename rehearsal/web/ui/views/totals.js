@@ -6,7 +6,9 @@ import { inCents, money, number } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { value } from "../lib/text.js";
 
-const revenue = (totals) => new Map(totals.revenue.map(({ currency, amount }) => [currency, money(amount, totals.column)]));
+// More decimals than any currency has come from adding floats.
+const rounded = (amount) => (/\.\d{9}/.test(amount) ? new Intl.NumberFormat("en-US", { useGrouping: false, maximumFractionDigits: 2, minimumFractionDigits: 2 }).format(amount) : amount);
+const revenue = (totals) => new Map(totals.revenue.map(({ currency, amount }) => [currency, money(rounded(amount), totals.column)]));
 const inCurrency = (currency) => currency && h("span.unit", value(currency));
 
 function unit({ column }) {
@@ -27,6 +29,8 @@ function shift(before, after, currency) {
   return h("div.shift", h("span.muted", value(before)), icon("arrow"), unseen(" becomes "), value(after), inCurrency(currency));
 }
 
+const exact = (totals, wanted) => totals.revenue.find(({ currency }) => currency === wanted)?.amount.replace(/(\.\d*?)0*$/, "$1").replace(/\.$/, "");
+
 const remark = (tone, glyph, text) => h("span.tone", { class: tone }, icon(glyph), text);
 
 export function planTotals({ before, after, checks }) {
@@ -41,7 +45,7 @@ export function planTotals({ before, after, checks }) {
     "dl.stats",
     stat(`Customers${part}`, shift(number(before.customers), number(after.customers)), gained ? `${number(Math.abs(gained))} ${gained > 0 ? "restored" : "fewer"}` : "Unchanged"),
     stat(`Orders${part}`, shift(number(before.orders), number(after.orders)), held(before.orders === after.orders)),
-    lines.length ? stat(`Revenue${part}`, lines, [held(currencies.every((currency) => was.get(currency) === is.get(currency))), unit(before)]) : stat("Revenue", "–", unit(before)),
+    lines.length ? stat(`Revenue${part}`, lines, [held(currencies.every((currency) => exact(before, currency) === exact(after, currency))), unit(before)]) : stat("Revenue", "–", unit(before)),
     stat("Checks", `${checks.length - failed} of ${checks.length}`, failed ? remark("bad", "alert", `${failed} failed`) : remark("good", "check", "All passed")),
   );
 }
