@@ -93,6 +93,12 @@ class Names:
 
 def suspects(shop: Shop, parent: Table) -> list[Suspect]:
     """The references to a table that a plan asks about: those that the mapping doubts, and those named so."""
+    if any(
+        rule.table == parent.name and rule.action == "delete" and not rule.where
+        for rule in shop.links.values()
+    ):
+        # The shop deletes a cache's rows itself, so nothing relies on them.
+        return []
     doubted = [
         reference
         for reference, rule in shop.links.items()

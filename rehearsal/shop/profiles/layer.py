@@ -1,6 +1,7 @@
 """Detection with a profile between it and the person's mapping."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import cached_property, reduce
 from typing import Any
 
@@ -202,4 +203,19 @@ def _filled(variant: Variant, here: Installation) -> ShopMapping:
                 for entry in said
                 for site in (sites if SITE in repr(entry) else [""])
             ]
+    content["references"] = [
+        one for entry in content.get("references", ()) for one in _for_each_table(entry, here.schema)
+    ]
     return ShopMapping.parse(content)
+
+
+def _for_each_table(entry: dict[str, Any], schema: Schema) -> Iterator[dict[str, Any]]:
+    """An entry with `*` in its table, once for each such table that has the column and no foreign key on it."""
+    if "*" not in entry["table"]:
+        yield entry
+        return
+    for table in schema.tables.values():
+        keyed = {name for key in table.foreign_keys for name in key.columns}
+        free = [name for name in table.names if name not in keyed]
+        if fnmatchcase(table.name, entry["table"]) and all(named(free, name) for name in entry["column"]):
+            yield entry | {"table": table.name}
