@@ -21,6 +21,8 @@ def open_database(location: str | os.PathLike[str], password_env: str | None = N
     """Return the database at a path or a SQLAlchemy URL. Nothing is connected to yet."""
     from rehearsal.sources.sqlite import SQLite
 
+    if isinstance(location, str) and not os.path.exists(location):  # noqa: PTH110
+        location = _as_meant(location)
     # A mistyped URL must not be taken for a path, which an error would repeat.
     if not isinstance(location, str) or not may_hold_password(location) or os.path.isfile(location):  # noqa: PTH113
         return SQLite(location)
@@ -45,6 +47,19 @@ def open_database(location: str | os.PathLike[str], password_env: str | None = N
     raise RehearsalError(
         "invalid_source", f"{backend} is not supported. Use SQLite, PostgreSQL, MySQL or MariaDB."
     )
+
+
+def _as_meant(pasted: str) -> str:
+    """Return a location without the quotes that file managers copy it with, and a `file:` URL as its path."""
+    text = pasted.strip()
+    if len(text) > 2 and text[0] + text[-1] in ('""', "''", "“”", "‘’"):
+        text = text[1:-1]
+    if re.match(r"file:(//(localhost)?/|/(?!/))", text, re.IGNORECASE):
+        from urllib.parse import urlsplit
+        from urllib.request import url2pathname
+
+        return url2pathname(urlsplit(text).path)
+    return text
 
 
 def _parse_url(text: str) -> "sa.URL":
@@ -77,6 +92,7 @@ def default_name(source: str) -> str:
     """Return the file's or the database's own name, in characters that need no quoting."""
     from anyascii import anyascii
 
+    source = _as_meant(source)
     if "://" in source:
         from sqlalchemy import exc, make_url
 

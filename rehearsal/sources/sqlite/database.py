@@ -14,6 +14,7 @@ from rehearsal.errors import NextStep, RehearsalError, cannot_write
 from rehearsal.sources.base import Copy, Database, Session
 from rehearsal.sources.sqlite.connection import connect, session
 from rehearsal.sources.sqlite.copy import SQLiteCopy
+from rehearsal.sources.sqlite.other_files import other_kind
 
 MAX_BYTES = 20 * 2**30
 
@@ -133,6 +134,8 @@ class SQLite(Database):
                     f"Cannot use {self.path}: {cause}. A write to it was interrupted.",
                     NextStep("recover_journal"),
                 ) from None
+            if name == "SQLITE_NOTADB" and (mistake := other_kind(self.path)):
+                raise RehearsalError("not_a_database", f"{self.path} {mistake}") from None
             code, advice = _ADVICE.get(name) or _ADVICE.get("_".join(name.split("_")[:2]), _OTHERWISE)
             if "no such" in str(error) or "unknown function" in str(error):
                 code, advice = (
