@@ -160,12 +160,18 @@ def approvable(
             "invalid_name", "A routine's name is 2 to 64 letters, digits, _ or -, and starts with a letter."
         )
     others = [other for other in catalog.load(connection) if other.id not in (routine.id, routine.replaces)]
-    in_use = {other.name for other in others if other.status in ("approved", "suspended")}
+    # A new name must be nobody else's, or a name would no longer say which routine is meant.
+    holding = ("approved", "suspended") if name == routine.name else ("candidate", "retired", *ADOPTED)
+    for other in others:
+        if other.status in holding and other.name.casefold() == name.casefold():
+            raise RehearsalError(
+                "name_taken", f"Routine {other.number} is called {other.name} already. Choose another name."
+            )
     tools = toolbox_of(connection)
     is_tool = name not in tools.routines and (
         name in (tools.host or ()) or store.has_success(connection, name)
     )
-    if name in in_use or is_tool or toolbox.matches(name, toolbox.OWN_TOOLS):
+    if is_tool or toolbox.matches(name, toolbox.OWN_TOOLS):
         raise RehearsalError("name_taken", f"{name} is a tool's name already, or reserved. Choose another.")
     return routine.model_copy(update={"name": name, "read_ahead": read_ahead})
 

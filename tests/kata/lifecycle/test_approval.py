@@ -70,6 +70,16 @@ def test_a_name_must_be_free_and_fit_a_tool(approve, candidate, refused, name, c
         approve(candidate, name=name)
 
 
+def test_no_routine_takes_anothers_name_so_a_retired_one_can_come_back(kata, learn, approve, refused):
+    first, second = learn([*map(triage, OWNERS), *map(trips, range(3))])[:2]
+    with refused("name_taken"):
+        approve(first, name=second.name)
+    kata.retire(approve(first, name="mine").id, by="reviewer")
+    with refused("name_taken"):
+        approve(second, name="Mine")
+    assert (approve(first).status, kata.routine("mine").id) == ("approved", first.id)
+
+
 def test_approval_validates_again(kata, approve, candidate, refused, tmp_path):
     kata.import_history(write(tmp_path / "more.jsonl", (triage(f"owner{n}")[:1] for n in range(80))))
     with refused("validation_failed") as raised:
