@@ -28,7 +28,7 @@ const toWire = (value) => mapTree(value, tag);
 const fromWire = (value) => mapTree(value, untag);
 
 // Nobody is waiting for these.
-const BACKGROUND = new Set(["/overview", "/drafts"]);
+const BACKGROUND = new Set(["/overview", "/drafts", "/kata/news"]);
 
 /** A key as JSON text: unlike `String`, it tells the number 7 from the text "7". */
 function keyId(key) {
@@ -631,6 +631,9 @@ function value(stored) {
 
 const customerKey = (key) => h("span.key", "#", value(key));
 
+/** A customer by name, where they have one, and by key. */
+const named = ({ key, label }) => [label && [value(label), " "], customerKey(key)];
+
 const graphemes = (text) => Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
 const tokens = (text) => text.match(/[\p{L}\p{M}]+|\p{N}+|[^\p{L}\p{M}\p{N}]+/gu) ?? [];
 
@@ -689,7 +692,7 @@ function avatar(name) {
   node.style.setProperty("--hue", [...initials].reduce((sum, letter) => sum * 47 + letter.codePointAt(0) * 29, 0) % 360);
   return node;
 }
-return { value, customerKey, difference, isBlank, avatar };
+return { value, customerKey, named, difference, isBlank, avatar };
 })();
 
 const $ui_lib_dialogs_js = (() => {
@@ -796,7 +799,7 @@ const PLACES = { d: "/duplicates", p: "/plans", r: "/routines", a: "/audit", b: 
 const HELP = [
   ["Anywhere", [["j k", "Next and previous row"], ["[ ]", "Previous and next page"], ["/", "Search"], ["?", "This list"]]],
   ["Go to", [["g d", "Duplicates"], ["g p", "Plans"], ["g r", "Routines"], ["g a", "Audit trail"], ["g b", "Database"]]],
-  ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["d", "Different people"], ["r", "Rehearse"]]],
+  ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["s", "Skip it"], ["d", "Different people"], ["r", "Rehearse"]]],
   ["A plan", [["y", "Accept the merge, and go on"], ["2 3", "Leave that customer out"], ["j k", "Skip, and go back"], ["d", "Drop the merge"], ["s", "Record what you accepted"], ["b", "Answer in bulk"], ["a", "Apply"], ["u", "Undo"]]],
 ];
 
@@ -930,11 +933,12 @@ function region(render) {
  * `render` may place the pager itself, which is its third argument.
  */
 function paged({ load, render, nothing, limit = 25, app }) {
+  const route = app?.route;
   let offset = Math.max(0, Number.parseInt(app?.route.query.offset) || 0);
 
   function moveTo(position) {
     offset = position;
-    app?.remember({ offset: offset || null });
+    if (route === app?.route) app?.remember({ offset: offset || null });
   }
 
   async function turn(position) {
@@ -951,7 +955,9 @@ function paged({ load, render, nothing, limit = 25, app }) {
       moveTo(page.total ? Math.floor((page.total - 1) / limit) * limit : 0);
       page = await load({ offset, limit });
     }
-    if (!page.items.length) return nothing?.();
+    if (!page.items.length) return nothing?.(page);
+    // The server may have found the place elsewhere.
+    if (page.offset !== offset) moveTo(page.offset);
     const turner = pager(page, limit, turn, Boolean(app));
     return [render(page.items, page, turner), !turner?.parentNode && turner];
   });
@@ -1217,56 +1223,81 @@ return { createShell };
 const $ui_views_audit_js = (() => {
 // The audit trail: all of it, or one plan's.
 
-const { button, emblem, facts, notice, pageHeader, searchForm } = $ui_lib_controls_js;
+const { button, dropdown, emblem, facts, notice, pageHeader, searchForm } = $ui_lib_controls_js;
 const { download, fill, h } = $ui_lib_dom_js;
 const { count, exactTime, json, number, shortId, through, when, words } = $ui_lib_format_js;
 const { empty, paged } = $ui_lib_loading_js;
 const { customerKey, value } = $ui_lib_text_js;
 
-// The first pattern that an event's name matches gives its icon and tone.
-const LOOKS = [
-  [/refus|reject|fail|uncertain/, "failed", "bad"],
-  [/stale|suspend/, "clock", "warn"],
-  [/applied|approved|approval_given/, "passed", "good"],
-  [/undone/, "undo", "accent"],
-  [/kata|routine/, "bolt", "plain"],
-  [/decid|decision|resolv|pair|different|settle/, "person", "accent"],
-  [/source|connect/, "database", "plain"],
-  [/./, "plan", "plain"],
-];
+/** Each kind of event: what the filter calls it, and its icon and tone. */
+const KINDS = {
+  merge: ["Applied merges", "merge", "good"],
+  undo: ["Applied undos", "undo", "accent"],
+  proposal: ["Proposals", "plan", "plain"],
+  decision: ["Decisions", "person", "accent"],
+  approval: ["Approvals", "passed", "good"],
+  settings: ["Mapping and settings", "database", "plain"],
+  refusal: ["Refusals", "failed", "bad"],
+  routine: ["Routines", "bolt", "plain"],
+  other: ["Other events", "clock", "warn"],
+};
+const CHANGES_NAMED = 3;
+
+const change = ([subject, before, after]) => h("li", h("span.cell", h("code", value(subject)), before !== null && h("del", value(before)), after !== null && h("ins", value(after))));
 
 function entry(event) {
-  const [, glyph, tone] = LOOKS.find(([pattern]) => pattern.test(event.event));
+  const [, glyph, tone] = KINDS[event.kind];
   const hidden = event.customer_count - event.customers.length;
+  const { changes } = event;
   const details = facts([
+    changes.length > 0 && ["Changed in the mapping", h("ul.stack.tight", changes.map(change))],
     ["When", exactTime(event.at)],
     ["Account", [value(event.account), event.face !== "web" && (event.terminal ? ", at a terminal" : ", no terminal")]],
     event.role && ["Authenticated role", [value(event.role), event.label && event.label !== event.role && [", as “", value(event.label), "”"]]],
     event.plan && ["Plan", h("a.mono", { href: `#/plans/${event.plan}` }, event.plan)],
     event.digest && ["Digest", h("span.mono", event.digest)],
     event.customers.length > 0 && ["Customers", h("span.chips", event.customers.map(customerKey), hidden > 0 && `and ${number(hidden)} more`)],
-    ...Object.entries(event.details).map(([name, detail]) => [words(name), value(typeof detail === "object" && detail ? json(detail) : detail)]),
+    ...Object.entries(event.details).filter(([name]) => !name.startsWith("mapping")).map(([name, detail]) => [words(name), value(typeof detail === "object" && detail ? json(detail) : detail)]),
     [`Seal of event ${event.seq}`, h("span.mono", event.hash)],
   ]);
-  const about = [value(event.by ?? event.account), ` ${through(event.face)}`, event.source && [" · ", value(event.source)], event.customer_count > 0 && ` · ${count(event.customer_count, "customer")}`, event.reason && [" · “", value(event.reason), "”"]];
-  const title = h("strong", words(event.event), event.plan && [" ", h("code", shortId(event.plan))]);
-  return h("li", h("details.entry", h("summary.row", { "data-row": true }, emblem(glyph, tone), h("span.grow", title, h("small.muted", about)), h("span.muted.small", when(event.at))), details));
+  const about = [
+    !event.by && "The account ",
+    value(event.by ?? event.account),
+    ` ${through(event.face)}`,
+    event.source && [" · ", value(event.source)],
+    event.customer_count > 2 ? ` · ${count(event.customer_count, "customer")}` : event.customers.map((key, index) => [index ? " and " : " · ", customerKey(key)]),
+    changes.length > 0 && [" · ", value(changes.slice(0, CHANGES_NAMED).map(([subject]) => subject).join(", ")), changes.length > CHANGES_NAMED && ` and ${number(changes.length - CHANGES_NAMED)} more`],
+    event.kind === "refusal" && ` · ${words(event.details.action ?? "")}: ${words(event.details.code ?? "").toLowerCase()}`,
+    event.reason && [" · “", value(event.reason), "”"],
+  ];
+  const title = h("strong", event.title, event.plan && [" ", h("code", shortId(event.plan))]);
+  const summary = h("summary.row", { "data-row": true, "data-focus": `event-${event.seq}` }, emblem(glyph, tone), h("span.grow", title, h("small.muted", about)), h("span.muted.small", when(event.at)));
+  return h("li", h("details.entry", { "data-fold": `event-${event.seq}` }, summary, details));
 }
 
 /** The events that match `filter()`, newest first. */
 function trail(app, filter) {
+  const isFiltered = () => Object.values(filter()).some(Boolean);
   return paged({
     app,
     load: (page) => app.api.get("/audit", { ...filter(), ...page }),
     render: (events) => h("ul.rows", events.map(entry)),
-    nothing: () => empty("shield", "No events", "Every connection, proposal, decision, refusal and application is recorded here."),
+    nothing: () => empty("shield", "No events", isFiltered() ? "None fits these filters." : "Every connection, proposal, decision, refusal and application is recorded here."),
   });
 }
 
-function auditView(app) {
+async function auditView(app) {
+  const { route } = app;
+  const { query } = route;
+  const { people, sources } = await app.api.get("/audit/filters");
+  if (route !== app.route) return null;
   const outcome = h("div", { role: "status" });
-  const list = trail(app, () => ({ customer: app.route.query.customer }));
-  app.onNews(list.refresh);
+
+  /** A day in the link is the reader's own, from its first moment to its last. */
+  const moment = (day, time) => new Date(`${day}T${time}`).toJSON();
+  const ofMerges = () => ({ source: query.database, customer: query.customer, since: moment(query.from, "00:00"), until: moment(query.to, "23:59:59.999") });
+  const filters = () => ({ ...ofMerges(), person: query.person, kind: query.kind, text: query.text });
+  const list = trail(app, filters);
 
   async function verify() {
     const { events, head, problems } = await app.api.get("/audit/verdict");
@@ -1275,18 +1306,51 @@ function auditView(app) {
     fill(outcome, problems.length ? notice("bad", broken) : notice("good", intact));
   }
 
-  const exportApprovals = async () => download("approvals.csv", (await app.api.get("/export/approvals", { format: "csv" })).text);
+  const exporter = (name, filter) => async () => download(`${name}.csv`, (await app.api.get(`/export/${name}`, { format: "csv", ...filter() })).text);
 
-  function search(customer) {
-    app.remember({ customer: customer.replace(/^#/, "") });
+  function choose(changes) {
+    app.remember(changes);
     list.restart();
   }
 
+  function search(typed) {
+    const [, customer] = /^#(\S+)$/.exec(typed) ?? [];
+    choose({ customer, text: customer ? null : typed });
+  }
+
+  function menu(label, name, everything, names) {
+    const node = dropdown([], { "aria-label": label, onchange: ({ target }) => choose({ [name]: target.value }) });
+    node.offer = (options) => {
+      const known = options.some((option) => [option].flat()[0] === query[name]);
+      fill(node, [...dropdown([["", everything], ...options, ...(query[name] && !known ? [query[name]] : [])]).children]).value = query[name] ?? "";
+    };
+    node.offer(names);
+    return node;
+  }
+
+  const personMenu = menu("Person", "person", "Anyone", people);
+  const sourceMenu = menu("About the database", "database", "Any database", sources);
+  const kindMenu = menu("Kind", "kind", "Any kind", Object.entries(KINDS).map(([kind, [label]]) => [kind, label]));
+  const day = (label, name) => h("label.day", h("span.muted.small", label), h("input", { type: "date", value: query[name] ?? "", onchange: ({ target }) => choose({ [name]: target.value }) }));
+
+  app.onNews(async () => {
+    list.refresh();
+    const now = await app.api.get("/audit/filters").catch(() => ({ people, sources }));
+    if (now.people.length >= personMenu.length) personMenu.offer(now.people);
+    if (now.sources.length >= sourceMenu.length) sourceMenu.offer(now.sources);
+  });
+
   return h(
     "div.stack",
-    pageHeader("Audit trail", "Who did what, and why. Each event seals the one before it.", button("Export approvals", exportApprovals, { glyph: "download" }), button("Verify the chain", verify, { glyph: "shield" })),
+    pageHeader(
+      "Audit trail",
+      "Who did what, and why. Each event seals the one before it.",
+      button("Download these events", exporter("events", filters), { glyph: "download", title: "Every event that fits the filters, as CSV" }),
+      button("Export approvals", exporter("approvals", ofMerges), { glyph: "download", title: "One row for each applied merge of this database, customer and period" }),
+      button("Verify the chain", verify, { glyph: "shield" }),
+    ),
     outcome,
-    h("div.toolbar", searchForm("Filter by a customer's key", app.route.query.customer, search)),
+    h("div.toolbar.filter-bar", searchForm("Search, or #key", query.customer ? `#${query.customer}` : query.text, search), personMenu, sourceMenu, kindMenu, day("From", "from"), day("To", "to")),
     h("div.card", list),
   );
 }
@@ -1368,12 +1432,34 @@ function locationField(location = "") {
   return field("File or address", input, "A SQLite file's path, or an address such as postgresql://user@host/shop.");
 }
 
-/** For a connected `source`, or with none for a new one. */
-function optionFields(source) {
+const FROM_FILE = "in a file";
+
+/** What a source's profile is set to, as the server takes it. Null is a file, which is read only when it is named. */
+const profileOf = (source) => ({ auto: "auto", none: "none", named: source.profile })[source.profile_choice] ?? null;
+
+function profileFields(profiles, source) {
+  const path = h("input.mono", { name: "profile_path", placeholder: "/srv/shop/profile.toml", required: true, ...plainText });
+  const pathField = field("The profile's file", path);
+  const place = h("div.stack");
+  const options = [
+    ["auto", "Recognise it from the tables"],
+    ["none", "None: use no profile"],
+    ...profiles.map(({ name, title }) => [name, title]),
+    ...(source?.profile_choice === "file" ? [["", `${source.profile_title}, as read from its file`]] : []),
+    [FROM_FILE, "A profile of my own, in a file…"],
+  ];
+  const onchange = ({ target }) => (target.value === FROM_FILE ? place.append(pathField) : pathField.remove());
+  const picker = dropdown(options, { name: "profile", value: source ? (profileOf(source) ?? "") : "auto", onchange });
+  return fill(place, field("Platform", picker, "A platform's profile knows its tables. Your mapping overrules it."));
+}
+
+/** For a connected `source`, or with none for a new one. `profiles` are those that Rehearsal ships. */
+function optionFields(profiles, source) {
   const scopes = source ? SCOPES : [["", "The usual choice for this kind of database"], ...SCOPES];
   const scope = dropdown(scopes, { name: "scope", value: source?.scope ?? "" });
   const rules = h("textarea.mono", { name: "rules", rows: 2, value: source?.rules.join("\n") ?? "", ...plainText });
   return [
+    profileFields(profiles, source),
     field("A plan goes stale", scope),
     field("Approvals", h("input", { name: "approvals", type: "number", min: 1, max: 10, value: source?.approvals ?? "", placeholder: "1" }), "How many different people must approve each plan. Lowering the number takes as many."),
     field("Password variable", h("input.mono", { name: "password_env", ...plainText }), "The environment variable that holds a server's password. The password is never stored."),
@@ -1386,6 +1472,7 @@ function optionFields(source) {
 function optionsFrom(form) {
   return {
     location: form.location.trim(),
+    profile: form.profile_path?.trim().replace(/^["']|["']$/g, "") || form.profile || null,
     scope: form.scope || null,
     approvals: form.approvals ? Number(form.approvals) : null,
     password_env: form.password_env.trim() || null,
@@ -1396,7 +1483,7 @@ function optionsFrom(form) {
 }
 
 function nameFrom(location) {
-  const stem = location.trim().split("?")[0].split(/[\\/]/).at(-1).replace(/\.\w+$/, "");
+  const stem = location.trim().replace(/^["'“‘]|["'”’]$/g, "").replaceAll("%20", " ").split("?")[0].split(/[\\/]/).at(-1).replace(/\.\w+$/, "");
   return stem.replace(/[^\p{L}\p{N}_.-]+/gu, "-").replace(/^[._-]+|[._-]+$/g, "").slice(0, 60);
 }
 
@@ -1404,6 +1491,7 @@ function nameFrom(location) {
 const STEPS_IN_OPTIONS = new Set([
   "give_mapping",
   "correct_mapping",
+  "choose_profile",
   "accept_inert",
   "accept_effects",
   "remove_active_and_accept_inert",
@@ -1411,34 +1499,45 @@ const STEPS_IN_OPTIONS = new Set([
   "name_password_variable",
 ]);
 
-function connectView(app) {
+async function connectView(app) {
   // Nothing here comes from the ledger, and drawing it again would lose what is being typed.
   app.onNews(() => {});
+  // Only the mapping is kept as a draft. An address may hold a password.
+  const [drafts, profiles] = await Promise.all([app.drafts.open("connect"), app.api.get("/profiles")]);
   const location = locationField();
   const name = h("input", { name: "name", required: true, placeholder: "shop", ...plainText, oninput: () => (named = true) });
   let named = false;
   location.querySelector("input").autofocus = true;
   location.addEventListener("input", ({ target }) => named || (name.value = nameFrom(target.value)));
 
-  const more = h("details", h("summary", "Mapping and other options"), h("div.stack", mappingField(), optionFields()));
+  const mapping = mappingField(drafts.get("mapping"));
+  const editor = mapping.querySelector("textarea");
+  editor.addEventListener("input", () => drafts.set("mapping", editor.value || null));
+  const more = h("details", { open: drafts.has("mapping") }, h("summary", "Mapping and other options"), h("div.stack", mapping, optionFields(profiles)));
   const problem = h("div", { role: "alert" });
   const connect = h("button.button.primary", "Connect and detect");
 
   async function submit(form) {
     fill(problem);
     try {
-      const settings = { name: form.name.trim(), mapping: form.mapping.trim() || null, by: app.reviewer || null, ...optionsFrom(form) };
+      const settings = { name: form.name.trim(), mapping: form.mapping.trim() ? form.mapping : null, by: app.reviewer || null, ...optionsFrom(form) };
+      // The default leaves in force what was chosen when this database was connected before.
+      if (settings.profile === "auto") delete settings.profile;
       const source = await sendAccepting(app, (accepted) => app.api.post("/sources", { ...settings, ...accepted }));
+      drafts.clear();
       await app.go("/database", { source: source.name, connected: 1 });
     } catch (error) {
       const action = error.nextStep?.action;
       let message = error.message;
-      if (action === "give_mapping") {
-        more.querySelector("[name=mapping]").value = error.nextStep.detail;
+      // What the person typed is never replaced: they see the mapping to start from in the message.
+      if (action === "give_mapping" && !editor.value.trim()) {
+        editor.value = error.nextStep.detail;
         message = `${error.cause} Put the right names into this mapping, and try again:`;
       }
-      fill(problem, notice("bad", value(message)));
-      more.open ||= error.code === "invalid_mapping" || STEPS_IN_OPTIONS.has(action);
+      const statements = action === "convert_tables" && error.nextStep.detail;
+      fill(problem, notice("bad", value(statements ? message.replace(statements, "").trim() : message), statements && h("pre", { tabindex: 0 }, value(statements))));
+      more.open ||= ["invalid_mapping", "invalid_profile"].includes(error.code) || STEPS_IN_OPTIONS.has(action);
+      problem.scrollIntoView({ block: "center" });
     }
   }
 
@@ -1453,7 +1552,62 @@ function connectView(app) {
     h("form.card.padded.stack", { onsubmit }, location, field("Name", name, "What you and your agent will call it."), problem, more, h("div.actions", connect)),
   );
 }
-return { mappingField, locationField, optionFields, optionsFrom, connectView };
+return { mappingField, locationField, profileOf, optionFields, optionsFrom, connectView };
+})();
+
+const $ui_lib_choices_js = (() => {
+// A person's choices about one group of customers, kept as drafts. finder/queue.py reads the queue's, and has their format.
+
+class Choices {
+  /** `suggested` is the survivor until the person chooses one. */
+  constructor(drafts, id, keys, suggested) {
+    Object.assign(this, { drafts, id, keys, suggested });
+  }
+
+  /** "selected", "skipped" or nothing. */
+  get mark() {
+    return this.#get("mark");
+  }
+
+  set mark(choice) {
+    this.#set("mark", choice);
+  }
+
+  get keep() {
+    return this.#member("keep") ?? this.suggested;
+  }
+
+  set keep(key) {
+    this.#set("keep", key);
+  }
+
+  /** The customer whose value of `column` was picked, if one was. */
+  donor(column) {
+    return this.#member(`take ${column}`);
+  }
+
+  pick(column, key) {
+    this.#set(`take ${column}`, key);
+  }
+
+  #get(part) {
+    return this.drafts.get(`${this.id} ${part}`)?.choice;
+  }
+
+  #member(part) {
+    return this.keys.find((key) => key === this.#get(part));
+  }
+
+  #set(part, choice) {
+    const name = `${this.id} ${part}`;
+    if (choice == null) this.drafts.delete(name);
+    else this.drafts.set(name, { customers: this.keys, part, choice }, this.keys);
+  }
+}
+
+/** The customers of each group that has this mark. */
+const groupsMarked = (drafts, mark) => [...drafts].filter(([, { part, choice }]) => part === "mark" && choice === mark).map(([, { customers }]) => customers);
+return { Choices, groupsMarked };
 })();
 
 const $ui_lib_columns_js = (() => {
@@ -1483,26 +1637,17 @@ const { count } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { customerKey, difference, isBlank, value } = $ui_lib_text_js;
 
-/** `take` maps a column to the customer whose value it ends with. */
-const newMerge = (customers, keep) => ({ customers, keep, take: new Map() });
-
-function proposalOf(merges) {
-  return merges.map(({ customers, keep, take }) => ({
-    keep,
-    remove: customers.map(({ key }) => key).filter((key) => key !== keep),
-    take: Object.fromEntries(take),
-  }));
-}
-
 /** The two ways to come by a merge. */
 function waysToFind(app) {
   const ways = [{ id: "duplicates", label: "Suggested" }, { id: "customers", label: "All customers" }];
   return switcher("What to list", ways, app.route.section, (section) => app.go(`/${section}`));
 }
 
-/** A table that edits `merge` in place. Of `evidence`, it adds what comes from other tables, such as an address book. */
-function mergeEditor(merge, mapping, evidence = []) {
-  const { customers } = merge;
+/**
+ * A table in which a person makes their `choices`, and `changed` hears of each. Of `evidence`, it adds what comes from
+ * other tables, such as an address book.
+ */
+function mergeEditor(customers, choices, mapping, { evidence = [], changed } = {}) {
   const node = h("div");
   const id = uniqueId();
   const columns = readable(customers[0].values, mapping);
@@ -1512,25 +1657,24 @@ function mergeEditor(merge, mapping, evidence = []) {
   const leading = columns.filter(identifies);
   const [differing, alike] = [true, false].map((wanted) => columns.filter((column) => !identifies(column) && differs(column) === wanted));
   const related = evidence.filter(({ field }) => !columns.includes(field) && !mapping.secret?.includes(field) && !mapping[field]?.length);
-  const keptAt = () => customers.findIndex(({ key }) => key === merge.keep);
+  const keptAt = () => customers.findIndex(({ key }) => key === choices.keep);
   const meansTheSame = (column) => evidence.some(({ field, verdict }) => verdict === "same" && (field === column || (ROLES.includes(field) && mapping[field]?.includes(column))));
   let showsAll = false;
 
   function choice(group, customer, checked, choose, props) {
-    const onchange = () => {
+    // Not `change`, which a radio button that is already on never fires.
+    const onclick = () => {
       choose();
       draw();
+      changed?.();
     };
-    return h("input", { type: "radio", name: `${id}-${group}`, checked, onchange, "data-focus": `${group}-${keyId(customer.key)}`, ...props });
+    return h("input", { type: "radio", name: `${id}-${group}`, checked, onclick, "data-focus": `${group}-${keyId(customer.key)}`, ...props });
   }
 
   function heading(customer, index) {
-    const kept = customer.key === merge.keep;
+    const kept = customer.key === choices.keep;
     const key = index < 9 ? String(index + 1) : null;
-    const keep = () => {
-      merge.keep = customer.key;
-      merge.take.clear();
-    };
+    const keep = () => (choices.keep = customer.key);
     return h(
       "label.survivor",
       choice("keep", customer, kept, keep, { "aria-keyshortcuts": key, "aria-label": `Keep customer ${customer.key}` }),
@@ -1545,18 +1689,17 @@ function mergeEditor(merge, mapping, evidence = []) {
     return difference(values[index], values[against]);
   }
 
-  function take(column, customer) {
-    for (const name of mapping.together?.find((group) => group.includes(column)) ?? [column]) {
-      if (customer.key === merge.keep) merge.take.delete(name);
-      else merge.take.set(name, customer.key);
-    }
+  /** Picking a value again withdraws the pick. */
+  function take(column, { key }) {
+    const donor = choices.donor(column) === key ? null : key;
+    for (const name of mapping.together?.find((group) => group.includes(column)) ?? [column]) choices.pick(name, donor);
   }
 
   function row(column) {
     const values = valuesOf(column);
     const cell = (customer, index) => {
-      if (!differs(column)) return h("td.muted", value(values[index]));
-      const chosen = (merge.take.get(column) ?? merge.keep) === customer.key;
+      if (!differs(column) && choices.donor(column) === undefined) return h("td.muted", value(values[index]));
+      const chosen = choices.donor(column) === customer.key;
       const radio = choice(columns.indexOf(column), customer, chosen, () => take(column, customer), { "aria-label": `Use the ${column} of customer ${customer.key}` });
       return h("td", h("label.pick", radio, marked(values, index)));
     };
@@ -1576,23 +1719,31 @@ function mergeEditor(merge, mapping, evidence = []) {
   function draw() {
     const rows = [leading.map(row), related.map(relatedRow), differing.map(row), showsAll && alike.map(row)];
     const label = `${showsAll ? "Hide" : "Show"} ${count(alike.length, "field that is", "fields that are")} the same`;
+    const scrolled = node.firstChild?.scrollLeft;
     redraw(
       node,
       comparison("The customers side by side", [unseen("Field"), ...customers.map(heading)], rows),
-      alike.length > 0 && h("div.fold", button(label, toggle, { kind: "quiet small", "data-focus": "fold" })),
+      h(
+        "div.fold",
+        columns.some(differs) && h("span.muted.small", "Where you pick no value, the mapping decides or the plan asks."),
+        alike.length > 0 && button(label, toggle, { kind: "quiet small", "data-focus": "fold" }),
+      ),
     );
+    node.firstChild.scrollLeft = scrolled;
+    for (const line of node.querySelectorAll("tr")) line.children[keptAt() + 1].classList.add("pinned");
   }
 
   draw();
   return node;
 }
-return { newMerge, proposalOf, waysToFind, mergeEditor };
+return { waysToFind, mergeEditor };
 })();
 
 const $ui_views_customers_js = (() => {
 // Every customer, for merging those that the finder did not suggest.
 
 const { keyId } = $ui_lib_api_js;
+const { Choices } = $ui_lib_choices_js;
 const { readable } = $ui_lib_columns_js;
 const { button, pageHeader, searchForm, table, unseen } = $ui_lib_controls_js;
 const { ask } = $ui_lib_dialogs_js;
@@ -1600,7 +1751,7 @@ const { h } = $ui_lib_dom_js;
 const { count, number } = $ui_lib_format_js;
 const { empty, paged, tray } = $ui_lib_loading_js;
 const { customerKey, value } = $ui_lib_text_js;
-const { mergeEditor, newMerge, proposalOf, waysToFind } = $ui_views_merge_js;
+const { mergeEditor, waysToFind } = $ui_views_merge_js;
 
 /** With `tick`, each row begins with what that returns for its customer. */
 function customerTable(customers, mapping, tick) {
@@ -1610,38 +1761,58 @@ function customerTable(customers, mapping, tick) {
   return table("Customers", [...(tick ? [unseen("Select")] : []), "Customer", "Orders", ...columns.map(value)], customers.map(row), "grid");
 }
 
-function customersView(app) {
+async function customersView(app) {
   const { name: source, customers: mapping } = app.source;
-  const picked = app.draft(`customers of ${source}`);
+  const { route } = app;
+  const [ticks, drafts] = await Promise.all(["ticked customers", "comparison"].map((topic) => app.drafts.open(topic, { source })));
   const bar = tray();
 
+  /** The ticked customers as they are now. Those who have gone lose their tick. */
+  async function ticked() {
+    const keys = [...ticks].map(([, key]) => key);
+    if (!keys.length) return [];
+    const { items } = await app.api.post("/customers/read", { keys }, { source });
+    for (const key of keys) if (!items.some((customer) => customer.key === key)) ticks.delete(keyId(key));
+    drawTray();
+    return items;
+  }
+
   async function compare() {
-    const customers = [...picked.values()];
-    const merge = newMerge(customers, customers[0].key);
+    const customers = await ticked();
+    if (customers.length < 2) throw new Error("A customer whom you selected has been merged or deleted since. Select another.");
+    const keys = customers.map(({ key }) => key);
+    const choices = new Choices(drafts, "compared", keys, keys[0]);
+    function submit() {
+      const picks = Object.keys(customers[0].values).map((column) => [column, choices.donor(column)]);
+      const merge = { keep: choices.keep, remove: keys.filter((key) => key !== choices.keep), take: Object.fromEntries(picks.filter(([, key]) => key !== undefined)) };
+      return app.api.post("/plans", { merges: [merge], by: app.reviewer }, { source });
+    }
     const plan = await ask(app, {
       title: `Merge ${count(customers.length, "customer")}`,
       lead: "Choose whom to keep and which values to take. Rehearsing changes nothing.",
-      body: h("div.card", mergeEditor(merge, mapping)),
+      body: h("div.card", mergeEditor(customers, choices, mapping)),
       confirm: "Rehearse this merge",
       wide: true,
-      submit: () => app.api.post("/plans", { merges: proposalOf([merge]), by: app.reviewer }, { source }),
+      submit,
     });
     if (!plan) return;
-    picked.clear();
+    ticks.clear();
+    drafts.clear();
     await app.go(`/plans/${plan.id}`);
   }
 
   function drawTray() {
     const clear = () => {
-      picked.clear();
+      ticks.clear();
+      drafts.clear();
       drawTray();
       return list.reload();
     };
     bar.show(
-      picked.size > 0 && [
-        h("strong", `${count(picked.size, "customer")} selected`),
+      ticks.size > 0 && [
+        h("strong", `${count(ticks.size, "customer")} selected`),
         button("Clear", clear, { kind: "quiet" }),
-        button("Compare", compare, { kind: "primary", key: "r", disabled: picked.size < 2 }),
+        button("Compare", compare, { kind: "primary", key: "r", disabled: ticks.size < 2 }),
       ],
     );
   }
@@ -1649,21 +1820,26 @@ function customersView(app) {
   function tick(customer) {
     const id = keyId(customer.key);
     const onchange = ({ target }) => {
-      if (target.checked) picked.set(id, customer);
-      else picked.delete(id);
+      if (target.checked) ticks.set(id, customer.key, [customer.key]);
+      else ticks.delete(id);
       drawTray();
     };
-    return h("input", { type: "checkbox", checked: picked.has(id), onchange, "aria-label": `Select customer ${customer.key}`, "data-row": true });
+    return h("input", { type: "checkbox", checked: ticks.has(id), onchange, "aria-label": `Select customer ${customer.key}`, "data-row": true, "data-focus": id });
   }
 
+  if (route !== app.route) return null;
   const list = paged({
     app,
-    load: (page) => app.api.get("/customers", { source, search: app.route.query.search, ...page }),
+    load: (page) => ticked().then(() => app.api.get("/customers", { source, search: route.query.search, ...page })),
     render: (customers) => customerTable(customers, mapping, tick),
-    nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number."),
+    nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number, or a key such as #181."),
   });
 
   app.onNews(list.refresh);
+  ticks.onChange(() => {
+    drawTray();
+    list.refresh();
+  });
 
   function search(text) {
     app.remember({ search: text });
@@ -1683,13 +1859,14 @@ return { customerTable, customersView };
 })();
 
 const $ui_views_mapping_js = (() => {
-// Correcting a mapping by picking from the database's own tables and columns.
+// Correcting a mapping: by picking from the database's own tables and columns, or as text. Edits are drafts until saved.
 
 const { ROLES } = $ui_lib_columns_js;
 const { button, dropdown, field, notice } = $ui_lib_controls_js;
-const { h, redraw } = $ui_lib_dom_js;
-const { words } = $ui_lib_format_js;
+const { fill, h, redraw } = $ui_lib_dom_js;
+const { count, json, words } = $ui_lib_format_js;
 const { value } = $ui_lib_text_js;
+const { mappingField } = $ui_views_connect_js;
 
 const POLICIES = new Map([
   ["", "Ask me"],
@@ -1703,68 +1880,142 @@ const POLICIES = new Map([
   ["must_match", "Forbid the merge"],
 ]);
 
-/** The form, and `read()` for the mapping that it describes. What it has no control for passes through. */
-function mappingForm({ source, tables }) {
-  const mapping = { fields: {}, ...structuredClone(source.mapping) };
-  const { customers, orders } = mapping;
-  const node = h("div.stack");
-  const columnsOf = (part) => tables.find(({ name }) => name === part.table).columns;
-  const retargeted = () => customers.table !== source.mapping.customers.table || orders.table !== source.mapping.orders.table;
+const others = (names, without) => (names ?? []).filter((name) => !without.includes(name));
 
-  function one(label, part, name, options) {
-    const onchange = ({ target }) => {
-      part[name] = target.value;
-      draw();
-    };
-    return field(label, dropdown(options, { value: part[name] ?? "", onchange, "data-focus": label }));
+/** `said` with the form's edits. Whatever the form did not touch, or does not know, stays as it is. */
+function edited(said, edits) {
+  const retarget = (part) => edits.find(({ section, name }) => section === part && name === "table")?.to;
+  const mapping = structuredClone(said);
+  if (retarget("customers")) return { customers: { table: retarget("customers") }, orders: { table: retarget("orders") ?? said.orders.table } };
+  if (retarget("orders")) {
+    // Only these two sections name the columns of the orders without their table.
+    mapping.orders = {};
+    delete mapping.guests;
+  }
+  for (const { section, name, to, from } of edits) {
+    const entries = (mapping[section] ??= {});
+    if (name === "secret" && section === "customers") {
+      // A secret that is merely left out would be detected again.
+      const [hidden, shown] = [others(to, from), others(from, to)];
+      entries.secret = [...others(entries.secret, [...shown, ...hidden]), ...hidden];
+      entries.not_secret = [...others(entries.not_secret, [...shown, ...hidden]), ...shown];
+    } else {
+      entries[name] = to;
+    }
+  }
+  return mapping;
+}
+
+/** The form, and `read()` for what to save. Its edits go onto the mapping as it is then, whoever has changed that since. */
+function mappingForm(app, { source, tables }, drafts) {
+  const { mapping } = source;
+  const node = h("div.stack");
+  const id = (section, name) => json([section, name]);
+  const now = (section, name) => drafts.get(id(section, name))?.to ?? mapping[section]?.[name];
+  const columnsOf = (section) => tables.find(({ name }) => name === now(section, "table"))?.columns ?? [];
+  const isRetargeted = (section) => drafts.has(id(section, "table"));
+
+  function edit(section, name, to, unset) {
+    const from = mapping[section]?.[name] ?? unset;
+    if (section === "orders" && name === "table") for (const part of ["total", "currency"]) drafts.delete(id(section, part));
+    if (json(to) === json(from)) drafts.delete(id(section, name));
+    else drafts.set(id(section, name), { section, name, to, from });
+    draw();
+  }
+
+  function one(label, section, name, options) {
+    const chosen = now(section, name) ?? "";
+    // It may be kept in another table, which this form does not offer.
+    const offered = !chosen || options.includes(chosen) ? options : [...options, chosen];
+    return field(label, dropdown(offered, { value: chosen, onchange: ({ target }) => edit(section, name, target.value, ""), "data-focus": label }));
   }
 
   function several(label, role) {
-    const chosen = customers[role] ?? [];
-    const change = (columns) => {
-      customers[role] = columns;
-      draw();
-    };
-    const chip = (column) =>
-      h("span.token", value(column), button(`Remove ${column} from ${label}`, () => change(chosen.filter((other) => other !== column)), { glyph: "close", iconOnly: true, kind: "quiet", "data-focus": label }));
-    const free = columnsOf(customers).filter((column) => column !== customers.key && !chosen.includes(column));
+    const chosen = now("customers", role) ?? [];
+    const change = (columns) => edit("customers", role, columns, []);
+    const chip = (column) => h("span.token", value(column), button(`Remove ${column} from ${label}`, () => change(others(chosen, [column])), { glyph: "close", iconOnly: true, kind: "quiet", "data-focus": label }));
+    const free = others(columnsOf("customers"), [mapping.customers.key, ...chosen]);
     const add = dropdown([["", "Add a column…"], ...free], { "aria-label": `Add a column to ${label}`, onchange: ({ target }) => change([...chosen, target.value]), "data-focus": label });
     return h("div.field", { role: "group", "aria-label": label }, h("span", label), h("div.tokens", chosen.map(chip), add));
   }
 
-  const policies = h("div.pairs");
-  const standing = h("details", h("summary", "When two customers' values differ"), policies);
-  const policy = (column) => field(value(column), dropdown([...POLICIES], { value: (mapping.fields[column] ?? "").replace(/^ask$/, ""), onchange: ({ target }) => (mapping.fields[column] = target.value) }));
-  policies.append(...columnsOf(customers).filter((column) => column !== customers.key).map(policy));
+  function policy(column) {
+    const onchange = ({ target }) => edit("fields", column, target.value || "ask", "ask");
+    return field(value(column), dropdown([...POLICIES], { value: (now("fields", column) ?? "").replace(/^ask$/, ""), onchange, "data-focus": `policy of ${column}` }));
+  }
+
+  function discard() {
+    drafts.clear();
+    draw();
+  }
 
   function draw() {
     const names = tables.map(({ name }) => name);
-    const optional = [["", "None"], ...columnsOf(orders)];
+    const optional = [["", "None"], ...columnsOf("orders")];
+    const fields = others([...new Set([...columnsOf("customers"), ...Object.keys(mapping.fields ?? {})])], [mapping.customers.key]);
     redraw(
       node,
-      h("div.pairs", one("Customers are in", customers, "table", names), one("Orders are in", orders, "table", names)),
-      retargeted()
-        ? notice("accent", "Everything else is detected afresh for these tables. You can correct it after saving.")
+      h("div.pairs", one("Customers are in", "customers", "table", names), one("Orders are in", "orders", "table", names)),
+      isRetargeted("customers")
+        ? notice("warn", "All else in the mapping is about ", h("code", value(mapping.customers.table)), ", and is dropped: its secrets, policies and references too. They are detected afresh, and the audit trail keeps the old mapping.")
         : [
-            h("div.pairs", ROLES.map((role) => several(words(role), role)), several("Never shown", "secret"), one("Order total", orders, "total", optional), one("Currency", orders, "currency", optional)),
-            standing,
+            isRetargeted("orders") && notice("accent", "The orders' customer, total and currency are detected afresh for this table. All that is about the customers stays."),
+            h("div.pairs", ROLES.map((role) => several(words(role), role)), several("Never shown", "secret"), !isRetargeted("orders") && [one("Order total", "orders", "total", optional), one("Currency", "orders", "currency", optional)]),
+            h("details", h("summary", "When two customers' values differ"), h("div.pairs", fields.map(policy))),
           ],
+      drafts.size > 0 && unsaved(`${count(drafts.size, "change is", "changes are")} not saved yet.`, discard),
     );
   }
 
-  function read() {
-    if (retargeted()) return { customers: { table: customers.table }, orders: { table: orders.table } };
-    // What is left out would be detected again, so taking away a policy or a secret has to be said.
-    const secret = customers.secret ?? [];
-    const shown = [...(customers.not_secret ?? []), ...(source.mapping.customers.secret ?? [])].filter((column) => !secret.includes(column));
-    const fields = Object.fromEntries(Object.entries(mapping.fields).map(([column, chosen]) => [column, chosen || "ask"]));
-    return { ...mapping, customers: { ...customers, not_secret: shown }, fields };
+  async function read() {
+    const said = await app.api.get("/source/mapping", { source: source.name });
+    return { mapping: edited(said.mapping, [...drafts].map(([, change]) => change)), version: said.version };
   }
 
   draw();
   return { node, read };
 }
-return { POLICIES, mappingForm };
+
+const unsaved = (text, discard) => h("div.actions", h("span.muted.small.grow", text), button("Discard my changes", discard, { kind: "quiet small" }));
+
+/** The editor, and `read()` for what to save. If the mapping has changed elsewhere, `read` shows that first. */
+async function mappingEditor(app, source, drafts) {
+  const latest = () => app.api.get("/source/mapping", { source: source.name });
+  let said = await latest();
+  const box = mappingField(drafts.get("text")?.text ?? said.text);
+  const editor = box.querySelector("textarea");
+  const [status, newer] = [h("div"), h("div.stack.tight")];
+  let version = drafts.get("text")?.version ?? said.version;
+
+  function discard() {
+    drafts.clear();
+    [editor.value, version] = [said.text, said.version];
+    fill(status);
+    fill(newer);
+  }
+
+  const drawStatus = () => fill(status, drafts.has("text") && unsaved("Your text is kept until you save or discard it.", discard));
+
+  function keep() {
+    drafts.set("text", { text: editor.value, version });
+    drawStatus();
+  }
+
+  async function read() {
+    said = await latest();
+    if (said.version === version) return { mapping: editor.value, version };
+    version = said.version;
+    keep();
+    fill(newer, h("strong", "The mapping as it is now"), h("pre", { tabindex: 0 }, value(said.text)));
+    throw new Error("The mapping was changed elsewhere while you were editing it, so nothing was saved. Copy what should stay into your text. Saving again replaces it.");
+  }
+
+  editor.addEventListener("input", keep);
+  drawStatus();
+  const whole = h("details", h("summary", "The whole mapping in force, to copy from"), h("pre.stack", { tabindex: 0 }, value(source.mapping_toml)));
+  return { node: h("div.stack", box, status, whole, newer), read };
+}
+return { POLICIES, mappingForm, mappingEditor };
 })();
 
 const $ui_views_totals_js = (() => {
@@ -1829,15 +2080,16 @@ const { ROLES } = $ui_lib_columns_js;
 const { badge, button, card, facts, field, linkButton, notice, pageHeader } = $ui_lib_controls_js;
 const { ask, decide, reasonField } = $ui_lib_dialogs_js;
 const { download, h } = $ui_lib_dom_js;
-const { count, number, when, words } = $ui_lib_format_js;
+const { count, json, number, when, words } = $ui_lib_format_js;
 const { failure, paged } = $ui_lib_loading_js;
-const { customerKey, value } = $ui_lib_text_js;
-const { locationField, mappingField, optionFields, optionsFrom } = $ui_views_connect_js;
+const { customerKey, named, value } = $ui_lib_text_js;
+const { locationField, optionFields, optionsFrom, profileOf } = $ui_views_connect_js;
 const { effectsList, sendAccepting } = $ui_views_effects_js;
-const { mappingForm, POLICIES } = $ui_views_mapping_js;
+const { mappingEditor, mappingForm, POLICIES } = $ui_views_mapping_js;
 const { shopTotals } = $ui_views_totals_js;
 
 const NAMES_SHOWN = 6;
+const PROFILE_CHOICES = { auto: "Recognised from the tables", named: "Chosen by name", file: "Read from a file" };
 const DIALECTS = { sqlite: "SQLite", postgresql: "PostgreSQL", mysql: "MySQL or MariaDB" };
 
 function names(given, otherwise = "Not found") {
@@ -1877,22 +2129,39 @@ const BASES = {
 function bases(known) {
   const grouped = Map.groupBy(known, ({ basis }) => basis);
   const row = (fact) => h("li.row", h("div.grow", h("code", value(fact.subject)), " ", value(fact.value), h("p.muted", value(fact.why))));
-  const section = (basis) => h("details.padded", h("summary", `${BASES[basis]} (${grouped.get(basis).length})`), h("ul.rows", grouped.get(basis).map(row)));
+  const section = (basis) => h("details.padded", { "data-fold": basis }, h("summary", `${BASES[basis]} (${grouped.get(basis).length})`), h("ul.rows", grouped.get(basis).map(row)));
   return h("div", Object.keys(BASES).filter((basis) => grouped.has(basis)).map(section));
 }
 
-async function configure(app, source, title, body, changes) {
-  const submit = (form) =>
-    sendAccepting(app, (accepted) => app.api.post("/source/configure", { ...changes(form), ...accepted, by: app.reviewer || form.by.trim() || null }, { source: source.name }));
-  const lead = "The history is kept. Open plans may have to be rehearsed again.";
-  const who = !app.reviewer && field("Changed by (optional)", h("input", { name: "by", maxlength: 200, autocomplete: "name" }));
-  if (await ask(app, { title, lead, body: [body, who], submit, confirm: "Save", wide: true })) await app.show();
+/** A name is not needed for a change of settings, but the audit trail is the better for one. */
+const changedBy = (app) => !app.reviewer && field("Changed by (optional)", h("input", { name: "by", maxlength: 200, autocomplete: "name" }));
+
+function signature(app, form) {
+  if (form.by?.trim()) app.setReviewer(form.by.trim());
+  return app.reviewer || null;
 }
 
-function changeSettings(app, source) {
-  return configure(app, source, "Settings", [locationField(source.location), optionFields(source)], (form) => {
-    const options = optionsFrom(form);
-    return { ...options, location: options.location === source.location ? null : options.location, approvals: options.approvals === source.approvals ? null : options.approvals };
+/** `changes(form)` gives what to save. Once it is saved, `drafts` have served their purpose. */
+async function configure(app, source, title, body, changes, drafts) {
+  async function submit(form) {
+    const settings = { ...(await changes(form)), by: signature(app, form) };
+    await sendAccepting(app, (accepted) => app.api.post("/source/configure", { ...settings, ...accepted }, { source: source.name }));
+    drafts?.clear();
+  }
+  const lead = "The history is kept. Open plans may have to be rehearsed again.";
+  const saved = await ask(app, { title, lead, body: [body, changedBy(app)], submit, confirm: "Save", wide: true });
+  if (saved) await app.show();
+  else if (drafts?.size) app.shell.done("Not saved. Your changes are kept for when you open it again.");
+}
+
+/** Only what the person changed is sent, so that what someone else changed meanwhile stays. */
+async function changeSettings(app, source) {
+  const before = { ...source, profile: profileOf(source) };
+  const profiles = await app.api.get("/profiles");
+  return configure(app, source, "Settings", [locationField(source.location), optionFields(profiles, source)], (form) => {
+    const changed = Object.entries(optionsFrom(form)).filter(([name, chosen]) => json(chosen) !== json(before[name]));
+    // Saving is also how changed triggers come up for approval.
+    return { ...Object.fromEntries(changed), ...(form.allow_effects && { allow_effects: true }) };
   });
 }
 
@@ -1900,9 +2169,10 @@ async function disconnect(app, { name }) {
   const done = await ask(app, {
     title: ["Disconnect ", value(name), "?"],
     lead: "The database is not touched. Its plans and audit trail stay, and are its own again if you reconnect it.",
+    body: changedBy(app),
     confirm: "Disconnect",
     kind: "danger",
-    submit: () => app.api.post("/source/remove", {}, { source: name }),
+    submit: (form) => app.api.post("/source/remove", { by: signature(app, form) }, { source: name }),
   });
   if (done) await app.go("/");
 }
@@ -1942,21 +2212,23 @@ async function erase(app, { name }) {
 }
 
 function differentPairs(app, source) {
-  async function withdraw([first, second]) {
+  const both = ({ customers, labels }) => [named({ key: customers[0], label: labels[0] }), " and ", named({ key: customers[1], label: labels[1] })];
+  async function withdraw(pair) {
+    const [first, second] = pair.customers;
     const done = await decide(app, {
       title: "Withdraw this decision?",
-      lead: ["Customers ", customerKey(first), " and ", customerKey(second), " can then be merged again."],
+      lead: [both(pair), " can then be merged again."],
       body: reasonField("Marked by mistake"),
       confirm: "Withdraw",
       submit: (form) => app.api.post("/pairs/withdraw", { first, second, ...form }, { source }),
     });
     if (done) await list.reload();
   }
-  const row = ({ customers, by, reason, at }) =>
+  const row = (pair) =>
     h(
       "li.row",
-      h("div.grow", h("strong", customerKey(customers[0]), " and ", customerKey(customers[1])), h("p.muted", value(reason), " · ", value(by), " · ", when(at))),
-      button("Withdraw", () => withdraw(customers), { kind: "small" }),
+      h("div.grow", h("strong", both(pair)), h("p.muted", value(pair.reason), " · ", value(pair.by), " · ", when(pair.at))),
+      button("Withdraw", () => withdraw(pair), { kind: "small" }),
     );
   const list = paged({
     load: (page) => app.api.get("/pairs", { source, ...page }),
@@ -1966,8 +2238,10 @@ function differentPairs(app, source) {
   return list;
 }
 
-function editMapping(app, source) {
-  return configure(app, source, "Edit the mapping as text", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+async function editMapping(app, source) {
+  const drafts = await app.drafts.open("mapping text", { source: source.name });
+  const { node, read } = await mappingEditor(app, source, drafts);
+  return configure(app, source, "Edit the mapping as text", node, read, drafts);
 }
 
 /** A database that has moved or changed is put right on this page, so the page must do without it. */
@@ -1985,13 +2259,15 @@ function databaseView(app) {
 
 function inspected(app, inspection) {
   const { source } = inspection;
-  function correct() {
-    const { node, read } = mappingForm(inspection);
-    return configure(app, source, "Correct the mapping", node, () => ({ mapping: read() }));
+  async function correct() {
+    const drafts = await app.drafts.open("mapping form", { source: source.name });
+    const { node, read } = mappingForm(app, inspection, drafts);
+    return configure(app, source, "Correct the mapping", node, read, drafts);
   }
   const exportKeys = async () => download("key-map.csv", (await app.api.get("/export/keys", { source: source.name, format: "csv" })).text);
   const settings = facts([
     ["Kind", DIALECTS[source.dialect] ?? source.dialect],
+    ["Platform", source.profile ? [value(source.profile_title), h("p.muted.small", PROFILE_CHOICES[source.profile_choice])] : source.profile_choice === "none" ? "No profile is used" : "None was recognised"],
     ["A plan goes stale", source.scope === "database" ? "On any change" : "When its rows change"],
     ["Rule packs", names(source.rules, "Built-in rules only")],
     ["Approvals", number(source.approvals)],
@@ -2005,7 +2281,7 @@ function inspected(app, inspection) {
       h("span.mono", value(source.location)),
       linkButton("Find duplicates", "#/duplicates", { kind: "primary", glyph: "search" }),
     ),
-    app.route.query.connected && notice("good", h("strong", "Connected. "), "Check that the tables and columns below are the right ones before you merge anything."),
+    app.route.query.connected && notice("good", h("strong", "Connected. "), source.profile && ["The profile for ", value(source.profile_title), " is in use. "], "Check that the tables and columns below are the right ones before you merge anything."),
     shopTotals(inspection.totals),
     h(
       "div.columns",
@@ -2024,201 +2300,289 @@ function inspected(app, inspection) {
 return { databaseView };
 })();
 
-const $ui_views_duplicates_js = (() => {
-// The queue of likely duplicates: a list beside the group in hand.
+const $ui_views_group_js = (() => {
+// One group of the queue: its evidence, its warnings, and marking some of its customers as different people.
 
-const { keyId } = $ui_lib_api_js;
-const { badge, button, dropdown, field, linkButton, notice, pageHeader, switcher } = $ui_lib_controls_js;
+const { badge, checkbox, notice } = $ui_lib_controls_js;
 const { decide, reasonField } = $ui_lib_dialogs_js;
-const { fill, h, redraw } = $ui_lib_dom_js;
-const { capital, count, words } = $ui_lib_format_js;
-const { empty, paged, tray } = $ui_lib_loading_js;
-const { avatar, customerKey, value } = $ui_lib_text_js;
-const { mergeEditor, newMerge, proposalOf, waysToFind } = $ui_views_merge_js;
+const { h } = $ui_lib_dom_js;
+const { count, when, words } = $ui_lib_format_js;
+const { avatar, customerKey, named, value } = $ui_lib_text_js;
 
-const TIERS = [{ id: "", label: "All" }, { id: "likely", label: "Likely" }, { id: "review", label: "Needs a look" }];
 const VERDICTS = { same: ["good", "check"], similar: ["accent", "check"], different: ["bad", "close"], missing: ["plain"] };
 
-const groupId = ({ group }) => group.customers.map(keyId).join();
-const tierBadge = ({ tier }) => (tier === "likely" ? badge("Likely", "good") : badge("Needs a look", "warn"));
 const chance = ({ score }) => `${Math.round(score * 100)}%`;
-const nameOf = ({ group, customers }) => customers.find(({ key }) => key === group.keep).label;
+const nameOf = ({ name }) => (name ? value(name) : "No name");
 
-function markDifferent(app, source, { customers }) {
-  const options = customers.map(({ key, label }, index) => [index, `#${key} ${label}`]);
-  const picker = (name, label, chosen) => field(label, dropdown(options, { name, value: chosen }));
-  const isPair = customers.length === 2;
-  return decide(app, {
-    title: "Mark as different people",
-    lead: [isPair ? [customerKey(customers[0].key), " and ", customerKey(customers[1].key)] : "They", " will never be merged, unless you withdraw this on the Database page."],
-    body: [!isPair && [picker("first", "This customer", 0), picker("second", "is not", 1)], reasonField("Different addresses and order histories")],
-    confirm: "Mark as different",
-    submit: ({ first = 0, second = 1, ...form }) =>
-      app.api.post("/pairs/mark", { first: customers[first].key, second: customers[second].key, ...form }, { source }),
-  });
+function tierBadge({ group, marked }) {
+  if (marked.length) return badge("Once marked", "bad");
+  return group.tier === "likely" ? badge("Likely", "good") : badge("Needs a look", "warn");
 }
 
-function warnings({ conflicts, forbidden }) {
+function groupHeader(candidate) {
+  const { group, customers } = candidate;
+  const tie = group.why === "has the lowest key" && `ties on orders (${customers[0].orders}) and `;
+  const about = h("p.muted.small", `${chance(group)} chance that these ${customers.length} are one customer. Suggested to keep: `, customerKey(group.keep), ", who ", tie, value(group.why), ".");
+  return h(
+    "header.padded.stack",
+    h("div.person", avatar(candidate.name), h("div.grow", h("h2.title", nameOf(candidate)), about), tierBadge(candidate)),
+    h("div.chips", group.evidence.map(({ field, verdict }) => badge(`${words(field)}: ${verdict}`, ...VERDICTS[verdict]))),
+  );
+}
+
+function groupWarnings({ conflicts, forbidden, marked }, choices) {
   const lines = (messages) => h("ul", messages.map((message) => h("li", value(message))));
-  const questions = h("summary", `As suggested, the plan will ask you ${count(conflicts.length, "question")}`);
+  const open = conflicts.filter(({ kind, columns }) => kind !== "value" || columns.some((column) => choices.donor(column) === undefined));
+  const questions = h("summary", `As suggested, the plan will ask you ${count(open.length, "question")}`);
+  const mark = ({ customers: [first, second], by, at, reason }) =>
+    notice("bad", h("strong", customerKey(first), " and ", customerKey(second), " were marked as different people"), " by ", value(by), ", ", when(at), ": “", value(reason), "”. One has changed or been replaced since, so the mark no longer keeps them apart.");
   return [
+    marked.map(mark),
     forbidden.length > 0 && notice("bad", h("strong", "A rule forbids this merge"), lines(forbidden)),
-    conflicts.length > 0 && notice("warn", h("details", { open: conflicts.length <= 2 }, questions, lines(conflicts.map(({ message }) => message)))),
+    open.length > 0 && notice("warn", h("details", { open: open.length <= 2, "data-fold": "questions" }, questions, lines(open.map(({ message }) => message)))),
   ];
 }
 
-function duplicatesView(app) {
-  const { name: source, customers: mapping } = app.source;
-  const merges = app.draft(`merges of ${source}`);
-  const selected = app.draft(`selected in ${source}`);
-  const bar = tray();
-  let draw = () => {};
-  let position = 0;
-
-  function mergeOf(candidate) {
-    const id = groupId(candidate);
-    // The choices are kept, but the values shown are always the latest.
-    merges.set(id, Object.assign(merges.get(id) ?? newMerge([], candidate.group.keep), { customers: candidate.customers }));
-    return merges.get(id);
+/** Those who are ticked are marked against each of the rest, so that exactly they leave the group. */
+function markDifferent(app, source, { customers }, keep) {
+  const isPair = customers.length === 2;
+  const option = (customer, index) => checkbox([named(customer), customer.key === keep && h("span.muted", " (to be kept)")], { name: `leaves-${index}` });
+  function submit({ by, reason, ...ticks }) {
+    const leaves = (index) => (isPair ? index === 0 : `leaves-${index}` in ticks);
+    const [these, those] = [true, false].map((side) => customers.filter((_, index) => leaves(index) === side).map(({ key }) => key));
+    if (!these.length || !those.length) throw new Error("Tick whoever is someone else, and leave the rest unticked.");
+    return app.api.post("/queue/apart", { these, those, by, reason }, { source });
   }
+  const subject = isPair ? [named(customers[0]), " and ", named(customers[1]), " will never be merged"] : "Whoever you tick leaves the group, and will never be merged with those who stay";
+  return decide(app, {
+    title: "Mark as different people",
+    lead: [subject, ", unless you withdraw this on the Database page."],
+    body: [!isPair && h("div.stack.tight", { role: "group", "aria-label": "Who is someone else?" }, h("strong", "Who is someone else?"), customers.map(option)), reasonField("Different addresses and order histories")],
+    confirm: "Mark as different",
+    submit,
+  });
+}
+return { chance, nameOf, tierBadge, groupHeader, groupWarnings, markDifferent };
+})();
+
+const $ui_views_duplicates_js = (() => {
+// The queue of likely duplicates: a list beside the group in hand. Every choice in it is a draft.
+
+const { Choices, groupsMarked } = $ui_lib_choices_js;
+const { badge, button, dropdown, linkButton, notice, pageHeader, searchForm, switcher } = $ui_lib_controls_js;
+const { fill, h, redraw } = $ui_lib_dom_js;
+const { count, number } = $ui_lib_format_js;
+const { empty, paged, tray } = $ui_lib_loading_js;
+const { avatar, customerKey } = $ui_lib_text_js;
+const { chance, groupHeader, groupWarnings, markDifferent, nameOf, tierBadge } = $ui_views_group_js;
+const { mergeEditor, waysToFind } = $ui_views_merge_js;
+
+const TIERS = [{ id: "", label: "All" }, { id: "likely", label: "Likely" }, { id: "review", label: "Needs a look" }];
+const SHOWN = [["", "Any progress"], ["open", "Still to review"], ["selected", "Selected"], ["skipped", "Skipped"]];
+const ORDERS = [["", "Surest first"], ["doubtful", "Least sure first"], ["largest", "Largest first"], ["name", "By name"], ["key", "By key"]];
+
+/** The link holds the place in the queue. One that holds none goes on where the person left off, before any search. */
+function keepPlace(app) {
+  const name = `place in ${app.source.name}`;
+  const { route } = app;
+  if (Object.keys(route.query).length === 1) app.remember(app.preferences.get(name) ?? {});
+  return (changes) => {
+    if (route !== app.route) return;
+    app.remember(changes);
+    if (!route.query.search) app.preferences.set(name, { ...route.query });
+  };
+}
+
+async function duplicatesView(app) {
+  const { name: source, customers: mapping } = app.source;
+  const { route } = app;
+  const remember = keepPlace(app);
+  const drafts = await app.drafts.open("queue", { source });
+  if (route !== app.route) return null;
+  const bar = tray();
+  const progress = h("div.queue-progress");
+  const unselected = h("div", { role: "status" });
+  /** The page on screen, and the position in it of the group in hand. */
+  let shown = null;
+  let position = 0;
+  let drawPage = () => {};
+
+  const choicesOf = ({ id, group }) => new Choices(drafts, id, group.customers, group.keep);
+  const isSelected = (candidate) => choicesOf(candidate).mark === "selected";
 
   /** A customer of this group who is in another selected group: a plan can use a customer only once. */
   function clash(candidate) {
-    if (selected.has(groupId(candidate))) return undefined;
-    const taken = new Set([...selected.values()].flatMap(({ customers }) => customers.map(({ key }) => key)));
+    if (isSelected(candidate)) return undefined;
+    const taken = new Set(groupsMarked(drafts, "selected").flat());
     return candidate.group.customers.find((key) => taken.has(key));
   }
 
   const isFree = (candidate) => clash(candidate) === undefined;
 
-  function select(candidate, on = true) {
-    if (!on) selected.delete(groupId(candidate));
-    else if (isFree(candidate)) selected.set(groupId(candidate), mergeOf(candidate));
+  function select(candidate, on) {
+    if (on ? isFree(candidate) : isSelected(candidate)) choicesOf(candidate).mark = on ? "selected" : null;
   }
 
-  async function rehearse(chosen) {
-    const plan = await app.api.post("/plans", { merges: proposalOf(chosen), by: app.reviewer }, { source });
-    selected.clear();
-    await app.go(`/plans/${plan.id}`);
+  /** `which` is a group's id, "selected" or "likely". The server reads the choices from the drafts. */
+  async function rehearse(which) {
+    // The button that was pressed may be drawn anew, and no longer know that it is busy.
+    if (app.root.working > 1) return;
+    await app.drafts.saved();
+    try {
+      const { plan, waiting } = await app.api.post("/queue/rehearse", { which, by: app.reviewer }, { source });
+      if (waiting) app.shell.done(`${count(waiting, "likely group shares", "likely groups share")} a customer with your selection, and will wait for the next plan.`);
+      await app.go(`/plans/${plan}`);
+    } catch (error) {
+      if (error.code === "queue_changed") await Promise.all([app.drafts.refresh(), queue.reload()]);
+      throw error;
+    }
   }
 
-  async function rehearseLikely() {
-    const plan = await app.api.post("/plans/found", { by: app.reviewer }, { source });
-    await app.go(`/plans/${plan.id}`);
+  function clearSelection() {
+    for (const [name, { part, choice }] of [...drafts]) if (part === "mark" && choice === "selected") drafts.delete(name);
+    draw();
   }
 
-  function drawTray() {
-    const clear = () => {
-      selected.clear();
-      draw();
-      drawTray();
-    };
+  function draw() {
+    const [selected, skipped] = ["selected", "skipped"].map((mark) => groupsMarked(drafts, mark).length);
+    const groups = shown?.groups ?? 0;
+    const figures = `${number(selected)} selected, ${number(skipped)} skipped, ${number(Math.max(0, groups - selected - skipped))} to review`;
+    fill(progress, groups > 0 && [h("progress", { max: groups, value: selected + skipped, "aria-label": "Groups reviewed" }), h("span.muted.small", figures)]);
     bar.show(
-      selected.size > 0 && [
-        h("strong", `${count(selected.size, "merge")} selected`),
-        button("Clear", clear, { kind: "quiet" }),
-        button("Rehearse the selection", () => rehearse([...selected.values()]), { kind: "primary", key: "r" }),
+      selected > 0 && [
+        h("strong", `${count(selected, "merge")} selected`),
+        button("Clear", clearSelection, { kind: "quiet" }),
+        button("Rehearse the selection", () => rehearse("selected"), { kind: "primary", key: "r" }),
       ],
     );
+    drawPage();
   }
 
-  function detail(candidate, toggle) {
-    const { group } = candidate;
-    const isSelected = selected.has(groupId(candidate));
-    const evidence = group.evidence.map(({ field, verdict }) => badge(`${words(field)}: ${verdict}`, ...VERDICTS[verdict]));
-    const different = async () => {
-      if (!(await markDifferent(app, source, candidate))) return;
-      select(candidate, false);
+  const thenDraw = (action) => (event) => {
+    action(event);
+    draw();
+  };
+
+  function detail(candidate) {
+    const choices = choicesOf(candidate);
+    const warnings = h("div.padded.stack.tight");
+    const drawWarnings = () =>
+      redraw(warnings, !isFree(candidate) && notice("accent", "Customer ", customerKey(clash(candidate)), " is in a group that you have selected. Merge that one first, then look at this again."), groupWarnings(candidate, choices));
+    drawWarnings();
+    async function different() {
+      if (!(await markDifferent(app, source, candidate, choices.keep))) return;
       app.shell.done("Marked as different people.");
       await queue.reload();
-    };
+    }
+    const [selected, skipped] = [choices.mark === "selected", choices.mark === "skipped"];
     return [
-      h(
-        "header.padded.stack",
-        h("div.person", avatar(nameOf(candidate)), h("div.grow", h("h2.title", value(nameOf(candidate))), h("p.muted.small", `${chance(group)} chance of being one customer. `, "Suggested to keep: ", customerKey(group.keep), ". ", value(capital(group.why)), ".")), tierBadge(group)),
-        h("div.chips", evidence),
-      ),
-      mergeEditor(mergeOf(candidate), mapping, group.evidence),
-      h("div.padded.stack.tight", !isFree(candidate) && notice("accent", "Customer ", customerKey(clash(candidate)), " is in a group that you have selected. Merge that one first, then look at this again."), warnings(candidate)),
+      groupHeader(candidate),
+      mergeEditor(candidate.customers, choices, mapping, { evidence: candidate.group.evidence, changed: drawWarnings }),
+      warnings,
       h(
         "footer.card-footer",
         button("Different people", different, { glyph: "split", key: "d", "data-focus": "different" }),
+        button(skipped ? "Skipped" : "Skip", thenDraw(() => (choices.mark = skipped ? null : "skipped")), { key: "s", title: "Leave it out of “Rehearse all likely”", "aria-pressed": skipped, "data-focus": "skip" }),
         h("span.grow"),
-        button(isSelected ? "Selected" : "Select", toggle, { glyph: isSelected ? "check" : "plus", key: "x", disabled: !isFree(candidate), "aria-pressed": isSelected, "data-focus": "select" }),
-        !selected.size && button("Rehearse this merge", () => rehearse([mergeOf(candidate)]), { kind: "primary", key: "r" }),
+        button(selected ? "Selected" : "Select", thenDraw(() => select(candidate, !selected)), { glyph: selected ? "check" : "plus", key: "x", disabled: !isFree(candidate), "aria-pressed": selected, "data-focus": "select" }),
+        bar.hidden && button("Rehearse this merge", () => rehearse(candidate.id), { kind: "primary", key: "r" }),
       ),
     ];
   }
 
-  function render(candidates, { total }, pager) {
-    const node = h("div.queue");
-    position = Math.min(position, candidates.length - 1);
-    const change = (action) => (event) => {
-      action(event);
-      draw();
-    };
+  function render(candidates, page, pager) {
+    const list = h("ul");
+    const head = h("label.card-header");
+    const current = h("section.card.in-hand");
+    const found = candidates.findIndex(({ id }) => id === route.query.group);
+    position = found < 0 ? Math.min(position, candidates.length - 1) : found;
+
+    function take(index, event) {
+      position = index;
+      remember({ group: candidates[index].id });
+      drawPage();
+      // Where the group stands below the list, a tap would otherwise seem to do nothing.
+      if (event.detail && current.offsetLeft === list.parentNode.offsetLeft) current.scrollIntoView();
+    }
+
     const entry = (candidate, index) =>
       h(
         "li",
-        h("input", { type: "checkbox", checked: selected.has(groupId(candidate)), disabled: !isFree(candidate), "aria-label": `Select customers ${candidate.group.customers.join(", ")}`, "data-focus": `tick-${index}`, onchange: change(({ target }) => select(candidate, target.checked)) }),
+        h("input", { type: "checkbox", checked: isSelected(candidate), disabled: !isFree(candidate), "aria-label": `Select customers ${candidate.group.customers.join(", ")}`, "data-focus": `tick-${candidate.id}`, onchange: thenDraw(({ target }) => select(candidate, target.checked)) }),
         h(
           "button",
-          { type: "button", "data-row": true, "data-focus": `row-${index}`, "aria-current": index === position, onclick: change(() => (position = index)) },
-          avatar(nameOf(candidate)),
-          h("span.grow", h("strong.clip", value(nameOf(candidate))), h("small.muted.clip", candidate.group.customers.map((key) => [customerKey(key), " "]))),
+          { type: "button", "data-row": true, "data-focus": `row-${candidate.id}`, "aria-current": index === position, onclick: (event) => take(index, event) },
+          avatar(candidate.name),
+          h("span.grow", h("strong.clip", nameOf(candidate)), h("small.muted.clip", candidate.group.customers.map((key) => [customerKey(key), " "]))),
           h("small.muted", { title: "The chance that they are one customer" }, chance(candidate.group)),
-          tierBadge(candidate.group),
+          choicesOf(candidate).mark === "skipped" ? badge("Skipped") : tierBadge(candidate),
         ),
       );
-    const list = h("ul");
-    const head = h("label.card-header");
-    const current = h("section.card");
-    draw = () => {
-      const isIn = (candidate) => selected.has(groupId(candidate));
-      const all = candidates.some(isIn) && candidates.filter(isFree).every(isIn);
-      const onchange = change(() => candidates.forEach((candidate) => select(candidate, !all)));
-      const inHand = candidates[position];
-      redraw(head, h("input", { type: "checkbox", checked: all, onchange, "aria-label": "Select every group on this page", "data-focus": "all" }), h("strong.grow", count(total, "group")));
+
+    drawPage = () => {
+      const offered = candidates.filter((candidate) => choicesOf(candidate).mark !== "skipped");
+      const all = offered.some(isSelected) && offered.filter(isFree).every(isSelected);
+      const onchange = thenDraw(() => offered.forEach((candidate) => select(candidate, !all)));
+      const total = page.total === page.groups ? count(page.total, "group") : `${number(page.total)} of ${count(page.groups, "group")}`;
+      redraw(head, h("input", { type: "checkbox", checked: all, onchange, "aria-label": "Select every group on this page", "data-focus": "all" }), h("strong.grow", total));
       redraw(list, candidates.map(entry));
-      redraw(current, detail(inHand, change(() => select(inHand, !selected.has(groupId(inHand))))));
-      drawTray();
+      const scrolled = current.dataset.group === candidates[position].id && current.querySelector(".scroller").scrollLeft;
+      redraw(current, detail(candidates[position]));
+      current.dataset.group = candidates[position].id;
+      current.querySelector(".scroller").scrollLeft = scrolled;
     };
+    shown = page;
+    remember({ group: candidates[position].id });
     draw();
-    return fill(node, h("section.card.entries", head, list, pager), current);
+    return h("div.queue", h("section.card.entries", head, list, pager), current);
   }
 
-  function nothing() {
-    draw = () => {};
-    drawTray();
-    const text = app.route.query.tier ? "No group is in this tier." : "No two customers look like one person. If you know of a pair, you can pick it yourself.";
-    return h("div.card", empty("passed", "No duplicates to review", text, linkButton("Browse all customers", "#/customers")));
+  function nothing(page) {
+    shown = page;
+    drawPage = () => {};
+    draw();
+    const browse = linkButton("Browse all customers", "#/customers");
+    if (!page.groups) return h("div.card", empty("passed", "No duplicates to review", "No two customers look like one person. If you know of a pair, you can pick it yourself.", browse));
+    const everything = button(`Show all ${count(page.groups, "group")}`, () => app.go("/duplicates", { source, offset: 0 }));
+    return h("div.card", empty("search", "No such group", "None fits this search and these filters.", everything, browse));
   }
 
-  let shownOffset;
-  const queue = paged({
-    app,
-    limit: 10,
-    load: (page) => {
-      if (page.offset !== shownOffset) position = 0;
-      shownOffset = page.offset;
-      return app.api.get("/candidates", { source, tier: app.route.query.tier, ...page });
-    },
-    render,
-    nothing,
-  });
+  let lastAsked = null;
 
-  app.onNews(queue.refresh);
+  async function load({ offset, limit }) {
+    const { search, tier, show, order } = route.query;
+    if (shown && offset !== shown.offset && offset !== lastAsked) {
+      position = 0;
+      remember({ group: null });
+      // Groups that were marked on this page have left the filtered list, and would make the next page start too late.
+      if (show && offset > shown.offset) offset -= shown.items.filter((candidate) => (choicesOf(candidate).mark ?? "open") !== show).length;
+    }
+    lastAsked = offset;
+    await app.drafts.saved().catch(() => {});
+    const page = await app.api.get("/queue", { source, search, tier, show, order, group: route.query.group, offset, limit });
+    if (page.moved) await app.drafts.refresh();
+    if (page.unselected) fill(unselected, notice("accent", `${count(page.unselected, "selected group was", "selected groups were")} merged or changed, and left the selection.`));
+    return page;
+  }
 
-  function filter(tier) {
-    app.remember({ tier });
+  const queue = paged({ app, limit: 10, load, render, nothing });
+  app.onNews(() => (JSON.stringify(app.source?.customers) === JSON.stringify(mapping) && app.source.name === source ? queue.refresh() : app.redraw()));
+  drafts.onChange(draw);
+
+  function filter(changes) {
+    remember({ ...changes, group: null });
     position = 0;
     queue.restart();
   }
 
+  const menu = (label, name, options) => dropdown(options, { "aria-label": label, value: route.query[name] ?? "", onchange: ({ target }) => filter({ [name]: target.value }) });
+  const everyLikely = button("Rehearse all likely", () => rehearse("likely"), { glyph: "bolt", title: "Every likely group that you have not skipped, and all that you have selected, with your survivors and values" });
   return h(
     "div.stack",
-    pageHeader("Duplicates", "Customers who may be one person. Rehearsing runs on a copy, and changes nothing.", button("Rehearse all likely", rehearseLikely, { glyph: "bolt" })),
-    h("div.toolbar", waysToFind(app), switcher("Tier", TIERS, app.route.query.tier ?? "", filter)),
+    pageHeader("Duplicates", "Customers who may be one person. Rehearsing runs on a copy, and changes nothing.", everyLikely),
+    h("div.toolbar", waysToFind(app), progress),
+    h("div.toolbar.filter-bar", searchForm("Search the groups", route.query.search, (search) => filter({ search })), switcher("Tier", TIERS, route.query.tier ?? "", (tier) => filter({ tier })), menu("Progress", "show", SHOWN), menu("Order", "order", ORDERS)),
+    unselected,
     queue,
     bar,
   );
@@ -3759,7 +4123,7 @@ function trace(run) {
       h("pre", { tabindex: 0 }, value(step.result)),
     );
   const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), run.ahead && " · Read ahead", " · ", when(run.at)));
-  return h("li", h("details.entry", h("summary.row", emblem(glyph, tone), text, statusBadge(run.status)), h("ol.padded.stack", run.steps.map(call))));
+  return h("li", h("details.entry", { "data-fold": `${run.name} ${run.at}` }, h("summary.row", emblem(glyph, tone), text, statusBadge(run.status)), h("ol.padded.stack", run.steps.map(call))));
 }
 
 /** The runs of one routine, or of all. */
@@ -3776,7 +4140,7 @@ function runsCard(app, routine) {
 function row(routine) {
   const { number: id, name, summary, status, effect, evidence } = routine;
   const text = h("span.grow", h("strong.mono", value(name)), h("small.muted", value(summary), ` · seen in ${count(evidence.conversations, "conversation")}`));
-  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true }, emblem("bolt", look(status)[0]), text, h("span.actions", aheadBadge(routine), effectBadge(effect), statusBadge(status))));
+  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true, "data-focus": `routine-${id}` }, emblem("bolt", look(status)[0]), text, h("span.actions", aheadBadge(routine), effectBadge(effect), statusBadge(status))));
 }
 
 async function switchRecording(app, { enabled, max_days: days, path }) {
@@ -3787,7 +4151,11 @@ async function switchRecording(app, { enabled, max_days: days, path }) {
   await app.show();
 }
 
+/** Calls, imports and runs are no audit events, so these views ask after them too. */
+const followKata = (app) => app.follow(() => app.api.get("/kata/news"));
+
 async function routinesView(app) {
+  await followKata(app);
   const { status, savings } = await app.api.get("/kata");
   const filter = () => FILTERS.find(({ id }) => id === app.route.query.show) ?? FILTERS[0];
   const why = status.enabled || status.calls
@@ -3826,7 +4194,7 @@ async function routinesView(app) {
     runsCard(app),
   );
 }
-return { effectBadge, readsAhead, aheadBadge, aheadStats, savingsStats, runsCard, routinesView };
+return { effectBadge, readsAhead, aheadBadge, aheadStats, savingsStats, runsCard, followKata, routinesView };
 })();
 
 const $ui_views_routine_js = (() => {
@@ -3838,13 +4206,14 @@ const { h } = $ui_lib_dom_js;
 const { capital, count, number, when, words } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { value } = $ui_lib_text_js;
-const { aheadBadge, aheadStats, effectBadge, readsAhead, runsCard, savingsStats } = $ui_views_routines_js;
+const { aheadBadge, aheadStats, effectBadge, followKata, readsAhead, runsCard, savingsStats } = $ui_views_routines_js;
 
 const MEANINGS = {
   candidate: ["Waiting for your decision", "It cannot run until a person approves this exact version."],
   approved: ["Approved", "Your agent can call it as one tool."],
   suspended: ["Suspended", "It failed repeatedly, or lost tokens by reading ahead. Approving it again validates it again."],
   stale: ["Out of date", "One of its tools has changed, so it no longer runs."],
+  retired: ["Retired", "It does not run. Approving it again validates it again."],
 };
 
 async function submitDecision(app, routine, verb, question, fields) {
@@ -3916,7 +4285,7 @@ function standing(app, routine) {
   const actions = [
     status === "candidate" && button("Reject…", () => refuse(app, routine, "reject", "A rejection is final: Kata will not propose it again.")),
     ["approved", "suspended", "stale"].includes(status) && button("Retire…", () => refuse(app, routine, "retire", "Your agent will no longer be able to call it.")),
-    ["candidate", "suspended"].includes(status) && button("Approve…", () => approve(app, routine), { kind: "primary", key: "a" }),
+    ["candidate", "suspended", "retired"].includes(status) && button("Approve…", () => approve(app, routine), { kind: "primary", key: "a" }),
   ];
   return verdict(status, title, [meaning, note && [" ", value(note)], by && [" Decided by ", value(by), ", ", when(at), "."]], actions);
 }
@@ -3946,6 +4315,7 @@ function step({ number: position, tool, arguments: given, each, effect, reason, 
 }
 
 async function routineView(app, id) {
+  await followKata(app);
   const [routine, { savings }] = await Promise.all([app.api.get(`/kata/routines/${id}`), app.api.get("/kata")]);
   const saved = savings.routines.find((one) => one.routine === routine.id);
   const inputs = Object.entries(routine.input_schema.properties ?? {}).map(([name, { type }]) => (type ? `${name}: ${type}` : name));
@@ -3990,6 +4360,7 @@ const $ui_app_js = (() => {
 const { createApi, queryString } = $ui_lib_api_js;
 const { fill, h, redraw } = $ui_lib_dom_js;
 const { Drafts } = $ui_lib_drafts_js;
+const { json } = $ui_lib_format_js;
 const { listenToKeys } = $ui_lib_keys_js;
 const { failure, skeleton } = $ui_lib_loading_js;
 const { preferences } = $ui_lib_places_js;
@@ -4036,6 +4407,7 @@ class App {
   inputs = 0;
   #scratch = new Map();
   #listeners = [];
+  #followed = null;
   /** The ledger's position when the view was last brought up to date. */
   #shownAt = null;
   #draftsAt = null;
@@ -4090,6 +4462,12 @@ class App {
     this.#listeners.push(listener);
   }
 
+  /** Until the next view is shown, this one is drawn again whenever `read` resolves to something new. */
+  async follow(read) {
+    const followed = (this.#followed = { read });
+    followed.seen = json(await read());
+  }
+
   async show() {
     const route = (this.route = parseRoute(this.host.location.read()));
     const turn = ++this.#drawing;
@@ -4139,6 +4517,7 @@ class App {
     await this.refresh();
     if (route !== this.route) return null;
     this.#listeners = [];
+    this.#followed = null;
     this.drafts.leaveView();
     this.#shownAt = this.overview.position;
     route.section ||= this.source ? "duplicates" : "welcome";
@@ -4182,6 +4561,8 @@ class App {
       this.#draftsAt = drafts;
       await this.drafts.refresh().catch(() => (this.#draftsAt = null));
     }
+    const followed = this.#followed;
+    if (followed?.seen && followed.seen !== json(await followed.read()) && followed === this.#followed) this.#shownAt = null;
     if (this.isLoading || position === this.#shownAt || position !== this.overview.position) return;
     this.#shownAt = position;
     if (this.#listeners.length) for (const listener of this.#listeners) listener();
@@ -5006,7 +5387,17 @@ const $ui_styles_index_css = [
 "  :is(th, td):has(:checked) { background: color-mix(in srgb, var(--accent) 7%, var(--card)); }",
 "}",
 "",
-".fold { padding: 6px 8px; text-align: center; }",
+"/* However many customers there are, the fields' names and the survivor stay in view. */",
+".compare:has(.survivor) {",
+"  tr > :first-child, .pinned { position: sticky; z-index: 1; }",
+"  tr > :first-child { left: 0; }",
+"  .pinned { right: 0; left: var(--names); box-shadow: -1px 0 var(--line), 1px 0 var(--line); }",
+"  tbody tr > :is(:first-child, .pinned):not(:has(:checked)) { background: var(--card); }",
+"  input { scroll-margin-inline: calc(var(--names) + var(--side) + 16px) calc(2 * var(--side)); }",
+"}",
+"",
+".fold { display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: 0 12px; min-height: 40px; padding: 6px 8px 6px 18px; }",
+".fold:empty { display: none; }",
 ".survivor, .pick { display: flex; gap: 10px; padding: 9px 14px; }",
 ".survivor { align-items: center; font-size: 14px; font-weight: 400; }",
 ".pick input[type=\"radio\"] { margin-top: 2px; }",
@@ -5148,10 +5539,21 @@ const $ui_styles_index_css = [
 "  .done .number { border-color: var(--accent); color: var(--accent); }",
 "}",
 "",
+".filter-bar { justify-content: flex-start; gap: 8px; }",
+".filter-bar .search { flex: 1 1 240px; }",
+".filter-bar > select { flex: 0 1 auto; width: auto; max-width: 220px; background-color: var(--card); }",
+".filter-bar .day { display: flex; align-items: center; gap: 6px; }",
+".filter-bar .day input { background: var(--card); }",
+".queue-progress { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; }",
+".queue-progress progress { width: 140px; height: 6px; overflow: hidden; border: 0; border-radius: 3px; background: var(--strong-line); appearance: none; }",
+".queue-progress progress::-webkit-progress-bar { background: none; }",
+".queue-progress progress::-webkit-progress-value { background: var(--solid); }",
+".queue-progress progress::-moz-progress-bar { background: var(--solid); }",
+"",
 ".queue { display: grid; grid-template-columns: 350px minmax(0, 1fr); gap: 16px; align-items: start; }",
+".queue .in-hand { scroll-margin-top: 112px; }",
 ".queue .title { font-size: 19px; letter-spacing: -0.02em; }",
-".queue .card-footer { position: sticky; bottom: 0; }",
-".app:has(.tray:not([hidden])) .queue .card-footer { position: static; }",
+".queue .card-footer { position: sticky; bottom: 0; z-index: 2; }",
 "",
 ".entries {",
 "  .card-header { gap: 14px; }",
@@ -5159,7 +5561,7 @@ const $ui_styles_index_css = [
 "  li + li { border-top: 1px solid var(--line); }",
 "  li:hover { background: var(--hover); }",
 "  li:has([aria-current=\"true\"]) { background: color-mix(in srgb, var(--accent) 9%, var(--card)); box-shadow: inset 2px 0 var(--accent); }",
-"  button { display: flex; flex: 1; align-items: center; gap: 10px; min-width: 0; margin-left: 4px; padding: 9px 14px 9px 8px; border: 0; border-radius: 8px; background: none; text-align: left; outline-offset: -3px; }",
+"  li button { display: flex; flex: 1; align-items: center; gap: 10px; min-width: 0; margin-left: 4px; padding: 9px 14px 9px 8px; border: 0; border-radius: 8px; background: none; text-align: left; outline-offset: -3px; }",
 "}",
 "",
 ".verdict {",
@@ -5206,7 +5608,13 @@ const $ui_styles_index_css = [
 "  .here::before { border-color: var(--accent); background: var(--accent); }",
 "}",
 "",
+"/* The tray stays under the list, and clear of the group's own buttons. */",
+"@container app (width >= 940px) {",
+"  .region:has(.queue) + .tray { align-self: start; width: 350px; padding-left: 8px; }",
+"}",
+"",
 "@container app (width < 940px) {",
+"  .region:has(+ .tray:not([hidden])) .queue .card-footer { position: static; }",
 "  .progress-steps li:not([aria-current]) > :last-child { display: none; }",
 "  .progress-steps { gap: 6px; }",
 "  .queue { grid-template-columns: minmax(0, 1fr); }",
@@ -5220,6 +5628,8 @@ const $ui_styles_index_css = [
 "  .progress-steps li { flex: none; }",
 "  .topics { flex-wrap: wrap; }",
 "  .conflict header :is(.avatar, .badge) { display: none; }",
+"  .queue .in-hand { scroll-margin-top: 8px; }",
+"  .filter-bar > select { flex: 1 1 140px; max-width: none; }",
 "  .queue .card-footer { position: static; }",
 "  .card-footer > .grow { display: none; }",
 "  .card-footer .button { flex: auto; }",

@@ -112,7 +112,7 @@ _WORDS: dict[Action, _Words] = {
     "propose_in_parts": _Words(
         "Save them with {command}, and propose the sheet in parts.",
         "find {source} --csv",
-        app="Save them with {command}, and propose the sheet in parts.",
+        app="Select some of the groups, and rehearse those.",
     ),
     "refresh_stale": _Words(
         "Rehearse it again with {command}, which keeps the decisions that still hold.",
@@ -152,10 +152,12 @@ _WORDS: dict[Action, _Words] = {
     "recover_journal": _Words(
         "Run {command}, or open it once with its own application.",
         "recover",
-        app="Run {command}, or open it once with its own application.",
+        app="Open it once with its own application.",
         neutral="Open it once with its own application.",
     ),
-    "verify_audit": _Words("Run {command}.", "audit --verify", app="Run {command}."),
+    "verify_audit": _Words(
+        "Run {command}.", "audit --verify", app="Verify the chain on the Audit trail page."
+    ),
     "connect": _Words(
         "A person connects one with {command}.", "add", app="A person connects one on the Start page."
     ),
@@ -195,7 +197,7 @@ _WORDS: dict[Action, _Words] = {
     "correct_mapping": _Words(
         "Correct the mapping; if the schema has changed, {command} detects it afresh.",
         "configure NAME",
-        app="Correct the mapping; if the schema has changed, {command} detects it afresh.",
+        app="Correct the mapping, or leave that entry out to have it detected.",
         neutral="Correct the mapping, or configure the database again to detect it afresh.",
     ),
     "choose_profile": _Words(

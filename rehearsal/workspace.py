@@ -353,7 +353,7 @@ class Workspace:
 
     def mark_different(self, name: str, first: Key, second: Key, *, by: str, reason: str) -> None:
         with self._context.acting("mark_different", by, source=name, named=True) as actor:
-            pairs.mark(self._context, actor, name, (first, second), reason)
+            pairs.mark_apart(self._context, actor, name, [first], [second], reason)
 
     def withdraw_different(self, name: str, first: Key, second: Key, *, by: str, reason: str) -> None:
         with self._context.acting("withdraw_different", by, source=name, named=True) as actor:

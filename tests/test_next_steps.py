@@ -57,7 +57,7 @@ def test_every_action_is_worded_for_every_face():
         assert error.message != error.cause
         assert "`rehearsal " not in error.for_commands(SLASH)
         assert not COMMAND_OR_FLAG.search(error.for_any_face())
-        assert not re.search(r"\s--[a-z]", re.sub("`.*?`", "", error.for_app()))
+        assert not COMMAND_OR_FLAG.search(error.for_app())
 
 
 def test_a_command_quoted_from_a_users_text_is_left_as_it_is():

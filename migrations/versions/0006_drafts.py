@@ -1,4 +1,4 @@
-"""The review app keeps what a person has chosen but not yet submitted."""
+"""The review app keeps what a person has chosen but not yet submitted, and a mapping as it was typed."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -30,6 +30,11 @@ def upgrade() -> None:
         sa.Column("value", sa.Text, nullable=False),
         sa.Column("customers", sa.Text, nullable=False),
         sa.Column("at", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "mapping_texts",
+        sa.Column("database", sa.Text, sa.ForeignKey("databases.id"), primary_key=True),
+        sa.Column("text", sa.Text, nullable=False),
     )
     connection = op.get_bind()
     if connection.dialect.name == "postgresql":

@@ -1,6 +1,7 @@
 """Looking at a shop: its structure, its customers, and what merging its duplicates would raise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -8,16 +9,15 @@ import sqlalchemy as sa
 from rehearsal import progress
 from rehearsal.cells import Row
 from rehearsal.drafting.merge import Merging
-from rehearsal.errors import RehearsalError
 from rehearsal.finder import find
-from rehearsal.models import Candidate, Customer, Inspection, Key, Page, TableInfo, Tier
+from rehearsal.finder import search as searching
+from rehearsal.models import Candidate, Customer, Group, Inspection, Key, Page, TableInfo, Tier
 from rehearsal.paging import check_page
 from rehearsal.plans import totals
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context
 from rehearsal.rules.conflicts import ConflictCollector
 from rehearsal.shop import profiles, refusals
-from rehearsal.shop.mapping import ROLES
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects
 from rehearsal.shop.triggers.review import Review
@@ -27,7 +27,13 @@ from rehearsal.sources.places import orders_of
 from rehearsal.sources.reader import Reader
 from rehearsal.sources.records import CustomerRecords
 
-_LONGEST_SEARCH = 200
+
+@contextmanager
+def opened(context: Context, name: str) -> Iterator[tuple[Shop, Session]]:
+    """Open a source for reading."""
+    source = context.source(name)
+    with source.database().read() as session:
+        yield context.shop(source, session), session
 
 
 def inspect(context: Context, name: str) -> Inspection:
@@ -61,8 +67,12 @@ def customers(
     source = context.source(name)
     with source.database().read() as session:
         shop, reader = context.shop(source, session), Reader(session)
-        if keys is None:
-            rows, total = _search(shop, session, search or "", offset, limit)
+        if keys is None and search and search.strip():
+            hits = searching.customers(shop, session, search)
+            rows = list(reading.customers(shop, reader, hits[offset : offset + limit]).values())
+            total = len(hits)
+        elif keys is None:
+            rows, total = _in_order(shop, session, offset, limit)
         else:
             found = list(dict.fromkeys(reading.customers(shop, reader, keys).values()))
             rows, total = found[offset : offset + limit], len(found)
@@ -71,11 +81,27 @@ def customers(
 
 def candidates(context: Context, name: str, tier: Tier | None, offset: int, limit: int) -> Page[Candidate]:
     check_page(offset, limit)
-    source, found = context.source(name), find.find(context, name)
+    found = find.find(context, name)
     positions = range(len(found))
     if tier is not None:
         positions = positions[: found.likely] if tier == "likely" else positions[found.likely :]
-    groups, rules = [found[n] for n in positions[offset : offset + limit]], context.ruleset(source)
+    items = judged(context, name, [found[n] for n in positions[offset : offset + limit]])
+    return Page(items=tuple(items), total=len(positions), offset=offset)
+
+
+def labels(context: Context, name: str, keys: Iterable[Key]) -> dict[Key, str]:
+    """Return what to call each of these customers, if they exist."""
+    with opened(context, name) as (shop, session):
+        reader = Reader(session)
+        rows = reading.customers(shop, reader, keys)
+        wide, widened = CustomerRecords(shop, reader, rows).widen(rows) if rows else (shop, rows)
+        return {key: wide.label(row) for key, row in widened.items()}
+
+
+def judged(context: Context, name: str, groups: Sequence[Group]) -> list[Candidate]:
+    """Return the groups with their customers, and what the rules would say about merging them as suggested."""
+    source = context.source(name)
+    rules = context.ruleset(source)
     with source.database().read() as session:
         shop, reader, questions = (
             context.shop(source, session),
@@ -109,7 +135,7 @@ def candidates(context: Context, name: str, tier: Tier | None, offset: int, limi
                     ),
                 )
             )
-    return Page(items=tuple(items), total=len(positions), offset=offset)
+    return items
 
 
 def _shown(shop: Shop, reader: Reader, rows: Sequence[Row]) -> list[Customer]:
@@ -126,30 +152,10 @@ def _shown(shop: Shop, reader: Reader, rows: Sequence[Row]) -> list[Customer]:
     ]
 
 
-def _search(shop: Shop, session: Session, text: str, offset: int, limit: int) -> tuple[list[Row], int]:
-    """Each word must be the key, or part of a name, a contact or an address. No secret is searched."""
-    if len(text) > _LONGEST_SEARCH or not " ".join(text.split()).isprintable():
-        raise RehearsalError("invalid_search", f"Search for up to {_LONGEST_SEARCH} printable characters.")
+def _in_order(shop: Shop, session: Session, offset: int, limit: int) -> tuple[list[Row], int]:
+    """Return a page of all the customers, and how many there are."""
     table, clause = shop.customers, session.table(shop.customers)
     key = clause.c[shop.key]
-    columns = [
-        sa.func.lower(sa.cast(clause.c[n], sa.String)) for role in ROLES for n in shop.own_columns(role)
-    ]
-    conditions = [key.is_not(None)]
-    for word in text.split():
-        # SQLite lowers ASCII letters only.
-        spellings = dict.fromkeys(
-            "".join(char.lower() if char.isascii() else char for char in spelling)
-            for spelling in (word, word.lower(), word.upper(), word.title())
-        )
-        matches = [column.contains(spelling, autoescape=True) for column in columns for spelling in spellings]
-        conditions.append(sa.or_(sa.cast(key, sa.String) == word, *matches).self_group())  # type: ignore[arg-type]
-    total = session.connection.scalar(sa.select(sa.func.count()).select_from(clause).where(*conditions))
-    query = (
-        sa.select(*session.values.cells(table, clause))
-        .where(*conditions)
-        .order_by(key)
-        .offset(offset)
-        .limit(limit)
-    )
-    return [tuple(row) for row in session.connection.execute(query)], total or 0
+    total = session.connection.scalar(sa.select(sa.func.count(key)))
+    query = sa.select(*session.values.cells(table, clause)).where(key.is_not(None)).order_by(key)
+    return [tuple(row) for row in session.connection.execute(query.offset(offset).limit(limit))], total or 0

@@ -15,10 +15,10 @@ from rehearsal import digests
 from rehearsal.cells import as_key
 from rehearsal.finder import survivors
 from rehearsal.matching.groups import Entry
-from rehearsal.models import Evidence, Group
+from rehearsal.models import Evidence, Group, Key
 from rehearsal.shop.details import Kind
 
-VERSION = 2
+VERSION = 3
 """Raise this when the format changes, or when the same shop would give other results."""
 PAGE = 500
 
@@ -92,6 +92,10 @@ class Found(Sequence[Group]):
 
     def __repr__(self) -> str:
         return f"<{self.likely:,} likely groups and {len(self) - self.likely:,} pairs to review>"
+
+    def members(self) -> list[tuple[Key, ...]]:
+        """Return each group's customers, which is much quicker than making the groups."""
+        return [tuple(map(as_key, keys)) for page in self._pages for keys, *_ in digests.restore(page)]
 
     def evidence(self, index: int) -> tuple[Evidence, ...]:
         return self._explaining(index // PAGE)(self._page(index // PAGE)[index % PAGE])

@@ -1,12 +1,15 @@
 """Showing how the customers of a group compare, field by field."""
 
 from collections.abc import Sequence
+from itertools import combinations, product
 from typing import Literal
 
+from rehearsal import normalize
 from rehearsal.cells import MASK, Cell, blank, show
 from rehearsal.matching.columns import Column
 from rehearsal.matching.fields import CLOSE, DIFFERENT, LOOSE, MISSING, RIVAL, SAME, Field, Layout
 from rehearsal.models import Evidence, Value
+from rehearsal.rules.details import DETAILS
 from rehearsal.shop.details import Kind
 
 Rows = Sequence[Sequence[Cell]]
@@ -21,6 +24,12 @@ _VERDICTS: dict[int, Literal["same", "similar", "different", "missing"]] = {
     MISSING: "missing",
 }
 _LABELS = {Kind.BIRTH: "birth_date", Kind.STREET: "address"}
+_ASKED_ABOUT = {
+    Kind.NAME: DETAILS["name"],
+    Kind.EMAIL: DETAILS["email"],
+    Kind.PHONE: DETAILS["phone"],
+    Kind.BIRTH: DETAILS["birth_date"],
+}
 
 
 class Explainer:
@@ -44,6 +53,8 @@ class Explainer:
             level = max(seen - {MISSING}, default=MISSING)
             if level == LOOSE and field.kind in (Kind.BIRTH, Kind.ID, Kind.PHONE):
                 level = DIFFERENT
+            elif level == SAME and not _same_to_the_rules(customers, field):
+                level = CLOSE
             values = tuple(_shown(rows, field) for rows in customers)
             if any(self._columns[at].secret for at in field.columns):
                 values = tuple(None if value is None else MASK for value in values)
@@ -57,6 +68,21 @@ class Explainer:
         if len(field.columns) == 1:
             return self._columns[field.columns[0]].name
         return _LABELS.get(field.kind, field.kind.value)
+
+
+def _same_to_the_rules(customers: Sequence[Rows], field: Field) -> bool:
+    """Whether a plan would find no difference. The finder overlooks more, such as a missing given name."""
+    detail = _ASKED_ABOUT.get(field.kind)
+    if detail is None:
+        return True
+    everyone = []
+    for rows in customers:
+        lines = [[normalize.plain(row[at]) for at in field.columns if not blank(row[at])] for row in rows]
+        if detail.joiner:
+            lines = [[detail.joiner.join(parts)] for parts in lines if parts]
+        if values := [value for parts in lines for value in parts]:
+            everyone.append(values)
+    return all(any(detail.same(a, b) for a, b in product(*pair)) for pair in combinations(everyone, 2))
 
 
 def _shown(rows: Rows, field: Field) -> Value:

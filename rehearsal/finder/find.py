@@ -47,7 +47,7 @@ def find(context: Context, name: str) -> Found:
         session = reading.enter_context(database.read())
         shop = context.shop(source, session)
         findable, column = Findable(shop), shop.customers.column(shop.key)
-        marked = sorted(pairs.different(context, source, shop, session), key=repr)
+        marked = pairs.in_source(context, source, shop, session)
         about = [
             cache.VERSION,
             database.identity,
@@ -61,13 +61,18 @@ def find(context: Context, name: str) -> Found:
         explain = partial(_explain, database, findable)
         if (stored := cache.read(folder / _RESULTS, state, explain)) is not None:
             return stored
-        different = [
-            (key_text(one), key_text(other))
-            for a, b in marked
-            for one, other in product(readings(column, a), readings(column, b))
-        ]
+        different, doubted = (
+            [
+                (key_text(one), key_text(other))
+                for a, b in some
+                for one, other in product(readings(column, a), readings(column, b))
+            ]
+            for some in marked
+        )
         try:
-            matches = _search(findable, session, reading.close, different, folder, digests.digest(about))
+            matches = _search(
+                findable, session, reading.close, different, doubted, folder, digests.digest(about)
+            )
             heading = Heading(state, matches.groups.likely, len(matches.groups.entries), matches.kinds)
             pages = cache.paged(matches.groups.entries)
             cache.write(folder / _RESULTS, heading, pages)
@@ -141,6 +146,7 @@ def _search(
     session: Session,
     release: Callable[[], None],
     different: list[tuple[str, str]],
+    doubted: list[tuple[str, str]],
     folder: Path,
     about: str,
 ) -> Matches:
@@ -164,6 +170,7 @@ def _search(
         further=findable.further(session),
         merits=merits(),
         different=different,
+        doubted=doubted,
         scratch=folder,
         baseline=Baseline(folder / _BASELINE, about),
     )

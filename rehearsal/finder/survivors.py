@@ -20,17 +20,26 @@ _STANDS_OUT: dict[int, str] = {
     Standing.HAS_LOGIN: "has an active login",
     Standing.HAS_LOGGED_IN: "has an active login that has been used",
 }
+_STANDING_ALIKE: dict[int, str] = {
+    Standing.PLAIN: "whose account is not closed",
+    Standing.HAS_LOGIN: "with an active login",
+    Standing.HAS_LOGGED_IN: "whose login has been used",
+}
 
 
 @lru_cache(maxsize=4096)
 def choose(merits: tuple[int, ...]) -> tuple[int, str]:
     """Return the position of the customer to keep among those with these merits, and why."""
-    second, top = sorted(merits)[-2:]
+    top = max(merits)
     standing, orders = divmod(top, STANDING)
-    if standing > second // STANDING:
+    equals = [merit for merit in merits if merit // STANDING == standing]
+    among = "" if len(equals) == len(merits) else f" of those {_STANDING_ALIKE[standing]}"
+    if len(equals) == 1:
         why = _STANDS_OUT[standing]
-    elif top > second:
-        why = f"has the most orders ({orders:,})"
-    else:
+    elif equals.count(top) == 1:
+        why = f"has the most orders ({orders:,}){among}"
+    elif equals.count(top) == len(merits):
         why = "has the lowest key"
+    else:
+        why = f"ties for the most orders ({orders:,}){among}, and has the lowest key in that tie"
     return merits.index(top), why

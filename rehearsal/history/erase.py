@@ -39,19 +39,22 @@ class _Findings:
     naming_pairs: list[int] = field(default_factory=list)
     forwards: list[int] = field(default_factory=list)
     events: list[int] = field(default_factory=list)
+    mapping_texts: list[str] = field(default_factory=list)
+    """The ids of the databases whose mapping, as it was typed, names them."""
     drafts: list[sa.Row[Any]] = field(default_factory=list)
 
     @property
     def empty(self) -> bool:
         plans = self.deleted or self.redacted
         marked = self.own_pairs or self.naming_pairs
-        return not (plans or marked or self.forwards or self.events or self.searches or self.drafts)
+        typed = self.drafts or self.mapping_texts
+        return not (plans or marked or typed or self.forwards or self.events or self.searches)
 
     def summary(self) -> Erasure:
         return Erasure(
             plans_deleted=len(self.deleted),
             plans_redacted=len(self.redacted),
-            reasons_erased=len(self.naming_pairs) + len(self.events),
+            reasons_erased=len(self.naming_pairs) + len(self.events) + len(self.mapping_texts),
             pairs_forgotten=len(self.own_pairs),
             merges_lost=self.merges_lost,
             searches_deleted=len(self.searches),
@@ -117,6 +120,8 @@ def _find(context: Context, connection: sa.Connection, source: SourceConfig, sub
         names_them = (is_own or event.source is None) and subject.mentions.found_in(event.reason)
         if names_them or (is_own and subject.among(event.customers)):
             found.events.append(event.seq)
+    texts = sa.select(tables.mapping_texts).where(tables.mapping_texts.c.database.in_(subject.databases))
+    found.mapping_texts = [id for id, text in connection.execute(texts) if subject.mentions.found_in(text)]
     found.drafts = [
         draft
         for draft in drafts.about(connection, subject.databases)
@@ -163,6 +168,9 @@ def _remove(connection: sa.Connection, found: _Findings) -> None:
         status.mark_redacted(connection, entry, digests.sha256(text))
     pairs.forget(connection, found.own_pairs)
     drafts.forget(connection, found.drafts)
+    connection.execute(
+        tables.mapping_texts.delete().where(tables.mapping_texts.c.database.in_(found.mapping_texts))
+    )
     naming = tables.pairs.update().where(tables.pairs.c.number.in_(found.naming_pairs))
     connection.execute(naming.values(reason=ERASED))
     forwards = tables.key_map.update().where(tables.key_map.c.number.in_(found.forwards))

@@ -21,7 +21,7 @@ from rehearsal.models import Verdict
 # Parents come first. Kata's tables stay. So do drafts and requests for fewer approvals, which belong to no role.
 _MOVED = (
     tables.databases, tables.sources, tables.quorums, tables.plans, tables.bodies, tables.drifts,
-    tables.approvals, tables.key_map, tables.pairs, tables.audit_events,
+    tables.approvals, tables.key_map, tables.pairs, tables.mapping_texts, tables.audit_events,
 )  # fmt: skip
 _ROWS_AT_ONCE = 200
 

@@ -124,6 +124,7 @@ class PostgreSQLLedger(Ledger):
             tables.plans,
             tables.pairs,
             tables.drafts,
+            tables.mapping_texts,
             tables.key_map,
             tables.audit_events,
         )

@@ -109,7 +109,7 @@ class SQLiteLedger(Ledger):
                 raise RehearsalError(
                     "ledger_busy",
                     "The rows are deleted, but another program is reading the ledger, so its log may still "
-                    "hold them. Close that program and run the command again.",
+                    "hold them. Close that program and erase again.",
                 )
 
     def _connect(self) -> sqlite3.Connection:

@@ -163,6 +163,13 @@ drafts = sa.Table(
     sa.Column("at", sa.Text, nullable=False),
 )
 
+mapping_texts = sa.Table(
+    "mapping_texts",
+    metadata,
+    sa.Column("database", sa.Text, sa.ForeignKey("databases.id"), primary_key=True),
+    sa.Column("text", sa.Text, nullable=False),
+)
+
 
 def plan_id_starts_with(typed: object, column: sa.ColumnElement[str] = plans.c.id) -> sa.ColumnElement[bool]:
     """Build the condition that a plan's id begins with what a person typed."""

@@ -54,20 +54,20 @@ def unchecked_pairs(engine: Engine) -> int:
     return int(engine.value("SELECT count(*) FROM pairs"))
 
 
-def gather(engine: Engine, different: Collection[tuple[str, str]]) -> Groups:
-    """Return the groups. `different` holds the keys of customers who are known to be two."""
-    engine.create("marked", {"one": (a for a, _ in different), "other": (b for _, b in different)})
-    engine.run(
-        """
-        CREATE TABLE apart AS WITH numbers AS MATERIALIZED (
-            SELECT key, customer FROM customers
-            SEMI JOIN (SELECT unnest([one, other]) AS key FROM marked) USING (key)
+def gather(
+    engine: Engine, different: Collection[tuple[str, str]], doubted: Collection[tuple[str, str]]
+) -> Groups:
+    """Return the groups. `different` holds the keys of customers who are known to be two, and `doubted` once were."""
+    _number_pairs(engine, "apart", different)
+    engine.run("DELETE FROM scored USING apart WHERE scored.a = apart.a AND scored.b = apart.b")
+    if doubted:
+        _number_pairs(engine, "doubted", doubted)
+        engine.run(
+            """
+            UPDATE scored SET worth_a_look = worth_a_look OR likely, likely = false, contradicted = true
+            FROM doubted WHERE scored.a = doubted.a AND scored.b = doubted.b
+            """
         )
-        SELECT least(x.customer, y.customer) AS a, greatest(x.customer, y.customer) AS b
-        FROM marked JOIN numbers x ON x.key = one JOIN numbers y ON y.key = other;
-        DELETE FROM scored USING apart WHERE scored.a = apart.a AND scored.b = apart.b
-        """
-    )
     _join_likely(engine)
     engine.run(
         """
@@ -115,6 +115,21 @@ def gather(engine: Engine, different: Collection[tuple[str, str]]) -> Groups:
         """
     )
     return Groups(len(likely), [entry for (entry,) in likely + review])
+
+
+def _number_pairs(engine: Engine, table: str, keys: Collection[tuple[str, str]]) -> None:
+    """Make a table of these pairs of keys, as pairs of the customers' numbers."""
+    engine.create(f"{table}_keys", {"one": (a for a, _ in keys), "other": (b for _, b in keys)})
+    engine.run(
+        f"""
+        CREATE TABLE {table} AS WITH numbers AS MATERIALIZED (
+            SELECT key, customer FROM customers
+            SEMI JOIN (SELECT unnest([one, other]) AS key FROM {table}_keys) USING (key)
+        )
+        SELECT least(x.customer, y.customer) AS a, greatest(x.customer, y.customer) AS b
+        FROM {table}_keys JOIN numbers x ON x.key = one JOIN numbers y ON y.key = other
+        """
+    )
 
 
 def _join_likely(engine: Engine) -> None:

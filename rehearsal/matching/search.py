@@ -42,13 +42,14 @@ def search(
     further: Iterable[Packed] = (),
     merits: Iterable[Merits] = (),
     different: Collection[tuple[str, str]] = (),
+    doubted: Collection[tuple[str, str]] = (),
     scratch: Path | None = None,
     baseline: Baseline | None = None,
 ) -> Matches:
     """Find the duplicates among customers, who come in key order with a value for each column.
 
     A row of `further` has the same columns, and holds only another address, email or phone of its customer.
-    `different` holds pairs of keys, as `packed.key_text` writes them.
+    `different` holds pairs of keys, as `packed.key_text` writes them. So does `doubted`, whose pairs are never likely.
     """
     batches = iter(customers)
     first = next(batches, None)
@@ -72,7 +73,7 @@ def search(
             learnt = scorer.score_all(reading)
             if baseline and loader.customers >= SMALLEST_SHOP:
                 baseline.write(database, learnt)
-        return Matches(reading.kinds, groups.gather(database, different))
+        return Matches(reading.kinds, groups.gather(database, different, doubted))
 
 
 def _read_sample(columns: Sequence[Column], batch: Packed) -> Reading:

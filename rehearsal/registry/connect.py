@@ -23,6 +23,7 @@ from rehearsal.registry import consent, profile_option, quorum
 from rehearsal.registry.context import Context, SourceConfig, connected, stored
 from rehearsal.rules import packs
 from rehearsal.shop import profiles, refusals
+from rehearsal.shop.detection import require_amounts
 from rehearsal.shop.mapping import Customers, ShopMapping
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.triggers.review import Review
@@ -220,6 +221,8 @@ def _configured(
         progress.report("Sampling the rows")
         lasting = ShopMapping(customers=Customers(secret=secret))
         found = layer.detect(saved, lasting)
+        if source.given.orders.total != before.given.orders.total:
+            require_amounts(found.mapping, session.schema, session.reads)
         shop, allowed, review = Shop(session.schema, found.mapping), options.allow_effects, None
         if allowed or (allowed is None and source.allow_effects):
             review = Review(shop, session.triggers())

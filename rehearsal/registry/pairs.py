@@ -1,6 +1,7 @@
 """Pairs of customers that a person has marked as different people."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -97,14 +98,17 @@ def doubted(known: Iterable[Remembered], hashes: Mapping[Key, str]) -> set[tuple
     }
 
 
-def different(context: Context, source: SourceConfig, shop: Shop, session: Session) -> list[tuple[Key, Key]]:
-    """Return the pairs that hold in the source as it is, under the keys that they have now."""
+def in_source(
+    context: Context, source: SourceConfig, shop: Shop, session: Session
+) -> tuple[list[tuple[Key, Key]], list[tuple[Key, Key]]]:
+    """Return the pairs that hold in the source as it is, and those in doubt, under the keys that they have now."""
     with context.ledger.read() as connection:
         known = remembered(connection, source.id)
     rows = reader.customers(shop, reader.Reader(session), (key for pair in known for key in pair.keys))
     hash_details = detail_hasher(shop, source.id)
     hashes = {key: hash_details(row) for key, row in rows.items()}
-    return list(dict.fromkeys(pair.keys for pair in known if pair.holds(hashes)))
+    holding = {pair.keys for pair in known if pair.holds(hashes)}
+    return sorted(holding, key=repr), sorted(doubted(known, hashes) - holding, key=repr)
 
 
 def listing(context: Context, name: str) -> list[Pair]:
@@ -113,29 +117,28 @@ def listing(context: Context, name: str) -> list[Pair]:
         return [pair.view for pair in remembered(connection, source.id) if pair.view]
 
 
-def mark(context: Context, actor: Actor, name: str, keys: tuple[Key, Key], reason: str) -> None:
-    """Mark two customers of the source as different people, outside any plan."""
-    source, reason = context.source(name), checked_reason(reason)
+def mark_apart(
+    context: Context, actor: Actor, name: str, these: Sequence[Key], those: Sequence[Key], reason: str
+) -> None:
+    """Mark each of `these` customers as a different person from each of `those`, outside any plan."""
+    source, reason, keys = context.source(name), checked_reason(reason), (*these, *those)
     with source.database().read() as session:
         shop = context.shop(source, session)
         rows = reader.customers(shop, reader.Reader(session), keys)
     if missing := [key for key in keys if key not in rows]:
         raise reader.unknown(shop, missing)
-    first, second = (
-        Person(shop.key_of(rows[key]), detail_hasher(shop, source.id)(rows[key])) for key in keys
-    )
-    if first.key == second.key:
+    hash_details = detail_hasher(shop, source.id)
+    people = {key: Person(shop.key_of(row), hash_details(row)) for key, row in rows.items()}
+    if len({person.key for person in people.values()}) < len(keys):
         raise RehearsalError("invalid_pair", "That is one customer, named twice. Give two.")
+    new = [Remembered(people[first], people[second]) for first, second in product(these, those)]
     with context.ledger.write() as connection:
-        add(connection, actor, source, [Remembered(first, second)], reason)
-        audit.record(
-            connection,
-            "marked_different",
-            actor,
-            source=name,
-            customers=(first.key, second.key),
-            reason=reason,
-        )
+        add(connection, actor, source, new, reason)
+        for pair in new:
+            customers = (pair.first.key, pair.second.key)
+            audit.record(
+                connection, "marked_different", actor, source=name, customers=customers, reason=reason
+            )
 
 
 def add(

@@ -310,13 +310,16 @@ def test_a_routine_is_found_approved_traced_and_retired(page, server, kata):
     assert routine.decided_by == "Reviewer"
 
     kata.run(routine.id, {"pattern": "shipping"}, dispatch=look_up)
-    page.reload()
     page.locator("summary", has_text="Completed").click()
     expect(page.get_by_text('{"path":"src/shipping.py"}')).to_be_visible()
     expect(page.locator(".stat", has_text="Tool calls saved").locator(".figure")).to_have_text("1")
     press(page, "Retire…")
     press(page, "Retire")
     expect(heading(page, "Retired")).to_be_visible()
+    press(page, "Approve…")
+    page.get_by_label("I approve exactly").check()
+    page.keyboard.press("Enter")
+    expect(heading(page, "Approved")).to_be_visible()
 
 
 def test_read_ahead_is_approved_measured_and_stopped(page, server, kata):

@@ -6,6 +6,7 @@ This package and `shop/vocabulary.py` are the only places that read a name for i
 from collections.abc import Iterator
 from contextlib import suppress
 
+from rehearsal import cells
 from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Fact, Model
@@ -115,6 +116,18 @@ def detect(
         sampled=findings.samples.sizes,
         inputs=inputs(schema, given, saved),
     )
+
+
+def require_amounts(mapping: ShopMapping, schema: Schema, reader: RowReader) -> None:
+    """Refuse a total that mostly holds something other than numbers. Text such as "12.50" will do."""
+    orders, total = schema.tables[mapping.orders.table or ""], mapping.orders.total
+    sampled = Samples(reader).values(orders, total) if total and total in orders.position else []
+    if sum(cells.number(value) is None for value in sampled) > len(sampled) / 2:
+        raise RehearsalError(
+            "invalid_mapping",
+            f"{orders.name}.{total} does not hold numbers, so it cannot be the order total. Choose another column, "
+            "or none.",
+        )
 
 
 def still_fitting(

@@ -44,6 +44,13 @@ def choose(given: ShopMapping, schema: Schema, samples: Samples) -> tuple[Table,
             if not vocabulary.is_staff_table(customers.name)
             and (owner := owner_between(schema, customers, orders, samples))
         }
+    if people and sales and not ranked:
+        # A misspelt name may be why no orders were found, and is then the thing to report.
+        pair = (
+            max(people, key=lambda t: vocabulary.customer_rank(t.name)),
+            max(sales, key=lambda t: vocabulary.order_rank(t.name)),
+        )
+        spelling.respell(given, schema, *pair)
     if not ranked:
         found = f"Its tables are {listed(schema.tables, 30)}." if schema.tables else "It has no tables."
         start = _start(given, schema, people, sales, logins)

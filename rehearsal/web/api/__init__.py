@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from rehearsal.web.api import drafts, guests, plans, record, review, routines, sources
+from rehearsal.web.api import drafts, guests, plans, queue, record, review, routines, sources
 from rehearsal.web.jobs import Jobs
 from rehearsal.web.state import AppState
 
@@ -20,7 +20,7 @@ def create_router(home: Callable[[], Path], ledger: str | None = None) -> APIRou
         request.state.rehearsal_state = states.setdefault(folder, AppState(folder, jobs, ledger))
 
     router = APIRouter(dependencies=[Depends(attach_state)])
-    for part in (sources, plans, review, record, routines, drafts, guests):
+    for part in (sources, plans, review, record, routines, drafts, guests, queue):
         router.include_router(part.router)
 
     @router.get("/jobs/{name}")

@@ -1,9 +1,10 @@
 """The workspace as a whole: its news, recovery, the audit trail and exports."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from fastapi import Response
+from fastapi import Depends, Response
 
+from rehearsal.history import events
 from rehearsal.history.export import Format
 from rehearsal.ledger.audit import highest_seq
 from rehearsal.registry import drafts
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 router = routes()
 
 _KEYS_SHOWN = 8
+
+Filters = Annotated[events.Filters, Depends()]
 
 
 @router.get("/overview")
@@ -49,13 +52,8 @@ async def recover(state: State) -> Response:
 
 
 @router.get("/audit")
-async def audit(
-    state: State, plan: str | None = None, customer: str | None = None, offset: Offset = 0, limit: Limit = 25
-) -> Response:
+async def audit(state: State, filters: Filters, offset: Offset = 0, limit: Limit = 25) -> Response:
     def read() -> object:
-        events = state.workspace.audit(
-            plan=plan, customer=customer, offset=offset, limit=limit + 1, newest_first=True
-        )
         # One event can name every customer of a plan, and list every answer.
         brief = [
             {
@@ -63,12 +61,20 @@ async def audit(
                 "customers": event.customers[:_KEYS_SHOWN],
                 "customer_count": len(event.customers),
                 "details": {name: _brief(value) for name, value in event.details.items()},
+                "kind": kind,
+                "title": title,
+                "changes": changes,
             }
-            for event in events
+            for event, kind, title, changes in events.matching(state.context, filters, offset, limit + 1)
         ]
         return open_page(brief, offset, limit)
 
     return await state.read(read)
+
+
+@router.get("/audit/filters")
+async def audit_filters(state: State) -> Response:
+    return await state.read(lambda: events.offered(state.context))
 
 
 def _brief(detail: object) -> object:
@@ -82,9 +88,15 @@ async def verify(state: State) -> Response:
     return await state.read(lambda: state.workspace.verify_audit())
 
 
+@router.get("/export/events")
+async def export_events(state: State, filters: Filters) -> Response:
+    return await state.read(lambda: {"text": events.as_csv(events.matching(state.context, filters))})
+
+
 @router.get("/export/approvals")
-async def export_approvals(state: State, format: Format) -> Response:
-    return await state.read(lambda: {"text": state.workspace.approvals(format=format)})
+async def export_approvals(state: State, filters: Filters, format: Format) -> Response:
+    of_merges = {name: getattr(filters, name) for name in ("plan", "source", "customer", "since", "until")}
+    return await state.read(lambda: {"text": state.workspace.approvals(**of_merges, format=format)})
 
 
 @router.get("/export/keys")

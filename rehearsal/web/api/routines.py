@@ -1,9 +1,10 @@
 """Kata: its routines, their runs and what they saved."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from fastapi import Query, Response
 
+from rehearsal.digests import sha256
 from rehearsal.kata.models import Routine, RoutineStatus
 from rehearsal.paging import paged
 from rehearsal.web.state import State, routes
@@ -33,6 +34,18 @@ def _card(routine: Routine) -> object:
 @router.get("")
 async def status(state: State) -> Response:
     return await state.read(lambda: {"status": state.kata.status(), "savings": state.kata.savings()})
+
+
+@router.get("/news")
+async def news(state: State) -> Response:
+    """Something that changes whenever a page about routines would."""
+
+    def read() -> str:
+        kata = state.kata
+        shown = [kata.status(), kata.savings(), *kata.routines(*get_args(RoutineStatus)), *kata.runs(limit=1)]
+        return sha256("".join(model.model_dump_json() for model in shown))
+
+    return await state.read(lambda: {"digest": read()})
 
 
 @router.post("/recording")

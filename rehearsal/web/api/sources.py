@@ -1,16 +1,19 @@
 """Databases, their customers and their duplicates. A source's name travels in the query, as `source`."""
 
-import tomllib
 from collections.abc import Callable
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
 from fastapi import Response
+from pydantic import Field
 
 from rehearsal.errors import RehearsalError
+from rehearsal.finder import browse
 from rehearsal.models import Effects, Source, Tier
 from rehearsal.paging import paged
+from rehearsal.registry import mapping_text
 from rehearsal.shop.profiles import shipped
-from rehearsal.web.state import State, routes
+from rehearsal.web.state import AppState, State, routes
 from rehearsal.web.wire import Body, Key, Limit, Offset, Reasoned, Signed
 
 router = routes()
@@ -40,23 +43,20 @@ class Settings(Body):
         if self.allow_effects:
             options["allow_effects"] = self._accepts
         if isinstance(self.mapping, str):
-            options["mapping"] = _parsed(self.mapping, "mapping")
+            options["mapping"] = mapping_text.parse(self.mapping)
         if text := options.pop("profile_toml", None):
-            options["profile"] = _parsed(text, "profile")
+            options["profile"] = mapping_text.parse(text, "profile")
         return options
+
+    def keep_text(self, state: AppState, source: Source) -> Source:
+        if isinstance(self.mapping, str):
+            mapping_text.keep(state.context, source.name, self.mapping)
+        return source
 
     def _accepts(self, effects: Effects) -> bool:
         if effects.digest != self.effects_digest:
             raise _Unseen(effects)
         return True
-
-
-def _parsed(text: str, what: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        message = f"The {what} is not valid TOML ({error}). Correct it and try again."
-        raise RehearsalError(f"invalid_{what}", message) from None
 
 
 class _Unseen(Exception):
@@ -78,6 +78,12 @@ class Connection(Settings):
 
 class Reconnection(Settings):
     location: str | None = None
+    version: str | None = None
+    """That of the mapping which the person edited. If it has changed since, nothing is saved."""
+
+
+class Removal(Body):
+    by: str | None = None
 
 
 class Pair(Reasoned):
@@ -88,6 +94,10 @@ class Pair(Reasoned):
 class Erasing(Signed):
     customer: Key
     dry_run: bool
+
+
+class Keys(Body):
+    keys: Annotated[list[Key], Field(min_length=1, max_length=1000, fail_fast=True)]
 
 
 class Order(Body):
@@ -117,7 +127,7 @@ async def sources(state: State) -> Response:
 @router.post("/sources")
 async def connect(state: State, body: Connection) -> Response:
     def work() -> Source:
-        return state.workspace.connect(body.name, body.location, **body.given())
+        return body.keep_text(state, state.workspace.connect(body.name, body.location, **body.given()))
 
     return await state.write(lambda: _or_effects(work))
 
@@ -127,20 +137,29 @@ async def inspect(state: State, source: str) -> Response:
     return await state.read(lambda: state.workspace.inspect(source))
 
 
+@router.get("/source/mapping")
+async def editable_mapping(state: State, source: str) -> Response:
+    return await state.read(lambda: mapping_text.editable(state.context, source)._asdict())
+
+
 @router.post("/source/configure")
 async def configure(state: State, source: str, body: Reconnection) -> Response:
-    # The page edits the mapping in force, saved answers included, so one that is left out was withdrawn.
+    # The page edits the saved answers with what was given, so one that is left out was withdrawn.
     forget = any(body.given().get("mapping", {}).values())
 
     def work() -> Source:
-        return state.workspace.configure(source, source=body.location, forget_answers=forget, **body.given())
+        with mapping_text.unchanged_since(state.context, source, body.version):
+            done = state.workspace.configure(
+                source, source=body.location, forget_answers=forget, **body.given()
+            )
+            return body.keep_text(state, done)
 
     return await state.write(lambda: _or_effects(work))
 
 
 @router.post("/source/remove")
-async def remove(state: State, source: str) -> Response:
-    return await state.write(lambda: state.workspace.remove(source))
+async def remove(state: State, source: str, body: Removal | None = None) -> Response:
+    return await state.write(lambda: state.workspace.remove(source, by=body.by if body else None))
 
 
 @router.post("/source/erase")
@@ -159,6 +178,11 @@ async def customers(
     )
 
 
+@router.post("/customers/read")
+async def customers_by_key(state: State, source: str, body: Keys) -> Response:
+    return await state.read(lambda: state.workspace.customers(source, keys=body.keys, limit=len(body.keys)))
+
+
 @router.get("/candidates")
 async def candidates(
     state: State, source: str, tier: Tier | None = None, offset: Offset = 0, limit: Limit = 20
@@ -168,7 +192,18 @@ async def candidates(
 
 @router.get("/pairs")
 async def pairs(state: State, source: str, offset: Offset = 0, limit: Limit = 25) -> Response:
-    return await state.read(lambda: paged(state.workspace.pairs(source), offset, limit))
+    def read() -> object:
+        marked = state.workspace.pairs(source)
+        keys = [key for pair in marked[offset : offset + limit] for key in pair.customers]
+        # A pair can be withdrawn even while its database cannot be read.
+        names: dict[Any, str] = {}
+        with suppress(RehearsalError):
+            names = browse.labels(state.context, source, keys) if keys else {}
+        return paged(
+            marked, offset, limit, lambda p: {**dict(p), "labels": list(map(names.get, p.customers))}
+        )
+
+    return await state.read(read)
 
 
 @router.post("/pairs/{action}")

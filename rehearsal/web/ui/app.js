@@ -4,6 +4,7 @@
 import { createApi, queryString } from "./lib/api.js";
 import { fill, h, redraw } from "./lib/dom.js";
 import { Drafts } from "./lib/drafts.js";
+import { json } from "./lib/format.js";
 import { listenToKeys } from "./lib/keys.js";
 import { failure, skeleton } from "./lib/loading.js";
 import { preferences } from "./lib/places.js";
@@ -50,6 +51,7 @@ class App {
   inputs = 0;
   #scratch = new Map();
   #listeners = [];
+  #followed = null;
   /** The ledger's position when the view was last brought up to date. */
   #shownAt = null;
   #draftsAt = null;
@@ -104,6 +106,12 @@ class App {
     this.#listeners.push(listener);
   }
 
+  /** Until the next view is shown, this one is drawn again whenever `read` resolves to something new. */
+  async follow(read) {
+    const followed = (this.#followed = { read });
+    followed.seen = json(await read());
+  }
+
   async show() {
     const route = (this.route = parseRoute(this.host.location.read()));
     const turn = ++this.#drawing;
@@ -153,6 +161,7 @@ class App {
     await this.refresh();
     if (route !== this.route) return null;
     this.#listeners = [];
+    this.#followed = null;
     this.drafts.leaveView();
     this.#shownAt = this.overview.position;
     route.section ||= this.source ? "duplicates" : "welcome";
@@ -196,6 +205,8 @@ class App {
       this.#draftsAt = drafts;
       await this.drafts.refresh().catch(() => (this.#draftsAt = null));
     }
+    const followed = this.#followed;
+    if (followed?.seen && followed.seen !== json(await followed.read()) && followed === this.#followed) this.#shownAt = null;
     if (this.isLoading || position === this.#shownAt || position !== this.overview.position) return;
     this.#shownAt = position;
     if (this.#listeners.length) for (const listener of this.#listeners) listener();

@@ -23,7 +23,7 @@ export const toWire = (value) => mapTree(value, tag);
 export const fromWire = (value) => mapTree(value, untag);
 
 // Nobody is waiting for these.
-const BACKGROUND = new Set(["/overview", "/drafts"]);
+const BACKGROUND = new Set(["/overview", "/drafts", "/kata/news"]);
 
 /** A key as JSON text: unlike `String`, it tells the number 7 from the text "7". */
 export function keyId(key) {

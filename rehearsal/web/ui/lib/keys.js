@@ -8,7 +8,7 @@ const PLACES = { d: "/duplicates", p: "/plans", r: "/routines", a: "/audit", b: 
 const HELP = [
   ["Anywhere", [["j k", "Next and previous row"], ["[ ]", "Previous and next page"], ["/", "Search"], ["?", "This list"]]],
   ["Go to", [["g d", "Duplicates"], ["g p", "Plans"], ["g r", "Routines"], ["g a", "Audit trail"], ["g b", "Database"]]],
-  ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["d", "Different people"], ["r", "Rehearse"]]],
+  ["Duplicates", [["1 2", "Choose whom to keep"], ["x", "Select the group"], ["s", "Skip it"], ["d", "Different people"], ["r", "Rehearse"]]],
   ["A plan", [["y", "Accept the merge, and go on"], ["2 3", "Leave that customer out"], ["j k", "Skip, and go back"], ["d", "Drop the merge"], ["s", "Record what you accepted"], ["b", "Answer in bulk"], ["a", "Apply"], ["u", "Undo"]]],
 ];
 

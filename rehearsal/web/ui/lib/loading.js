@@ -47,11 +47,12 @@ function region(render) {
  * `render` may place the pager itself, which is its third argument.
  */
 export function paged({ load, render, nothing, limit = 25, app }) {
+  const route = app?.route;
   let offset = Math.max(0, Number.parseInt(app?.route.query.offset) || 0);
 
   function moveTo(position) {
     offset = position;
-    app?.remember({ offset: offset || null });
+    if (route === app?.route) app?.remember({ offset: offset || null });
   }
 
   async function turn(position) {
@@ -68,7 +69,9 @@ export function paged({ load, render, nothing, limit = 25, app }) {
       moveTo(page.total ? Math.floor((page.total - 1) / limit) * limit : 0);
       page = await load({ offset, limit });
     }
-    if (!page.items.length) return nothing?.();
+    if (!page.items.length) return nothing?.(page);
+    // The server may have found the place elsewhere.
+    if (page.offset !== offset) moveTo(page.offset);
     const turner = pager(page, limit, turn, Boolean(app));
     return [render(page.items, page, turner), !turner?.parentNode && turner];
   });

@@ -21,6 +21,9 @@ export function value(stored) {
 
 export const customerKey = (key) => h("span.key", "#", value(key));
 
+/** A customer by name, where they have one, and by key. */
+export const named = ({ key, label }) => [label && [value(label), " "], customerKey(key)];
+
 const graphemes = (text) => Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
 const tokens = (text) => text.match(/[\p{L}\p{M}]+|\p{N}+|[^\p{L}\p{M}\p{N}]+/gu) ?? [];
 

@@ -1,6 +1,7 @@
 // Every customer, for merging those that the finder did not suggest.
 
 import { keyId } from "../lib/api.js";
+import { Choices } from "../lib/choices.js";
 import { readable } from "../lib/columns.js";
 import { button, pageHeader, searchForm, table, unseen } from "../lib/controls.js";
 import { ask } from "../lib/dialogs.js";
@@ -8,7 +9,7 @@ import { h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { empty, paged, tray } from "../lib/loading.js";
 import { customerKey, value } from "../lib/text.js";
-import { mergeEditor, newMerge, proposalOf, waysToFind } from "./merge.js";
+import { mergeEditor, waysToFind } from "./merge.js";
 
 /** With `tick`, each row begins with what that returns for its customer. */
 export function customerTable(customers, mapping, tick) {
@@ -18,38 +19,58 @@ export function customerTable(customers, mapping, tick) {
   return table("Customers", [...(tick ? [unseen("Select")] : []), "Customer", "Orders", ...columns.map(value)], customers.map(row), "grid");
 }
 
-export function customersView(app) {
+export async function customersView(app) {
   const { name: source, customers: mapping } = app.source;
-  const picked = app.draft(`customers of ${source}`);
+  const { route } = app;
+  const [ticks, drafts] = await Promise.all(["ticked customers", "comparison"].map((topic) => app.drafts.open(topic, { source })));
   const bar = tray();
 
+  /** The ticked customers as they are now. Those who have gone lose their tick. */
+  async function ticked() {
+    const keys = [...ticks].map(([, key]) => key);
+    if (!keys.length) return [];
+    const { items } = await app.api.post("/customers/read", { keys }, { source });
+    for (const key of keys) if (!items.some((customer) => customer.key === key)) ticks.delete(keyId(key));
+    drawTray();
+    return items;
+  }
+
   async function compare() {
-    const customers = [...picked.values()];
-    const merge = newMerge(customers, customers[0].key);
+    const customers = await ticked();
+    if (customers.length < 2) throw new Error("A customer whom you selected has been merged or deleted since. Select another.");
+    const keys = customers.map(({ key }) => key);
+    const choices = new Choices(drafts, "compared", keys, keys[0]);
+    function submit() {
+      const picks = Object.keys(customers[0].values).map((column) => [column, choices.donor(column)]);
+      const merge = { keep: choices.keep, remove: keys.filter((key) => key !== choices.keep), take: Object.fromEntries(picks.filter(([, key]) => key !== undefined)) };
+      return app.api.post("/plans", { merges: [merge], by: app.reviewer }, { source });
+    }
     const plan = await ask(app, {
       title: `Merge ${count(customers.length, "customer")}`,
       lead: "Choose whom to keep and which values to take. Rehearsing changes nothing.",
-      body: h("div.card", mergeEditor(merge, mapping)),
+      body: h("div.card", mergeEditor(customers, choices, mapping)),
       confirm: "Rehearse this merge",
       wide: true,
-      submit: () => app.api.post("/plans", { merges: proposalOf([merge]), by: app.reviewer }, { source }),
+      submit,
     });
     if (!plan) return;
-    picked.clear();
+    ticks.clear();
+    drafts.clear();
     await app.go(`/plans/${plan.id}`);
   }
 
   function drawTray() {
     const clear = () => {
-      picked.clear();
+      ticks.clear();
+      drafts.clear();
       drawTray();
       return list.reload();
     };
     bar.show(
-      picked.size > 0 && [
-        h("strong", `${count(picked.size, "customer")} selected`),
+      ticks.size > 0 && [
+        h("strong", `${count(ticks.size, "customer")} selected`),
         button("Clear", clear, { kind: "quiet" }),
-        button("Compare", compare, { kind: "primary", key: "r", disabled: picked.size < 2 }),
+        button("Compare", compare, { kind: "primary", key: "r", disabled: ticks.size < 2 }),
       ],
     );
   }
@@ -57,21 +78,26 @@ export function customersView(app) {
   function tick(customer) {
     const id = keyId(customer.key);
     const onchange = ({ target }) => {
-      if (target.checked) picked.set(id, customer);
-      else picked.delete(id);
+      if (target.checked) ticks.set(id, customer.key, [customer.key]);
+      else ticks.delete(id);
       drawTray();
     };
-    return h("input", { type: "checkbox", checked: picked.has(id), onchange, "aria-label": `Select customer ${customer.key}`, "data-row": true });
+    return h("input", { type: "checkbox", checked: ticks.has(id), onchange, "aria-label": `Select customer ${customer.key}`, "data-row": true, "data-focus": id });
   }
 
+  if (route !== app.route) return null;
   const list = paged({
     app,
-    load: (page) => app.api.get("/customers", { source, search: app.route.query.search, ...page }),
+    load: (page) => ticked().then(() => app.api.get("/customers", { source, search: route.query.search, ...page })),
     render: (customers) => customerTable(customers, mapping, tick),
-    nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number."),
+    nothing: () => empty("search", "No customer found", "Try part of a name, an email address or a phone number, or a key such as #181."),
   });
 
   app.onNews(list.refresh);
+  ticks.onChange(() => {
+    drawTray();
+    list.refresh();
+  });
 
   function search(text) {
     app.remember({ search: text });

@@ -4,15 +4,16 @@ import { ROLES } from "../lib/columns.js";
 import { badge, button, card, facts, field, linkButton, notice, pageHeader } from "../lib/controls.js";
 import { ask, decide, reasonField } from "../lib/dialogs.js";
 import { download, h } from "../lib/dom.js";
-import { count, number, when, words } from "../lib/format.js";
+import { count, json, number, when, words } from "../lib/format.js";
 import { failure, paged } from "../lib/loading.js";
-import { customerKey, value } from "../lib/text.js";
-import { locationField, mappingField, optionFields, optionsFrom } from "./connect.js";
+import { customerKey, named, value } from "../lib/text.js";
+import { locationField, optionFields, optionsFrom, profileOf } from "./connect.js";
 import { effectsList, sendAccepting } from "./effects.js";
-import { mappingForm, POLICIES } from "./mapping.js";
+import { mappingEditor, mappingForm, POLICIES } from "./mapping.js";
 import { shopTotals } from "./totals.js";
 
 const NAMES_SHOWN = 6;
+const PROFILE_CHOICES = { auto: "Recognised from the tables", named: "Chosen by name", file: "Read from a file" };
 const DIALECTS = { sqlite: "SQLite", postgresql: "PostgreSQL", mysql: "MySQL or MariaDB" };
 
 function names(given, otherwise = "Not found") {
@@ -52,22 +53,39 @@ const BASES = {
 function bases(known) {
   const grouped = Map.groupBy(known, ({ basis }) => basis);
   const row = (fact) => h("li.row", h("div.grow", h("code", value(fact.subject)), " ", value(fact.value), h("p.muted", value(fact.why))));
-  const section = (basis) => h("details.padded", h("summary", `${BASES[basis]} (${grouped.get(basis).length})`), h("ul.rows", grouped.get(basis).map(row)));
+  const section = (basis) => h("details.padded", { "data-fold": basis }, h("summary", `${BASES[basis]} (${grouped.get(basis).length})`), h("ul.rows", grouped.get(basis).map(row)));
   return h("div", Object.keys(BASES).filter((basis) => grouped.has(basis)).map(section));
 }
 
-async function configure(app, source, title, body, changes) {
-  const submit = (form) =>
-    sendAccepting(app, (accepted) => app.api.post("/source/configure", { ...changes(form), ...accepted, by: app.reviewer || form.by.trim() || null }, { source: source.name }));
-  const lead = "The history is kept. Open plans may have to be rehearsed again.";
-  const who = !app.reviewer && field("Changed by (optional)", h("input", { name: "by", maxlength: 200, autocomplete: "name" }));
-  if (await ask(app, { title, lead, body: [body, who], submit, confirm: "Save", wide: true })) await app.show();
+/** A name is not needed for a change of settings, but the audit trail is the better for one. */
+const changedBy = (app) => !app.reviewer && field("Changed by (optional)", h("input", { name: "by", maxlength: 200, autocomplete: "name" }));
+
+function signature(app, form) {
+  if (form.by?.trim()) app.setReviewer(form.by.trim());
+  return app.reviewer || null;
 }
 
-function changeSettings(app, source) {
-  return configure(app, source, "Settings", [locationField(source.location), optionFields(source)], (form) => {
-    const options = optionsFrom(form);
-    return { ...options, location: options.location === source.location ? null : options.location, approvals: options.approvals === source.approvals ? null : options.approvals };
+/** `changes(form)` gives what to save. Once it is saved, `drafts` have served their purpose. */
+async function configure(app, source, title, body, changes, drafts) {
+  async function submit(form) {
+    const settings = { ...(await changes(form)), by: signature(app, form) };
+    await sendAccepting(app, (accepted) => app.api.post("/source/configure", { ...settings, ...accepted }, { source: source.name }));
+    drafts?.clear();
+  }
+  const lead = "The history is kept. Open plans may have to be rehearsed again.";
+  const saved = await ask(app, { title, lead, body: [body, changedBy(app)], submit, confirm: "Save", wide: true });
+  if (saved) await app.show();
+  else if (drafts?.size) app.shell.done("Not saved. Your changes are kept for when you open it again.");
+}
+
+/** Only what the person changed is sent, so that what someone else changed meanwhile stays. */
+async function changeSettings(app, source) {
+  const before = { ...source, profile: profileOf(source) };
+  const profiles = await app.api.get("/profiles");
+  return configure(app, source, "Settings", [locationField(source.location), optionFields(profiles, source)], (form) => {
+    const changed = Object.entries(optionsFrom(form)).filter(([name, chosen]) => json(chosen) !== json(before[name]));
+    // Saving is also how changed triggers come up for approval.
+    return { ...Object.fromEntries(changed), ...(form.allow_effects && { allow_effects: true }) };
   });
 }
 
@@ -75,9 +93,10 @@ async function disconnect(app, { name }) {
   const done = await ask(app, {
     title: ["Disconnect ", value(name), "?"],
     lead: "The database is not touched. Its plans and audit trail stay, and are its own again if you reconnect it.",
+    body: changedBy(app),
     confirm: "Disconnect",
     kind: "danger",
-    submit: () => app.api.post("/source/remove", {}, { source: name }),
+    submit: (form) => app.api.post("/source/remove", { by: signature(app, form) }, { source: name }),
   });
   if (done) await app.go("/");
 }
@@ -117,21 +136,23 @@ async function erase(app, { name }) {
 }
 
 function differentPairs(app, source) {
-  async function withdraw([first, second]) {
+  const both = ({ customers, labels }) => [named({ key: customers[0], label: labels[0] }), " and ", named({ key: customers[1], label: labels[1] })];
+  async function withdraw(pair) {
+    const [first, second] = pair.customers;
     const done = await decide(app, {
       title: "Withdraw this decision?",
-      lead: ["Customers ", customerKey(first), " and ", customerKey(second), " can then be merged again."],
+      lead: [both(pair), " can then be merged again."],
       body: reasonField("Marked by mistake"),
       confirm: "Withdraw",
       submit: (form) => app.api.post("/pairs/withdraw", { first, second, ...form }, { source }),
     });
     if (done) await list.reload();
   }
-  const row = ({ customers, by, reason, at }) =>
+  const row = (pair) =>
     h(
       "li.row",
-      h("div.grow", h("strong", customerKey(customers[0]), " and ", customerKey(customers[1])), h("p.muted", value(reason), " · ", value(by), " · ", when(at))),
-      button("Withdraw", () => withdraw(customers), { kind: "small" }),
+      h("div.grow", h("strong", both(pair)), h("p.muted", value(pair.reason), " · ", value(pair.by), " · ", when(pair.at))),
+      button("Withdraw", () => withdraw(pair), { kind: "small" }),
     );
   const list = paged({
     load: (page) => app.api.get("/pairs", { source, ...page }),
@@ -141,8 +162,10 @@ function differentPairs(app, source) {
   return list;
 }
 
-function editMapping(app, source) {
-  return configure(app, source, "Edit the mapping as text", mappingField(source.mapping_toml), ({ mapping }) => ({ mapping }));
+async function editMapping(app, source) {
+  const drafts = await app.drafts.open("mapping text", { source: source.name });
+  const { node, read } = await mappingEditor(app, source, drafts);
+  return configure(app, source, "Edit the mapping as text", node, read, drafts);
 }
 
 /** A database that has moved or changed is put right on this page, so the page must do without it. */
@@ -160,13 +183,15 @@ export function databaseView(app) {
 
 function inspected(app, inspection) {
   const { source } = inspection;
-  function correct() {
-    const { node, read } = mappingForm(inspection);
-    return configure(app, source, "Correct the mapping", node, () => ({ mapping: read() }));
+  async function correct() {
+    const drafts = await app.drafts.open("mapping form", { source: source.name });
+    const { node, read } = mappingForm(app, inspection, drafts);
+    return configure(app, source, "Correct the mapping", node, read, drafts);
   }
   const exportKeys = async () => download("key-map.csv", (await app.api.get("/export/keys", { source: source.name, format: "csv" })).text);
   const settings = facts([
     ["Kind", DIALECTS[source.dialect] ?? source.dialect],
+    ["Platform", source.profile ? [value(source.profile_title), h("p.muted.small", PROFILE_CHOICES[source.profile_choice])] : source.profile_choice === "none" ? "No profile is used" : "None was recognised"],
     ["A plan goes stale", source.scope === "database" ? "On any change" : "When its rows change"],
     ["Rule packs", names(source.rules, "Built-in rules only")],
     ["Approvals", number(source.approvals)],
@@ -180,7 +205,7 @@ function inspected(app, inspection) {
       h("span.mono", value(source.location)),
       linkButton("Find duplicates", "#/duplicates", { kind: "primary", glyph: "search" }),
     ),
-    app.route.query.connected && notice("good", h("strong", "Connected. "), "Check that the tables and columns below are the right ones before you merge anything."),
+    app.route.query.connected && notice("good", h("strong", "Connected. "), source.profile && ["The profile for ", value(source.profile_title), " is in use. "], "Check that the tables and columns below are the right ones before you merge anything."),
     shopTotals(inspection.totals),
     h(
       "div.columns",

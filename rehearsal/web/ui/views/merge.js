@@ -8,26 +8,17 @@ import { count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { customerKey, difference, isBlank, value } from "../lib/text.js";
 
-/** `take` maps a column to the customer whose value it ends with. */
-export const newMerge = (customers, keep) => ({ customers, keep, take: new Map() });
-
-export function proposalOf(merges) {
-  return merges.map(({ customers, keep, take }) => ({
-    keep,
-    remove: customers.map(({ key }) => key).filter((key) => key !== keep),
-    take: Object.fromEntries(take),
-  }));
-}
-
 /** The two ways to come by a merge. */
 export function waysToFind(app) {
   const ways = [{ id: "duplicates", label: "Suggested" }, { id: "customers", label: "All customers" }];
   return switcher("What to list", ways, app.route.section, (section) => app.go(`/${section}`));
 }
 
-/** A table that edits `merge` in place. Of `evidence`, it adds what comes from other tables, such as an address book. */
-export function mergeEditor(merge, mapping, evidence = []) {
-  const { customers } = merge;
+/**
+ * A table in which a person makes their `choices`, and `changed` hears of each. Of `evidence`, it adds what comes from
+ * other tables, such as an address book.
+ */
+export function mergeEditor(customers, choices, mapping, { evidence = [], changed } = {}) {
   const node = h("div");
   const id = uniqueId();
   const columns = readable(customers[0].values, mapping);
@@ -37,25 +28,24 @@ export function mergeEditor(merge, mapping, evidence = []) {
   const leading = columns.filter(identifies);
   const [differing, alike] = [true, false].map((wanted) => columns.filter((column) => !identifies(column) && differs(column) === wanted));
   const related = evidence.filter(({ field }) => !columns.includes(field) && !mapping.secret?.includes(field) && !mapping[field]?.length);
-  const keptAt = () => customers.findIndex(({ key }) => key === merge.keep);
+  const keptAt = () => customers.findIndex(({ key }) => key === choices.keep);
   const meansTheSame = (column) => evidence.some(({ field, verdict }) => verdict === "same" && (field === column || (ROLES.includes(field) && mapping[field]?.includes(column))));
   let showsAll = false;
 
   function choice(group, customer, checked, choose, props) {
-    const onchange = () => {
+    // Not `change`, which a radio button that is already on never fires.
+    const onclick = () => {
       choose();
       draw();
+      changed?.();
     };
-    return h("input", { type: "radio", name: `${id}-${group}`, checked, onchange, "data-focus": `${group}-${keyId(customer.key)}`, ...props });
+    return h("input", { type: "radio", name: `${id}-${group}`, checked, onclick, "data-focus": `${group}-${keyId(customer.key)}`, ...props });
   }
 
   function heading(customer, index) {
-    const kept = customer.key === merge.keep;
+    const kept = customer.key === choices.keep;
     const key = index < 9 ? String(index + 1) : null;
-    const keep = () => {
-      merge.keep = customer.key;
-      merge.take.clear();
-    };
+    const keep = () => (choices.keep = customer.key);
     return h(
       "label.survivor",
       choice("keep", customer, kept, keep, { "aria-keyshortcuts": key, "aria-label": `Keep customer ${customer.key}` }),
@@ -70,18 +60,17 @@ export function mergeEditor(merge, mapping, evidence = []) {
     return difference(values[index], values[against]);
   }
 
-  function take(column, customer) {
-    for (const name of mapping.together?.find((group) => group.includes(column)) ?? [column]) {
-      if (customer.key === merge.keep) merge.take.delete(name);
-      else merge.take.set(name, customer.key);
-    }
+  /** Picking a value again withdraws the pick. */
+  function take(column, { key }) {
+    const donor = choices.donor(column) === key ? null : key;
+    for (const name of mapping.together?.find((group) => group.includes(column)) ?? [column]) choices.pick(name, donor);
   }
 
   function row(column) {
     const values = valuesOf(column);
     const cell = (customer, index) => {
-      if (!differs(column)) return h("td.muted", value(values[index]));
-      const chosen = (merge.take.get(column) ?? merge.keep) === customer.key;
+      if (!differs(column) && choices.donor(column) === undefined) return h("td.muted", value(values[index]));
+      const chosen = choices.donor(column) === customer.key;
       const radio = choice(columns.indexOf(column), customer, chosen, () => take(column, customer), { "aria-label": `Use the ${column} of customer ${customer.key}` });
       return h("td", h("label.pick", radio, marked(values, index)));
     };
@@ -101,11 +90,18 @@ export function mergeEditor(merge, mapping, evidence = []) {
   function draw() {
     const rows = [leading.map(row), related.map(relatedRow), differing.map(row), showsAll && alike.map(row)];
     const label = `${showsAll ? "Hide" : "Show"} ${count(alike.length, "field that is", "fields that are")} the same`;
+    const scrolled = node.firstChild?.scrollLeft;
     redraw(
       node,
       comparison("The customers side by side", [unseen("Field"), ...customers.map(heading)], rows),
-      alike.length > 0 && h("div.fold", button(label, toggle, { kind: "quiet small", "data-focus": "fold" })),
+      h(
+        "div.fold",
+        columns.some(differs) && h("span.muted.small", "Where you pick no value, the mapping decides or the plan asks."),
+        alike.length > 0 && button(label, toggle, { kind: "quiet small", "data-focus": "fold" }),
+      ),
     );
+    node.firstChild.scrollLeft = scrolled;
+    for (const line of node.querySelectorAll("tr")) line.children[keptAt() + 1].classList.add("pinned");
   }
 
   draw();

@@ -6,13 +6,14 @@ import { h } from "../lib/dom.js";
 import { capital, count, number, when, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { value } from "../lib/text.js";
-import { aheadBadge, aheadStats, effectBadge, readsAhead, runsCard, savingsStats } from "./routines.js";
+import { aheadBadge, aheadStats, effectBadge, followKata, readsAhead, runsCard, savingsStats } from "./routines.js";
 
 const MEANINGS = {
   candidate: ["Waiting for your decision", "It cannot run until a person approves this exact version."],
   approved: ["Approved", "Your agent can call it as one tool."],
   suspended: ["Suspended", "It failed repeatedly, or lost tokens by reading ahead. Approving it again validates it again."],
   stale: ["Out of date", "One of its tools has changed, so it no longer runs."],
+  retired: ["Retired", "It does not run. Approving it again validates it again."],
 };
 
 async function submitDecision(app, routine, verb, question, fields) {
@@ -84,7 +85,7 @@ function standing(app, routine) {
   const actions = [
     status === "candidate" && button("Reject…", () => refuse(app, routine, "reject", "A rejection is final: Kata will not propose it again.")),
     ["approved", "suspended", "stale"].includes(status) && button("Retire…", () => refuse(app, routine, "retire", "Your agent will no longer be able to call it.")),
-    ["candidate", "suspended"].includes(status) && button("Approve…", () => approve(app, routine), { kind: "primary", key: "a" }),
+    ["candidate", "suspended", "retired"].includes(status) && button("Approve…", () => approve(app, routine), { kind: "primary", key: "a" }),
   ];
   return verdict(status, title, [meaning, note && [" ", value(note)], by && [" Decided by ", value(by), ", ", when(at), "."]], actions);
 }
@@ -114,6 +115,7 @@ function step({ number: position, tool, arguments: given, each, effect, reason, 
 }
 
 export async function routineView(app, id) {
+  await followKata(app);
   const [routine, { savings }] = await Promise.all([app.api.get(`/kata/routines/${id}`), app.api.get("/kata")]);
   const saved = savings.routines.find((one) => one.routine === routine.id);
   const inputs = Object.entries(routine.input_schema.properties ?? {}).map(([name, { type }]) => (type ? `${name}: ${type}` : name));

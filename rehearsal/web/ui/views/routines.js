@@ -58,7 +58,7 @@ function trace(run) {
       h("pre", { tabindex: 0 }, value(step.result)),
     );
   const text = h("span.grow", h("strong.mono", value(run.name)), h("small.muted", value(run.message), run.ahead && " · Read ahead", " · ", when(run.at)));
-  return h("li", h("details.entry", h("summary.row", emblem(glyph, tone), text, statusBadge(run.status)), h("ol.padded.stack", run.steps.map(call))));
+  return h("li", h("details.entry", { "data-fold": `${run.name} ${run.at}` }, h("summary.row", emblem(glyph, tone), text, statusBadge(run.status)), h("ol.padded.stack", run.steps.map(call))));
 }
 
 /** The runs of one routine, or of all. */
@@ -75,7 +75,7 @@ export function runsCard(app, routine) {
 function row(routine) {
   const { number: id, name, summary, status, effect, evidence } = routine;
   const text = h("span.grow", h("strong.mono", value(name)), h("small.muted", value(summary), ` · seen in ${count(evidence.conversations, "conversation")}`));
-  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true }, emblem("bolt", look(status)[0]), text, h("span.actions", aheadBadge(routine), effectBadge(effect), statusBadge(status))));
+  return h("li", h("a.row", { href: `#/routines/${id}`, "data-row": true, "data-focus": `routine-${id}` }, emblem("bolt", look(status)[0]), text, h("span.actions", aheadBadge(routine), effectBadge(effect), statusBadge(status))));
 }
 
 async function switchRecording(app, { enabled, max_days: days, path }) {
@@ -86,7 +86,11 @@ async function switchRecording(app, { enabled, max_days: days, path }) {
   await app.show();
 }
 
+/** Calls, imports and runs are no audit events, so these views ask after them too. */
+export const followKata = (app) => app.follow(() => app.api.get("/kata/news"));
+
 export async function routinesView(app) {
+  await followKata(app);
   const { status, savings } = await app.api.get("/kata");
   const filter = () => FILTERS.find(({ id }) => id === app.route.query.show) ?? FILTERS[0];
   const why = status.enabled || status.calls
