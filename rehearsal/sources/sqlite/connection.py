@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -11,6 +13,8 @@ from rehearsal.errors import RehearsalError
 from rehearsal.sources.sqlite.session import SQLiteSession
 
 _OLDEST = (3, 33)
+_NEXT: ContextVar[sqlite3.Connection] = ContextVar("connection")
+"""The connection that the engine is about to wrap."""
 
 
 def connect(path: Path, options: str) -> sqlite3.Connection:
@@ -36,14 +40,25 @@ def connect(path: Path, options: str) -> sqlite3.Connection:
 @contextmanager
 def session(raw: sqlite3.Connection) -> Iterator[SQLiteSession]:
     """Wrap the connection's open transaction in a session."""
+    handed_over = _NEXT.set(raw)
+    try:
+        connection = _engine().connect()
+    finally:
+        _NEXT.reset(handed_over)
+    with connection:
+        connection.begin()
+        yield SQLiteSession(connection)
+
+
+@cache
+def _engine() -> sa.Engine:
+    """Return the one engine of all sessions, so that a statement is compiled once and not in each of them."""
     engine = sa.create_engine(
-        "sqlite://", creator=lambda: raw, poolclass=sa.NullPool, paramstyle="named", hide_parameters=True,
+        "sqlite://", creator=lambda: _NEXT.get(), poolclass=sa.NullPool, paramstyle="named", hide_parameters=True,
         _initialize=False,
     )  # fmt: skip
     sa.event.listen(engine, "handle_error", _keep_connection)
-    with engine.connect() as connection:
-        connection.begin()
-        yield SQLiteSession(connection)
+    return engine
 
 
 def _keep_connection(context: sa.engine.ExceptionContext) -> None:
