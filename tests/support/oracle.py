@@ -297,7 +297,7 @@ def _assert_values_accounted_for(workspace, plan, about, listed, after):
 
 
 def _assert_odd_values_accounted_for(workspace, plan, before, after):
-    """No bytes appear in an odd column but by adding or joining, and none vanish from it without a word."""
+    """No bytes appear in an odd column but by a decision to add, join or lower a flag, and none vanish unsaid."""
     discarded = {(d.table, d.column) for d in workspace.discarded(plan.id, limit=EVERYTHING).items}
     combining = any(decision.choice in ("sum", "join") for decision in plan.decisions)
     listed = changes(workspace, plan)
@@ -307,7 +307,10 @@ def _assert_odd_values_accounted_for(workspace, plan, before, after):
         if any(f"{name}=" in change.row for change in own if change.action == "delete"):
             # It names the deleted row wherever the plan shows that.
             discarded.add((table, name))
-        if combining and any(name in change.changed for change in own):
+        lowered = any(
+            decision.conflict.startswith(f"collision:{table}:{name}:") for decision in plan.decisions
+        )
+        if (combining or lowered) and any(name in change.changed for change in own):
             continue
         assert new <= old, f"{table}.{name} held {old} and now has {new - old}"
         overwritten = [c.before[name] for c in own if c.action == "delete" or name in c.changed]
