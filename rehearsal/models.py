@@ -69,6 +69,8 @@ class Source(Model):
     """Its title, with those of its variants that apply."""
     profile_choice: ProfileChoice = "none"
     """Whether it is recognised from the schema, turned off, chosen by name or given as a file."""
+    profile_unused: tuple[str, ...] = ()
+    """Its entries that were left out, because the database lacks a table or a column that they name."""
 
 
 class TriggerInfo(Model):

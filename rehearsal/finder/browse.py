@@ -45,6 +45,11 @@ def inspect(context: Context, name: str) -> Inspection:
         tally = session.reads.tally(shop)
         effects = Review(shop, session.triggers()).shown() if source.allow_effects else None
         remarks = tuple(profiles.remarks(source.profile, session.schema, session.reads))
+    # A profile ties many other tables together, and its facts say to which.
+    with_others = not source.profile.in_force
+    references = (
+        r for r in shop.followed if r.parent == shop.customers.name or (with_others and not r.declared)
+    )
     return Inspection(
         effects=effects,
         source=source.view(),
@@ -53,7 +58,7 @@ def inspect(context: Context, name: str) -> Inspection:
             TableInfo(name=t.name, columns=t.names, secret=tuple(sorted(shop.secrets.get(t.name, ()))))
             for t in shop.schema.tables.values()
         ),
-        references=tuple(str(r) for r in shop.followed if r.parent == shop.customers.name or not r.declared),
+        references=tuple(map(str, references)),
         suspects=tuple(map(str, suspects(shop, shop.customers))),
         inert=tuple(map(str, refusals.check(shop, allow_inert=source.allow_inert))),
         facts=(*remarks, *(source.detection.facts if source.detection else ())),

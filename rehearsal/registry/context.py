@@ -20,7 +20,7 @@ from rehearsal.rules import Rule, packs
 from rehearsal.shop import refusals
 from rehearsal.shop.detection import Detection
 from rehearsal.shop.mapping import ShopMapping
-from rehearsal.shop.profiles import Choice, Layer
+from rehearsal.shop.profiles import UNUSED, Choice, Layer
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.triggers.review import Review
 from rehearsal.sources import copies, open_database
@@ -99,7 +99,9 @@ class SourceConfig:
         shown |= {"mapping": self.mapping.plain(), "mapping_toml": self.mapping.toml()}
         profile, use = self.profile.in_force, self.detection and self.detection.profile
         shown |= {"profile": profile and profile.name, "profile_title": use and use.title}
-        return Source.model_validate(shown | {"profile_choice": self.profile.how})
+        facts = self.detection.facts if self.detection else ()
+        unused = [fact.value for fact in facts if fact.subject == UNUSED]
+        return Source.model_validate(shown | {"profile_choice": self.profile.how, "profile_unused": unused})
 
 
 class Context:

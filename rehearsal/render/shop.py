@@ -9,7 +9,7 @@ from rehearsal.render.plan import amount, revenue_label
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
 from rehearsal.shop.mapping import ShopMapping
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 _SCOPES = {
     "database": "any change to the database makes a plan stale",
@@ -97,6 +97,11 @@ def _settings(item: Source, prefix: str) -> Report:
     if item.profile:
         how = "recognised from the schema" if item.profile_choice == "auto" else "as you chose"
         report.line("Profile: ", (item.profile, "bold"), f" ({item.profile_title}), {how}.")
+    if item.profile_unused and item.profile_choice == "file":
+        lacking = (
+            f"Left out, because the database lacks what they name: {listed(item.profile_unused, 20, '; ')}."
+        )
+        report.line((lacking, "yellow"))
     report.line(f"Scope: {item.scope} ({_SCOPES[item.scope]}).")
     if item.approvals > 1:
         report.line(f"Approvals: {item.approvals} different people must approve each plan.")

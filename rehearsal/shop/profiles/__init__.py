@@ -3,8 +3,8 @@
 The TOML files in this folder are the shipped ones. No platform is named in the code.
 """
 
-from rehearsal.shop.profiles.layer import Layer
+from rehearsal.shop.profiles.layer import UNUSED, Layer
 from rehearsal.shop.profiles.profile import Profile, shipped
 from rehearsal.shop.profiles.recognition import Choice, choose, remarks
 
-__all__ = ["Choice", "Layer", "Profile", "choose", "remarks", "shipped"]
+__all__ = ["UNUSED", "Choice", "Layer", "Profile", "choose", "remarks", "shipped"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property, reduce
+from itertools import product
 from typing import Any
 
 from rehearsal.digests import digest
@@ -21,6 +22,9 @@ from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Schema, Table, named
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects
+
+UNUSED = "profile.unused"
+"""The subject of the facts that list the entries which were left out."""
 
 _NOTHING = ShopMapping()
 _SAYS_SO = "The profile says so."
@@ -160,9 +164,12 @@ class Layer:
             )
         else:
             yield Fact(subject="profile", value=here.profile.name, basis="given", why="A person chose it.")
+        for variant, section in product(self._variants, ("customers", "orders")):
+            if (name := variant.mapping.get(section, {}).get("table")) and not here.tables(section):
+                unused = [f"{section}.table: {filled(name, here.prefix, here.site)}", *unused]
         for entry in dict.fromkeys(unused):
             why = "Left out of the profile, because this database lacks what it names."
-            yield Fact(subject="profile.unused", value=entry, basis="profile", why=why)
+            yield Fact(subject=UNUSED, value=entry, basis="profile", why=why)
 
 
 def _lookalikes(shop: Shop) -> Iterator[ReferenceRule]:

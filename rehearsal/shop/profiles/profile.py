@@ -122,10 +122,11 @@ class Profile(Model):
             raise _invalid(f"It says nothing about a shop. {_ADVICE}")
         base = named(own.extends) if own.extends else None
         signed = base if base and not own.signs else own
+        main = (variants[0].mapping.get(section, {}).get("table") for section in ("customers", "orders"))
         profile = cls(
             name=name,
             title=own.title or name,
-            signs=signed.signs,
+            signs=signed.signs or tuple(Sign(name=table) for table in main if table),
             unless=signed.unless,
             extends=own.extends,
             variants=(*(base.variants if base else ()), *variants),

@@ -117,8 +117,8 @@ def _meant(found: list[Installation], given: ShopMapping) -> list[Installation]:
         with suppress(RehearsalError):
             customers = tables.choose(given, found[0].schema, Samples(found[0].reader))[0].name
     if customers:
-        exact = [one for one in found if spelled(one.tables("customers"), customers)]
-        found = exact or [one for one in found if not one.tables("customers")]
+        exact = [one for one in found if spelled(one.customers(), customers)]
+        found = exact or [one for one in found if not one.customers()]
     if orders and not with_orders:
         # Sites differ only in their orders, so with orders of the person's own any will do.
         return list({(one.profile.name, one.prefix): one for one in reversed(found)}.values())
@@ -132,7 +132,7 @@ def _refuse_second_shop(chosen: Installation) -> None:
         customers, orders = tables.choose(ShopMapping(), Schema(rest, ""), Samples(chosen.reader))
     except RehearsalError:
         return
-    if customers.name not in chosen.tables("customers"):
+    if customers.name not in chosen.customers():
         other = (
             f'one of no known platform (customers.table = "{customers.name}", orders.table = "{orders.name}")'
         )
@@ -140,7 +140,7 @@ def _refuse_second_shop(chosen: Installation) -> None:
 
 
 def _ambiguity(found: list[Installation]) -> RehearsalError:
-    customers = [tuple(one.tables("customers")) for one in found]
+    customers = [tuple(one.customers()) for one in found]
     if len({(one.prefix, one.site) for one in found}) == 1 and (len(set(customers)) == 1 or () in customers):
         names = listed(one.profile.name for one in found)
         cause = f"This database has the signs of several profiles: {names}."
@@ -161,7 +161,7 @@ def _naming(one: Installation, *, with_orders: bool) -> ShopMapping:
     """The least mapping that chooses an installation."""
     in_force = [variant for variant in one.profile.variants if one.shows(variant)]
     here = replace(one, profile=one.profile.model_copy(update={"variants": in_force}))
-    customers, orders = ([None, *here.tables(section)][-1] for section in ("customers", "orders"))
+    customers, orders = ([None, *names][-1] for names in (here.customers(), here.tables("orders")))
     return ShopMapping(
         customers=Customers(table=customers),
         orders=Orders(table=orders if with_orders or not customers else None),

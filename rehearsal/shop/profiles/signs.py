@@ -51,6 +51,17 @@ class Installation:
         names = (variant.mapping.get(section, {}).get("table") for variant in self.profile.variants)
         return list(dict.fromkeys(table.name for table in map(self.table, names) if table))
 
+    def customers(self) -> list[str]:
+        """The customers' tables. Where the application chooses its own, the orders' foreign key tells which."""
+        orders = [variant.mapping.get("orders", {}) for variant in self.profile.variants]
+        return self.tables("customers") or [
+            key.parent
+            for said in orders
+            if (table := self.table(said.get("table")))
+            for key in table.foreign_keys
+            if key.columns == (said.get("customer"),)
+        ]
+
     def sites(self) -> list[str]:
         """What `{site}` can stand for. Tables with customers of their own are another installation, and no site."""
         if not any(SITE in str(sign) for sign in self.profile.signs):

@@ -236,6 +236,20 @@ def test_a_mapping_that_names_other_tables_sets_the_profile_aside(workspace, kio
     assert workspace.configure("shop", mapping={"customers": {"table": "k_patron"}}).profile == "kiosk"
 
 
+def test_a_profile_can_leave_the_customers_to_the_orders_foreign_key(workspace, lite):
+    lite.run(
+        """
+        CREATE TABLE people (id INTEGER PRIMARY KEY, email TEXT);
+        CREATE TABLE bills (id INTEGER PRIMARY KEY, payer INTEGER REFERENCES people (id));
+        """
+    )
+    own = {"orders": {"table": "bills", "customer": "payer"}}
+    source = workspace.connect("shop", lite.location, profile=own)
+    assert (source.profile, source.mapping["customers"]["table"]) == ("custom", "people")
+    source = workspace.configure("shop", mapping={"customers": {"table": "customers"}})
+    assert (source.profile, source.mapping["orders"]["table"]) == (None, "orders")
+
+
 def test_a_file_is_needed_only_once_and_a_changed_one_makes_plans_stale(workspace, kiosk, profile):
     workspace.connect("shop", kiosk.location, profile=profile)
     plan = workspace.propose("shop", merges((1, 2)))
@@ -269,7 +283,8 @@ def test_a_team_needs_no_copy_of_the_file(team, kiosk, profile):
         ({"profile": {"sings": []}}, "invalid_profile", "profile.sings"),
         ({"profile": {"signs": [{"where": {"a": 1}}]}}, "invalid_profile", "A sign is"),
         ({"variants": [{"fields": {"points": "add"}}]}, "invalid_profile", "fields.points"),
-        ({"customers": {"table": "{prefix}patron"}}, "invalid_profile", "signs"),
+        ({"customers": {"secret": "{prefix}patron.hint"}}, "invalid_profile", "one of its `signs`"),
+        ({"customers": {"table": "{prefix}patrn"}}, "invalid_profile", "lacks patrn"),
         (tomllib.loads(KIOSK.replace(".points", ".credit")), "invalid_profile", "lacks k_patron.credit"),
     ],
 )
@@ -287,10 +302,8 @@ def test_no_shipped_profile_takes_a_plain_shop_for_its_own(workspace, lite):
 
 def test_the_command_line_names_the_profile_and_shows_what_to_run(workspace, kiosk, profile, tmp_path):
     cli = Cli(tmp_path / "home")
-    assert (
-        "Profile: kiosk (Kiosk)"
-        in cli.run("add", kiosk.location, "--name", "shop", "--profile", profile).stdout
-    )
+    added = cli.run("add", kiosk.location, "--name", "shop", "--profile", profile).stdout
+    assert "Profile: kiosk (Kiosk)" in added and "surname" in added
     plan = workspace.propose("shop", merges((1, 2)))
     apply(workspace, plan)
     assert "Run `kiosk reindex k_patron`" in cli.run("review", plan.id).stdout
