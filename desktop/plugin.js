@@ -1072,7 +1072,7 @@ const TOAST_MS = 6000;
 
 function navigation(app) {
   const { source, overview, route } = app;
-  const current = route.section === "customers" ? "duplicates" : route.section;
+  const current = ["customers", "guests"].includes(route.section) ? "duplicates" : route.section;
   const link = (section, label, tally) =>
     h("a", { href: `#/${section}`, "aria-current": section === current ? "page" : null, "data-focus": section }, label, tally);
   return h(
@@ -1637,9 +1637,24 @@ const { count } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { customerKey, difference, isBlank, value } = $ui_lib_text_js;
 
+<<<<<<< HEAD
 /** The two ways to come by a merge. */
+=======
+/** `take` maps a column to the customer whose value it ends with. */
+const newMerge = (customers, keep) => ({ customers, keep, take: new Map() });
+
+function proposalOf(merges) {
+  return merges.map(({ customers, keep, take }) => ({
+    keep,
+    remove: customers.map(({ key }) => key).filter((key) => key !== keep),
+    take: Object.fromEntries(take),
+  }));
+}
+
+/** The ways to come by a proposal. */
+>>>>>>> cae1519 (wip)
 function waysToFind(app) {
-  const ways = [{ id: "duplicates", label: "Suggested" }, { id: "customers", label: "All customers" }];
+  const ways = [{ id: "duplicates", label: "Suggested" }, { id: "customers", label: "All customers" }, { id: "guests", label: "Guest orders" }];
   return switcher("What to list", ways, app.route.section, (section) => app.go(`/${section}`));
 }
 
@@ -1736,7 +1751,7 @@ function mergeEditor(customers, choices, mapping, { evidence = [], changed } = {
   draw();
   return node;
 }
-return { waysToFind, mergeEditor };
+return { newMerge, proposalOf, waysToFind, mergeEditor };
 })();
 
 const $ui_views_customers_js = (() => {
@@ -2590,6 +2605,119 @@ async function duplicatesView(app) {
 return { duplicatesView };
 })();
 
+const $ui_views_guests_js = (() => {
+// The guest orders that have a customer's email, to select and claim.
+
+const { keyId } = $ui_lib_api_js;
+const { badge, button, linkButton, notice, pageHeader, table, unseen } = $ui_lib_controls_js;
+const { h, redraw } = $ui_lib_dom_js;
+const { count, words } = $ui_lib_format_js;
+const { empty, paged, tray } = $ui_lib_loading_js;
+const { avatar, customerKey, value } = $ui_lib_text_js;
+const { waysToFind } = $ui_views_merge_js;
+
+const ORDERS_SHOWN = 8;
+const AGREEMENT = { same: ["good", "check"], similar: ["accent", "check"], different: ["bad", "close"], missing: ["plain"] };
+
+/** The selected orders, as the claims of a proposal. */
+function claimsOf(selected) {
+  const claims = new Map();
+  for (const [, { customer, order }] of selected) {
+    if (!claims.has(keyId(customer))) claims.set(keyId(customer), { customer, orders: [] });
+    claims.get(keyId(customer)).orders.push(order);
+  }
+  return [...claims.values()].sort((a, b) => (a.customer < b.customer ? -1 : 1));
+}
+
+async function guestsView(app) {
+  const { name: source } = app.source;
+  const selected = await app.drafts.open("guest orders", { source });
+  const unfolded = app.draft(`unfolded guest orders of ${source}`);
+  const bar = tray();
+  let draw = () => {};
+  let hasEmail = true;
+
+  async function rehearse(claims) {
+    const plan = await app.api.post("/guest-orders/claim", { claims, by: app.reviewer }, { source });
+    if (claims) selected.clear();
+    await app.go(`/plans/${plan.id}`);
+  }
+
+  function update(change) {
+    change?.();
+    draw();
+    bar.show(
+      selected.size > 0 && [
+        h("strong", `${count(selected.size, "order")} selected`),
+        button("Clear", () => update(() => selected.clear()), { kind: "quiet" }),
+        button("Rehearse the selection", () => rehearse(claimsOf(selected)), { kind: "primary", key: "r" }),
+      ],
+    );
+  }
+
+  /** A checkbox for these orders of one customer. */
+  function tick({ customer }, orders, label, props) {
+    const checked = orders.every((order) => selected.get(keyId(order))?.customer === customer);
+    const choose = (order) => (checked ? selected.delete(keyId(order)) : selected.set(keyId(order), { customer, order }, [customer]));
+    return h("td.tick", h("input", { type: "checkbox", checked, onchange: () => update(() => orders.forEach(choose)), "aria-label": label, "data-focus": label, ...props }));
+  }
+
+  function entry(found) {
+    const { customer, label, orders, evidence, doubts } = found;
+    const doubtful = new Set(found.doubtful);
+    const details = (position) => evidence.map(({ values }) => h("td", value(values[position])));
+    const hidden = unfolded.has(keyId(customer)) ? 0 : Math.max(0, orders.length - ORDERS_SHOWN);
+    const own = h("tr.account", tick(found, orders, `Select all orders for customer ${customer}`, { "data-row": true }), h("th", { scope: "row" }, "Customer ", customerKey(customer)), details(0));
+    const row = (order, index) =>
+      h("tr", tick(found, [order], `Select order ${order}`), h("th", { scope: "row" }, "Order ", value(order), doubtful.has(order) && [" ", badge("Will ask", "warn")]), details(index + 1));
+    const headings = [unseen("Select"), unseen("Record"), ...evidence.map(({ field }) => words(field))];
+    return h(
+      "section.card.guest-orders",
+      h(
+        "header.padded.person",
+        avatar(label),
+        h("div.grow", h("h2.title", value(label)), h("p.muted.small", count(orders.length, "guest order"))),
+        h("div.chips", evidence.map(({ field, verdict }) => badge(`${words(field)}: ${verdict}`, ...AGREEMENT[verdict]))),
+      ),
+      table(`Customer ${customer} and the guest orders`, headings, [own, orders.slice(0, orders.length - hidden).map(row)]),
+      hidden > 0 && h("div.fold", button(`Show ${count(hidden, "more order")}`, () => update(() => unfolded.set(keyId(customer), true)), { kind: "quiet small" })),
+      doubts.length > 0 && h("div.padded", notice("warn", h("strong", `The plan will ask you about ${count(doubtful.size, "order")}`), h("ul", doubts.map((doubt) => h("li", value(doubt)))))),
+    );
+  }
+
+  function render(items) {
+    const node = h("div.stack");
+    draw = () => redraw(node, items.map(entry));
+    draw();
+    return node;
+  }
+
+  function nothing() {
+    draw = () => {};
+    if (hasEmail) return h("div.card", empty("passed", "No guest orders to attach", "No order without a customer has the email of one."));
+    const explanation = "Guest orders are matched by their email. If the orders have one, name it in the mapping under [guests].";
+    return h("div.card", empty("search", "No email is known for the orders", explanation, linkButton("Open the database", "#/database")));
+  }
+
+  async function load(page) {
+    const found = await app.api.get("/guest-orders", { source, ...page });
+    hasEmail = found.has_email;
+    return found;
+  }
+
+  selected.onChange(() => update());
+  update();
+  return h(
+    "div.stack",
+    pageHeader("Duplicates", "Orders placed without an account, under a customer's email. A claim lets that account see them.", button("Rehearse all plain matches", () => rehearse(), { glyph: "bolt" })),
+    h("div.toolbar", waysToFind(app)),
+    paged({ app, limit: 10, load, render, nothing }),
+    bar,
+  );
+}
+return { guestsView };
+})();
+
 const $ui_views_plan_actions_js = (() => {
 // What a person can do to a plan. Each action ends on the plan that results.
 
@@ -2662,14 +2790,17 @@ async function undo(app, plan, merges) {
   await follow(app, await app.api.post(`/plans/${plan.id}/undo`, { merges, by: app.reviewer }));
 }
 
+const contents = ({ merges, claims }) => [merges && count(merges, "merge"), claims && count(claims, "claim")].filter(Boolean).join(" and ");
+
 const approvalsLost = (plan) => plan.approvals.length > 0 && " The new plan will need its approvals again.";
 
-function drop(app, plan, { merge, label }) {
+function drop(app, plan, { merge, label, members }) {
+  const isClaim = members.length === 1;
   const question = {
-    title: ["Drop the merge into ", label && [value(label), " "], customerKey(merge)],
-    lead: ["Its customers stay as they are, and can be proposed again.", approvalsLost(plan)],
+    title: [isClaim ? "Drop the claim for " : "Drop the merge into ", label && [value(label), " "], customerKey(merge)],
+    lead: [isClaim ? "Its orders stay without a customer" : "Its customers stay as they are", ", and can be proposed again.", approvalsLost(plan)],
     body: reasonFor(app, "drop", "Not sure yet"),
-    confirm: "Drop the merge",
+    confirm: isClaim ? "Drop the claim" : "Drop the merge",
   };
   return revise(app, plan, question, post(app, plan, "drop", { customers: [merge] }));
 }
@@ -2757,7 +2888,7 @@ async function apply(app, plan) {
     title: ["Apply this plan to ", value(plan.source)],
     lead: plan.summary,
     body: await approvalForm(app, plan),
-    confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
+    confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${contents(plan)}`,
     submit,
   });
   if (!outcome) return;
@@ -2827,7 +2958,7 @@ function changesPanel(app, plan) {
   };
   const tables = plan.tables.map(({ table, updated, deleted, inserted }) => ({ id: table, label: value(table), count: updated + deleted + inserted }));
   const filter = query.merge
-    ? [h("span.muted", "Only the merge into #", value(query.merge)), linkButton("Show every row", `#/plans/${plan.id}?tab=changes`, { kind: "small" })]
+    ? [h("span.muted", plan.claims ? "Only the rows for #" : "Only the merge into #", value(query.merge)), linkButton("Show every row", `#/plans/${plan.id}?tab=changes`, { kind: "small" })]
     : tables.length > 1 && switcher("Table", [{ id: "", label: "All tables" }, ...tables], query.table ?? "", choose, "filters");
   return h("div.stack", filter && h("div.toolbar", filter), list);
 }
@@ -2922,6 +3053,7 @@ const QUESTIONS = new Map([
   ["collision", "Which row should stay?"],
   ["access", "Should the kept customer get this access?"],
   ["reference", "Is this column a reference?"],
+  ["claim", "Are these guest orders this customer's?"],
   ["self_link", "May a customer refer to itself?"],
   ["irreversible", "Merge them, although it cannot be undone?"],
   ["later_reference", "Undo it, although these rows have been linked since?"],
@@ -3008,8 +3140,8 @@ function checksPanel(app, plan) {
   return h("div.card", h("ul.rows", plan.checks.toSorted((a, b) => a.passed - b.passed).map(row)));
 }
 
-function decisionTitle({ kind, choice }, subject) {
-  if (kind === "drop") return "Dropped the merge";
+function decisionTitle({ kind, choice, customers }, subject) {
+  if (kind === "drop") return customers.length === 1 ? "Dropped the claim" : "Dropped the merge";
   if (["field", "value"].includes(kind) && ["keep", "take"].includes(choice)) return [choice === "keep" ? "Kept the " : "Took the ", value(subject)];
   return [choiceLabel(choice), subject && kind !== "identity" && [": ", value(subject)]];
 }
@@ -3089,6 +3221,7 @@ const { decisionRow } = $ui_views_plan_lists_js;
 
 const NAMES_WIDTH = 110;
 const COLUMN_WIDTH = 132;
+const ORDERS_NAMED = 12;
 
 const nameOf = (field) => field.columns.join(", ");
 const isAlike = (field) => new Set(Object.values(field.held).map((values) => field.columns.map((column) => keyId(values[column])).join())).size === 1;
@@ -3188,11 +3321,17 @@ function remarks(card, chosen) {
   const left = chosen.leave_out.map((key, index) => [index > 0 && ", ", customerKey(key)]);
   const said = chosen.isOff ? [] : [...card.fields.flatMap(({ warnings }) => warnings), ...card.notes];
   return [
-    card.faults.length > 0 && notice("bad", h("strong", "This merge blocks the plan."), h("ul", card.faults.map((fault) => h("li", value(fault))))),
+    card.faults.length > 0 && notice("bad", h("strong", `This ${card.members.length === 1 ? "claim" : "merge"} blocks the plan.`), h("ul", card.faults.map((fault) => h("li", value(fault))))),
     card.doubts.length > 0 && doubts(card),
     left.length > 0 && notice("accent", left, " will be left out, and remembered as not being ", customerKey(card.merge), chosen.isOff ? ". Nothing is merged here." : "."),
     said.length > 0 && notice("accent", h("ul", said.map((line) => h("li", value(line))))),
   ];
+}
+
+function claimed(plan, { merge, claimed: orders }) {
+  const hidden = orders.length - ORDERS_NAMED;
+  const keys = [orders.slice(0, ORDERS_NAMED).map((order, index) => [index > 0 && ", ", value(order)]), hidden > 0 && ` and ${number(hidden)} more`];
+  return [orders.length === 1 ? "Guest order " : "Guest orders ", keys, plan.kind === "undo" ? " taken back from " : " for ", customerKey(merge)];
 }
 
 function subtitle(plan, entry, card) {
@@ -3200,8 +3339,9 @@ function subtitle(plan, entry, card) {
   const removed = card.members.slice(1).map(({ key }, index) => [index > 0 && ", ", customerKey(key)]);
   const rows = card.tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
   const link = h("a", { href: `#/plans/${plan.id}?${new URLSearchParams({ tab: "changes", merge: keyId(card.merge), at: keyId(card.merge) })}` }, `${number(rows)} row ${rows === 1 ? "change" : "changes"}`);
+  if (!removed.length) return [claimed(plan, entry), " · ", link];
   // Both figures are the rehearsal's, and that still had everyone in the merge.
-  const figures = !card.members.some((member) => member.left_out) && [` · ${count(entry.orders_moved, "order")} moved · `, link];
+  const figures = !card.members.some((member) => member.left_out) && [` · ${count(entry.orders_moved, "order")} moved · `, link, entry.claimed.length > 0 && [h("br"), claimed(plan, entry)]];
   return [removed, removed.length > 0 && (plan.kind === "undo" ? " out of " : " into "), customerKey(card.merge), figures];
 }
 
@@ -3289,7 +3429,7 @@ function record(app, plan, review) {
   const isWide = cards.some(({ picks, answers }) => Object.values({ ...picks, ...answers }).some((choice) => WIDE.includes(choice)));
   const ahead = isWide && forecast(app, plan);
   const question = {
-    title: `Record ${count(cards.length, "accepted merge")}`,
+    title: `Record ${count(cards.length, plan.merges ? "accepted merge" : "accepted claim")}`,
     lead: [
       "Each ends as its card shows. ",
       leftOut > 0 && `${count(leftOut, "customer is", "customers are")} left out, and remembered as someone else. `,
@@ -3589,7 +3729,7 @@ async function reviewPanel(app, plan, review) {
     await narrow({ search: text });
     if (text) desk.querySelector("[data-in-hand]")?.focus({ preventScroll: true });
   }
-  const tools = review.entries.length > 1 && h("div.review-tools", searchForm("Search the merges", query.search, search), picker("show", "Which merges", FILTERS, filter()), picker("sort", "Sort by", SORTS, sort()));
+  const tools = review.entries.length > 1 && h("div.review-tools", searchForm(plan.merges ? "Search the merges" : "Search the claims", query.search, search), picker("show", "Which merges", FILTERS, filter()), picker("sort", "Sort by", SORTS, sort()));
 
   const last = app.preferences.get("place");
   await find();
@@ -3952,8 +4092,9 @@ const { planTotals } = $ui_views_totals_js;
 const { guide } = $ui_views_walkthrough_js;
 
 function sections(app, plan) {
+  const label = !plan.claims ? "Merges" : plan.merges ? "Merges and claims" : "Claims";
   return [
-    { id: "merges", label: "Merges", count: plan.merges, panel: reviewPanel },
+    { id: "merges", label, count: plan.merges + plan.claims, panel: reviewPanel },
     { id: "changes", label: "Row changes", count: rowCount(plan.tables), panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
     plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
@@ -3968,7 +4109,7 @@ async function evidence(app, plan, review) {
   const all = sections(app, plan);
   const named = (wanted) => all.find(({ id }) => id === wanted);
   const toReview = plan.counts.conflicts > 0 || review.begun().length > 0;
-  const first = named(app.route.query.tab) ?? named(plan.status === "blocked" ? "checks" : toReview ? "merges" : "changes");
+  const first = named(app.route.query.tab) ?? named(plan.status === "blocked" ? "checks" : toReview || plan.claims ? "merges" : "changes");
   const panel = h("div", await first.panel(app, plan, review));
   async function open(tab) {
     app.remember({ tab, offset: null, table: null, merge: null });
@@ -4370,6 +4511,7 @@ const { connectView } = $ui_views_connect_js;
 const { customersView } = $ui_views_customers_js;
 const { databaseView } = $ui_views_database_js;
 const { duplicatesView } = $ui_views_duplicates_js;
+const { guestsView } = $ui_views_guests_js;
 const { planView } = $ui_views_plan_js;
 const { plansView } = $ui_views_plans_js;
 const { routineView } = $ui_views_routine_js;
@@ -4386,6 +4528,7 @@ const ROUTES = new Map([
   ["walkthrough", { title: "Walkthrough", view: walkthroughView, ofSource: true }],
   ["duplicates", { title: "Duplicates", view: duplicatesView, ofSource: true }],
   ["customers", { title: "Customers", view: customersView, ofSource: true }],
+  ["guests", { title: "Guest orders", view: guestsView, ofSource: true }],
   ["database", { title: "Database", view: databaseView, ofSource: true }],
   ["plans", { title: "Plans", view: plansView, item: planView }],
   ["routines", { title: "Routines", view: routinesView, item: routineView }],
@@ -5554,6 +5697,15 @@ const $ui_styles_index_css = [
 ".queue .in-hand { scroll-margin-top: 112px; }",
 ".queue .title { font-size: 19px; letter-spacing: -0.02em; }",
 ".queue .card-footer { position: sticky; bottom: 0; z-index: 2; }",
+"",
+".guest-orders {",
+"  .title { font-size: 16px; }",
+"  header { flex-wrap: wrap; }",
+"  table { table-layout: fixed; min-width: 640px; }",
+"  thead th:first-child { width: 48px; }",
+"  thead th:nth-child(2) { width: 200px; }",
+"  .account { background: var(--hover); }",
+"}",
 "",
 ".entries {",
 "  .card-header { gap: 14px; }",

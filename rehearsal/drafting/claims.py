@@ -71,7 +71,7 @@ class _Claiming:
             [node] = self._graph.track(shop.customers, [self._rows[keep]])
             buyer = rule.together(map(buyers.__getitem__, members[keep]), buyers[keep].tenant)
             claimant = Claimant(keep, buyer, members[keep], shop.is_closed(node.new))
-            wanted = [orders[key] for claim in own for key in claim.orders]
+            wanted = [orders[key] for key in in_order(key for claim in own for key in claim.orders)]
             if attached := rule.settle(guests, accounts, claimant, wanted, conflicts):
                 reason = "; ".join(dict.fromkeys(claim.reason for claim in own if claim.reason)) or None
                 alone = PlannedMerge(keep, (), rule.label(buyer), True, reason, 0, detail_hashes=hashes[keep])
@@ -190,7 +190,7 @@ def _unclaimed(
     if not guests.places.key:
         return
     keeps = {key: merge.keep for merge in merges for key in merge.customers}
-    accounts = Accounts(defaultdict(list), set())
+    accounts = Accounts()
     for key, buyer in zip(keeps, guests.customers([rows[key] for key in keeps]), strict=True):
         accounts.tenants.add(buyer.tenant)
         for email in buyer.emails:

@@ -1,6 +1,6 @@
 """Finding the guest orders that belong to existing customers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from rehearsal.rules import claims
 from rehearsal.rules.claims import Claimant
 from rehearsal.rules.conflicts import in_order
 from rehearsal.shop.guests import order_key
-from rehearsal.shop.shop import Shop
+from rehearsal.shop.shop import CROWD, Shop
 from rehearsal.sources import reader as reading
 from rehearsal.sources.base import Session
 from rehearsal.sources.guests import Accounts, GuestReader, tenant_of
@@ -79,16 +79,17 @@ def proposal(context: Context, name: str, *, doubtful: bool) -> tuple[dict[str, 
 def _search(guests: GuestReader) -> _Matches:
     """Match the orders' emails with the customers', in one pass over each column that bears on it."""
     if not guests.places.details["email"] or not guests.places.key:
-        return _Matches([], Accounts({}, set()))
+        return _Matches([], Accounts())
     progress.report("Reading the guest orders")
     emails = _emails(guests)
     progress.report("Matching them with the customers")
-    accounts = (
-        guests.accounts({email for own in emails.values() for email in own})
-        if emails
-        else Accounts({}, set())
-    )
+    accounts = guests.accounts({email for own in emails.values() for email in own}) if emails else Accounts()
     emails = {key: own for key, own in emails.items() if not accounts.by_email.keys().isdisjoint(own)}
+    uses = Counter(email for own in emails.values() for email in own)
+    if fillers := {
+        email for email, count in uses.items() if count >= CROWD and normalize.is_placeholder(email)
+    }:
+        emails = {key: own for key, own in emails.items() if fillers.isdisjoint(own)}
     tenants = _tenants(guests, emails)
     by_customer: dict[Key, list[Key]] = defaultdict(list)
     contested: dict[Key, list[Key]] = {}
@@ -96,7 +97,7 @@ def _search(guests: GuestReader) -> _Matches:
         holders = accounts.having(own, tenant_of(tenants.get(key, ())))
         if len(holders) == 1:
             by_customer[holders[0]].append(order_key(key))
-        elif holders:
+        elif 0 < len(holders) < CROWD:
             contested[order_key(key)] = holders
     for order, customer in _best_claimants(guests, contested):
         by_customer[customer].append(order)
@@ -150,9 +151,7 @@ def _best_claimants(guests: GuestReader, contested: dict[Key, list[Key]]) -> Ite
     for key, order in guests.orders(contested).items():
         case = (tuple(order.buyer.emails), order.buyer.tenant, tuple(order.buyer.details["name"]))
         if case not in best:
-            verdicts = {
-                one: claims.compare("name", buyers[one], order.buyer) for one in in_order(contested[key])
-            }
+            verdicts = {one: claims.compare("name", buyers[one], order.buyer) for one in contested[key]}
             best[case] = min(
                 verdicts, key=lambda one: ("same", "similar", "missing", "different").index(verdicts[one])
             )

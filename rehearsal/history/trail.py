@@ -16,6 +16,7 @@ from rehearsal.models import Decision, Event, Key, Receipt
 from rehearsal.plans import store
 from rehearsal.plans.body import PlanBody
 from rehearsal.registry.context import Context
+from rehearsal.rules.conflicts import decided_about
 
 _COLUMNS = (
     "source", "plan", "keep", "remove", "proposed_by", "proposed_through", "proposed_at", "proposal_reason",
@@ -166,13 +167,10 @@ def _approved_body(context: Context, connection: sa.Connection, plan: str, appli
 def _rows(chain: _Chain, plan: str, body: PlanBody, customer: Key | None) -> list[list[object]]:
     proposed, approved, applied_at = chain.proposed[plan], chain.approved[plan], chain.applied_at(plan)
     keeps = {key: merge.keep for merge in body.proposal for key in merge.customers}
-    alone = {merge.keep for merge in body.merges if not merge.remove}
+    keeps |= {merge.keep: merge.keep for merge in body.claiming}
     decided: dict[Key | None, list[Decision]] = defaultdict(list)
     for decision in body.decisions:
-        # A claim's other customers only have its email, and nothing was decided about their own merges.
-        about = decision.customers[:1] if decision.kind == "claim" else decision.customers
-        merges = (key if key in alone else keeps.get(key) for key in about)
-        for keep in dict.fromkeys(merges):
+        for keep in dict.fromkeys(map(keeps.get, decided_about(decision))):
             decided[keep].append(decision)
     given = chain.approvals(plan)
     signatures = [

@@ -10,6 +10,7 @@ from rehearsal.errors import listed
 from rehearsal.models import Finding
 from rehearsal.ops.changes import Change
 from rehearsal.shop.embedding import key_text
+from rehearsal.shop.guests import NOBODY
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Reference, readings
 from rehearsal.shop.shop import Shop
@@ -32,6 +33,7 @@ class References:
         """
         reached, dangling = set(Reach(self._shop).references), []
         watched: set[int] = set()
+        disowned: list[Change] = []
         for reference in self._shop.guarded:
             lost = self._given_up(reference)
             reader.rows(reference, lost)
@@ -40,8 +42,13 @@ class References:
             parents = reader.rows(_parent(reference), wanted, watch=False)
             dangling += [Dangling(str(reference), value) for value, _ in old if not parents[value]]
             if reference in reached:
-                reader.rows(reference, (value for value, _ in new))
-                watched.update(id(change) for _, change in new)
+                # Looking up the 0 that an order gets back would read, watch and lock every guest's.
+                nobody = self._nobody(reference, (value for value, _ in new if not parents[value]))
+                owned = [(value, change) for value, change in new if value not in nobody]
+                reader.rows(reference, (value for value, _ in owned))
+                watched.update(id(change) for _, change in owned)
+                disowned += (change for _, change in old if change.after and id(change) not in watched)
+        self._watch_keyless(reader, [change for change in disowned if id(change) not in watched])
         for reference in self._shop.embedded:
             keys = self._embedded_lost(reference) | self._embedded_gained(reference)
             reader.rows(reference, [(key,) for key in keys])
@@ -51,6 +58,32 @@ class References:
             rows = [change.after for change in changes if change.after and id(change) not in watched]
             reader.rows(Reference.own(name, table.key), map(table.key_of, filter(table.keyed, rows)))
         return list(dict.fromkeys(dangling))
+
+    def _nobody(self, reference: Reference, parentless: Iterable[Row]) -> set[Row]:
+        """Those of these values that stand for no parent, as a guest order's 0 does, and that no change brings."""
+        found = {value for value in parentless if any(cell in NOBODY for cell in value)}
+        target = self._shop.table(reference.parent).getter(reference.targets)
+        parents = self._changes[reference.parent] if found else ()
+        return found.difference(target(change.after) for change in parents if change.after)
+
+    def _watch_keyless(self, reader: Reader, changes: Iterable[Change]) -> None:
+        """Watch rows without a key through another reference that they hold, since they give one up."""
+        lookups: dict[Reference, list[Row]] = defaultdict(list)
+        for change in changes:
+            table, row = self._shop.table(change.table), change.after or ()
+            if table.keyed(row):
+                continue
+            held = {
+                reference: value
+                for reference in self._shop.guarded
+                if reference.table == table.name and table.meets(row, reference.where)
+                if None not in (value := table.getter(reference.columns)(row))
+            }
+            # An order has few rows, where a product or a 0 has many.
+            for reference in sorted(held, key=lambda one: one.parent != self._shop.orders.name)[:1]:
+                lookups[reference].append(held[reference])
+        for reference, values in lookups.items():
+            reader.rows(reference, values)
 
     def broken(
         self, after: Reader, dangling: Iterable[Dangling], before: Reader | None = None

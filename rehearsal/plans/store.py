@@ -17,6 +17,9 @@ from rehearsal.plans.body import PlanBody
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.wording import counted
 
+NOTHING = "Changes nothing."
+"""The summary of an empty plan."""
+
 Drift = list[tuple[int, Row, Row | None]]
 """Changes whose rows differed, in `keep` columns only, when they were applied: position, before and after."""
 
@@ -206,7 +209,7 @@ def _edited(found: PlanRow) -> RehearsalError:
 
 
 def _summary(made: PlanBody) -> str:
-    return " ".join(filter(None, (_of_merges(made), _of_claims(made)))) or "Changes nothing."
+    return " ".join(filter(None, (_of_merges(made), _of_claims(made)))) or NOTHING
 
 
 def _of_merges(made: PlanBody) -> str:

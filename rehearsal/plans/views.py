@@ -215,7 +215,7 @@ def with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> Plan
             masks = dict.fromkeys(secret_among(conflict.table, side.values), cells.MASK)
             if conflict.kind == "claim":
                 # Its sides go by role, and hold the values of several columns.
-                masks = dict.fromkeys(_secret_roles(body.mapping, later), cells.MASK)
+                masks = dict.fromkeys(side.values.keys() & _secret_roles(body.mapping, later), cells.MASK)
             sides.append(side.model_copy(update={"values": side.values | masks}))
         return conflict.model_copy(update={"sides": tuple(sides)})
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rehearsal.models import Page, Pair, PlanSummary, Recovery
+from rehearsal.plans.store import NOTHING
 from rehearsal.render.plan import add_hint, status
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.statuses import BY_STATUS
@@ -18,7 +19,7 @@ def plans(page: Page[PlanSummary], *words: object, prefix: str = "rehearsal") ->
             (plan.id, "bold"),
             status(plan.status),
             plan.source,
-            f"{plan.merges:,}" + (" to undo" if plan.kind == "undo" else ""),
+            _merges(plan) + (" to undo" if plan.kind == "undo" else ""),
             f"{plan.open_conflicts:,}",
             moment(plan.created_at),
         ]
@@ -27,6 +28,11 @@ def plans(page: Page[PlanSummary], *words: object, prefix: str = "rehearsal") ->
     report = Report(prefix).table(rows, ["plan", "status", "source", "merges", "conflicts", "made"], indent=0)
     report.cut(page, "plans", *words)
     return report.gap().hint("Read one", "review", page.items[0].id) if page.items else report
+
+
+def _merges(plan: PlanSummary) -> str:
+    """Return the number of a plan's merges. Only a plan of claims has none and yet is not empty."""
+    return f"{plan.merges:,}" if plan.merges or plan.summary == NOTHING else "guest orders"
 
 
 def pairs(items: Sequence[tuple[str, Pair]]) -> Report:

@@ -88,7 +88,7 @@ def _answer_in_bulk(plan: Plan, prefix: str) -> tuple[object, ...]:
     return (*_bulk_filter(plan), option, "CHOICE")
 
 
-_SET_ASIDE = Button("set_aside", "Set unsettled merges aside", when=_has_several_merges)
+_SET_ASIDE = Button("set_aside", "Set unsettled {unit}s aside", when=_has_several_merges)
 
 BY_STATUS: dict[Status, Guidance] = {
     "ready": Guidance(
@@ -146,7 +146,7 @@ BY_STATUS: dict[Status, Guidance] = {
         hints=(),
         for_model="The user's decisions left nothing to apply; {review} shows them.",
         title="Nothing left to apply",
-        explanation="The decisions took every merge out of this plan.",
+        explanation="The decisions took every {unit} out of this plan.",
         buttons=(Button("open_duplicates", "Back to duplicates"),),
     ),
     "superseded": Guidance(
@@ -201,11 +201,11 @@ BY_STATUS: dict[Status, Guidance] = {
     ),
     "undone": Guidance(
         colour="dim",
-        meaning="All its merges have been undone.",
+        meaning="All of it has been undone.",
         hints=(),
         for_model="It was undone; {review} shows the user by which plan.",
         title="Undone",
-        explanation="This plan was applied, and all its merges have since been reversed.",
+        explanation="This plan was applied, and all its {unit}s have since been reversed.",
         buttons=(),
     ),
     "uncertain": Guidance(
@@ -238,7 +238,7 @@ _FOR_UNDO_PLANS: dict[Status, Guidance] = BY_STATUS | {
 _PARTLY_UNDONE = BY_STATUS["applied"]._replace(
     meaning="The source holds these changes, except for the merges that have since been undone.",
     title="Applied, and partly undone",
-    explanation="Some of its merges have since been undone. The receipt is of the whole plan.",
+    explanation="Some of its {unit}s have since been undone. The receipt is of the whole plan.",
 )
 _APPROVALS_MISSING = BY_STATUS["ready"]._replace(
     meaning="Every check passed and no conflict is open. It waits for approvals, and nothing has been written.",
@@ -285,11 +285,18 @@ def for_model(plan: Plan, prefix: str) -> str:
     )
 
 
+def _unit(plan: Plan) -> str:
+    """Return what a plan consists of."""
+    return "claim" if plan.claims and not plan.merges else "merge"
+
+
 def _open_items_need(plan: Plan) -> str:
     """Return the subject and verb for the merges with an open conflict, and the conflicts that are in no merge."""
     merges = len({conflict.merge for conflict in plan.conflicts} - {None})
     others = sum(conflict.merge is None for conflict in plan.conflicts)
-    parts = [counted(number, noun) for number, noun in ((merges, "merge"), (others, "question")) if number]
+    parts = [
+        counted(number, noun) for number, noun in ((merges, _unit(plan)), (others, "question")) if number
+    ]
     return f"{' and '.join(parts)} {'needs' if merges + others == 1 else 'need'}"
 
 
@@ -302,8 +309,8 @@ def for_app(plan: Plan) -> dict[str, object]:
         missing_approvals=counted(missing_approvals(plan), "more approval" if plan.approvals else "approval"),
     )
     buttons = [
-        {"action": button.action, "label": button.label, "primary": button.primary}
+        {"action": button.action, "label": button.label.format(unit=_unit(plan)), "primary": button.primary}
         for button in entry.buttons
         if button.when(plan)
     ]
-    return {"title": title, "explanation": entry.explanation, "buttons": buttons}
+    return {"title": title, "explanation": entry.explanation.format(unit=_unit(plan)), "buttons": buttons}

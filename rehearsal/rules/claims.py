@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from rehearsal import cells, normalize
 from rehearsal.errors import listed
 from rehearsal.models import Evidence, Key, Side, Value
-from rehearsal.rules.conflicts import ConflictCollector, conflict_id, in_order
+from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop.guests import COMPARED
 from rehearsal.shop.mapping import Role
-from rehearsal.sources.guests import Accounts, Buyer, GuestReader, Order
+from rehearsal.sources.guests import Accounts, Buyer, GuestReader, Order, Tenant
 
 Verdict = Literal["same", "similar", "different", "missing"]
 
@@ -52,9 +53,10 @@ def doubts(guests: GuestReader, accounts: Accounts, claimant: Claimant, order: O
     elif all("@" not in email or normalize.is_placeholder(email) for email in shared):
         found.append(Doubt("Its email is a placeholder, which anyone may have typed.", "email"))
     holders = accounts.having(order.buyer.emails, order.buyer.tenant)
-    if others := in_order(key for key in holders if key not in claimant.members):
-        message = f"Its email is {'also ' if shared else ''}that of customer {listed(others, _OTHERS_NAMED)}."
-        found.append(Doubt(message, "email", tuple(others[:_OTHERS_NAMED])))
+    if others := tuple(islice((key for key in holders if key not in claimant.members), _OTHERS_NAMED)):
+        more = ", and perhaps others" if len(others) == _OTHERS_NAMED else ""
+        message = f"Its email is {'also ' if shared else ''}that of customer {listed(others)}{more}."
+        found.append(Doubt(message, "email", others))
     if compare("name", claimant.buyer, order.buyer) == "different":
         found.append(Doubt(f"Its name is not that of {who}.", "name"))
     if claimant.closed:
@@ -91,6 +93,8 @@ def settle(
         keys = [order.key for order in group]
         which = f"order{'s' if len(keys) > 1 else ''} {listed(keys)}"
         each = " For each of them:" if len(keys) > 1 else ""
+        buyers = {f"customer {claimant.key}": claimant.buyer}
+        buyers |= {f"order {order.key}": order.buyer for order in group[:_ORDERS_SHOWN]}
         choice = conflicts.ask(
             conflict_id("claim", claimant.key, tag),
             "claim",
@@ -105,10 +109,7 @@ def settle(
             customers=(claimant.key, *(key for doubt in found for key in doubt.others)),
             table=guests.shop.orders.name,
             columns=list(dict.fromkeys(doubt.field for doubt in found if doubt.field)),
-            sides=[
-                _side(f"customer {claimant.key}", claimant.buyer),
-                *(_side(f"order {order.key}", order.buyer) for order in group[:_ORDERS_SHOWN]),
-            ],
+            sides=_sides(buyers),
         )
         if choice == "leave":
             left.update(keys)
@@ -139,7 +140,7 @@ def label(buyer: Buyer) -> str:
     return str(cells.show([*buyer.details["name"], *buyer.details["email"], ""][0]))[:120]
 
 
-def together(buyers: Iterable[Buyer], tenant: tuple[str, ...]) -> Buyer:
+def together(buyers: Iterable[Buyer], tenant: Tenant) -> Buyer:
     """One person with the details of all these."""
     details: dict[Role, dict[str, None]] = {role: {} for role in COMPARED}
     for buyer in buyers:
@@ -190,5 +191,8 @@ def _shown(buyer: Buyer, role: Role) -> Value:
     return cells.show(" | ".join(buyer.details[role])) or None
 
 
-def _side(label: str, buyer: Buyer) -> Side:
-    return Side(label=label, values={role: _shown(buyer, role) for role in COMPARED})
+def _sides(buyers: Mapping[str, Buyer]) -> list[Side]:
+    roles = [role for role in COMPARED if any(buyer.details[role] for buyer in buyers.values())]
+    return [
+        Side(label=name, values={role: _shown(one, role) for role in roles}) for name, one in buyers.items()
+    ]

@@ -73,6 +73,11 @@ def answers(decision: Decision, question: Question) -> bool:
     return decision.evidence == question.evidence and decision.choice in question.conflict.choices
 
 
+def decided_about(decision: Decision) -> tuple[Key, ...]:
+    """The customers whose merges a decision concerns. A claim's other customers only share its email."""
+    return decision.customers[:1] if decision.kind == "claim" else decision.customers
+
+
 def conflict_id(*parts: object) -> str:
     """A conflict's id. Only an identity conflict's has two parts, so no key can imitate another kind's."""
     return ":".join(quote(str(part), safe="@", errors="backslashreplace") for part in parts)

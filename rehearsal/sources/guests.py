@@ -22,12 +22,14 @@ from rehearsal.sources.reader import Reader
 
 _EMAILS_IN_A_QUERY = 500
 
+Tenant = tuple[str, ...]
+
 
 class Buyer(NamedTuple):
     """What an order or a customer says about a person, as it was typed."""
 
     details: dict[Role, list[str]]
-    tenant: tuple[str, ...]
+    tenant: Tenant
     """Empty if the shop has no tenants, or if it is not known."""
 
     @property
@@ -45,23 +47,30 @@ class Order(NamedTuple):
     """The rows that do say whose it is."""
 
 
-class Accounts(NamedTuple):
-    """The customers who have some emails. Deleted ones are left out."""
+class Accounts:
+    """The customers who have some emails."""
 
-    by_email: dict[str, list[tuple[Key, tuple[str, ...]]]]
-    """For each normalised email, their keys and tenants."""
-    tenants: set[tuple[str, ...]]
-    """The tenants of all the customers."""
+    def __init__(self) -> None:
+        self.by_email: dict[str, list[tuple[Key, Tenant]]] = defaultdict(list)
+        """For each normalised email, their keys and tenants."""
+        self.tenants: set[Tenant] = set()
+        """The tenants of all the customers."""
+        self._shared: dict[tuple[Sequence[str], Tenant], list[Key]] = {}
 
-    def known(self, tenant: tuple[str, ...]) -> tuple[str, ...]:
+    def known(self, tenant: Tenant) -> Tenant:
         """An order's tenant, or none if it is only zeros that no customer has."""
         return tenant if tenant in self.tenants or set(tenant) - {"0"} else ()
 
-    def having(self, emails: Iterable[str], tenant: tuple[str, ...]) -> list[Key]:
-        """The customers with any of these emails, other than those of another tenant."""
-        tenant = self.known(tenant)
-        found = (account for email in emails for account in self.by_email.get(email, ()))
-        return list(dict.fromkeys(key for key, own in found if not own or not tenant or own == tenant))
+    def having(self, emails: Sequence[str], tenant: Tenant) -> list[Key]:
+        """The customers with any of these emails, other than those of another tenant, in the order of their keys."""
+        case = tuple(emails), self.known(tenant)
+        if (keys := self._shared.get(case)) is None:
+            found = (account for email in emails for account in self.by_email.get(email, ()))
+            keys = list({key for key, own in found if not own or case[1] in ((), own)})
+            # Thousands of customers and orders can have one placeholder.
+            if len(keys) > 1:
+                keys = self._shared[case] = sorted(keys, key=lambda key: (isinstance(key, str), key))
+        return keys
 
 
 class GuestReader:
@@ -138,11 +147,11 @@ class GuestReader:
         return buyers
 
     def accounts(self, emails: Collection[str]) -> Accounts:
-        """Find who has these normalised emails. No index can, so this reads the email of every customer."""
+        """Find who has these normalised emails and is not deleted. No index can, so this reads every email."""
         shop, about = self.shop, self.shop.mapping.customers
         tenant = about.tenant or ()
         columns = [shop.key, *tenant, *filter(None, [about.deleted])]
-        found, tenants = Accounts(defaultdict(list), set()), set()
+        found, tenants = Accounts(), set()
         for place in shop.places["email"]:
             for row in places.scan_at(self.reader.session, shop.customers, columns, place):
                 if tenant:
@@ -179,7 +188,7 @@ class GuestReader:
                     yield from map(tuple, batch)
 
 
-def tenant_of(values: Sequence[Cell]) -> tuple[str, ...]:
+def tenant_of(values: Sequence[Cell]) -> Tenant:
     """A tenant as texts, which compare whatever the columns' types. It is empty if a part is missing."""
     return () if any(map(cells.blank, values)) else tuple(str(cells.as_key(value)) for value in values)
 

@@ -123,6 +123,18 @@ def test_orders_with_a_composite_key_are_named_by_its_parts(workspace, tmp_path)
     assert found(workspace) == {"c1": ("a%2Bb+1",)}
 
 
+def test_an_email_that_a_crowd_uses_is_offered_to_nobody(workspace, connect):
+    crowd = "WITH n(i) AS (SELECT 200 UNION SELECT i + 1 FROM n WHERE i < 208) SELECT i, {} FROM n"
+    connect(
+        f"""{GUESTS}
+        INSERT INTO customers (id, email) {crowd.format("'omar@example.com'")};
+        INSERT INTO orders (id, total_cents, email) {crowd.format("1, 'noemail@example.com'")};
+        """
+    )
+    assert list(found(workspace)) == [1, 2, 5]
+    assert kinds(workspace.propose("shop", claims((3, 103)))) == ["claim"]
+
+
 def test_unfinished_orders_are_not_offered(workspace, connect):
     connect(GUESTS, {"guests": {"unless": {"total_cents": [500, 700]}}})
     assert (found(workspace)[1], 2 in found(workspace)) == ((101,), False)

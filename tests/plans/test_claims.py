@@ -219,6 +219,16 @@ def test_an_owner_in_a_key_value_row_is_claimed_too(workspace, empty):
         assert refusal.value.code == code
 
 
+def test_an_undo_does_not_rely_on_the_other_guests_orders(workspace, empty):
+    workspace.connect("shop", empty.run(KEY_VALUE).location, mapping=KEY_VALUE_MAPPING, scope="touched")
+    apply(workspace, plan := workspace.propose("shop", claims((1, 100))))
+    reverse = workspace.undo(plan.id)
+    empty.run("INSERT INTO meta VALUES (20, 105, 'buyer', '0'); INSERT INTO downloads VALUES (105, 0, 'd')")
+    apply(workspace, reverse)
+    assert empty.column("SELECT user_id FROM downloads WHERE post_id = 100") == [0, 0]
+    assert reverse.before.orders <= 2 or reverse.before.whole_shop
+
+
 def test_zero_is_an_owner_where_a_customer_has_that_key(workspace, guests):
     guests.run(
         "UPDATE orders SET customer_id = 0 WHERE id = 100; UPDATE orders SET customer_id = 77 WHERE id = 101"

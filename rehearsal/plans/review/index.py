@@ -23,6 +23,7 @@ class Entry(Model):
     open_conflicts: int
     blocked: bool
     evidence: str
+    claimed: tuple[Key, ...] = ()
 
 
 class Described(Model):
@@ -55,16 +56,20 @@ def entries(cards: Cards) -> Iterator[Entry]:
         yield Entry(
             merge=merge.keep, label=merge.label, remove=merge.remove, orders_moved=merge.orders_moved,
             open_conflicts=open_in(merge.keep), blocked=merge.keep in blocked, evidence=cards.evidence(merge),
+            claimed=merge.claimed,
         )  # fmt: skip
 
 
 def search(plan: Outcomes, text: str) -> list[Key]:
-    """The merges with a member whose key or phone this is, or whose values hold every word. No secret is searched."""
+    """The merges with a member or a claimed order of this key, a member with this phone, or one with every word.
+
+    No secret is searched.
+    """
     text, words = text.strip(), normalize.text(text).split()
     phones = plan.body.mapping.customers.columns("phone")
 
     def matches(merge: PlannedMerge) -> bool:
-        if text.removeprefix("#").strip() in map(str, merge.customers):
+        if text.removeprefix("#").strip() in map(str, (*merge.customers, *merge.claimed)):
             return True
         if text.startswith("#") or not words:
             return False
@@ -99,7 +104,7 @@ def describe(plan: Outcomes, decision: Decision, others: Mapping[Key, str]) -> D
     elif question := plan.asked.get(decision.conflict):
         conflict = question.conflict
         subject, effect = ", ".join(conflict.columns), conflict.effects.get(decision.choice, "")
-        if conflict.kind != "identity" and conflict.table != plan.table:
+        if conflict.kind not in ("identity", "claim") and conflict.table != plan.table:
             subject = f"{conflict.table} {subject}".strip()
         if decision.choice in ("keep", "take") and len(conflict.sides) == 2:
             ours, theirs = ([side.values.get(name) for name in conflict.columns] for side in conflict.sides)

@@ -12,7 +12,7 @@ from rehearsal.masking import Masker
 from rehearsal.models import Decision, Key, Replaced
 from rehearsal.ops.changes import Change, changed
 from rehearsal.plans.body import PlanBody
-from rehearsal.rules.conflicts import Question
+from rehearsal.rules.conflicts import Question, decided_about
 from rehearsal.shop import attributes, spelling
 from rehearsal.shop.mapping import Meaning, Policy
 from rehearsal.shop.schema import Column, Table
@@ -62,9 +62,10 @@ class Outcomes:
     def decisions(self) -> dict[Key | None, list[Decision]]:
         """The decisions about each proposed merge. Those about several, or none, are under None."""
         keeps = {key: merge.keep for merge in self.body.proposal for key in merge.customers}
+        keeps |= {merge.keep: merge.keep for merge in self.body.claiming}
         found = defaultdict(list)
         for decision in self.body.decisions:
-            merges = {keeps.get(key) for key in decision.customers}
+            merges = {keeps.get(key) for key in decided_about(decision)}
             found[merges.pop() if len(merges) == 1 else None].append(decision)
         return found
 

@@ -14,6 +14,7 @@ import { connectView } from "./views/connect.js";
 import { customersView } from "./views/customers.js";
 import { databaseView } from "./views/database.js";
 import { duplicatesView } from "./views/duplicates.js";
+import { guestsView } from "./views/guests.js";
 import { planView } from "./views/plan.js";
 import { plansView } from "./views/plans.js";
 import { routineView } from "./views/routine.js";
@@ -30,6 +31,7 @@ const ROUTES = new Map([
   ["walkthrough", { title: "Walkthrough", view: walkthroughView, ofSource: true }],
   ["duplicates", { title: "Duplicates", view: duplicatesView, ofSource: true }],
   ["customers", { title: "Customers", view: customersView, ofSource: true }],
+  ["guests", { title: "Guest orders", view: guestsView, ofSource: true }],
   ["database", { title: "Database", view: databaseView, ofSource: true }],
   ["plans", { title: "Plans", view: plansView, item: planView }],
   ["routines", { title: "Routines", view: routinesView, item: routineView }],

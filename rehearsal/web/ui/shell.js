@@ -12,7 +12,7 @@ const TOAST_MS = 6000;
 
 function navigation(app) {
   const { source, overview, route } = app;
-  const current = route.section === "customers" ? "duplicates" : route.section;
+  const current = ["customers", "guests"].includes(route.section) ? "duplicates" : route.section;
   const link = (section, label, tally) =>
     h("a", { href: `#/${section}`, "aria-current": section === current ? "page" : null, "data-focus": section }, label, tally);
   return h(

@@ -9,7 +9,9 @@ import pytest
 from rehearsal.integrations.hermes.host import Host
 from rehearsal.shop import sample
 from support.cli import interrupt
+from support.guests import GUESTS, owners
 from support.newer_hermes import NewerHermes
+from support.shops import Shop
 
 EVERYONE = list(range(1, 11))
 
@@ -300,3 +302,18 @@ def test_add_shows_the_triggers_and_binds_the_confirmation_to_them(host, workspa
     assert "CREATE TRIGGER late" in again and workspace.sources() == []
     assert "Connected" in host.slash(*second_steps(again))
     assert workspace.sources()[0].allow_effects
+
+
+def test_guest_orders_are_listed_claimed_and_undone(host, workspace, tmp_path):
+    shop = Shop("sqlite", tmp_path / "guests.sqlite").run(GUESTS)
+    workspace.connect("shop", shop.location)
+    assert "/rehearsal claim shop --doubtful" in host.slash("/rehearsal guest-orders shop")
+    assert "Gives 4 guest orders to 3 customers" in host.slash("/rehearsal claim shop")
+    assert "Give a customer and their orders" in host.slash("/rehearsal claim shop 5")
+    host.slash("/rehearsal claim shop 5 105")
+    host.slash(f"/rehearsal resolve {workspace.plans().items[0].id}", "attach")
+    plan = workspace.plans().items[0]
+    host.slash(f"/rehearsal apply {plan.id}", "Apply to shop")
+    assert owners(shop) == {105: 5} and "Claims (1)" in host.questions[-1][0]
+    host.slash(f"/rehearsal undo {plan.id} 5", "Apply to shop")
+    assert owners(shop) == {}

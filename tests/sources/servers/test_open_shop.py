@@ -15,6 +15,7 @@ from rehearsal.sources.server.session import ServerSession
 from rehearsal.sources.server.writes import ServerWrites
 from support import servers
 from support.effort import choose
+from support.guests import KEY_VALUE, KEY_VALUE_MAPPING, claims
 from support.shops import apply, merges
 
 CASCADING = """
@@ -85,6 +86,17 @@ def test_an_order_that_commits_while_the_application_waits_makes_the_plan_stale(
         writer.commit()
     assert applying.exception().code == "stale_plan"
     assert shop.rows("SELECT * FROM orders") == [(1, 2, 500)]
+
+
+def test_an_order_that_gains_an_owner_while_its_claim_waits_stays_theirs(workspace, empty, pool):
+    workspace.connect("shop", empty.run(KEY_VALUE).location, mapping=KEY_VALUE_MAPPING)
+    plan = workspace.propose("shop", claims((1, 100)))
+    with uncommitted(empty, "UPDATE meta SET content = '2' WHERE id = 4") as writer:
+        applying = pool.submit(apply, workspace, plan)
+        until_someone_waits(empty)
+        writer.commit()
+    assert applying.exception().code == "stale_plan"
+    assert empty.column("SELECT content FROM meta WHERE id = 4") == ["2"]
 
 
 @pytest.mark.parametrize("step", ["run", "commit"])

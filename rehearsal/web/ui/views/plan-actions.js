@@ -69,14 +69,17 @@ export async function undo(app, plan, merges) {
   await follow(app, await app.api.post(`/plans/${plan.id}/undo`, { merges, by: app.reviewer }));
 }
 
+const contents = ({ merges, claims }) => [merges && count(merges, "merge"), claims && count(claims, "claim")].filter(Boolean).join(" and ");
+
 const approvalsLost = (plan) => plan.approvals.length > 0 && " The new plan will need its approvals again.";
 
-export function drop(app, plan, { merge, label }) {
+export function drop(app, plan, { merge, label, members }) {
+  const isClaim = members.length === 1;
   const question = {
-    title: ["Drop the merge into ", label && [value(label), " "], customerKey(merge)],
-    lead: ["Its customers stay as they are, and can be proposed again.", approvalsLost(plan)],
+    title: [isClaim ? "Drop the claim for " : "Drop the merge into ", label && [value(label), " "], customerKey(merge)],
+    lead: [isClaim ? "Its orders stay without a customer" : "Its customers stay as they are", ", and can be proposed again.", approvalsLost(plan)],
     body: reasonFor(app, "drop", "Not sure yet"),
-    confirm: "Drop the merge",
+    confirm: isClaim ? "Drop the claim" : "Drop the merge",
   };
   return revise(app, plan, question, post(app, plan, "drop", { customers: [merge] }));
 }
@@ -164,7 +167,7 @@ export async function apply(app, plan) {
     title: ["Apply this plan to ", value(plan.source)],
     lead: plan.summary,
     body: await approvalForm(app, plan),
-    confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${count(plan.merges, "merge")}`,
+    confirm: plan.kind === "undo" ? "Apply the undo" : `Apply ${contents(plan)}`,
     submit,
   });
   if (!outcome) return;

@@ -10,6 +10,7 @@ import { decisionRow } from "./plan-lists.js";
 
 const NAMES_WIDTH = 110;
 const COLUMN_WIDTH = 132;
+const ORDERS_NAMED = 12;
 
 const nameOf = (field) => field.columns.join(", ");
 const isAlike = (field) => new Set(Object.values(field.held).map((values) => field.columns.map((column) => keyId(values[column])).join())).size === 1;
@@ -109,11 +110,17 @@ function remarks(card, chosen) {
   const left = chosen.leave_out.map((key, index) => [index > 0 && ", ", customerKey(key)]);
   const said = chosen.isOff ? [] : [...card.fields.flatMap(({ warnings }) => warnings), ...card.notes];
   return [
-    card.faults.length > 0 && notice("bad", h("strong", "This merge blocks the plan."), h("ul", card.faults.map((fault) => h("li", value(fault))))),
+    card.faults.length > 0 && notice("bad", h("strong", `This ${card.members.length === 1 ? "claim" : "merge"} blocks the plan.`), h("ul", card.faults.map((fault) => h("li", value(fault))))),
     card.doubts.length > 0 && doubts(card),
     left.length > 0 && notice("accent", left, " will be left out, and remembered as not being ", customerKey(card.merge), chosen.isOff ? ". Nothing is merged here." : "."),
     said.length > 0 && notice("accent", h("ul", said.map((line) => h("li", value(line))))),
   ];
+}
+
+function claimed(plan, { merge, claimed: orders }) {
+  const hidden = orders.length - ORDERS_NAMED;
+  const keys = [orders.slice(0, ORDERS_NAMED).map((order, index) => [index > 0 && ", ", value(order)]), hidden > 0 && ` and ${number(hidden)} more`];
+  return [orders.length === 1 ? "Guest order " : "Guest orders ", keys, plan.kind === "undo" ? " taken back from " : " for ", customerKey(merge)];
 }
 
 function subtitle(plan, entry, card) {
@@ -121,8 +128,9 @@ function subtitle(plan, entry, card) {
   const removed = card.members.slice(1).map(({ key }, index) => [index > 0 && ", ", customerKey(key)]);
   const rows = card.tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
   const link = h("a", { href: `#/plans/${plan.id}?${new URLSearchParams({ tab: "changes", merge: keyId(card.merge), at: keyId(card.merge) })}` }, `${number(rows)} row ${rows === 1 ? "change" : "changes"}`);
+  if (!removed.length) return [claimed(plan, entry), " · ", link];
   // Both figures are the rehearsal's, and that still had everyone in the merge.
-  const figures = !card.members.some((member) => member.left_out) && [` · ${count(entry.orders_moved, "order")} moved · `, link];
+  const figures = !card.members.some((member) => member.left_out) && [` · ${count(entry.orders_moved, "order")} moved · `, link, entry.claimed.length > 0 && [h("br"), claimed(plan, entry)]];
   return [removed, removed.length > 0 && (plan.kind === "undo" ? " out of " : " into "), customerKey(card.merge), figures];
 }
 

@@ -55,7 +55,7 @@ export function changesPanel(app, plan) {
   };
   const tables = plan.tables.map(({ table, updated, deleted, inserted }) => ({ id: table, label: value(table), count: updated + deleted + inserted }));
   const filter = query.merge
-    ? [h("span.muted", "Only the merge into #", value(query.merge)), linkButton("Show every row", `#/plans/${plan.id}?tab=changes`, { kind: "small" })]
+    ? [h("span.muted", plan.claims ? "Only the rows for #" : "Only the merge into #", value(query.merge)), linkButton("Show every row", `#/plans/${plan.id}?tab=changes`, { kind: "small" })]
     : tables.length > 1 && switcher("Table", [{ id: "", label: "All tables" }, ...tables], query.table ?? "", choose, "filters");
   return h("div.stack", filter && h("div.toolbar", filter), list);
 }

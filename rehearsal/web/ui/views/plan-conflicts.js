@@ -11,6 +11,7 @@ const QUESTIONS = new Map([
   ["collision", "Which row should stay?"],
   ["access", "Should the kept customer get this access?"],
   ["reference", "Is this column a reference?"],
+  ["claim", "Are these guest orders this customer's?"],
   ["self_link", "May a customer refer to itself?"],
   ["irreversible", "Merge them, although it cannot be undone?"],
   ["later_reference", "Undo it, although these rows have been linked since?"],

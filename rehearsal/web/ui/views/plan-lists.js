@@ -37,8 +37,8 @@ export function checksPanel(app, plan) {
   return h("div.card", h("ul.rows", plan.checks.toSorted((a, b) => a.passed - b.passed).map(row)));
 }
 
-function decisionTitle({ kind, choice }, subject) {
-  if (kind === "drop") return "Dropped the merge";
+function decisionTitle({ kind, choice, customers }, subject) {
+  if (kind === "drop") return customers.length === 1 ? "Dropped the claim" : "Dropped the merge";
   if (["field", "value"].includes(kind) && ["keep", "take"].includes(choice)) return [choice === "keep" ? "Kept the " : "Took the ", value(subject)];
   return [choiceLabel(choice), subject && kind !== "identity" && [": ", value(subject)]];
 }

@@ -62,7 +62,7 @@ function record(app, plan, review) {
   const isWide = cards.some(({ picks, answers }) => Object.values({ ...picks, ...answers }).some((choice) => WIDE.includes(choice)));
   const ahead = isWide && forecast(app, plan);
   const question = {
-    title: `Record ${count(cards.length, "accepted merge")}`,
+    title: `Record ${count(cards.length, plan.merges ? "accepted merge" : "accepted claim")}`,
     lead: [
       "Each ends as its card shows. ",
       leftOut > 0 && `${count(leftOut, "customer is", "customers are")} left out, and remembered as someone else. `,

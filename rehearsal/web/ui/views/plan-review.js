@@ -215,7 +215,7 @@ export async function reviewPanel(app, plan, review) {
     await narrow({ search: text });
     if (text) desk.querySelector("[data-in-hand]")?.focus({ preventScroll: true });
   }
-  const tools = review.entries.length > 1 && h("div.review-tools", searchForm("Search the merges", query.search, search), picker("show", "Which merges", FILTERS, filter()), picker("sort", "Sort by", SORTS, sort()));
+  const tools = review.entries.length > 1 && h("div.review-tools", searchForm(plan.merges ? "Search the merges" : "Search the claims", query.search, search), picker("show", "Which merges", FILTERS, filter()), picker("sort", "Sort by", SORTS, sort()));
 
   const last = app.preferences.get("place");
   await find();

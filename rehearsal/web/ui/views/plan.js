@@ -18,8 +18,9 @@ import { planTotals } from "./totals.js";
 import { guide } from "./walkthrough.js";
 
 function sections(app, plan) {
+  const label = !plan.claims ? "Merges" : plan.merges ? "Merges and claims" : "Claims";
   return [
-    { id: "merges", label: "Merges", count: plan.merges, panel: reviewPanel },
+    { id: "merges", label, count: plan.merges + plan.claims, panel: reviewPanel },
     { id: "changes", label: "Row changes", count: rowCount(plan.tables), panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
     plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
@@ -34,7 +35,7 @@ async function evidence(app, plan, review) {
   const all = sections(app, plan);
   const named = (wanted) => all.find(({ id }) => id === wanted);
   const toReview = plan.counts.conflicts > 0 || review.begun().length > 0;
-  const first = named(app.route.query.tab) ?? named(plan.status === "blocked" ? "checks" : toReview ? "merges" : "changes");
+  const first = named(app.route.query.tab) ?? named(plan.status === "blocked" ? "checks" : toReview || plan.claims ? "merges" : "changes");
   const panel = h("div", await first.panel(app, plan, review));
   async function open(tab) {
     app.remember({ tab, offset: null, table: null, merge: null });
