@@ -1636,22 +1636,7 @@ const { count } = $ui_lib_format_js;
 const { icon } = $ui_lib_icons_js;
 const { customerKey, difference, isBlank, value } = $ui_lib_text_js;
 
-<<<<<<< HEAD
-/** The two ways to come by a merge. */
-=======
-/** `take` maps a column to the customer whose value it ends with. */
-const newMerge = (customers, keep) => ({ customers, keep, take: new Map() });
-
-function proposalOf(merges) {
-  return merges.map(({ customers, keep, take }) => ({
-    keep,
-    remove: customers.map(({ key }) => key).filter((key) => key !== keep),
-    take: Object.fromEntries(take),
-  }));
-}
-
 /** The ways to come by a proposal. */
->>>>>>> cae1519 (wip)
 function waysToFind(app) {
   const ways = [{ id: "duplicates", label: "Suggested" }, { id: "customers", label: "All customers" }, { id: "guests", label: "Guest orders" }];
   return switcher("What to list", ways, app.route.section, (section) => app.go(`/${section}`));
@@ -1750,7 +1735,7 @@ function mergeEditor(customers, choices, mapping, { evidence = [], changed } = {
   draw();
   return node;
 }
-return { newMerge, proposalOf, waysToFind, mergeEditor };
+return { waysToFind, mergeEditor };
 })();
 
 const $ui_views_customers_js = (() => {

@@ -8,22 +8,7 @@ import { count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { customerKey, difference, isBlank, value } from "../lib/text.js";
 
-<<<<<<< HEAD
-/** The two ways to come by a merge. */
-=======
-/** `take` maps a column to the customer whose value it ends with. */
-export const newMerge = (customers, keep) => ({ customers, keep, take: new Map() });
-
-export function proposalOf(merges) {
-  return merges.map(({ customers, keep, take }) => ({
-    keep,
-    remove: customers.map(({ key }) => key).filter((key) => key !== keep),
-    take: Object.fromEntries(take),
-  }));
-}
-
 /** The ways to come by a proposal. */
->>>>>>> cae1519 (wip)
 export function waysToFind(app) {
   const ways = [{ id: "duplicates", label: "Suggested" }, { id: "customers", label: "All customers" }, { id: "guests", label: "Guest orders" }];
   return switcher("What to list", ways, app.route.section, (section) => app.go(`/${section}`));
