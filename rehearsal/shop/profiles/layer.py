@@ -62,7 +62,10 @@ class Layer:
         profile = self._respelled(fitting.fitted(self._written), chosen)
         given = self._respelled(self._given, chosen)
         earlier = over(earlier, spelling.respell(_NOTHING, schema, *chosen))
-        found = detection.detect(schema, self._reader, over(profile, given), saved, earlier)
+        # Saved answers belong to the database, so some may have been given for another shop in it.
+        own = tuple(rule for rule in saved.references if not self._is_foreign(rule.table))
+        answers = saved.model_copy(update={"references": own})
+        found = detection.detect(schema, self._reader, over(profile, given), answers, earlier)
         ignored = self._ignored(here, Shop(schema, found.mapping), given)
         facts = [*self._about(here, fitting.unused), *_facts(found, profile, given, ignored)]
         return found.model_copy(

@@ -222,6 +222,16 @@ def test_two_shops_are_a_question_and_the_other_one_stays_untouched(workspace, k
     assert {name[:2] for name, rows in kiosk.dump().items() if rows != before[name]} == {"k_"}
 
 
+def test_an_answer_for_one_shop_moves_none_of_its_rows_in_a_merge_of_the_other(workspace, kiosk, profile):
+    kiosk.run(TABLES.format("old_") + REVIEWS.format("old_"))
+    workspace.connect("old", kiosk.location, profile=profile, mapping={"customers": {"table": "old_patron"}})
+    plan = workspace.propose("old", merges((1, 2)))
+    workspace.resolve_all(plan.id, "follow", kind="reference", by="reviewer", reason="its own")
+    workspace.connect("shop", kiosk.location, mapping={"customers": {"table": "k_patron"}})
+    apply(workspace, workspace.propose("shop", merges((1, 2))))
+    assert kiosk.rows("SELECT patron_id, holder FROM old_review, k_ticket") == [(2, 1)]
+
+
 def test_a_shop_that_is_added_later_does_not_displace_the_first(workspace, kiosk, profile):
     workspace.connect("shop", kiosk.location, profile=profile)
     kiosk.run(TABLES.format("copy_"))

@@ -188,6 +188,14 @@ def test_a_second_installation_is_no_site_of_the_first(workspace, blank):
         assert not [name for name, rows in blank.dump().items() if "_2_" in name and rows != before[name]]
 
 
+def test_two_installations_can_both_be_connected(workspace, blank):
+    install(install(blank), "old_")
+    for prefix in ("wp_", "old_"):
+        workspace.connect(prefix, blank.location, mapping={"customers": {"table": f"{prefix}users"}})
+        plan = decide(workspace, workspace.propose(prefix, merges((2, 3))), value="keep")
+        assert plan.status == "ready" and all(table.table.startswith(prefix) for table in plan.tables)
+
+
 def test_a_shop_of_no_known_platform_beside_it_is_a_question_too(workspace, blank):
     with pytest.raises(RehearsalError) as refused:
         workspace.connect("shop", install(blank).run(PLAIN).location)
