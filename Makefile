@@ -6,7 +6,7 @@ INSTALL := $(RUN) uv pip install --quiet --compile-bytecode
 HERMES_PYTHON ?= $(PYTHON)
 PYTEST := $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo serve test test-full hermes lint bench
+.PHONY: demo serve test test-full hermes lint bench oscar
 
 demo serve: $(VENV)/.run
 	@$(RUN) rehearsal $@
@@ -29,6 +29,9 @@ bench: $(VENV)/.run
 	$(VENV)/bin/python benchmarks/speed.py
 	$(VENV)/bin/python benchmarks/ledger.py
 
+oscar: .venv-oscar/.ready
+	.venv-oscar/bin/python benchmarks/living_oscar.py
+
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
 
@@ -49,4 +52,9 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/bin/uv
 # The real Hermes, with this project's dependencies and without the project: the tests install that themselves.
 .venv-hermes/.ready: pyproject.toml | .venv-hermes/bin/python $(VENV)/bin/uv
 	$(INSTALL) --python .venv-hermes/bin/python --requirements pyproject.toml 'hermes-agent[web]==0.19.0'
+	@touch $@
+
+.venv-oscar/.ready: pyproject.toml | $(VENV)/bin/uv
+	$(RUN) uv venv --quiet --clear --python $(PYTHON) .venv-oscar
+	$(INSTALL) --python .venv-oscar/bin/python --editable . 'django-oscar[sorl-thumbnail]==4.2.1'
 	@touch $@
