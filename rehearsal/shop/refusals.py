@@ -111,6 +111,10 @@ def check(shop: Shop, *, allow_inert: bool) -> list[Obstacle]:
             active.append(f"foreign key {reference}, whose target in {reference.parent} is not unique")
     if convertible:
         raise _conversion(shop, reach, convertible, active)
+    if remediable := [found for found in shop.schema.obstacles if found.remedy and reach.sets_off(found)]:
+        remedies = " ".join(dict.fromkeys(found.remedy for found in remediable))
+        cause = f"The database is refused for this user: {listed(remediable, 200, '; ')}. {remedies}"
+        raise RehearsalError("unsupported_schema", cause)
     unaccepted = [] if allow_inert or effects is not None else inert
     if active or approvable or unaccepted:
         raise _refusal(active, approvable, unaccepted)

@@ -149,7 +149,7 @@ class Layer:
                 continue
             if self._is_foreign(rule.table):
                 found[_FOREIGN].append(rule)
-            elif unrelated & {rule.table.casefold(), f"{rule.table}.{rule.column[0]}".casefold()}:
+            elif any(_is_named(rule, pattern) for pattern in unrelated):
                 found[_SAYS_SO].append(rule)
         return {why: ShopMapping(references=tuple(rules)) for why, rules in found.items()}
 
@@ -173,6 +173,13 @@ class Layer:
         for entry in dict.fromkeys(unused):
             why = "Left out of the profile, because this database lacks what it names."
             yield Fact(subject=UNUSED, value=entry, basis="profile", why=why)
+
+
+def _is_named(rule: ReferenceRule, pattern: str) -> bool:
+    """Whether `table` or `table.column`, in lower case and perhaps with `*`, names an entry's column."""
+    return any(
+        fnmatchcase(name.casefold(), pattern) for name in (rule.table, f"{rule.table}.{rule.column[0]}")
+    )
 
 
 def _lookalikes(shop: Shop) -> Iterator[ReferenceRule]:
@@ -213,19 +220,4 @@ def _filled(variant: Variant, here: Installation) -> ShopMapping:
                 for entry in said
                 for site in (sites if SITE in repr(entry) else [""])
             ]
-    content["references"] = [
-        one for entry in content.get("references", ()) for one in _for_each_table(entry, here.schema)
-    ]
     return ShopMapping.parse(content)
-
-
-def _for_each_table(entry: dict[str, Any], schema: Schema) -> Iterator[dict[str, Any]]:
-    """An entry with `*` in its table, once for each such table that has the column and no foreign key on it."""
-    if "*" not in entry["table"]:
-        yield entry
-        return
-    for table in schema.tables.values():
-        keyed = {name for key in table.foreign_keys for name in key.columns}
-        free = [name for name in table.names if name not in keyed]
-        if fnmatchcase(table.name, entry["table"]) and all(named(free, name) for name in entry["column"]):
-            yield entry | {"table": table.name}

@@ -322,7 +322,12 @@ class _Catalogue:
         """Return what a rehearsal on this table could not see through. `cascades` is whether a key of it acts."""
         found = []
         if root.has_row_security:
-            found.append(Obstacle("row security on", root.label, table.name, local=True, hides_rows=True))
+            remedy = "A merge must see every row. Connect as a role that has BYPASSRLS."
+            found.append(
+                Obstacle(
+                    "row security on", root.label, table.name, local=True, hides_rows=True, remedy=remedy
+                )
+            )
         if not root.readable:
             found.append(
                 Obstacle("missing SELECT privilege on", root.label, table.name, local=True, hides_rows=True)

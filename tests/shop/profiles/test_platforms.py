@@ -66,8 +66,8 @@ OPENCART = f"""
 CREATE TABLE oc_customer (customer_id INTEGER PRIMARY KEY, firstname, lastname, email, safe INTEGER, store_id INTEGER);
 INSERT INTO oc_customer VALUES (1, {ANNA}, 0, 0), (2, {ANNA}, 0, 1);
 CREATE TABLE oc_order (order_id INTEGER PRIMARY KEY, customer_id INTEGER, affiliate_id INTEGER,
-    order_status_id INTEGER, firstname, lastname, email);
-INSERT INTO oc_order VALUES (10, 2, 0, 5, {ANNA}), (11, 0, 2, 5, {ANNA}), (12, 0, 0, 0, {ANNA});
+    store_id INTEGER, firstname, lastname, email);
+INSERT INTO oc_order VALUES (10, 2, 0, 1, {ANNA}), (11, 0, 2, 1, {ANNA});
 CREATE TABLE oc_customer_transaction (customer_transaction_id INTEGER PRIMARY KEY, customer_id INTEGER, amount INTEGER);
 INSERT INTO oc_customer_transaction VALUES (1, 1, 5), (2, 2, 5);
 CREATE TABLE oc_customer_online (ip TEXT PRIMARY KEY, customer_id INTEGER);
@@ -93,7 +93,7 @@ def test_opencart_follows_an_orders_affiliate_where_that_is_a_customer(
         assert blank.rows("SELECT customer_id, amount FROM oc_customer_transaction") == [(1, 5)] * 2
 
 
-def test_opencart_claims_no_abandoned_checkout(workspace, blank):
+def test_opencart_claims_an_order_of_any_store(workspace, blank):
     workspace.connect("shop", blank.run(OPENCART).location)
     apply(workspace, workspace.propose("shop", merges((1, 2))))
     claimed(workspace)

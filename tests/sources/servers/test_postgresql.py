@@ -19,7 +19,7 @@ def texts(shop, *tables):
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        ("ALTER TABLE orders ENABLE ROW LEVEL SECURITY", ["row security", "orders"]),
+        ("ALTER TABLE orders ENABLE ROW LEVEL SECURITY", ["row security", "orders", "BYPASSRLS"]),
         ("CREATE RULE soft AS ON DELETE TO customers DO INSTEAD NOTHING", ["rule soft"]),
         (
             f"{NOTHING} CREATE TRIGGER t BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION nothing()",
