@@ -179,7 +179,7 @@ def _rehearse_merges(
         claiming.standing(claims, standing),
     )  # fmt: skip
     draft = draft_merges(run.shop, run.reader, run.copy.scratch, request, run.conflicts)
-    draft.takes = picks.without_own(draft.takes, standing)
+    draft.takes = picks.proposed_only(draft.takes, standing)
     return run.measure(Request(proposal, standing, hashes, apart, rules.stamps, claims=claims), draft)
 
 

@@ -74,10 +74,10 @@ def apply(
     return picked
 
 
-def without_own(takes: Iterable[Taken], decisions: Iterable[Decision]) -> list[Taken]:
-    """The takes, without those that stand for a pick of the kept customer's own value."""
+def proposed_only(takes: Iterable[Taken], decisions: Iterable[Decision]) -> list[Taken]:
+    """The takes, without those that stand for a pick. A plan lists those among its decisions."""
     picked = {(decision.customers[0], name) for decision in decisions for name in columns_of(decision)}
-    return [take for take in takes if take.donor != take.merge or (take.merge, take.column) not in picked]
+    return [take for take in takes if (take.merge, take.column) not in picked]
 
 
 def _donor(shop: Shop, salt: str, merge: Merge, rows: Mapping[Key, Row], pick: Decision) -> Key | None:

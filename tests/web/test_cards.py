@@ -174,7 +174,7 @@ def test_decisions_show_names_and_values_and_can_be_withdrawn(page, server, work
     open_plan(page, server, decided, "?tab=decisions")
     rows = page.get_by_role("listitem").filter(has_text="looked")
     expect(rows).to_contain_text(
-        [re.compile(r"Took the city · Al Roy #7.*Deal\s*not\s*Rye"), "Different people · Jo Müller #5"]
+        [re.compile(r"Chose the city · Al Roy #7.*Deal\s*not\s*Rye"), "Different people · Jo Müller #5"]
     )
     rows.last.get_by_role("button", name="Withdraw…").click()
     give_name(page)

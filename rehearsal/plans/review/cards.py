@@ -65,7 +65,7 @@ class Cards:
             doubts=tuple(doubts),
             questions=() if is_off else tuple(conflict for conflict in asked if conflict not in doubts),
             faults=tuple(self._faults.get(merge.keep, ())),
-            notes=tuple(note.message for note in plan.body.notes if note.merge == merge.keep),
+            notes=tuple(plan.notes[merge.keep]),
             tables=tuple(self._tables(merge)),
             evidence=self.evidence(merge),
         )

@@ -9,6 +9,7 @@ from rehearsal import normalize
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.models import Decision, Key, Model, Value
 from rehearsal.plans.review.cards import Cards
+from rehearsal.plans.review.fields import is_about_the_row
 from rehearsal.plans.review.outcomes import Outcomes
 from rehearsal.rules import picks
 
@@ -110,6 +111,10 @@ def describe(plan: Outcomes, decision: Decision, others: Mapping[Key, str]) -> D
             ours, theirs = ([side.values.get(name) for name in conflict.columns] for side in conflict.sides)
             stays, goes = (ours, theirs) if decision.choice == "keep" else (theirs, ours)
             effect = "" if conflict.kind == "value" else effect
+            if members and conflict.kind == "value" and is_about_the_row(plan, question):
+                # Another answer may have taken a third customer's value.
+                stays = list(plan.masker.shown(members.result, conflict.columns).values())
+                goes = [value for value in dict.fromkeys((*ours, *theirs)) if value not in (*stays, None, "")]
     elif decision.excludes:
         subject = ""
     return Described(

@@ -51,6 +51,13 @@ class Outcomes:
         return found
 
     @cached_property
+    def notes(self) -> dict[Key | None, list[str]]:
+        found = defaultdict(list)
+        for note in self.body.notes:
+            found[note.merge].append(note.message)
+        return found
+
+    @cached_property
     def questions(self) -> dict[Key | None, list[Question]]:
         """Each merge's questions, open or answered. Those that belong to no merge are under None."""
         keeps, found = {merge.keep for merge in self.body.merges}, defaultdict(list)

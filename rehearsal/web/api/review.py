@@ -71,7 +71,8 @@ async def merges(state: State, plan: str) -> Response:
 
         with state.context.ledger.read() as connection:
             undone = list(key_map.undone(connection, store.entry(connection, plan).id))
-        return {"entries": list(index.entries(_cards(state, plan))), "undone": undone}
+        deck = _cards(state, plan)
+        return {"entries": list(index.entries(deck)), "undone": undone, "replaced": len(list(deck.plan.replaced()))}
 
     return await state.read(read)
 

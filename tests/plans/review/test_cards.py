@@ -99,7 +99,7 @@ def test_a_pick_of_the_kept_customers_own_value_outranks_a_later_policy(workspac
     plan = accept(
         workspace, workspace.propose("shop", merges((1, 2, 3, 4))), email="erin@exmaple.com", city=None
     )
-    assert plan.takes == ()
+    assert [one.column for one in workspace.replaced(plan.id).items] == ["since"]
     workspace.configure("shop", mapping={"fields": {"email": "take", "city": "fill", "since": "min"}})
     apply(workspace, workspace.refresh(plan.id))
     assert erin.rows("SELECT email, city FROM customers") == [("erin@exmaple.com", None)]
@@ -111,7 +111,7 @@ def test_a_pick_outlives_its_donor_leaving_but_not_a_value_that_nobody_saw(works
     assert (plan.status, shown(workspace.card(plan.id, 1), "email")) == ("ready", "erin@example.com")
     erin.run("UPDATE customers SET email = 'new@example.com' WHERE id = 4")
     fresh = workspace.refresh(plan.id)
-    assert (fresh.status, fresh.takes) == ("needs_review", ())
+    assert (fresh.status, field(workspace.card(fresh.id, 1), "email").open) == ("needs_review", True)
     assert any("email that reviewer picked" in note.message for note in fresh.notes)
 
 

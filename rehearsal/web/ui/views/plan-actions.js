@@ -84,20 +84,23 @@ export function drop(app, plan, { merge, label, members }) {
   return revise(app, plan, question, post(app, plan, "drop", { customers: [merge] }));
 }
 
-const WITHDRAWALS = {
-  different: "They are no longer marked as different people, and are back in their merge.",
-  drop: "The plan is rehearsed again without it.",
-  ...Object.fromEntries(["follow", "ignore", "revoke", "setting"].map((choice) => [choice, "It is taken out of the mapping too, so this plan and later ones ask again."])),
-};
+/** The answers that say something about the shop, and so reach beyond the merge in which they are given. */
+export const WIDE = ["follow", "ignore", "revoke", "setting"];
 
-export function withdraw(app, plan, { conflict, choice }, summary) {
+export function withdraw(app, plan, decisions, summary) {
+  const some = (...choices) => decisions.some(({ choice }) => choices.includes(choice));
   const question = {
-    title: "Withdraw this decision",
-    lead: [WITHDRAWALS[choice] ?? "Its question is open again, unless the mapping now answers it.", approvalsLost(plan)],
+    title: decisions.length > 1 ? `Withdraw ${count(decisions.length, "decision")}` : "Withdraw this decision",
+    lead: [
+      "The plan is rehearsed again, and asks again unless the mapping has the answer.",
+      some("different") && " Customers who were left out are no longer marked as different, and are back in their merge.",
+      some(...WIDE) && " What was saved to the mapping is taken out of it, for later plans too.",
+      approvalsLost(plan),
+    ],
     body: [h("div.card.padded", summary), reasonFor(app, "withdraw", "Decided too soon")],
-    confirm: "Withdraw it",
+    confirm: "Withdraw",
   };
-  return revise(app, plan, question, post(app, plan, "withdraw", { decisions: [conflict] }));
+  return revise(app, plan, question, post(app, plan, "withdraw", { decisions: decisions.map(({ conflict }) => conflict) }));
 }
 
 export function discard(app, plan) {

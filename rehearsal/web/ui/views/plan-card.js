@@ -5,7 +5,9 @@ import { badge, button, notice, shortcut, unseen } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { avatar, customerKey, difference, isBlank, value } from "../lib/text.js";
+import { withdraw } from "./plan-actions.js";
 import { question } from "./plan-conflicts.js";
+import { isRevisable } from "./plan-drafts.js";
 import { decisionRow } from "./plan-lists.js";
 
 const NAMES_WIDTH = 110;
@@ -136,6 +138,17 @@ function subtitle(plan, entry, card) {
 
 export const titleOf = ({ merge, label }) => (merge === null ? "Questions about the whole plan" : label ? value(label) : customerKey(merge));
 
+function decisions(app, plan, card) {
+  const all = card.decisions.map(({ decision }) => decision);
+  const withdrawAll = () => withdraw(app, plan, all, ["Every decision on the card of ", h("strong", titleOf(card)), "."]);
+  return h(
+    "details.decided",
+    h("summary", `${count(all.length, "decision")} on record`),
+    h("ul.rows", card.decisions.map((one) => decisionRow(app, plan, one))),
+    all.length > 1 && isRevisable(plan) && h("div.fold", button("Withdraw them all…", withdrawAll, { kind: "small" })),
+  );
+}
+
 /** Without `actions.pick`, `toggle` and `answer`, the card is only shown. */
 export function mergeCard(app, plan, { entry, card, chosen, state, actions, problem, footer, width }) {
   const said = remarks(card, chosen).filter(Boolean);
@@ -146,7 +159,7 @@ export function mergeCard(app, plan, { entry, card, chosen, state, actions, prob
     card.fields.length > 0 && sideBySide(card, chosen, actions, width),
     said.length > 0 && h("div.remarks", said),
     card.questions.map((conflict) => question(conflict, chosen.answers[conflict.id], actions.answer)),
-    card.decisions.length > 0 && h("details.decided", h("summary", `${count(card.decisions.length, "decision")} on record`), h("ul.rows", card.decisions.map((one) => decisionRow(app, plan, one)))),
+    card.decisions.length > 0 && decisions(app, plan, card),
     h("footer.card-footer", problem && h("p.tone.warn", { role: "alert" }, problem), footer),
   );
 }

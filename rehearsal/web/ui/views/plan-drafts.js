@@ -21,7 +21,7 @@ async function indexOf(app, plan) {
 }
 
 export async function openReview(app, plan) {
-  const [{ entries, undone }, drafts] = await Promise.all([indexOf(app, plan), app.drafts.open(plan.kind, { plan: plan.id })]);
+  const [{ entries, undone, replaced }, drafts] = await Promise.all([indexOf(app, plan), app.drafts.open(plan.kind, { plan: plan.id })]);
   const editable = isRevisable(plan);
   const listeners = new Map();
   const changed = () => listeners.forEach((listener) => listener());
@@ -30,6 +30,7 @@ export async function openReview(app, plan) {
   drafts.onChange(changed);
   return {
     entries,
+    replaced,
     editable,
     draftOf,
     isAccepted,

@@ -39,7 +39,7 @@ export function checksPanel(app, plan) {
 
 function decisionTitle({ kind, choice, customers }, subject) {
   if (kind === "drop") return customers.length === 1 ? "Dropped the claim" : "Dropped the merge";
-  if (["field", "value"].includes(kind) && ["keep", "take"].includes(choice)) return [choice === "keep" ? "Kept the " : "Took the ", value(subject)];
+  if (["field", "value"].includes(kind) && ["keep", "take"].includes(choice)) return ["Chose the ", value(subject)];
   return [choiceLabel(choice), subject && kind !== "identity" && [": ", value(subject)]];
 }
 
@@ -58,7 +58,7 @@ export function decisionRow(app, plan, { decision, names, subject, effect, stays
     summary(),
     !terminal && (face === "cli" || face === "api") && badge("No terminal attached", "warn", "alert"),
     badge(words(kind)),
-    isRevisable(plan) && button("Withdraw…", () => withdraw(app, plan, decision, summary()), { kind: "small" }),
+    isRevisable(plan) && button("Withdraw…", () => withdraw(app, plan, [decision], summary()), { kind: "small" }),
   );
 }
 

@@ -6,11 +6,9 @@ import { fill, h } from "../lib/dom.js";
 import { count, number, words } from "../lib/format.js";
 import { skeleton } from "../lib/loading.js";
 import { customerKey, value } from "../lib/text.js";
-import { confirmButton, reasonFor, revise, tableCounts } from "./plan-actions.js";
+import { confirmButton, reasonFor, revise, tableCounts, WIDE } from "./plan-actions.js";
 import { choiceLabel } from "./plan-conflicts.js";
 
-// These say something about the shop, and so reach beyond the merge in which they are given.
-const WIDE = ["follow", "ignore", "revoke", "setting"];
 // As many as fit in one request.
 const MOST_AT_ONCE = 3000;
 

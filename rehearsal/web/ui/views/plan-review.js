@@ -149,11 +149,13 @@ export async function reviewPanel(app, plan, review) {
     // A held Enter would click again and again, on cards that nobody has seen.
     const once = (event) => event.repeat && event.preventDefault();
     const canUndo = plan.status === "applied" && plan.kind === "merge" && !review.isUndone(current);
+    const skipped = listed.slice(listed.indexOf(current)).some(isToDo) ? [] : listed.filter(isToDo);
     return [
       review.editable && card.merge !== null && button("Drop…", () => drop(app, plan, card), { kind: "quiet", key: "d", "data-focus": "drop" }),
       review.draftOf(current) && button("Reset", () => review.forget([current]), { kind: "quiet" }),
       canUndo && button("Undo this one", () => undo(app, plan, [card.merge]), { glyph: "undo" }),
       h("span.grow"),
+      skipped.length > 0 && button(`Back to the ${number(skipped.length)} left`, () => void moveTo(skipped[0])),
       step("Previous", "k", -1, "quiet"),
       step(isToDo(current) ? "Skip" : "Next", "j", 1),
       review.editable && review.needsReview(current) && button(label, () => accept(card, chosen), { kind: "primary", key: "y", onkeydown: once, "data-focus": "accept" }),

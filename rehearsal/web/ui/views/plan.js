@@ -17,14 +17,14 @@ import { originBadges } from "./plans.js";
 import { planTotals } from "./totals.js";
 import { guide } from "./walkthrough.js";
 
-function sections(app, plan) {
+function sections(app, plan, review) {
   const label = !plan.claims ? "Merges" : plan.merges ? "Merges and claims" : "Claims";
   return [
     { id: "merges", label, count: plan.merges + plan.claims, panel: reviewPanel },
     { id: "changes", label: "Row changes", count: rowCount(plan.tables), panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
     plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
-    plan.kind === "merge" && { id: "replaced", label: "Replaced", panel: replacedPanel },
+    plan.kind === "merge" && { id: "replaced", label: "Replaced", count: review.replaced, panel: replacedPanel },
     plan.kind === "merge" && { id: "discarded", label: "Discarded", panel: discardedPanel },
     plan.counts.decisions > 0 && { id: "decisions", label: "Decisions", count: plan.counts.decisions, panel: decisionsPanel },
     { id: "history", label: "History", panel: () => h("div.card", trail(app, () => ({ plan: plan.id }))) },
@@ -32,7 +32,7 @@ function sections(app, plan) {
 }
 
 async function evidence(app, plan, review) {
-  const all = sections(app, plan);
+  const all = sections(app, plan, review);
   const named = (wanted) => all.find(({ id }) => id === wanted);
   const toReview = plan.counts.conflicts > 0 || review.begun().length > 0;
   const first = named(app.route.query.tab) ?? named(plan.status === "blocked" ? "checks" : toReview || plan.claims ? "merges" : "changes");
