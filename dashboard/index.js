@@ -2789,20 +2789,23 @@ function drop(app, plan, { merge, label, members }) {
   return revise(app, plan, question, post(app, plan, "drop", { customers: [merge] }));
 }
 
-const WITHDRAWALS = {
-  different: "They are no longer marked as different people, and are back in their merge.",
-  drop: "The plan is rehearsed again without it.",
-  ...Object.fromEntries(["follow", "ignore", "revoke", "setting"].map((choice) => [choice, "It is taken out of the mapping too, so this plan and later ones ask again."])),
-};
+/** The answers that say something about the shop, and so reach beyond the merge in which they are given. */
+const WIDE = ["follow", "ignore", "revoke", "setting"];
 
-function withdraw(app, plan, { conflict, choice }, summary) {
+function withdraw(app, plan, decisions, summary) {
+  const some = (...choices) => decisions.some(({ choice }) => choices.includes(choice));
   const question = {
-    title: "Withdraw this decision",
-    lead: [WITHDRAWALS[choice] ?? "Its question is open again, unless the mapping now answers it.", approvalsLost(plan)],
+    title: decisions.length > 1 ? `Withdraw ${count(decisions.length, "decision")}` : "Withdraw this decision",
+    lead: [
+      "The plan is rehearsed again, and asks again unless the mapping has the answer.",
+      some("different") && " Customers who were left out are no longer marked as different, and are back in their merge.",
+      some(...WIDE) && " What was saved to the mapping is taken out of it, for later plans too.",
+      approvalsLost(plan),
+    ],
     body: [h("div.card.padded", summary), reasonFor(app, "withdraw", "Decided too soon")],
-    confirm: "Withdraw it",
+    confirm: "Withdraw",
   };
-  return revise(app, plan, question, post(app, plan, "withdraw", { decisions: [conflict] }));
+  return revise(app, plan, question, post(app, plan, "withdraw", { decisions: decisions.map(({ conflict }) => conflict) }));
 }
 
 function discard(app, plan) {
@@ -2881,7 +2884,7 @@ async function apply(app, plan) {
   // With no plan on the page to carry the refusal, it is announced instead.
   if (app.draft("refusals").delete(plan.id)) throw outcome.error;
 }
-return { confirmButton, reasonFor, checkDialogs, revise, refresh, undo, drop, withdraw, discard, settle, rowCount, tableCounts, approve, apply };
+return { confirmButton, reasonFor, checkDialogs, revise, refresh, undo, drop, WIDE, withdraw, discard, settle, rowCount, tableCounts, approve, apply };
 })();
 
 const $ui_views_plan_changes_js = (() => {
@@ -2973,7 +2976,7 @@ async function indexOf(app, plan) {
 }
 
 async function openReview(app, plan) {
-  const [{ entries, undone }, drafts] = await Promise.all([indexOf(app, plan), app.drafts.open(plan.kind, { plan: plan.id })]);
+  const [{ entries, undone, replaced }, drafts] = await Promise.all([indexOf(app, plan), app.drafts.open(plan.kind, { plan: plan.id })]);
   const editable = isRevisable(plan);
   const listeners = new Map();
   const changed = () => listeners.forEach((listener) => listener());
@@ -2982,6 +2985,7 @@ async function openReview(app, plan) {
   drafts.onChange(changed);
   return {
     entries,
+    replaced,
     editable,
     draftOf,
     isAccepted,
@@ -3126,7 +3130,7 @@ function checksPanel(app, plan) {
 
 function decisionTitle({ kind, choice, customers }, subject) {
   if (kind === "drop") return customers.length === 1 ? "Dropped the claim" : "Dropped the merge";
-  if (["field", "value"].includes(kind) && ["keep", "take"].includes(choice)) return [choice === "keep" ? "Kept the " : "Took the ", value(subject)];
+  if (["field", "value"].includes(kind) && ["keep", "take"].includes(choice)) return ["Chose the ", value(subject)];
   return [choiceLabel(choice), subject && kind !== "identity" && [": ", value(subject)]];
 }
 
@@ -3145,7 +3149,7 @@ function decisionRow(app, plan, { decision, names, subject, effect, stays, goes 
     summary(),
     !terminal && (face === "cli" || face === "api") && badge("No terminal attached", "warn", "alert"),
     badge(words(kind)),
-    isRevisable(plan) && button("Withdraw…", () => withdraw(app, plan, decision, summary()), { kind: "small" }),
+    isRevisable(plan) && button("Withdraw…", () => withdraw(app, plan, [decision], summary()), { kind: "small" }),
   );
 }
 
@@ -3200,7 +3204,9 @@ const { badge, button, notice, shortcut, unseen } = $ui_lib_controls_js;
 const { h } = $ui_lib_dom_js;
 const { count, number } = $ui_lib_format_js;
 const { avatar, customerKey, difference, isBlank, value } = $ui_lib_text_js;
+const { withdraw } = $ui_views_plan_actions_js;
 const { question } = $ui_views_plan_conflicts_js;
+const { isRevisable } = $ui_views_plan_drafts_js;
 const { decisionRow } = $ui_views_plan_lists_js;
 
 const NAMES_WIDTH = 110;
@@ -3320,7 +3326,7 @@ function claimed(plan, { merge, claimed: orders }) {
 
 function subtitle(plan, entry, card) {
   if (card.merge === null) return "These belong to no one merge.";
-  const removed = card.members.slice(1).map(({ key }, index) => [index > 0 && ", ", customerKey(key)]);
+  const removed = card.members.slice(1).filter((member) => !member.left_out).map(({ key }, index) => [index > 0 && ", ", customerKey(key)]);
   const rows = card.tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
   const link = h("a", { href: `#/plans/${plan.id}?${new URLSearchParams({ tab: "changes", merge: keyId(card.merge), at: keyId(card.merge) })}` }, `${number(rows)} row ${rows === 1 ? "change" : "changes"}`);
   if (!removed.length) return [claimed(plan, entry), " · ", link];
@@ -3330,6 +3336,17 @@ function subtitle(plan, entry, card) {
 }
 
 const titleOf = ({ merge, label }) => (merge === null ? "Questions about the whole plan" : label ? value(label) : customerKey(merge));
+
+function decisions(app, plan, card) {
+  const all = card.decisions.map(({ decision }) => decision);
+  const withdrawAll = () => withdraw(app, plan, all, ["Every decision on the card of ", h("strong", titleOf(card)), "."]);
+  return h(
+    "details.decided",
+    h("summary", `${count(all.length, "decision")} on record`),
+    h("ul.rows", card.decisions.map((one) => decisionRow(app, plan, one))),
+    all.length > 1 && isRevisable(plan) && h("div.fold", button("Withdraw them all…", withdrawAll, { kind: "small" })),
+  );
+}
 
 /** Without `actions.pick`, `toggle` and `answer`, the card is only shown. */
 function mergeCard(app, plan, { entry, card, chosen, state, actions, problem, footer, width }) {
@@ -3341,7 +3358,7 @@ function mergeCard(app, plan, { entry, card, chosen, state, actions, problem, fo
     card.fields.length > 0 && sideBySide(card, chosen, actions, width),
     said.length > 0 && h("div.remarks", said),
     card.questions.map((conflict) => question(conflict, chosen.answers[conflict.id], actions.answer)),
-    card.decisions.length > 0 && h("details.decided", h("summary", `${count(card.decisions.length, "decision")} on record`), h("ul.rows", card.decisions.map((one) => decisionRow(app, plan, one)))),
+    card.decisions.length > 0 && decisions(app, plan, card),
     h("footer.card-footer", problem && h("p.tone.warn", { role: "alert" }, problem), footer),
   );
 }
@@ -3357,11 +3374,9 @@ const { fill, h } = $ui_lib_dom_js;
 const { count, number, words } = $ui_lib_format_js;
 const { skeleton } = $ui_lib_loading_js;
 const { customerKey, value } = $ui_lib_text_js;
-const { confirmButton, reasonFor, revise, tableCounts } = $ui_views_plan_actions_js;
+const { confirmButton, reasonFor, revise, tableCounts, WIDE } = $ui_views_plan_actions_js;
 const { choiceLabel } = $ui_views_plan_conflicts_js;
 
-// These say something about the shop, and so reach beyond the merge in which they are given.
-const WIDE = ["follow", "ignore", "revoke", "setting"];
 // As many as fit in one request.
 const MOST_AT_ONCE = 3000;
 
@@ -3609,6 +3624,8 @@ async function reviewPanel(app, plan, review) {
   const neighbour = (step) => listed[listed.indexOf(current) + step];
 
   function accept(card, chosen) {
+    // The browser's own keys, such as Enter, still reach a card that is about to be replaced.
+    if (desk.ariaBusy) return;
     if (chosen.missing.length) {
       problem = `${count(chosen.missing.length, "choice is", "choices are")} still yours to make.`;
       draw();
@@ -3627,6 +3644,7 @@ async function reviewPanel(app, plan, review) {
     };
     if (!review.editable) return { showsAll, fold };
     function change(changes) {
+      if (desk.ariaBusy) return;
       problem = null;
       const draft = { leave_out: chosen.leave_out, picks: chosen.picks, answers: chosen.answers, ...changes };
       review.save(card, review.isAccepted(current) && !changes.leave_out ? choicesOn(card, draft).accepting : draft);
@@ -3647,11 +3665,13 @@ async function reviewPanel(app, plan, review) {
     // A held Enter would click again and again, on cards that nobody has seen.
     const once = (event) => event.repeat && event.preventDefault();
     const canUndo = plan.status === "applied" && plan.kind === "merge" && !review.isUndone(current);
+    const skipped = listed.slice(listed.indexOf(current)).some(isToDo) ? [] : listed.filter(isToDo);
     return [
       review.editable && card.merge !== null && button("Drop…", () => drop(app, plan, card), { kind: "quiet", key: "d", "data-focus": "drop" }),
       review.draftOf(current) && button("Reset", () => review.forget([current]), { kind: "quiet" }),
       canUndo && button("Undo this one", () => undo(app, plan, [card.merge]), { glyph: "undo" }),
       h("span.grow"),
+      skipped.length > 0 && button(`Back to the ${number(skipped.length)} left`, () => void moveTo(skipped[0])),
       step("Previous", "k", -1, "quiet"),
       step(isToDo(current) ? "Skip" : "Next", "j", 1),
       review.editable && review.needsReview(current) && button(label, () => accept(card, chosen), { kind: "primary", key: "y", onkeydown: once, "data-focus": "accept" }),
@@ -3806,7 +3826,7 @@ function planVerdict(app, plan, review) {
   const { title, explanation, buttons } = plan.verdict;
   const lacksApprovals = plan.status === "ready" && plan.missing_approvals > 0;
   const takeTurns = () => askName(app).then(() => app.redraw());
-  const waiting = [h("span.muted", "You have approved it."), !app.overview.role && button("Review as someone else…", takeTurns)];
+  const waiting = [h("span.muted", "You have approved it."), !app.overview.role && button("Change the reviewer…", takeTurns, { kind: "quiet" })];
   const actions = [
     review.editable && button("Discard…", () => discard(app, plan), { kind: "quiet", "data-focus": "discard" }),
     lacksApprovals && plan.approved_by_you ? waiting : buttons.map((one) => offered(app, plan, review, one)),
@@ -4075,14 +4095,14 @@ const { originBadges } = $ui_views_plans_js;
 const { planTotals } = $ui_views_totals_js;
 const { guide } = $ui_views_walkthrough_js;
 
-function sections(app, plan) {
+function sections(app, plan, review) {
   const label = !plan.claims ? "Merges" : plan.merges ? "Merges and claims" : "Claims";
   return [
     { id: "merges", label, count: plan.merges + plan.claims, panel: reviewPanel },
     { id: "changes", label: "Row changes", count: rowCount(plan.tables), panel: changesPanel },
     { id: "checks", label: "Checks", count: plan.checks.length, panel: checksPanel },
     plan.counts.notes > FEW_NOTES && { id: "notes", label: "Worth knowing", count: plan.counts.notes, panel: notesPanel },
-    plan.kind === "merge" && { id: "replaced", label: "Replaced", panel: replacedPanel },
+    plan.kind === "merge" && { id: "replaced", label: "Replaced", count: review.replaced, panel: replacedPanel },
     plan.kind === "merge" && { id: "discarded", label: "Discarded", panel: discardedPanel },
     plan.counts.decisions > 0 && { id: "decisions", label: "Decisions", count: plan.counts.decisions, panel: decisionsPanel },
     { id: "history", label: "History", panel: () => h("div.card", trail(app, () => ({ plan: plan.id }))) },
@@ -4090,7 +4110,7 @@ function sections(app, plan) {
 }
 
 async function evidence(app, plan, review) {
-  const all = sections(app, plan);
+  const all = sections(app, plan, review);
   const named = (wanted) => all.find(({ id }) => id === wanted);
   const toReview = plan.counts.conflicts > 0 || review.begun().length > 0;
   const first = named(app.route.query.tab) ?? named(plan.status === "blocked" ? "checks" : toReview || plan.claims ? "merges" : "changes");

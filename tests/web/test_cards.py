@@ -139,6 +139,7 @@ def test_no_key_acts_on_a_card_that_is_off_screen_or_loading(page, server, plan)
     held = []
     page.route("**/cards", lambda route: held.append(route))
     page.keyboard.type("2yyy")
+    page.get_by_role("button", name="Accept: same person").press("Enter")
     while not held:
         page.wait_for_timeout(20)
     held[0].continue_()
@@ -151,7 +152,7 @@ def test_merges_are_searched_sorted_and_keep_their_place(page, server, plan):
     search = page.get_by_label("Search the merges")
     for text, name in [
         ("#8", "Al Roy"),
-        ("muller", "Jo Müller"),
+        ("mueller", "Jo Müller"),
         ("Rogers, Erin", "Erin Rogers"),
         ("(415) 555-0110", "Jo Müller"),
     ]:

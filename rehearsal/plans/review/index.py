@@ -1,19 +1,16 @@
 """A line for each merge of a plan, by which a reviewer finds it, and a line for each decision."""
 
-import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 from urllib.parse import unquote
 
-from rehearsal import normalize
+from rehearsal import normalize, terms
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.models import Decision, Key, Model, Value
 from rehearsal.plans.review.cards import Cards
 from rehearsal.plans.review.fields import is_about_the_row
 from rehearsal.plans.review.outcomes import Outcomes
 from rehearsal.rules import picks
-
-_PHONE = re.compile(r"[+(]*\d[\d\s()./+-]{5,}")
+from rehearsal.rules.identity import side_label
 
 
 class Entry(Model):
@@ -62,27 +59,21 @@ def entries(cards: Cards) -> Iterator[Entry]:
 
 
 def search(plan: Outcomes, text: str) -> list[Key]:
-    """The merges with a member or a claimed order of this key, a member with this phone, or one with every word.
+    """The merges with a member or a claimed order of this key, or a member whom every term fits. No secret is searched."""
+    text = terms.visible(text)
+    wanted, phones = terms.split(text), plan.body.mapping.customers.columns("phone")
 
-    No secret is searched.
-    """
-    text, words = text.strip(), normalize.text(text).split()
-    phones = plan.body.mapping.customers.columns("phone")
+    def fits(key: Key, values: Mapping[str, object]) -> bool:
+        details = terms.spellings(" ".join(map(normalize.plain, values.values())))
+        numbers = [normalize.plain(values.get(name)) for name in phones]
+        return all(
+            term.fits(str(key), details) or (term.digits and any(map(term.dials, numbers))) for term in wanted
+        )
 
     def matches(merge: PlannedMerge) -> bool:
-        if text.removeprefix("#").strip() in map(str, (*merge.customers, *merge.claimed)):
+        if text.removeprefix("#") in map(str, (*merge.customers, *merge.claimed)):
             return True
-        if text.startswith("#") or not words:
-            return False
-        members = plan.members(merge)
-        rows = [plan.masker.masked(row) for row in members.rows.values()] if members else []
-        # Details in other tables are known where a conflict shows them.
-        asked = (question.conflict for question in plan.questions[merge.keep])
-        rows += [dict(side.values) for one in asked if one.kind == "identity" for side in one.sides]
-        if _PHONE.fullmatch(text) and any(_has_phone(row.get(name), text) for row in rows for name in phones):
-            return True
-        texts = [normalize.text(merge.label), *(_searchable(plan, row) for row in rows)]
-        return any(all(word in one for word in words) for one in texts)
+        return any(fits(key, values) for key, values in _known(plan, merge).items())
 
     return [merge.keep for merge in plan.body.merges if matches(merge)]
 
@@ -127,10 +118,18 @@ def describe(plan: Outcomes, decision: Decision, others: Mapping[Key, str]) -> D
     )
 
 
-def _searchable(plan: Outcomes, row: Mapping[str, Any]) -> str:
+def _known(plan: Outcomes, merge: PlannedMerge) -> dict[Key, dict[str, object]]:
+    """What the plan holds of each member, without secrets. Of other tables, that is what conflicts show."""
+    known: dict[Key, dict[str, object]] = {key: {} for key in merge.customers}
+    known[merge.keep][""] = merge.label
     hidden = {*plan.masker.secret, plan.body.mapping.customers.key}
-    return " ".join(normalize.text(value) for name, value in row.items() if name not in hidden)
-
-
-def _has_phone(stored: object, typed: str) -> bool:
-    return normalize.same_phone(stored, typed) or normalize.phone(typed) in normalize.phone(stored)
+    if members := plan.members(merge):
+        for key, row in members.rows.items():
+            known[key] |= {name: row[at] for name, at in plan.position.items() if name not in hidden}
+    sides = {
+        side.label: side.values
+        for one in plan.questions[merge.keep]
+        if one.conflict.kind == "identity"
+        for side in one.conflict.sides
+    }
+    return {key: {**sides.get(side_label(key, merge.keep), {}), **values} for key, values in known.items()}

@@ -72,7 +72,11 @@ async def merges(state: State, plan: str) -> Response:
         with state.context.ledger.read() as connection:
             undone = list(key_map.undone(connection, store.entry(connection, plan).id))
         deck = _cards(state, plan)
-        return {"entries": list(index.entries(deck)), "undone": undone, "replaced": len(list(deck.plan.replaced()))}
+        return {
+            "entries": list(index.entries(deck)),
+            "undone": undone,
+            "replaced": len(list(deck.plan.replaced())),
+        }
 
     return await state.read(read)
 

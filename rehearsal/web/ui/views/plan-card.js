@@ -127,7 +127,7 @@ function claimed(plan, { merge, claimed: orders }) {
 
 function subtitle(plan, entry, card) {
   if (card.merge === null) return "These belong to no one merge.";
-  const removed = card.members.slice(1).map(({ key }, index) => [index > 0 && ", ", customerKey(key)]);
+  const removed = card.members.slice(1).filter((member) => !member.left_out).map(({ key }, index) => [index > 0 && ", ", customerKey(key)]);
   const rows = card.tables.reduce((sum, { updated, deleted, inserted }) => sum + updated + deleted + inserted, 0);
   const link = h("a", { href: `#/plans/${plan.id}?${new URLSearchParams({ tab: "changes", merge: keyId(card.merge), at: keyId(card.merge) })}` }, `${number(rows)} row ${rows === 1 ? "change" : "changes"}`);
   if (!removed.length) return [claimed(plan, entry), " · ", link];

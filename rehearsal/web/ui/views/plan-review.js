@@ -111,6 +111,8 @@ export async function reviewPanel(app, plan, review) {
   const neighbour = (step) => listed[listed.indexOf(current) + step];
 
   function accept(card, chosen) {
+    // The browser's own keys, such as Enter, still reach a card that is about to be replaced.
+    if (desk.ariaBusy) return;
     if (chosen.missing.length) {
       problem = `${count(chosen.missing.length, "choice is", "choices are")} still yours to make.`;
       draw();
@@ -129,6 +131,7 @@ export async function reviewPanel(app, plan, review) {
     };
     if (!review.editable) return { showsAll, fold };
     function change(changes) {
+      if (desk.ariaBusy) return;
       problem = null;
       const draft = { leave_out: chosen.leave_out, picks: chosen.picks, answers: chosen.answers, ...changes };
       review.save(card, review.isAccepted(current) && !changes.leave_out ? choicesOn(card, draft).accepting : draft);

@@ -69,7 +69,7 @@ export function planVerdict(app, plan, review) {
   const { title, explanation, buttons } = plan.verdict;
   const lacksApprovals = plan.status === "ready" && plan.missing_approvals > 0;
   const takeTurns = () => askName(app).then(() => app.redraw());
-  const waiting = [h("span.muted", "You have approved it."), !app.overview.role && button("Review as someone else…", takeTurns)];
+  const waiting = [h("span.muted", "You have approved it."), !app.overview.role && button("Change the reviewer…", takeTurns, { kind: "quiet" })];
   const actions = [
     review.editable && button("Discard…", () => discard(app, plan), { kind: "quiet", "data-focus": "discard" }),
     lacksApprovals && plan.approved_by_you ? waiting : buttons.map((one) => offered(app, plan, review, one)),
