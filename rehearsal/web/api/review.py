@@ -96,7 +96,7 @@ async def cards(state: State, plan: str, body: Batch) -> Response:
         made = [deck.plan.decisions[card.merge] for card in shown]
         described = iter(_described(state, plan, deck, [decision for some in made for decision in some]))
         return [
-            {**dict(card), "decisions": [next(described) for _ in some]}
+            {**card.model_dump(), "decisions": [next(described) for _ in some]}
             for card, some in zip(shown, made, strict=True)
         ]
 
