@@ -3618,7 +3618,10 @@ async function reviewPanel(app, plan, review) {
     app.preferences.set("place", { plan: plan.id, at: keyId(entry.merge) });
     await draw();
     const { top, bottom } = desk.getBoundingClientRect();
-    if (top < 60 || bottom > innerHeight) (bottom - node.getBoundingClientRect().top < innerHeight - 80 ? node : desk).scrollIntoView();
+    const ceiling = Math.max(0, app.root.querySelector(".bar").getBoundingClientRect().bottom);
+    const floor = Math.min(innerHeight, app.root.getBoundingClientRect().bottom);
+    // The progress and the list stay in view too, if there is room.
+    if (top < ceiling || bottom > floor) (bottom - node.getBoundingClientRect().top < floor - ceiling - 20 ? node : desk).scrollIntoView();
   }
 
   const neighbour = (step) => listed[listed.indexOf(current) + step];
@@ -5872,6 +5875,10 @@ const $ui_styles_index_css = [
 "dialog .sample .scroller { max-height: 190px; }",
 "dialog .sample :is(th, td) { padding-block: 6px; }",
 ".decision .cells { margin: 2px 0; }",
+"",
+"@container app (640px <= width < 1020px) {",
+"  .review, .desk, .merge { scroll-margin-top: 106px; }",
+"}",
 "",
 "@container app (width < 940px) {",
 "  .strip { justify-content: flex-end; }",

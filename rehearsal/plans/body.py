@@ -18,7 +18,19 @@ from rehearsal.drafting import draft
 from rehearsal.drafting.draft import Dangling, PlannedMerge, Rekey
 from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.errors import NextStep, RehearsalError
-from rehearsal.models import Check, Conflict, Decision, Finding, Key, Scope, TableChanges, Taken, Totals
+from rehearsal.models import (
+    Check,
+    Conflict,
+    Decision,
+    Finding,
+    Key,
+    Revenue,
+    Scope,
+    Side,
+    TableChanges,
+    Taken,
+    Totals,
+)
 from rehearsal.ops.changes import Change
 from rehearsal.plans import format1
 from rehearsal.proposal import Claim, Merge
@@ -224,6 +236,9 @@ class PlanBody:
 
 @cache
 def _parser() -> TypeAdapter[PlanBody]:
+    # Parsing makes these without building their classes, and pydantic 2.13 then cannot write one out by itself.
+    for model in (Check, Conflict, Decision, Finding, Revenue, Side, TableChanges, Taken, Totals):
+        model.model_rebuild()
     return TypeAdapter(PlanBody)
 
 

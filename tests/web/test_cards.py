@@ -49,7 +49,9 @@ def settled(workspace, plan):
     return shops.decide(workspace, plan, identity="same", value="take" if plan.merges == 1 else "keep")
 
 
-@pytest.mark.parametrize("empty", ["sqlite", "postgresql"], indirect=True)
+@pytest.mark.parametrize(
+    "empty", [pytest.param("sqlite", marks=pytest.mark.full_only), "postgresql"], indirect=True
+)
 def test_a_plan_is_reviewed_with_one_key_for_each_merge(page, server, workspace, empty):
     workspace.connect("shop", empty.run(SHOP).location)
     open_plan(page, server, workspace.propose("shop", PROPOSAL))
@@ -200,7 +202,9 @@ def test_an_open_confirmation_and_the_page_follow_what_others_do(page, server, w
     expect(heading(page, "Applied, and partly undone")).to_be_visible()
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 380)])
+@pytest.mark.parametrize(
+    ("scheme", "width"), [pytest.param("light", 1280, marks=pytest.mark.full_only), ("dark", 380)]
+)
 def test_every_kind_of_question_has_a_place_fits_and_passes_axe(page, server, workspace, shop, scheme, width):
     shop.run(
         "CREATE TABLE notes (id INTEGER PRIMARY KEY, buyer INTEGER); INSERT INTO notes VALUES (1, 2);"

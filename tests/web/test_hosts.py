@@ -43,7 +43,9 @@ def test_a_plan_is_applied_in_the_hermes_dashboard(page, tmp_path, query, instal
         if install == "pip":
             hermes.execute(hermes.python, "-m", "rehearsal.web.install", hermes.home)
         source = workspace.sample()
-        plan = workspace.propose(source.name, {"merges": [{"keep": 7, "remove": [8, 9]}]})
+        plan = workspace.propose(
+            source.name, {"merges": [{"keep": 7, "remove": [8, 9], "take": {"email": 8}}]}
+        )
         with dashboard(hermes) as origin:
             assert httpx.get(f"{origin}/api/plugins/{PLUGIN}/overview", trust_env=False).status_code == 401
             page.route(lambda url: not url.startswith(origin), lambda route: route.abort())
@@ -51,6 +53,7 @@ def test_a_plan_is_applied_in_the_hermes_dashboard(page, tmp_path, query, instal
             expect(page.locator(".app").get_by_role("alert")).to_contain_text("unknown")
             page.locator(".app").get_by_role("link", name="Plans").click()
             page.get_by_role("link", name=plan.summary).click()
+            expect(page.get_by_role("group", name="Values taken")).to_contain_text("email")
             card = page.get_by_role("article")
             card.get_by_label("Customer 9 is someone else").check()
             expect(card).to_contain_text("#9 will be left out")
@@ -63,7 +66,7 @@ def test_a_plan_is_applied_in_the_hermes_dashboard(page, tmp_path, query, instal
             apply_plan(page)
             expect(heading(page, "Applied")).to_be_visible()
             expect(page.locator(".app")).to_be_in_viewport(ratio=1)
-        assert workspace.plan(plan.id).receipt.by == "Reviewer"
+        assert workspace.plan(workspace.plan(plan.id).successor).receipt.by == "Reviewer"
         assert query(source.location, "SELECT id FROM customers WHERE id IN (7, 8, 9)") == [(7,), (9,)]
 
 

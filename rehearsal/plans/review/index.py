@@ -59,7 +59,7 @@ def entries(cards: Cards) -> Iterator[Entry]:
 
 
 def search(plan: Outcomes, text: str) -> list[Key]:
-    """The merges with a member or a claimed order of this key, or a member whom every term fits. No secret is searched."""
+    """The merges with a member or a claimed order of this key, or a member whom every term fits."""
     text = terms.visible(text)
     wanted, phones = terms.split(text), plan.body.mapping.customers.columns("phone")
 
