@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from decimal import Decimal
 from typing import NamedTuple
+from urllib.parse import unquote
 from uuid import UUID
 
 from support import servers
@@ -308,7 +309,7 @@ def _assert_odd_values_accounted_for(workspace, plan, before, after):
             # It names the deleted row wherever the plan shows that.
             discarded.add((table, name))
         lowered = any(
-            decision.conflict.startswith(f"collision:{table}:{name}:") for decision in plan.decisions
+            unquote(decision.conflict).startswith(f"collision:{table}:{name}:") for decision in plan.decisions
         )
         if (combining or lowered) and any(name in change.changed for change in own):
             continue
