@@ -169,6 +169,9 @@ class GuestReader:
         With `emails`, the database may leave out the values that are plainly none of them.
         """
         shop, session = self.shop, self.reader.session
+        # `is_nobody` must not need a lookup while the rows stream, which would cut them short on MySQL.
+        for one, blank in product(self.places.owners, NOBODY):
+            self.is_nobody(one, blank)
         for route in place.routes:
             orders, value, query = session.reads.joined(shop.orders, place, route, shop.order_filter)
             if shop.owner_place.is_own:

@@ -36,8 +36,10 @@ def test_orders_are_found_by_email_and_each_is_offered_once(workspace, empty):
     assert kinds(workspace.propose_guest_orders("shop", doubtful=True)) == ["claim"] * 3
 
 
-@pytest.mark.one_server_is_enough
-def test_orders_are_found_in_key_value_rows(workspace, empty):
+@pytest.mark.filterwarnings("error")
+def test_orders_are_found_in_key_value_rows(workspace, empty, monkeypatch):
+    # A lookup in the middle of a scan would end that scan on MySQL.
+    monkeypatch.setattr("rehearsal.sources.base.Reads.batch_size", 1)
     workspace.connect("shop", empty.run(KEY_VALUE).location, mapping=KEY_VALUE_MAPPING)
     assert found(workspace) == {1: (100, 101)}
 
