@@ -10,6 +10,7 @@ import pytest
 from rehearsal import Workspace
 from rehearsal.kata import Kata
 from rehearsal.proposal import parse
+from rehearsal.shop.mapping import ShopMapping
 from support.shops import Shop, apply
 
 ROOT = Path(__file__).parents[1]
@@ -36,6 +37,12 @@ def test_a_pages_python_runs(page, tmp_path, monkeypatch):
 
 def test_the_example_proposal_is_valid():
     assert parse(json.loads(*blocks("conflicts.md", "json"))).merges[0].remove == (2, 7)
+
+
+def test_the_guest_orders_examples_are_valid_and_the_mapping_is_written_as_it_is_read():
+    assert parse(json.loads(*blocks("guest-orders.md", "json"))).claims[0].orders == (105, 106)
+    mapping = ShopMapping.parse(tomllib.loads(*blocks("guest-orders.md", "toml")))
+    assert ShopMapping.parse(tomllib.loads(mapping.toml())) == mapping
 
 
 def test_the_example_mapping_does_what_it_says(tmp_path):
