@@ -138,11 +138,13 @@ def _ask_about(
             for (_, old, heir), _ in hits
         )
         held = listed(dict.fromkeys(fates), 3)
+    note = shop.link(reference).note
     conflicts.ask(
         id,
         "reference",
         f"{place} has no foreign key, but looks like a reference to {parent.name}. In "
-        f"{counted(len(hits), 'row')} it holds the {reference.targets[0]} of {held}.",
+        f"{counted(len(hits), 'row')} it holds the {reference.targets[0]} of {held}."
+        + (f" {note}" if note else ""),
         {
             "follow": f"It refers to {parent.name}: point it at the row that stays, now and in later plans.",
             "ignore": f"It does not refer to {parent.name}: leave its values as they are, now and in later plans.",

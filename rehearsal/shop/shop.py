@@ -329,6 +329,9 @@ class Shop:
         rule, keys = self.attributes.rules.get(table.name), None
         if rule and rule.key and rule.value:
             keys = SecretKeys(rule.key, rule.value, partial(self.attributes.is_secret, table.name))
+        elif named := vocabulary.attribute_columns(table.names):
+            # A question shows rows of a table before it is known to be the customers'.
+            keys = SecretKeys(*named, partial(self.attributes.is_secret, table.name))
         return Masker(table.names, table.key, self.secrets.get(table.name, ()), keys)
 
     def shown(self, table: Table, row: Row, columns: Iterable[str] | None = None) -> dict[str, Value]:

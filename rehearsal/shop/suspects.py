@@ -33,6 +33,10 @@ def nouns(shop: Shop, parent: Table) -> str:
         found = {" ".join(spoken), " ".join(spoken[-2:]), vocabulary.noun(parent.name)} - others
         found -= {"", "customer", vocabulary.noun(shop.customers.name)}
         return "|".join(word for word in found if not vocabulary.is_generic(word) or [word] == spoken)
+    # Beside `wp_shop_customers`, a user is a row of `wp_users`.
+    prefix = vocabulary.words(parent.name).split()[:-1]
+    starts = [" ".join(prefix[:n]) + " " for n in range(1, len(prefix) + 1)]
+    others.update([name.removeprefix(start) for name in others for start in starts])
     words = [word for word in _PEOPLE if word not in others or word == "customer"]
     return "|".join(filter(None, [vocabulary.noun(shop.customers.name), *words]))
 
@@ -150,10 +154,7 @@ def by_name(shop: Shop, parent: Table) -> list[Suspect]:
             named = any(re.fullmatch(s, words) for s in spellings) and words not in taken
             named = named and not _is_own_key(table, column.name)
         # `wallet_history.parent_id` is a wallet.
-        named = named or (
-            words == "parent id"
-            and vocabulary.words(table.name).startswith(f"{vocabulary.words(parent.name)} ")
-        )
+        named = named or (words == "parent id" and vocabulary.is_named_after(table.name, parent.name))
         if named or kind:
             reference = Reference(table.name, (column.name,), parent.name, parent.primary_key, declared=False)
             found.append(Suspect(reference, None if named else kind))
@@ -264,4 +265,6 @@ def _target(shop: Shop, table: Table, column: str, noun: str) -> str | None:
     named_alike = (
         " " in key and words == key and (vocabulary.has(key, noun) or table.primary_key != (column,))
     )
+    if vocabulary.is_initial_id(key) and table.primary_key != (column,):
+        pattern += f"|(.* )?{key}"
     return shop.key if re.fullmatch(pattern, words) or named_alike else None

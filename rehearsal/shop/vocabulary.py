@@ -63,6 +63,11 @@ def noun(table: str) -> str:
     return re.sub("(?<=.{5})header$", "", kept[-1]) if kept else ""
 
 
+def is_named_after(table: str, other: str) -> bool:
+    """Whether a table's name is another's with more words, as `customers_info` is."""
+    return words(table).startswith(f"{words(other)} ")
+
+
 def singulars(word: str) -> list[str]:
     """A word, and what it would be without another language's plural ending: `kunden` may be `kunde`."""
     shorter = [word.removesuffix(ending) for ending in ("n", "en", "e", "i", "er", "ler", "lar")]
@@ -191,11 +196,10 @@ def total_rank(column: Column) -> int:
         name, "id|item|qty|quantity|weight|count|currency"
     ):
         return 0
-    part = has(
-        name, "sub|subtotal|discount|shipping|refund|refunded|adjustment|excl|net|base|tax"
-    ) and not has(name, "incl")
+    part = has(name, "sub|subtotal|discount|undiscounted|shipping|refund|refunded|adjustment|excl|net|base")
+    part = part or (has(name, "tax") and not has(name, "incl"))
     if has(name, "(grand|order|sub)?total(price|amount|due)?|totaal|totale"):
-        if part or has(name, "shipping|discount"):
+        if part:
             return 3
         # `adjustments_total` is the total of something else.
         alone = spells(name, "(order|amount)?(total|totaal|totale)(price|amount|due|cent)?")
@@ -203,6 +207,12 @@ def total_rank(column: Column) -> int:
     if has(name, "amount|amt|betrag|summe|montant|importe|gross"):
         return 2 if part else 5
     return int(has(name, "price|cent|value|sum|cost|revenue") and not part)
+
+
+def is_money_total(column: Column) -> bool:
+    """Whether a column is a sum of money, as an invoice has, and not a count such as `total_requests`."""
+    money = column.kind in ("decimal", "float") or has(column.name, "amount|price|cent")
+    return money and total_rank(column) >= 5
 
 
 def is_currency(name: str) -> bool:
@@ -550,6 +560,13 @@ def is_attribute_value(name: str) -> bool:
     return has(name, "(value|val|v)$")
 
 
+@lru_cache(maxsize=1024)
+def attribute_columns(names: tuple[str, ...]) -> tuple[str, str] | None:
+    """The columns of a table that are named as a key and as its value, if it has one of each."""
+    keys, held = list(filter(is_attribute_key, names)), list(filter(is_attribute_value, names))
+    return (keys[0], held[0]) if len(keys) == len(held) == 1 else None
+
+
 @lru_cache(maxsize=8192)
 def is_secret_attribute(key: str) -> bool:
     """Whether a key of a key/value table is named for a secret, or for a list of them as `session_tokens` is."""
@@ -585,6 +602,16 @@ def is_credential_table(table: str) -> bool:
         "|api key|apikey|trusted device|authorize|magic link|persistent login"
     )
     return has(table.rpartition(".")[2], kinds) and not is_belonging_table(table)
+
+
+def is_identity_table(table: str) -> bool:
+    """Whether a table is named for the identities that people sign in with, such as `social_accounts`."""
+    kinds = "social ?(account|login|auth)|identity|auth ?map|authentication|openid|sso|(external|user) login"
+    return has(table.rpartition(".")[2], kinds) and not is_derived_table(table)
+
+
+def is_identity_provider(name: str) -> bool:
+    return has(name, "provider|issuer|strategy|module")
 
 
 def is_belonging_table(table: str) -> bool:

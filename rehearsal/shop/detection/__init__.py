@@ -31,7 +31,7 @@ from rehearsal.shop.mapping import Customers, Orders, ShopMapping
 from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Reference, Schema
 
-VERSION = 7
+VERSION = 8
 """Raise this when the same shop would be detected otherwise, so that connected sources are detected again."""
 
 

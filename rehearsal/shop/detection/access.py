@@ -35,8 +35,15 @@ def detect(findings: Findings, reference: Reference) -> None:
         findings.add_reference(rule.saying(credential=True), "guessed", "Its rows hold a password.")
     elif found := _credential(findings, table):
         findings.add_reference(rule.saying(credential=True), *found)
-    elif of_login:
+    elif vocabulary.is_identity_table(table.name) and any(map(vocabulary.is_identity_provider, table.names)):
+        findings.add_reference(rule.saying(credential=True), "guessed", "Its rows are logins at a provider.")
+    elif of_login and not _holds_money(table):
         findings.add_reference(rule.saying(access=True), "guessed", "Its rows hang off a login.")
+
+
+def _holds_money(table: Table) -> bool:
+    """Whether a table's rows are records such as invoices. A token in one opens that record, and not the account."""
+    return any(map(vocabulary.is_money_total, table.columns))
 
 
 def _is_login(findings: Findings, table: Table) -> bool:
@@ -69,7 +76,7 @@ def _credential(findings: Findings, table: Table) -> tuple[Basis, str] | None:
     tokens = tokens or opening or _expiring_codes(findings, table, own)
     rest = [column for column in own if column.name not in tokens]
     found: tuple[Basis, str] | None = None
-    if tokens and not vocabulary.is_belonging_table(table.name):
+    if tokens and not vocabulary.is_belonging_table(table.name) and not _holds_money(table):
         basis: Basis = "measured" if random else "guessed"
         if any(_is_expiry(findings, table, column) for column in rest):
             found = (basis, "Its rows hold a token beside an expiry.")

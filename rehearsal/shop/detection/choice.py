@@ -56,6 +56,10 @@ def choose(given: ShopMapping, schema: Schema, samples: Samples) -> tuple[Table,
         start = _start(given, schema, people, sales, logins)
         raise undetected(f"Found no customers table with orders that refer to it. {found}", start)
     best = sorted(pair for pair, rank in ranked.items() if rank == max(ranked.values()))
+    if len({customers for customers, _ in best}) == 1:
+        # A platform has a table of orders for each of its modules, and most shops use one.
+        best = [pair for pair in best if samples.rows(schema.tables[pair[1]])] or best
+        best.sort(key=lambda pair: -len(samples.rows(schema.tables[pair[1]])))
     if len(best) > 1:
         options = listed((f"{customers} with {orders}" for customers, orders in best), separator="; ")
         raise undetected(
@@ -122,6 +126,7 @@ def _rank(
         sum(vocabulary.words(table.name) == vocabulary.noun(table.name) for table in (customers, orders)),
         _reachable(customers),
         vocabulary.order_rank(orders.name) > 0 and any(map(vocabulary.total_rank, orders.columns)),
+        vocabulary.customer_rank(customers.name),
     )
 
 
@@ -182,7 +187,15 @@ def owner_column(mapping: ShopMapping, customers: Table, orders: Table, samples:
     ]
     called = _reachable(customers) and vocabulary.has(customers.name, "customer")
     likely = called or vocabulary.customer_rank(customers.name) or _has_logins(customers, samples)
-    return next(iter(own or (free if likely else [])), None)
+    # `users.uid` lends its name to the columns that hold it.
+    alike = [
+        name
+        for name in orders.names
+        if (name,) == customers.primary_key
+        and name not in (*orders.primary_key, *taken)
+        and not vocabulary.is_bare_id(name)
+    ]
+    return next(iter(own or ([*free, *alike] if likely else [])), None)
 
 
 def owner_between(schema: Schema, customers: Table, orders: Table, samples: Samples) -> str | None:

@@ -49,6 +49,8 @@ def _detect_table(findings: Findings, reference: Reference) -> None:
         fixed.update(table.primary_key)
     traces = (vocabulary.is_creation, vocabulary.is_modification, vocabulary.is_row_trace)
     rest = [name for name in table.names if name not in fixed and not any(sign(name) for sign in traces)]
+    if pair := vocabulary.attribute_columns(table.names):
+        rest = [name for name in rest if name in pair or not vocabulary.is_tenant(name)]
     if len(rest) != 2 or shop.linking_columns(table.name).intersection(rest):
         return
     owners = dict.fromkeys(map(table.getter(reference.columns), findings.samples.rows(table)))

@@ -108,6 +108,7 @@ def _could_own_orders(findings: Findings, table: Table) -> bool:
     above = (findings.customers, findings.orders)
     stems = {vocabulary.id_stem(name) for name in table.names if name not in table.primary_key}
     named = any(vocabulary.noun(parent.name) in stems for parent in above)
+    named = named or vocabulary.is_named_after(table.name, findings.customers.name)
     declared = any(key.parent == parent.name for key in table.foreign_keys for parent in above)
     return holds_people(table, findings.samples) or not (named or declared)
 

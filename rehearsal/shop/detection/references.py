@@ -15,7 +15,7 @@ from rehearsal.shop.detection import keys
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.embedding import KEY, KEY_TEXT, Embedding, Step, json_places, written_step
 from rehearsal.shop.mapping import ReferenceRule
-from rehearsal.shop.schema import Column, Table
+from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.shop.suspects import Names
 
 _KEY = re.compile(r"\d{1,19}|(?=.*\d)[0-9A-Za-z]+(-[0-9A-Za-z]+)*", re.ASCII)
@@ -32,9 +32,11 @@ _LABELLED = re.compile(
     rf"(?<![\w.:/\\-])([\w.:/\\-]*[^\W\d_](?:[,:/#|=]|[_-](?=\d)))(\d+|{KEY_TEXT})(?![\w@-]|\.\w|/(?<!\d/))"
 )
 _PATHS = (Embedding("delimiter", "/"), Embedding("delimiter", "."))
+_OPENS = "Its rows look like logins or sessions: followed, they open the kept customer's account."
 _LONGEST_CELL = 20_000
 _MOST_TYPES = 50
 _SEVERAL = 3
+_LONG_KEY = 8
 
 
 class Candidate(NamedTuple):
@@ -110,13 +112,57 @@ class ReferenceSearch:
         has_root = len(self._findings.samples.rows(table)) > len(seen) or 0 in seen
         if vocabulary.is_parent(column.name) and has_root and self._are_own_keys(table, values):
             return
+        customers = self._shop.customers
         if parent := self._parent(table, column.name, values, only_if_rare=own_key):
-            self._add(table, column, parent)
-        elif table is not self._shop.customers and not any(value.isdigit() for value in values):
+            if not self._fits_by_chance(table, column, parent):
+                self._add(table, column, parent)
+        elif (own_key and self._extends_customers(table, values)) or self._has_a_long_key(values):
+            self._add(table, column, customers)
+        elif table is not customers and not any(value.isdigit() for value in values):
             for target, known in self._other_keys.items():
-                if known.fit(self._shop.customers, values).share >= 0.9:
-                    self._add(table, column, self._shop.customers, target=target)
+                if known.fit(customers, values).share >= 0.9:
+                    self._add(table, column, customers, target=target)
                     break
+
+    def _extends_customers(self, table: Table, values: set[str]) -> bool:
+        """Whether a table is named after the customers, and has a row under each one's key."""
+        shop = self._shop
+        if table.name in self._owned or not vocabulary.is_named_after(table.name, shop.customers.name):
+            return False
+        # The customers choose one of `customer_groups`.
+        chosen = any(self._names.table_named_by(name) is table for name in shop.customers.names)
+        if chosen or any(key.parent == table.name for key in shop.customers.foreign_keys):
+            return False
+        theirs = keys.distinct(self._findings.samples.values(shop.customers, shop.key))
+        return min(self._keys.fit(shop.customers, values).share, self._keys.fit(table, theirs).share) >= 0.9
+
+    def _has_a_long_key(self, values: set[str]) -> bool:
+        """Whether any of a column's mixed values is a customer's key that is too long to be one by chance."""
+        customers = self._shop.customers
+        if self._keys.is_numbered(customers) or customers.column(self._shop.key).kind == "binary":
+            return False
+        long = {value for value in values if len(value) >= _LONG_KEY and not value.isdigit()}
+        return self._keys.fit(customers, long).share > 0
+
+    def _fits_by_chance(self, table: Table, column: Column, parent: Table) -> bool:
+        """Whether numbers under another name would lead to sessions, or mostly to other customers' rows."""
+        shop, samples = self._shop, self._findings.samples
+        if parent is shop.customers or not self._keys.is_numbered(parent):
+            return False
+        if self._names.table_named_by(column.name) is parent:
+            return False
+        if shop.holds_credentials(parent.name):
+            return True
+        owners = [r for r in shop.referring(shop.customers.name) if not shop.is_actor(r) and not r.where]
+        ours, theirs = ([r for r in owners if r.table == side.name] for side in (table, parent))
+        if len(ours) != 1 or len(theirs) != 1 or ours[0].targets != theirs[0].targets:
+            return False
+        our_owner, their_owner = table.getter(ours[0].columns), parent.getter(theirs[0].columns)
+        rows = [row for row in samples.rows(table) if all(our_owner(row))]
+        wanted = list(map(table.getter([column.name]), rows))
+        found = samples.lookup(Reference.own(parent.name, parent.primary_key), wanted)
+        agreed = [our_owner(row) == their_owner(own[0]) for row, own in zip(rows, found, strict=True) if own]
+        return len(agreed) >= _SEVERAL and 2 * sum(agreed) < len(agreed)
 
     def _are_own_keys(self, table: Table, values: set[str]) -> bool:
         """Whether the values are keys of their own table, as in a tree, and that is not the customers."""
@@ -203,7 +249,10 @@ class ReferenceSearch:
             # In `ALFKI,ANATR` the first key is no label.
             if has_label and self._keys.fit(parent, {name[:-1]}).share:
                 continue
-            self._add(table, column, parent, **{embedding.form: embedding.text})
+            # Only whole columns raise an `access` conflict once they are followed.
+            opens = vocabulary.is_identity_table(table.name) or vocabulary.is_credential_table(table.name)
+            note = _OPENS if opens and parent is customers else None
+            self._add(table, column, parent, note=note, **{embedding.form: embedding.text})
             found = True
         return found
 

@@ -1,7 +1,7 @@
 """Detects the columns whose values must never be shown."""
 
 from rehearsal.shop import spelling, vocabulary
-from rehearsal.shop.detection import values
+from rehearsal.shop.detection import keys, values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.schema import Table
 
@@ -30,6 +30,19 @@ def _detect_in(findings: Findings, table: Table) -> None:
             findings.add_secret(
                 table, name, "measured", "Its values are digests, as older password hashes are."
             )
+        elif _holds_session_keys(findings, table, name):
+            findings.add_secret(table, name, "measured", "Its values are long and random, as tokens are.")
+
+
+def _holds_session_keys(findings: Findings, table: Table, name: str) -> bool:
+    """Whether a column or its table is named for sessions or tokens, and its random values are no customer's key."""
+    of_table = vocabulary.is_credential_table(table.name) and not vocabulary.id_stem(name)
+    if not of_table and not vocabulary.is_credential_table(name):
+        return False
+    seen = findings.samples.values(table, name)
+    if any(name in key.columns for key in table.foreign_keys) or not values.mostly(seen, values.is_random):
+        return False
+    return not findings.keys.fit(findings.customers, keys.distinct(seen)).share
 
 
 def _holds_digests(findings: Findings, table: Table, name: str) -> bool:
