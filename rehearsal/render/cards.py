@@ -50,7 +50,8 @@ def doubts(shown: Card) -> list[str]:
 
 
 def name(field: CardField) -> str:
-    return ", ".join(field.columns)
+    """What to call a field. An attribute goes by its key, without its table."""
+    return ", ".join(column.partition("[")[2].removesuffix("]") or column for column in field.columns)
 
 
 def options(field: CardField) -> Report:

@@ -88,6 +88,8 @@ class Accounts:
         pair, shown = (merge.keep, key), (*self.powers, *self._ranks)
         sentences = [f"Customer {member} is a staff account." for member in staff]
         stays = f"Merge them. Customer {merge.keep}'s own access stays as it is."
+        if key in staff:
+            stays += f" That of customer {key} ends."
         effects = {"grant": stays, "drop": stays}
         if offered:
             sentences.append(f"Customer {merge.keep} would gain {listed(offered)} from {key}.")

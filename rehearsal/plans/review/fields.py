@@ -266,6 +266,10 @@ class MergeFields:
         if "join" in offered:
             return "join"
         filled = [one for one in options if one.customers and not all(map(cells.blank, one.values.values()))]
+        foreign = filled and self._merge.keep not in filled[0].customers
+        if foreign and not meanings & _LOGIN and any(map(self._plan.is_secret, unit)):
+            # Another account's token or second factor would open, or lock, the kept one.
+            return None
         if not filled or self._is_login(unit):
             return (filled or options)[0].id
         return max(filled, key=lambda option: len(option.customers)).id

@@ -143,6 +143,17 @@ def test_no_balance_closure_or_other_accounts_login_is_suggested(workspace, erin
     assert (field(card, "is_staff").pickable, {one.kind for one in card.questions}) == (False, {"access"})
 
 
+def test_a_secret_that_only_a_removed_customer_has_is_not_suggested(workspace, lite):
+    lite.run(
+        """ALTER TABLE customers ADD reset_token TEXT; UPDATE customers SET reset_token = 'r' WHERE id = 2;
+        CREATE TABLE meta (customer_id REFERENCES customers, meta_key TEXT, meta_value TEXT);
+        INSERT INTO meta VALUES (2, 'totp_key', 'k')"""
+    )
+    workspace.connect("shop", lite.location)
+    card = workspace.card(workspace.propose("shop", merges((1, 2))).id, 1)
+    assert [field(card, name).selected for name in ("reset_token", "meta[totp_key]")] == [None, None]
+
+
 @pytest.mark.parametrize(
     "choices",
     [
