@@ -628,7 +628,8 @@ def is_access_token(name: str) -> bool:
 
 
 def is_share_token(name: str) -> bool:
-    return has(name, "share|sharing|public|unsubscribe|invite|referral")
+    """Whether a token's name says that it opens one thing, as `wishlist_token` does, and not the account."""
+    return has(name, "share|sharing|public|unsubscribe|invite|referral") or is_belonging_table(name)
 
 
 def is_expiry(name: str) -> bool:

@@ -123,7 +123,7 @@ def test_a_question_about_a_reference_shows_no_token(workspace, lite, script):
 
 def test_a_token_among_attributes_that_go_by_store_stays_behind(workspace, lite):
     lite.run(
-        f"""CREATE TABLE extra (id INTEGER PRIMARY KEY, owner INTEGER, grp TEXT, key TEXT, value TEXT, store_id INTEGER);
+        f"""CREATE TABLE extra (id INTEGER PRIMARY KEY, owner INT, grp TEXT, key TEXT, value TEXT, store_id INT);
         INSERT INTO extra VALUES (1, 2, 'Customer', 'RecoveryToken', '{TOKEN}', 0), (2, 2, 'Order', 'Gift', 'yes', 0)"""
     )
     mapping = {"references": [{"table": "extra", "column": "owner", "where": {"grp": "Customer"}}]}
@@ -150,10 +150,11 @@ def test_a_key_inside_a_login_is_asked_about_with_a_warning(workspace, lite):
     assert "open the kept customer's account" in conflict.message
 
 
-def test_an_invoice_with_a_token_of_its_own_is_no_credential(workspace, lite):
+@pytest.mark.parametrize("columns", ["amount_total NUMERIC, access_token", "is_open INTEGER, wishlist_token"])
+def test_an_invoice_or_a_list_with_a_token_of_its_own_is_no_credential(workspace, lite, columns):
     lite.run(
-        f"""CREATE TABLE moves (customer_id REFERENCES customers, amount_total NUMERIC, access_token TEXT);
-        INSERT INTO moves VALUES (2, 24, '{TOKEN}')"""
+        f"""CREATE TABLE moves (customer_id REFERENCES customers, {columns} TEXT);
+        INSERT INTO moves VALUES (2, 1, '{TOKEN}')"""
     )
     with round_trip(workspace, lite, merges((1, 2))) as plan:
         assert lite.column("SELECT customer_id FROM moves") == [1]
