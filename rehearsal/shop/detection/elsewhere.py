@@ -135,7 +135,7 @@ def candidates(findings: Findings) -> Iterator[list[Candidate]]:
         yield [
             Candidate(f"{table.name}.{column.name}", column, findings.samples.values(table, column.name))
             for column in table.columns
-            if column.name not in hidden
+            if column.name not in hidden and table.primary_key != (column.name,)
         ]
 
 
