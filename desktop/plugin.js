@@ -1423,7 +1423,7 @@ const EXAMPLE = '[customers]\ntable = "Customer"\nname = ["FirstName", "LastName
 const plainText = { spellcheck: "false", autocomplete: "off", autocapitalize: "off" };
 
 function mappingField(toml = "") {
-  const editor = h("textarea.mono", { name: "mapping", rows: toml ? 16 : 7, value: toml, placeholder: EXAMPLE, ...plainText });
+  const editor = h("textarea.mono", { name: "mapping", rows: Math.min(16, Math.max(7, toml.split("\n").length + 2)), value: toml, placeholder: EXAMPLE, ...plainText });
   return field("Mapping", editor, "TOML that names your tables and columns. Whatever it leaves out is detected.");
 }
 
@@ -1618,19 +1618,26 @@ const ROLES = ["name", "email", "phone", "birth_date", "address"];
 /** `mapping` is the [customers] part of a source's mapping. */
 const identifying = (mapping) => ROLES.flatMap((role) => mapping[role] ?? []);
 
+const attributeKey = (column) => /^[^[]+\[(.+)\]$/s.exec(column)?.[1] ?? column;
+
+/** `usermeta[phone]` as `phone`, unless another of `columns` would be called that too. */
+function shortName(column, columns) {
+  return columns.some((other) => other !== column && attributeKey(other) === attributeKey(column)) ? column : attributeKey(column);
+}
+
 /** What identifies the person comes first. The key and the secrets are left out. */
 function readable(values, mapping) {
   const hidden = [mapping.key, ...(mapping.secret ?? [])];
   return [...new Set([...identifying(mapping), ...Object.keys(values)])].filter((column) => Object.hasOwn(values, column) && !hidden.includes(column));
 }
-return { ROLES, identifying, readable };
+return { ROLES, identifying, shortName, readable };
 })();
 
 const $ui_views_merge_js = (() => {
 // Composing one merge: whom to keep, and whose values it ends with.
 
 const { keyId } = $ui_lib_api_js;
-const { identifying, readable, ROLES } = $ui_lib_columns_js;
+const { identifying, readable, ROLES, shortName } = $ui_lib_columns_js;
 const { button, comparison, shortcut, switcher, unseen } = $ui_lib_controls_js;
 const { h, redraw, uniqueId } = $ui_lib_dom_js;
 const { count } = $ui_lib_format_js;
@@ -1647,7 +1654,7 @@ function waysToFind(app) {
  * A table in which a person makes their `choices`, and `changed` hears of each. Of `evidence`, it adds what comes from
  * other tables, such as an address book.
  */
-function mergeEditor(customers, choices, mapping, { evidence = [], changed } = {}) {
+function mergeEditor({ customers, pickable }, choices, mapping, { evidence = [], changed } = {}) {
   const node = h("div");
   const id = uniqueId();
   const columns = readable(customers[0].values, mapping);
@@ -1692,18 +1699,19 @@ function mergeEditor(customers, choices, mapping, { evidence = [], changed } = {
   /** Picking a value again withdraws the pick. */
   function take(column, { key }) {
     const donor = choices.donor(column) === key ? null : key;
-    for (const name of mapping.together?.find((group) => group.includes(column)) ?? [column]) choices.pick(name, donor);
+    for (const name of pickable[column]) choices.pick(name, donor);
   }
 
   function row(column) {
     const values = valuesOf(column);
     const cell = (customer, index) => {
       if (!differs(column) && choices.donor(column) === undefined) return h("td.muted", value(values[index]));
+      if (!Object.hasOwn(pickable, column)) return h("td.muted", { title: "This cannot be picked here" }, marked(values, index));
       const chosen = choices.donor(column) === customer.key;
       const radio = choice(columns.indexOf(column), customer, chosen, () => take(column, customer), { "aria-label": `Use the ${column} of customer ${customer.key}` });
       return h("td", h("label.pick", radio, marked(values, index)));
     };
-    return h("tr", { class: meansTheSame(column) && "respelled" }, h("th", { scope: "row" }, value(column)), customers.map(cell));
+    return h("tr", { class: meansTheSame(column) && "respelled" }, h("th", { scope: "row", title: column }, value(shortName(column, columns))), customers.map(cell));
   }
 
   function relatedRow({ field, values }) {
@@ -1744,7 +1752,7 @@ const $ui_views_customers_js = (() => {
 
 const { keyId } = $ui_lib_api_js;
 const { Choices } = $ui_lib_choices_js;
-const { readable } = $ui_lib_columns_js;
+const { readable, shortName } = $ui_lib_columns_js;
 const { button, pageHeader, searchForm, table, unseen } = $ui_lib_controls_js;
 const { ask } = $ui_lib_dialogs_js;
 const { h } = $ui_lib_dom_js;
@@ -1758,7 +1766,7 @@ function customerTable(customers, mapping, tick) {
   const columns = readable(customers[0].values, mapping);
   const row = (customer) =>
     h("tr", tick && h("td.tick", tick(customer)), h("th", { scope: "row" }, customerKey(customer.key)), h("td", number(customer.orders)), columns.map((column) => h("td", value(customer.values[column]))));
-  return table("Customers", [...(tick ? [unseen("Select")] : []), "Customer", "Orders", ...columns.map(value)], customers.map(row), "grid");
+  return table("Customers", [...(tick ? [unseen("Select")] : []), "Customer", "Orders", ...columns.map((column) => value(shortName(column, columns)))], customers.map(row), "grid");
 }
 
 async function customersView(app) {
@@ -1770,27 +1778,27 @@ async function customersView(app) {
   /** The ticked customers as they are now. Those who have gone lose their tick. */
   async function ticked() {
     const keys = [...ticks].map(([, key]) => key);
-    if (!keys.length) return [];
-    const { items } = await app.api.post("/customers/read", { keys }, { source });
-    for (const key of keys) if (!items.some((customer) => customer.key === key)) ticks.delete(keyId(key));
+    if (!keys.length) return { customers: [] };
+    const now = await app.api.post("/customers/read", { keys }, { source });
+    for (const key of keys) if (!now.customers.some((customer) => customer.key === key)) ticks.delete(keyId(key));
     drawTray();
-    return items;
+    return now;
   }
 
   async function compare() {
-    const customers = await ticked();
+    const { customers, pickable } = await ticked();
     if (customers.length < 2) throw new Error("A customer whom you selected has been merged or deleted since. Select another.");
     const keys = customers.map(({ key }) => key);
     const choices = new Choices(drafts, "compared", keys, keys[0]);
     function submit() {
-      const picks = Object.keys(customers[0].values).map((column) => [column, choices.donor(column)]);
+      const picks = Object.keys(pickable).map((column) => [column, choices.donor(column)]);
       const merge = { keep: choices.keep, remove: keys.filter((key) => key !== choices.keep), take: Object.fromEntries(picks.filter(([, key]) => key !== undefined)) };
       return app.api.post("/plans", { merges: [merge], by: app.reviewer }, { source });
     }
     const plan = await ask(app, {
       title: `Merge ${count(customers.length, "customer")}`,
       lead: "Choose whom to keep and which values to take. Rehearsing changes nothing.",
-      body: h("div.card", mergeEditor(customers, choices, mapping)),
+      body: h("div.card", mergeEditor({ customers, pickable }, choices, mapping)),
       confirm: "Rehearse this merge",
       wide: true,
       submit,
@@ -1883,13 +1891,14 @@ const POLICIES = new Map([
 const others = (names, without) => (names ?? []).filter((name) => !without.includes(name));
 
 /** `said` with the form's edits. Whatever the form did not touch, or does not know, stays as it is. */
-function edited(said, edits) {
+function edited(said, edits, inForce) {
   const retarget = (part) => edits.find(({ section, name }) => section === part && name === "table")?.to;
   const mapping = structuredClone(said);
-  if (retarget("customers")) return { customers: { table: retarget("customers") }, orders: { table: retarget("orders") ?? said.orders.table } };
+  if (retarget("customers")) return { customers: { table: retarget("customers") }, orders: { table: retarget("orders") ?? inForce.orders.table } };
   if (retarget("orders")) {
     // Only these two sections name the columns of the orders without their table.
     mapping.orders = {};
+    mapping.customers = { ...mapping.customers, table: inForce.customers.table };
     delete mapping.guests;
   }
   for (const { section, name, to, from } of edits) {
@@ -1969,7 +1978,7 @@ function mappingForm(app, { source, tables }, drafts) {
 
   async function read() {
     const said = await app.api.get("/source/mapping", { source: source.name });
-    return { mapping: edited(said.mapping, [...drafts].map(([, change]) => change)), version: said.version };
+    return { mapping: edited(said.mapping, [...drafts].map(([, change]) => change), mapping), version: said.version };
   }
 
   draw();
@@ -2101,7 +2110,7 @@ function names(given, otherwise = "Not found") {
 
 function detected({ source: { mapping }, references, suspects, inert }) {
   const { customers = {}, orders = {}, fields = {} } = mapping;
-  const policies = [...Map.groupBy(Object.keys(fields), (column) => fields[column])].map(([policy, columns]) => h("div.chips", names(columns), h("span.muted", POLICIES.get(policy) ?? POLICIES.get(""))));
+  const policies = [...Map.groupBy(Object.keys(fields), (column) => fields[column])].map(([policy, columns]) => h("div", h("p.muted.small", POLICIES.get(policy) ?? POLICIES.get("")), names(columns)));
   return facts([
     ["Customers are in", names(customers.table)],
     ...ROLES.map((role) => [words(role), names(customers[role])]),
@@ -2303,6 +2312,7 @@ return { databaseView };
 const $ui_views_group_js = (() => {
 // One group of the queue: its evidence, its warnings, and marking some of its customers as different people.
 
+const { shortName } = $ui_lib_columns_js;
 const { badge, checkbox, notice } = $ui_lib_controls_js;
 const { decide, reasonField } = $ui_lib_dialogs_js;
 const { h } = $ui_lib_dom_js;
@@ -2326,7 +2336,7 @@ function groupHeader(candidate) {
   return h(
     "header.padded.stack",
     h("div.person", avatar(candidate.name), h("div.grow", h("h2.title", nameOf(candidate)), about), tierBadge(candidate)),
-    h("div.chips", group.evidence.map(({ field, verdict }) => badge(`${words(field)}: ${verdict}`, ...VERDICTS[verdict]))),
+    h("div.chips", group.evidence.map(({ field, verdict }) => badge(`${words(shortName(field, group.evidence.map((other) => other.field)))}: ${verdict}`, ...VERDICTS[verdict]))),
   );
 }
 
@@ -2477,7 +2487,7 @@ async function duplicatesView(app) {
     const [selected, skipped] = [choices.mark === "selected", choices.mark === "skipped"];
     return [
       groupHeader(candidate),
-      mergeEditor(candidate.customers, choices, mapping, { evidence: candidate.group.evidence, changed: drawWarnings }),
+      mergeEditor(candidate, choices, mapping, { evidence: candidate.group.evidence, changed: drawWarnings }),
       warnings,
       h(
         "footer.card-footer",
@@ -5069,6 +5079,9 @@ const $ui_styles_index_css = [
 "  animation: rise 0.18s ease-out;",
 "",
 "  &.wide { width: min(760px, 100% - 24px); }",
+"  /* A long form scrolls under its buttons. */",
+"  &.wide { padding-bottom: 0; scroll-padding-bottom: 80px; }",
+"  &.wide footer.actions { position: sticky; bottom: 0; z-index: 2; padding-block: 12px 20px; background: var(--card); }",
 "  &::backdrop { background: #08081080; backdrop-filter: blur(3px); animation: appear 0.18s; }",
 "  h2 { margin-bottom: 4px; font-size: 18px; letter-spacing: -0.02em; }",
 "  .card { box-shadow: none; }",
@@ -5771,6 +5784,7 @@ const $ui_styles_index_css = [
 "/* The tray stays under the list, and clear of the group's own buttons. */",
 "@container app (width >= 940px) {",
 "  .region:has(.queue) + .tray { align-self: start; width: 350px; padding-left: 8px; }",
+"  .entries [data-row] { scroll-margin-bottom: 170px; }",
 "}",
 "",
 "@container app (width < 940px) {",

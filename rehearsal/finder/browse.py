@@ -15,7 +15,7 @@ from rehearsal.models import Candidate, Customer, Group, Inspection, Key, Page, 
 from rehearsal.paging import check_page
 from rehearsal.plans import totals
 from rehearsal.proposal import Merge
-from rehearsal.registry.context import Context
+from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import ConflictCollector
 from rehearsal.shop import profiles, refusals
 from rehearsal.shop.shop import Shop
@@ -90,7 +90,9 @@ def candidates(context: Context, name: str, tier: Tier | None, offset: int, limi
     positions = range(len(found))
     if tier is not None:
         positions = positions[: found.likely] if tier == "likely" else positions[found.likely :]
-    items = judged(context, name, [found[n] for n in positions[offset : offset + limit]])
+    groups = [found[n] for n in positions[offset : offset + limit]]
+    with opened(context, name) as (shop, session):
+        items = judged(context, context.source(name), shop, session, groups)
     return Page(items=tuple(items), total=len(positions), offset=offset)
 
 
@@ -103,43 +105,38 @@ def labels(context: Context, name: str, keys: Iterable[Key]) -> dict[Key, str]:
         return {key: wide.label(row) for key, row in widened.items()}
 
 
-def judged(context: Context, name: str, groups: Sequence[Group]) -> list[Candidate]:
+def judged(
+    context: Context, source: SourceConfig, shop: Shop, session: Session, groups: Sequence[Group]
+) -> list[Candidate]:
     """Return the groups with their customers, and what the rules would say about merging them as suggested."""
-    source = context.source(name)
-    rules = context.ruleset(source)
-    with source.database().read() as session:
-        shop, reader, questions = (
-            context.shop(source, session),
-            Reader(session),
-            ConflictCollector((), source.id),
+    rules, reader, questions = context.ruleset(source), Reader(session), ConflictCollector((), source.id)
+    rows = reading.customers(shop, reader, (key for group in groups for key in group.customers))
+    # The shop may have lost a customer since the search.
+    groups = [group for group in groups if all(key in rows for key in group.customers)]
+    merges = [
+        Merge.model_construct(
+            keep=group.keep, remove=tuple(key for key in group.customers if key != group.keep)
         )
-        rows = reading.customers(shop, reader, (key for group in groups for key in group.customers))
-        # The shop may have lost a customer since the search.
-        groups = [group for group in groups if all(key in rows for key in group.customers)]
-        merges = [
-            Merge.model_construct(
-                keep=group.keep, remove=tuple(key for key in group.customers if key != group.keep)
+        for group in groups
+    ]
+    merging = Merging(shop, reader, merges, rows, questions)
+    shown = dict(zip(rows, _shown(shop, reader, list(rows.values())), strict=True))
+    items = []
+    for group, merge in zip(groups, merges, strict=True):
+        questions.asked.clear()
+        merging.draft.forbidden.clear()
+        merging.judge(merge, rules.rules)
+        items.append(
+            Candidate(
+                group=group,
+                customers=tuple(shown[key] for key in group.customers),
+                conflicts=tuple(question.conflict for question in questions.asked.values()),
+                forbidden=(
+                    *(fault.for_any_face() for fault in rules.faults),
+                    *(finding.message for finding in merging.draft.forbidden),
+                ),
             )
-            for group in groups
-        ]
-        merging = Merging(shop, reader, merges, rows, questions)
-        shown = dict(zip(rows, _shown(shop, reader, list(rows.values())), strict=True))
-        items = []
-        for group, merge in zip(groups, merges, strict=True):
-            questions.asked.clear()
-            merging.draft.forbidden.clear()
-            merging.judge(merge, rules.rules)
-            items.append(
-                Candidate(
-                    group=group,
-                    customers=tuple(shown[key] for key in group.customers),
-                    conflicts=tuple(question.conflict for question in questions.asked.values()),
-                    forbidden=(
-                        *(fault.for_any_face() for fault in rules.faults),
-                        *(finding.message for finding in merging.draft.forbidden),
-                    ),
-                )
-            )
+        )
     return items
 
 

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from rehearsal import digests, normalize
 from rehearsal.errors import RehearsalError
-from rehearsal.finder import browse, find, search
+from rehearsal.finder import browse, find, picks, search
 from rehearsal.models import Candidate, Key, Pair, Tier
 from rehearsal.registry import drafts, pairs
 from rehearsal.registry.context import Context
@@ -35,6 +35,7 @@ class Listed:
     id: str
     name: str
     candidate: Candidate
+    pickable: picks.Pickable
     marked: list[Pair]
     """Those of its customers who were once marked as different people, and have changed since."""
 
@@ -87,14 +88,21 @@ class Queue:
 
     def listed(self, positions: Sequence[int]) -> list[Listed]:
         marked = pairs.listing(self._context, self._name)
+        with browse.opened(self._context, self._name) as (shop, session):
+            source = self._context.source(self._name)
+            candidates = browse.judged(
+                self._context, source, shop, session, [self.found[n] for n in positions]
+            )
+            pickable = picks.pickable(shop, session, [one.group.customers for one in candidates])
         return [
             Listed(
                 group_id(candidate.group.customers),
                 _commonest(customer.label for customer in candidate.customers),
                 candidate,
+                columns,
                 [pair for pair in marked if len({*pair.customers} & {*candidate.group.customers}) == 2],
             )
-            for candidate in browse.judged(self._context, self._name, [self.found[n] for n in positions])
+            for candidate, columns in zip(candidates, pickable, strict=True)
         ]
 
     def proposal(self, which: str) -> tuple[dict[str, Any], int]:
@@ -105,7 +113,7 @@ class Queue:
         if which not in ("selected", "likely"):
             chosen = [n for n, members in enumerate(self._members) if group_id(members) == which]
             _require(bool(chosen), "That group has changed or been merged.")
-            return {"merges": list(map(self._merge, chosen))}, 0
+            return {"merges": self._merges(chosen)}, 0
         _require(not self.unselected, "A selected group has changed or been merged.")
         chosen, waiting = self.positions(None, None, "selected", "best"), 0
         if which == "likely":
@@ -117,17 +125,28 @@ class Queue:
             raise RehearsalError(
                 "nothing_found", "No likely group is left, and none is selected. Select one."
             )
-        return {"merges": list(map(self._merge, chosen))}, waiting
+        return {"merges": self._merges(chosen)}, waiting
 
     def _of(self, members: Members) -> Choices:
         return self._choices.get(members, {})
 
-    def _merge(self, position: int) -> dict[str, Any]:
-        members = self._members[position]
-        choices = self._of(members)
-        keep = choices.get("keep", self.found[position].keep)
-        take = {part.removeprefix("take "): key for part, key in choices.items() if part.startswith("take ")}
-        return {"keep": keep, "remove": [key for key in members if key != keep], "take": take}
+    def _merges(self, positions: Sequence[int]) -> list[dict[str, Any]]:
+        """A pick that the queue no longer shows is left out, such as one of a column that has become a secret."""
+        touched = [self._members[n] for n in positions if self._of(self._members[n])]
+        with browse.opened(self._context, self._name) as (shop, session):
+            pickable = dict(zip(touched, picks.pickable(shop, session, touched), strict=True))
+        merges = []
+        for position in positions:
+            members = self._members[position]
+            choices = self._of(members)
+            keep = choices.get("keep", self.found[position].keep)
+            take = {
+                name: choices[part]
+                for name in pickable.get(members, ())
+                if (part := f"take {name}") in choices
+            }
+            merges.append({"keep": keep, "remove": [key for key in members if key != keep], "take": take})
+        return merges
 
     def _follow_groups(self) -> None:
         """Hand the choices about each group that has gone to the groups that hold two or more of its customers."""

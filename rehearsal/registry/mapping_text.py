@@ -39,7 +39,7 @@ def editable(context: Context, name: str) -> Editable:
     source = context.source(name)
     with context.ledger.read() as connection:
         typed = connection.scalar(sa.select(_texts.c.text).where(_texts.c.database == source.id))
-    chosen = source.chosen
+    chosen = source.given.overlaid_with(source.saved)
     if typed is None:
         text = chosen.toml()
     elif not source.saved.plain() and ShopMapping.parse(parse(typed)) == source.given:

@@ -130,6 +130,24 @@ def test_the_form_changes_only_what_was_touched_whoever_saved_meanwhile(
     assert download.value.path().read_text().count("orders.table: orders -> bills") == 1
 
 
+def test_a_profile_is_read_from_a_file_and_switched_off(page, server, workspace, connected, tmp_path):
+    path = tmp_path / "ours.toml"
+    path.write_text('[profile]\ntitle = "Our shop"\nsigns = ["bills"]\n[fields]\nphone = "keep"\n')
+    page.goto(f"{server.link}#/database")
+    press(page, "Change")
+    page.get_by_label("Platform").select_option(label="A profile of my own, in a file…")
+    page.get_by_label("The profile's file").fill(str(path))
+    press(page, "Save")
+    expect(page.get_by_text("Read from a file")).to_be_visible()
+    assert workspace.sources()[0].mapping["fields"]["phone"] == "keep"
+    press(page, "Change")
+    page.get_by_label("Platform").select_option("none")
+    workspace.configure("shop", scope="touched")
+    press(page, "Save")
+    expect(page.get_by_text("No profile is used")).to_be_visible()
+    assert workspace.sources()[0].scope == "touched"
+
+
 def test_typed_text_survives_escape_and_is_shown_a_newer_mapping_before_it_replaces_that(
     page, server, api, workspace, connected
 ):

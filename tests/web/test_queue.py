@@ -90,6 +90,17 @@ def test_choices_follow_a_group_that_changes_and_nobody_is_selected_unseen(api, 
     assert (everything[21], 30 in everything) == ((20, 22), False)
 
 
+def test_only_what_a_plan_can_take_is_offered_or_sent(api, workspace, twelve):
+    run(twelve, "ALTER TABLE customers ADD is_staff INTEGER DEFAULT 0; ALTER TABLE customers ADD zip TEXT")
+    choose(api, (20, 21), {"take email": 21, "take dropped": 21, "take city": 21})
+    customers = {"email": [], "secret": "email", "together": [["city", "zip"]]}
+    workspace.configure("shop", mapping={"customers": customers})
+    pickable = api.write("/customers/read", {"keys": [20, 21]}, source="shop")["pickable"]
+    assert pickable == {"name": ["name"], "city": ["city", "zip"], "zip": ["city", "zip"]}
+    plan = rehearsed(api, workspace, groups(api)[20, 21])
+    assert {take.column for take in plan.takes} - {"zip"} == {"city"}
+
+
 def test_a_marked_pair_that_is_edited_to_look_alike_returns_with_its_mark(api, workspace, make_shop):
     path = make_shop([(1, "Ada Quist", "ada@example.com", "Oslo"), (2, "Ada Quist", "q@example.org", "Oslo")])
     workspace.connect("shop", path)

@@ -49,7 +49,10 @@ async def page(
             start = offset if at is None else at - at % limit
         return {
             "items": [
-                {"id": one.id, "name": one.name, **dict(one.candidate), "marked": one.marked}
+                {
+                    **dict(one.candidate),
+                    **{name: value for name, value in vars(one).items() if name != "candidate"},
+                }
                 for one in queue.listed(positions[start : start + limit])
             ],
             "total": len(positions),

@@ -8,7 +8,7 @@ from fastapi import Response
 from pydantic import Field
 
 from rehearsal.errors import RehearsalError
-from rehearsal.finder import browse
+from rehearsal.finder import browse, picks
 from rehearsal.models import Effects, Source, Tier
 from rehearsal.paging import paged
 from rehearsal.registry import mapping_text
@@ -180,7 +180,15 @@ async def customers(
 
 @router.post("/customers/read")
 async def customers_by_key(state: State, source: str, body: Keys) -> Response:
-    return await state.read(lambda: state.workspace.customers(source, keys=body.keys, limit=len(body.keys)))
+    """These customers, and which of their values can be picked if they are merged."""
+
+    def read() -> object:
+        with browse.opened(state.context, source) as (shop, session):
+            [pickable] = picks.pickable(shop, session, [body.keys])
+        found = state.workspace.customers(source, keys=body.keys, limit=len(body.keys))
+        return {"customers": found.items, "pickable": pickable}
+
+    return await state.read(read)
 
 
 @router.get("/candidates")

@@ -15,7 +15,7 @@ const EXAMPLE = '[customers]\ntable = "Customer"\nname = ["FirstName", "LastName
 const plainText = { spellcheck: "false", autocomplete: "off", autocapitalize: "off" };
 
 export function mappingField(toml = "") {
-  const editor = h("textarea.mono", { name: "mapping", rows: toml ? 16 : 7, value: toml, placeholder: EXAMPLE, ...plainText });
+  const editor = h("textarea.mono", { name: "mapping", rows: Math.min(16, Math.max(7, toml.split("\n").length + 2)), value: toml, placeholder: EXAMPLE, ...plainText });
   return field("Mapping", editor, "TOML that names your tables and columns. Whatever it leaves out is detected.");
 }
 

@@ -2,7 +2,7 @@
 
 import { keyId } from "../lib/api.js";
 import { Choices } from "../lib/choices.js";
-import { readable } from "../lib/columns.js";
+import { readable, shortName } from "../lib/columns.js";
 import { button, pageHeader, searchForm, table, unseen } from "../lib/controls.js";
 import { ask } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
@@ -16,7 +16,7 @@ export function customerTable(customers, mapping, tick) {
   const columns = readable(customers[0].values, mapping);
   const row = (customer) =>
     h("tr", tick && h("td.tick", tick(customer)), h("th", { scope: "row" }, customerKey(customer.key)), h("td", number(customer.orders)), columns.map((column) => h("td", value(customer.values[column]))));
-  return table("Customers", [...(tick ? [unseen("Select")] : []), "Customer", "Orders", ...columns.map(value)], customers.map(row), "grid");
+  return table("Customers", [...(tick ? [unseen("Select")] : []), "Customer", "Orders", ...columns.map((column) => value(shortName(column, columns)))], customers.map(row), "grid");
 }
 
 export async function customersView(app) {
@@ -28,27 +28,27 @@ export async function customersView(app) {
   /** The ticked customers as they are now. Those who have gone lose their tick. */
   async function ticked() {
     const keys = [...ticks].map(([, key]) => key);
-    if (!keys.length) return [];
-    const { items } = await app.api.post("/customers/read", { keys }, { source });
-    for (const key of keys) if (!items.some((customer) => customer.key === key)) ticks.delete(keyId(key));
+    if (!keys.length) return { customers: [] };
+    const now = await app.api.post("/customers/read", { keys }, { source });
+    for (const key of keys) if (!now.customers.some((customer) => customer.key === key)) ticks.delete(keyId(key));
     drawTray();
-    return items;
+    return now;
   }
 
   async function compare() {
-    const customers = await ticked();
+    const { customers, pickable } = await ticked();
     if (customers.length < 2) throw new Error("A customer whom you selected has been merged or deleted since. Select another.");
     const keys = customers.map(({ key }) => key);
     const choices = new Choices(drafts, "compared", keys, keys[0]);
     function submit() {
-      const picks = Object.keys(customers[0].values).map((column) => [column, choices.donor(column)]);
+      const picks = Object.keys(pickable).map((column) => [column, choices.donor(column)]);
       const merge = { keep: choices.keep, remove: keys.filter((key) => key !== choices.keep), take: Object.fromEntries(picks.filter(([, key]) => key !== undefined)) };
       return app.api.post("/plans", { merges: [merge], by: app.reviewer }, { source });
     }
     const plan = await ask(app, {
       title: `Merge ${count(customers.length, "customer")}`,
       lead: "Choose whom to keep and which values to take. Rehearsing changes nothing.",
-      body: h("div.card", mergeEditor(customers, choices, mapping)),
+      body: h("div.card", mergeEditor({ customers, pickable }, choices, mapping)),
       confirm: "Rehearse this merge",
       wide: true,
       submit,

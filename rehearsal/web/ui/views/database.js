@@ -25,7 +25,7 @@ function names(given, otherwise = "Not found") {
 
 function detected({ source: { mapping }, references, suspects, inert }) {
   const { customers = {}, orders = {}, fields = {} } = mapping;
-  const policies = [...Map.groupBy(Object.keys(fields), (column) => fields[column])].map(([policy, columns]) => h("div.chips", names(columns), h("span.muted", POLICIES.get(policy) ?? POLICIES.get(""))));
+  const policies = [...Map.groupBy(Object.keys(fields), (column) => fields[column])].map(([policy, columns]) => h("div", h("p.muted.small", POLICIES.get(policy) ?? POLICIES.get("")), names(columns)));
   return facts([
     ["Customers are in", names(customers.table)],
     ...ROLES.map((role) => [words(role), names(customers[role])]),

@@ -109,7 +109,7 @@ export async function duplicatesView(app) {
     const [selected, skipped] = [choices.mark === "selected", choices.mark === "skipped"];
     return [
       groupHeader(candidate),
-      mergeEditor(candidate.customers, choices, mapping, { evidence: candidate.group.evidence, changed: drawWarnings }),
+      mergeEditor(candidate, choices, mapping, { evidence: candidate.group.evidence, changed: drawWarnings }),
       warnings,
       h(
         "footer.card-footer",

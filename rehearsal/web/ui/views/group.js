@@ -1,5 +1,6 @@
 // One group of the queue: its evidence, its warnings, and marking some of its customers as different people.
 
+import { shortName } from "../lib/columns.js";
 import { badge, checkbox, notice } from "../lib/controls.js";
 import { decide, reasonField } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
@@ -23,7 +24,7 @@ export function groupHeader(candidate) {
   return h(
     "header.padded.stack",
     h("div.person", avatar(candidate.name), h("div.grow", h("h2.title", nameOf(candidate)), about), tierBadge(candidate)),
-    h("div.chips", group.evidence.map(({ field, verdict }) => badge(`${words(field)}: ${verdict}`, ...VERDICTS[verdict]))),
+    h("div.chips", group.evidence.map(({ field, verdict }) => badge(`${words(shortName(field, group.evidence.map((other) => other.field)))}: ${verdict}`, ...VERDICTS[verdict]))),
   );
 }
 

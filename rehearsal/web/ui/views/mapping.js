@@ -22,13 +22,14 @@ export const POLICIES = new Map([
 const others = (names, without) => (names ?? []).filter((name) => !without.includes(name));
 
 /** `said` with the form's edits. Whatever the form did not touch, or does not know, stays as it is. */
-function edited(said, edits) {
+function edited(said, edits, inForce) {
   const retarget = (part) => edits.find(({ section, name }) => section === part && name === "table")?.to;
   const mapping = structuredClone(said);
-  if (retarget("customers")) return { customers: { table: retarget("customers") }, orders: { table: retarget("orders") ?? said.orders.table } };
+  if (retarget("customers")) return { customers: { table: retarget("customers") }, orders: { table: retarget("orders") ?? inForce.orders.table } };
   if (retarget("orders")) {
     // Only these two sections name the columns of the orders without their table.
     mapping.orders = {};
+    mapping.customers = { ...mapping.customers, table: inForce.customers.table };
     delete mapping.guests;
   }
   for (const { section, name, to, from } of edits) {
@@ -108,7 +109,7 @@ export function mappingForm(app, { source, tables }, drafts) {
 
   async function read() {
     const said = await app.api.get("/source/mapping", { source: source.name });
-    return { mapping: edited(said.mapping, [...drafts].map(([, change]) => change)), version: said.version };
+    return { mapping: edited(said.mapping, [...drafts].map(([, change]) => change), mapping), version: said.version };
   }
 
   draw();

@@ -1,7 +1,7 @@
 // Composing one merge: whom to keep, and whose values it ends with.
 
 import { keyId } from "../lib/api.js";
-import { identifying, readable, ROLES } from "../lib/columns.js";
+import { identifying, readable, ROLES, shortName } from "../lib/columns.js";
 import { button, comparison, shortcut, switcher, unseen } from "../lib/controls.js";
 import { h, redraw, uniqueId } from "../lib/dom.js";
 import { count } from "../lib/format.js";
@@ -18,7 +18,7 @@ export function waysToFind(app) {
  * A table in which a person makes their `choices`, and `changed` hears of each. Of `evidence`, it adds what comes from
  * other tables, such as an address book.
  */
-export function mergeEditor(customers, choices, mapping, { evidence = [], changed } = {}) {
+export function mergeEditor({ customers, pickable }, choices, mapping, { evidence = [], changed } = {}) {
   const node = h("div");
   const id = uniqueId();
   const columns = readable(customers[0].values, mapping);
@@ -63,18 +63,19 @@ export function mergeEditor(customers, choices, mapping, { evidence = [], change
   /** Picking a value again withdraws the pick. */
   function take(column, { key }) {
     const donor = choices.donor(column) === key ? null : key;
-    for (const name of mapping.together?.find((group) => group.includes(column)) ?? [column]) choices.pick(name, donor);
+    for (const name of pickable[column]) choices.pick(name, donor);
   }
 
   function row(column) {
     const values = valuesOf(column);
     const cell = (customer, index) => {
       if (!differs(column) && choices.donor(column) === undefined) return h("td.muted", value(values[index]));
+      if (!Object.hasOwn(pickable, column)) return h("td.muted", { title: "This cannot be picked here" }, marked(values, index));
       const chosen = choices.donor(column) === customer.key;
       const radio = choice(columns.indexOf(column), customer, chosen, () => take(column, customer), { "aria-label": `Use the ${column} of customer ${customer.key}` });
       return h("td", h("label.pick", radio, marked(values, index)));
     };
-    return h("tr", { class: meansTheSame(column) && "respelled" }, h("th", { scope: "row" }, value(column)), customers.map(cell));
+    return h("tr", { class: meansTheSame(column) && "respelled" }, h("th", { scope: "row", title: column }, value(shortName(column, columns))), customers.map(cell));
   }
 
   function relatedRow({ field, values }) {
