@@ -9,7 +9,7 @@ from itertools import chain
 from rehearsal import cells, digests, terms
 from rehearsal.finder.shop_rows import Findable
 from rehearsal.models import Key
-from rehearsal.packed import Packed
+from rehearsal.packed import SEPARATOR, Packed
 from rehearsal.shop.details import Kind
 from rehearsal.shop.mapping import ROLES
 from rehearsal.shop.shop import Shop
@@ -28,12 +28,15 @@ def customers(shop: Shop, session: Session, text: str) -> list[Key]:
     wanted = terms.split(visible)
     found: list[dict[str, None]] = [{} for _ in wanted]
     for batch, phones in _batches(shop, session):
-        for key, *values in batch.rows():
-            details = terms.spellings(" ".join(values))
-            for term, keys in zip(wanted, found, strict=True):
-                if term.fits(key, details) or (term.digits and any(term.dials(values[n]) for n in phones)):
-                    keys[key] = None
-    return [cells.as_key(digests.restore(key)) for key in found[0] if all(key in keys for keys in found)]
+        keys, *columns = (text.split(SEPARATOR) for text in (batch.keys, *batch.columns))
+        everyone = terms.spellings_of_many(map(" ".join, zip(*columns, strict=True)))
+        for term, hits in zip(wanted, found, strict=True):
+            fitting = term.fitting(keys, everyone)
+            if term.digits:
+                fitting.update(n for at in phones for n, phone in enumerate(columns[at]) if term.dials(phone))
+            hits.update(dict.fromkeys(keys[n] for n in sorted(fitting)))
+    fit_all = ",".join(key for key in found[0] if all(key in hits for hits in found))
+    return list(map(cells.as_key, digests.restore(f"[{fit_all}]")))
 
 
 def _batches(shop: Shop, session: Session) -> Iterator[tuple[Packed, list[int]]]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from rehearsal.digests import digest
 from rehearsal.errors import RehearsalError
 from rehearsal.files import comments
-from rehearsal.files.text import syntax_advice
+from rehearsal.files.text import read_text, syntax_advice
 from rehearsal.ledger import tables
 from rehearsal.registry.context import Context
 from rehearsal.shop.mapping import ShopMapping
@@ -29,8 +29,8 @@ class Editable(NamedTuple):
 
 def parse(text: str, what: str = "mapping") -> dict[str, Any]:
     try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(read_text(text.encode(errors="replace")))
+    except (ValueError, RecursionError) as error:
         message = f"The {what} is not valid TOML ({error}). {syntax_advice(text)}."
         raise RehearsalError(f"invalid_{what}", message) from None
 

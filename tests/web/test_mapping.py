@@ -71,7 +71,9 @@ def test_a_total_must_hold_numbers_if_only_as_text(api, shop, connected):
         "POST", "/source/configure", {"mapping": '[orders]\ntotal = "state"'}, source="shop"
     )
     assert "orders.state does not hold numbers" in refused.json()["error"]["message"]
-    saved = api.write("/source/configure", {"mapping": '[orders]\ntotal = "net"'}, source="shop")
+    saved = api.write(
+        "/source/configure", {"mapping": '```toml\n[orders]\ntotal = "net"\n```'}, source="shop"
+    )
     assert saved["mapping"]["orders"]["total"] == "net"
 
 
