@@ -8,8 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from rehearsal import Workspace
+from rehearsal.kata import Kata
 from rehearsal.shop.sample import WITH_ORDERS
-from support import shops
+from support import shops, traces
 from support.browser import Api, heading, press, served
 
 
@@ -67,6 +68,32 @@ def test_on_a_shared_ledger_each_role_has_its_own_drafts(team, lite):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             team.sql(role, statement)
     assert team["bob"].erase("shop", 1, by="Bob").drafts_deleted == 2
+
+
+def test_a_choice_that_could_not_be_saved_is_said_to_be_so_and_outlives_a_reload(
+    page, server, api, workspace
+):
+    source = workspace.sample().name
+    page.goto(f"{server.link}#/customers")
+    tick = page.get_by_label("Select customer 3", exact=True)
+    page.route(
+        "**/api/drafts?*", lambda route: route.abort() if route.request.post_data else route.continue_()
+    )
+    tick.check()
+    expect(page.get_by_text("in this tab only")).to_be_visible()
+    page.reload()
+    expect(tick).to_be_checked()
+    page.unroute_all()
+    expect(page.get_by_text("in this tab only")).to_have_count(0)
+    assert api.read("/drafts", topic="ticked customers", source=source)["entries"] == [["3", 3]]
+
+
+def test_an_import_of_katas_history_shows_by_itself(page, server, home, tmp_path):
+    page.goto(f"{server.link}#/routines")
+    expect(page.get_by_text("0 calls recorded")).to_be_visible()
+    with Kata(home) as kata:
+        calls = kata.import_history(traces.write(tmp_path / "history.jsonl", [traces.triage("ann")])).calls
+    expect(page.get_by_text(f"{calls} calls recorded in 1 conversation")).to_be_visible()
 
 
 def test_a_view_follows_the_ledger_behind_a_dialog_which_back_closes(page, server, workspace):
