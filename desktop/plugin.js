@@ -3620,6 +3620,7 @@ async function reviewPanel(app, plan, review) {
     desk.ariaBusy = "true";
     await find().catch((error) => app.root.dispatchEvent(new CustomEvent("failure", { detail: error })));
     arrange(query.at);
+    if (current && route === app.route) app.remember({ at: keyId(current.merge) });
     await draw();
   }
 
@@ -3747,7 +3748,7 @@ async function reviewPanel(app, plan, review) {
     await narrow({ search: text });
     if (text) desk.querySelector("[data-in-hand]")?.focus({ preventScroll: true });
   }
-  const tools = review.entries.length > 1 && h("div.review-tools", searchForm(plan.merges ? "Search the merges" : "Search the claims", query.search, search), picker("show", "Which merges", FILTERS, filter()), picker("sort", "Sort by", SORTS, sort()));
+  const tools = (review.entries.length > 1 || query.search || query.show) && h("div.review-tools", searchForm(plan.merges ? "Search the merges" : "Search the claims", query.search, search), picker("show", "Which merges", FILTERS, filter()), picker("sort", "Sort by", SORTS, sort()));
 
   const last = app.preferences.get("place");
   await find();

@@ -265,9 +265,11 @@ def _refuse_contradictions(body: PlanBody, new: Mapping[str, Decision]) -> None:
     """Refuse a `take` that another answer contradicts, by taking another value for the same column of the merge."""
     decisions = {decision.conflict: decision for decision in body.decisions} | dict(new)
     takes: dict[object, list[Conflict]] = defaultdict(list)
+    leaving = {key for decision in new.values() for key in decision.excludes}
     for question in body.questions:
         conflict, decision = question.conflict, decisions.get(question.conflict.id)
-        if conflict.kind == "value" and decision and decision.choice == "take":
+        stays = leaving.isdisjoint(conflict.customers)
+        if conflict.kind == "value" and decision and decision.choice == "take" and stays:
             takes[conflict.merge, conflict.columns].append(conflict)
     for first, *others in takes.values():
         taken = first.sides[1].values

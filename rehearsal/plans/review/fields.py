@@ -108,6 +108,9 @@ class MergeFields:
         options, answers = self._held_options(unit, held), {}
         if questions and not (fixed or policy) and all(q.conflict.columns == unit for q in questions):
             answers = self._answers(options, questions)
+            if any(plan.meaning(name) == "amount" for name in unit):
+                # Someone's empty balance is no answer to where the others' go.
+                options = [option for option in options if option.id in answers]
             options += self._combined(unit, held, questions, answers)
         elif any(set(question.conflict.choices) - {"keep", "take"} for question in questions):
             fixed = True
@@ -136,7 +139,7 @@ class MergeFields:
         to_confirm = not policy and (unsure or current is None)
         pickable = not fixed and (len(options) > 1 or bool(questions) or to_confirm)
         is_open = pickable and (in_doubt or to_confirm or any(map(self._is_open, questions)))
-        if is_open and not (unsure and current):
+        if is_open and not (unsure and current == planned):
             current = self._suggestion(unit, options)
         field = self._field(plan.table, unit, held, options, questions, current)
         field = field.model_copy(update={"pickable": pickable, "open": is_open, "policy": policy})

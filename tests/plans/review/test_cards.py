@@ -115,6 +115,12 @@ def test_a_pick_outlives_its_donor_leaving_but_not_a_value_that_nobody_saw(works
     assert any("email that reviewer picked" in note.message for note in fresh.notes)
 
 
+def test_a_value_that_was_taken_from_someone_who_is_left_out_is_picked_again(workspace, erin):
+    plan = accept(workspace, workspace.propose("shop", merges((1, 2, 3, 4))), city="Leeds")
+    apply(workspace, accept(workspace, plan, [2]))
+    assert erin.rows("SELECT id, city FROM customers") == [(1, "York"), (2, "Leeds")]
+
+
 def test_choices_are_refused_once_the_card_has_changed(workspace, erin):
     plan = workspace.propose("shop", merges((1, 2, 3, 4)))
     choices = accepted(workspace.card(plan.id, 1))
