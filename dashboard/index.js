@@ -706,6 +706,8 @@ const { value } = $ui_lib_text_js;
  * refused, the dialog says why and keeps what was typed. `opened` is called once it is on screen.
  */
 function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide, opened }) {
+  // It was asked for in a view that the person left while it was being prepared.
+  if (app.leftAt === app.inputs) return Promise.resolve(null);
   return new Promise((resolve) => {
     let result = null;
     const heading = h("h2", { id: uniqueId() }, title);
@@ -4566,6 +4568,8 @@ class App {
   isLoading = false;
   /** How many times the person has pressed, clicked or typed. */
   inputs = 0;
+  /** The count of `inputs` when the person last left a view. */
+  leftAt = null;
   #scratch = new Map();
   #listeners = [];
   #followed = null;
@@ -4607,6 +4611,7 @@ class App {
   }
 
   go(path, query = {}) {
+    this.leftAt = this.inputs;
     this.host.location.write(path + queryString(query));
     return this.show();
   }
@@ -4664,6 +4669,7 @@ class App {
   wentBack(stayed) {
     const dialogs = [...this.root.querySelectorAll("dialog")];
     if (!stayed) {
+      this.leftAt = this.inputs;
       for (const dialog of dialogs) dialog.close();
       this.show();
     } else if (dialogs.length) {

@@ -116,6 +116,19 @@ def test_a_view_follows_the_ledger_behind_a_dialog_which_back_closes(page, serve
     expect(heading(page, "Detected mapping")).to_be_visible()
 
 
+def test_a_dialog_does_not_open_over_a_view_that_was_gone_to_meanwhile(page, server, workspace):
+    workspace.sample()
+    page.goto(f"{server.link}#/database")
+    held = []
+    page.route("**/api/profiles", lambda route: held.append(route))
+    press(page, "Change")
+    page.get_by_role("link", name="Plans").click()
+    expect(heading(page, "No plans yet")).to_be_visible()
+    held[0].continue_()
+    page.wait_for_function("() => !document.querySelector('.app').working")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_an_agents_plan_is_announced_only_until_someone_decides_it(page, server, home, workspace):
     source = workspace.sample().name
     page.goto(f"{server.link}#/plans")

@@ -45,6 +45,7 @@ def test_a_shop_is_connected_merged_and_restored_in_firefox(server, make_shop, q
 
         browser.click(button("Rehearse an undo"))
         browser.click(button("Apply…"))
+        browser.find("//dialog")
         browser.send("Back")
         browser.find("//div[@class='app'][not(dialog)]")
         browser.click(button("Apply…"))

@@ -51,6 +51,8 @@ class App {
   isLoading = false;
   /** How many times the person has pressed, clicked or typed. */
   inputs = 0;
+  /** The count of `inputs` when the person last left a view. */
+  leftAt = null;
   #scratch = new Map();
   #listeners = [];
   #followed = null;
@@ -92,6 +94,7 @@ class App {
   }
 
   go(path, query = {}) {
+    this.leftAt = this.inputs;
     this.host.location.write(path + queryString(query));
     return this.show();
   }
@@ -149,6 +152,7 @@ class App {
   wentBack(stayed) {
     const dialogs = [...this.root.querySelectorAll("dialog")];
     if (!stayed) {
+      this.leftAt = this.inputs;
       for (const dialog of dialogs) dialog.close();
       this.show();
     } else if (dialogs.length) {

@@ -9,6 +9,8 @@ import { value } from "./text.js";
  * refused, the dialog says why and keeps what was typed. `opened` is called once it is on screen.
  */
 export function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide, opened }) {
+  // It was asked for in a view that the person left while it was being prepared.
+  if (app.leftAt === app.inputs) return Promise.resolve(null);
   return new Promise((resolve) => {
     let result = null;
     const heading = h("h2", { id: uniqueId() }, title);
