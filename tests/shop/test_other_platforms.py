@@ -111,6 +111,7 @@ def test_small_numbers_refer_only_to_rows_of_the_same_customer(workspace, lite, 
     [
         "CREATE TABLE online (customer_id INT, session_id TEXT); INSERT INTO online VALUES (2, '{}')",
         "CREATE TABLE sessions (user_id INT, sid TEXT); INSERT INTO sessions VALUES (2, '{}')",
+        "CREATE TABLE api_keys (user_id INT, consumer_key TEXT); INSERT INTO api_keys VALUES (2, '{}')",
         "CREATE TABLE meta (user_id INT, meta_key, meta_value); INSERT INTO meta VALUES (2, 'reset_token', '{}')",
     ],
 )
@@ -172,3 +173,23 @@ def test_a_user_is_no_customer_where_users_have_a_table_under_the_same_prefix(wo
     )
     with round_trip(workspace, shop, merges((1, 2))):
         assert shop.rows("SELECT * FROM wp_shop_orders") == [(1, 1, 2)]
+
+
+def test_a_prefix_that_is_run_together_with_every_name_is_seen_through(workspace, tmp_path):
+    shop = shop_of(
+        tmp_path,
+        """CREATE TABLE oxuser (OXID TEXT PRIMARY KEY, OXUSERNAME TEXT);
+        CREATE TABLE oxorder (OXID TEXT PRIMARY KEY, OXUSERID TEXT);
+        INSERT INTO oxuser VALUES ('a1', 'a@example.com'); INSERT INTO oxorder VALUES ('o1', 'a1')""",
+    )
+    assert detected(workspace, shop) == ("oxuser", "oxorder", "OXUSERID")
+
+
+def test_posts_that_may_have_a_password_and_a_log_of_downloads_give_no_access(workspace, lite):
+    lite.run(
+        """CREATE TABLE posts (customer_id REFERENCES customers, title TEXT, post_password TEXT);
+        CREATE TABLE download_log (customer_id REFERENCES customers, permission_id INTEGER, file TEXT);
+        INSERT INTO posts VALUES (2, 'Hello', ''); INSERT INTO download_log VALUES (2, 90, 'a.pdf')"""
+    )
+    with round_trip(workspace, lite, merges((1, 2))):
+        assert lite.rows("SELECT p.customer_id, d.customer_id FROM posts p, download_log d") == [(1, 1)]

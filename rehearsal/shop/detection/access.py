@@ -29,7 +29,7 @@ def detect(findings: Findings, reference: Reference) -> None:
             findings.add_reference(rule.saying(credential=True), *found)
         return
     role = any(vocabulary.is_role(name) and not vocabulary.has(name, "group") for name in table.names)
-    if role or vocabulary.is_access_table(table.name):
+    if (role and not vocabulary.is_derived_table(table.name)) or vocabulary.is_access_table(table.name):
         findings.add_reference(rule.saying(access=True), "guessed", BY_NAME)
     if _is_login(findings, table):
         findings.add_reference(rule.saying(credential=True), "guessed", "Its rows hold a password.")
@@ -50,12 +50,19 @@ def _is_login(findings: Findings, table: Table) -> bool:
     secret = findings.shop.secrets.get(table.name, ())
     has_username = any(map(vocabulary.is_username, table.names))
     return any(
-        vocabulary.is_password(name)
+        (vocabulary.is_password(name) and not _locks_its_row(findings, table, name))
         or findings.meaning(table, name) == "password"
         or values.mostly(findings.samples.values(table, name), values.is_password_hash)
         or (has_username and values.mostly(findings.samples.values(table, name), values.is_hex_digest))
         for name in secret
     )
+
+
+def _locks_its_row(findings: Findings, table: Table, name: str) -> bool:
+    """Whether a password is named for its row and most rows have none, as with a post's."""
+    few = 2 * len(findings.samples.values(table, name)) < len(findings.samples.rows(table))
+    named = vocabulary.words(name).startswith(f"{vocabulary.noun(table.name)} ")
+    return few and named and not any(map(vocabulary.is_username, table.names))
 
 
 def _credential(findings: Findings, table: Table) -> tuple[Basis, str] | None:

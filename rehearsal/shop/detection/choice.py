@@ -1,5 +1,7 @@
 """Chooses which tables hold the customers and the orders."""
 
+from os.path import commonprefix
+
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.shop import spelling, vocabulary
 from rehearsal.shop.detection import values
@@ -18,7 +20,7 @@ def choose(given: ShopMapping, schema: Schema, samples: Samples) -> tuple[Table,
     sales = (
         [spelling.table(schema, given.orders.table)]
         if given.orders.table
-        else list(filter(_holds_sales, tables))
+        else list(filter(_holds_sales, tables)) or _orders_after_a_prefix(tables)
     )
     if given.customers.table and given.orders.table:
         if people[0] is sales[0]:
@@ -92,6 +94,12 @@ def _holds_sales(table: Table) -> bool:
         return True
     other = vocabulary.customer_rank(table.name) == 2 or vocabulary.is_derived_table(table.name)
     return not other and any(vocabulary.total_rank(column) >= 5 for column in table.columns)
+
+
+def _orders_after_a_prefix(tables: list[Table]) -> list[Table]:
+    """The tables that are named for orders after letters that all names begin with, as `oxorder` is."""
+    prefix = commonprefix([table.name for table in tables])  # noqa: RUF071 - names, not paths
+    return [table for table in tables if vocabulary.order_rank(table.name.removeprefix(prefix))]
 
 
 def _is_staff(customers: Table, owner: str, people: list[Table]) -> bool:

@@ -31,18 +31,20 @@ def _detect_in(findings: Findings, table: Table) -> None:
                 table, name, "measured", "Its values are digests, as older password hashes are."
             )
         elif _holds_session_keys(findings, table, name):
-            findings.add_secret(table, name, "measured", "Its values are long and random, as tokens are.")
+            findings.add_secret(table, name, "guessed", "It is the key of a session or a token.")
 
 
 def _holds_session_keys(findings: Findings, table: Table, name: str) -> bool:
-    """Whether a column or its table is named for sessions or tokens, and its random values are no customer's key."""
-    of_table = vocabulary.is_credential_table(table.name) and not vocabulary.id_stem(name)
-    if not of_table and not vocabulary.is_credential_table(name):
+    """Whether a column or its table is named for sessions or tokens, and it holds their keys and no customer's."""
+    seen, in_table = findings.samples.values(table, name), vocabulary.is_credential_table(table.name)
+    if any(name in key.columns for key in table.foreign_keys) or not seen:
         return False
-    seen = findings.samples.values(table, name)
-    if any(name in key.columns for key in table.foreign_keys) or not values.mostly(seen, values.is_random):
-        return False
-    return not findings.keys.fit(findings.customers, keys.distinct(seen)).share
+    named = in_table and vocabulary.has(name, "(key|hash)$") and not vocabulary.is_attribute_key(name)
+    possible = (in_table and not vocabulary.id_stem(name)) or vocabulary.is_credential_table(name)
+    found = (named and table.column(name).kind == "text") or (
+        possible and values.mostly(seen, values.is_random)
+    )
+    return found and not findings.keys.fit(findings.customers, keys.distinct(seen)).share
 
 
 def _holds_digests(findings: Findings, table: Table, name: str) -> bool:
