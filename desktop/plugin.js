@@ -2029,7 +2029,7 @@ async function mappingEditor(app, source, drafts) {
 return { POLICIES, mappingForm, mappingEditor };
 })();
 
-const $ui_views_totals_js = (() => {
+const $ui_views_plan_totals_js = (() => {
 // A shop's customers, orders and revenue: as they are, or before and after a plan.
 
 const { stat, unseen } = $ui_lib_controls_js;
@@ -2097,7 +2097,7 @@ const { customerKey, named, value } = $ui_lib_text_js;
 const { locationField, optionFields, optionsFrom, profileOf } = $ui_views_connect_js;
 const { effectsList, sendAccepting } = $ui_views_effects_js;
 const { mappingEditor, mappingForm, POLICIES } = $ui_views_mapping_js;
-const { shopTotals } = $ui_views_totals_js;
+const { shopTotals } = $ui_views_plan_totals_js;
 
 const NAMES_SHOWN = 6;
 const PROFILE_CHOICES = { auto: "Recognised from the tables", named: "Chosen by name", file: "Read from a file" };
@@ -4092,7 +4092,7 @@ function walkthroughView(app) {
 return { guide, walkthroughView };
 })();
 
-const $ui_views_plan_js = (() => {
+const $ui_views_plan_page_js = (() => {
 // One plan, laid out like a pull request: what it does, whether it may be applied, and the evidence.
 
 const { button, card, digest, facts, notice, statusBadge, switcher } = $ui_lib_controls_js;
@@ -4109,7 +4109,7 @@ const { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, notesNotice, not
 const { reviewPanel } = $ui_views_plan_review_js;
 const { planVerdict } = $ui_views_plan_verdict_js;
 const { originBadges } = $ui_views_plans_js;
-const { planTotals } = $ui_views_totals_js;
+const { planTotals } = $ui_views_plan_totals_js;
 const { guide } = $ui_views_walkthrough_js;
 
 function sections(app, plan, review) {
@@ -4533,7 +4533,7 @@ const { customersView } = $ui_views_customers_js;
 const { databaseView } = $ui_views_database_js;
 const { duplicatesView } = $ui_views_duplicates_js;
 const { guestsView } = $ui_views_guests_js;
-const { planView } = $ui_views_plan_js;
+const { planView } = $ui_views_plan_page_js;
 const { plansView } = $ui_views_plans_js;
 const { routineView } = $ui_views_routine_js;
 const { routinesView } = $ui_views_routines_js;

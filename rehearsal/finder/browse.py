@@ -13,7 +13,7 @@ from rehearsal.finder import find
 from rehearsal.finder import search as searching
 from rehearsal.models import Candidate, Customer, Group, Inspection, Key, Page, TableInfo, Tier
 from rehearsal.paging import check_page
-from rehearsal.plans import totals
+from rehearsal.plans.checking import totals
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import ConflictCollector

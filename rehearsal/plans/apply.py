@@ -12,8 +12,9 @@ from rehearsal.models import Plan, Receipt
 from rehearsal.ops.changes import Change
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
-from rehearsal.plans import approvals, recover, stale, status, store, verify, views
+from rehearsal.plans import approvals, recover, stale, status, store, views
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.checking import verify
 from rehearsal.plans.store import Drift, PlanRow
 from rehearsal.plans.triggers import accounted
 from rehearsal.proposal import checked_reason

@@ -13,9 +13,10 @@ from rehearsal.models import Decision, Finding, Key, TableChanges
 from rehearsal.ops import trial
 from rehearsal.ops.changes import Change, changed, reconcile
 from rehearsal.ops.trial import Refusal
-from rehearsal.plans import checks, reversal, stale, totals
+from rehearsal.plans import stale
 from rehearsal.plans.body import PlanBody, table_hash
-from rehearsal.plans.references import References, blame
+from rehearsal.plans.checking import checks, reversal, totals
+from rehearsal.plans.checking.references import References, blame
 from rehearsal.plans.triggers import effects
 from rehearsal.proposal import Claim, Merge
 from rehearsal.registry.context import Context, SourceConfig

@@ -11,8 +11,9 @@ from rehearsal.errors import RehearsalError, listed
 from rehearsal.ops.changes import Change
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import Operation, gather
-from rehearsal.plans import stale, verify
+from rehearsal.plans import stale
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.checking import verify
 from rehearsal.plans.triggers import effects
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Rejected

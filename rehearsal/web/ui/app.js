@@ -15,7 +15,7 @@ import { customersView } from "./views/customers.js";
 import { databaseView } from "./views/database.js";
 import { duplicatesView } from "./views/duplicates.js";
 import { guestsView } from "./views/guests.js";
-import { planView } from "./views/plan.js";
+import { planView } from "./views/plan/page.js";
 import { plansView } from "./views/plans.js";
 import { routineView } from "./views/routine.js";
 import { routinesView } from "./views/routines.js";

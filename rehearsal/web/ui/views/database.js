@@ -10,7 +10,7 @@ import { customerKey, named, value } from "../lib/text.js";
 import { locationField, optionFields, optionsFrom, profileOf } from "./connect.js";
 import { effectsList, sendAccepting } from "./effects.js";
 import { mappingEditor, mappingForm, POLICIES } from "./mapping.js";
-import { shopTotals } from "./totals.js";
+import { shopTotals } from "./plan/totals.js";
 
 const NAMES_SHOWN = 6;
 const PROFILE_CHOICES = { auto: "Recognised from the tables", named: "Chosen by name", file: "Read from a file" };

@@ -8,7 +8,7 @@ from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.errors import listed
 from rehearsal.models import Check, Finding, Totals
 from rehearsal.ops.changes import Change, Outcome, changed
-from rehearsal.plans.references import blame
+from rehearsal.plans.checking.references import blame
 from rehearsal.shop.guests import NOBODY, OwnerPlace, written_columns
 from rehearsal.shop.places import Where
 from rehearsal.shop.schema import Table

@@ -1,9 +1,9 @@
 // A conflict of any kind, as a question on a card.
 
-import { badge, comparison, unseen } from "../lib/controls.js";
-import { h, uniqueId } from "../lib/dom.js";
-import { words } from "../lib/format.js";
-import { customerKey, difference, value } from "../lib/text.js";
+import { badge, comparison, unseen } from "../../lib/controls.js";
+import { h, uniqueId } from "../../lib/dom.js";
+import { words } from "../../lib/format.js";
+import { customerKey, difference, value } from "../../lib/text.js";
 
 const QUESTIONS = new Map([
   ["identity", "Are these the same person?"],

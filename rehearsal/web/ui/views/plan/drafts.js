@@ -3,7 +3,7 @@
 // A draft is { merge, leave_out, picks, answers, evidence, stamp }. `evidence` is that of the card when it was
 // accepted, so a card that has changed since is no longer accepted, and keeps the choices that still fit it.
 
-import { keyId } from "../lib/api.js";
+import { keyId } from "../../lib/api.js";
 
 const REVISABLE = ["ready", "needs_review", "blocked", "empty", "stale"];
 

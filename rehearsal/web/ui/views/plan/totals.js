@@ -1,10 +1,10 @@
 // A shop's customers, orders and revenue: as they are, or before and after a plan.
 
-import { stat, unseen } from "../lib/controls.js";
-import { h } from "../lib/dom.js";
-import { inCents, money, number } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { value } from "../lib/text.js";
+import { stat, unseen } from "../../lib/controls.js";
+import { h } from "../../lib/dom.js";
+import { inCents, money, number } from "../../lib/format.js";
+import { icon } from "../../lib/icons.js";
+import { value } from "../../lib/text.js";
 
 // More decimals than any currency has come from adding floats.
 const rounded = (amount) => (/\.\d{9}/.test(amount) ? new Intl.NumberFormat("en-US", { useGrouping: false, maximumFractionDigits: 2, minimumFractionDigits: 2 }).format(amount) : amount);

@@ -1,15 +1,15 @@
 // Going through a plan merge by merge: the list, the place in it, and the card in hand.
 
-import { keyId } from "../lib/api.js";
-import { button, dropdown, searchForm, unseen } from "../lib/controls.js";
-import { h, redraw } from "../lib/dom.js";
-import { count, number } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { empty, failure, skeleton } from "../lib/loading.js";
-import { drop, undo } from "./plan-actions.js";
-import { mergeCard, titleOf } from "./plan-card.js";
-import { answerAll, inBulk, recordButton } from "./plan-record.js";
-import { choicesOn } from "./plan-drafts.js";
+import { keyId } from "../../lib/api.js";
+import { button, dropdown, searchForm, unseen } from "../../lib/controls.js";
+import { h, redraw } from "../../lib/dom.js";
+import { count, number } from "../../lib/format.js";
+import { icon } from "../../lib/icons.js";
+import { empty, failure, skeleton } from "../../lib/loading.js";
+import { drop, undo } from "./actions.js";
+import { mergeCard, titleOf } from "./card.js";
+import { answerAll, inBulk, recordButton } from "./record.js";
+import { choicesOn } from "./drafts.js";
 
 const LISTED = 7;
 const READ_AHEAD = 12;

@@ -1,14 +1,14 @@
 // The plainer parts of a plan: checks, decisions, and values taken, replaced or discarded.
 
-import { keyId, queryString } from "../lib/api.js";
-import { badge, button, card, checkRow, notice, table } from "../lib/controls.js";
-import { h } from "../lib/dom.js";
-import { number, through, words } from "../lib/format.js";
-import { empty, paged } from "../lib/loading.js";
-import { customerKey, value } from "../lib/text.js";
-import { withdraw } from "./plan-actions.js";
-import { choiceLabel } from "./plan-conflicts.js";
-import { isRevisable } from "./plan-drafts.js";
+import { keyId, queryString } from "../../lib/api.js";
+import { badge, button, card, checkRow, notice, table } from "../../lib/controls.js";
+import { h } from "../../lib/dom.js";
+import { number, through, words } from "../../lib/format.js";
+import { empty, paged } from "../../lib/loading.js";
+import { customerKey, value } from "../../lib/text.js";
+import { withdraw } from "./actions.js";
+import { choiceLabel } from "./conflicts.js";
+import { isRevisable } from "./drafts.js";
 
 const KEYS_SHOWN = 8;
 

@@ -1,21 +1,21 @@
 // One plan, laid out like a pull request: what it does, whether it may be applied, and the evidence.
 
-import { button, card, digest, facts, notice, statusBadge, switcher } from "../lib/controls.js";
-import { download, fill, h } from "../lib/dom.js";
-import { shortId, through, when } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { failure, skeleton } from "../lib/loading.js";
-import { value } from "../lib/text.js";
-import { trail } from "./audit.js";
-import { checkDialogs, rowCount } from "./plan-actions.js";
-import { changesPanel } from "./plan-changes.js";
-import { isRevisable, openReview } from "./plan-drafts.js";
-import { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, notesNotice, notesPanel, replacedPanel, takesCard } from "./plan-lists.js";
-import { reviewPanel } from "./plan-review.js";
-import { planVerdict } from "./plan-verdict.js";
-import { originBadges } from "./plans.js";
+import { button, card, digest, facts, notice, statusBadge, switcher } from "../../lib/controls.js";
+import { download, fill, h } from "../../lib/dom.js";
+import { shortId, through, when } from "../../lib/format.js";
+import { icon } from "../../lib/icons.js";
+import { failure, skeleton } from "../../lib/loading.js";
+import { value } from "../../lib/text.js";
+import { trail } from "../audit.js";
+import { checkDialogs, rowCount } from "./actions.js";
+import { changesPanel } from "./changes.js";
+import { isRevisable, openReview } from "./drafts.js";
+import { checksPanel, decisionsPanel, discardedPanel, FEW_NOTES, notesNotice, notesPanel, replacedPanel, takesCard } from "./lists.js";
+import { reviewPanel } from "./review.js";
+import { planVerdict } from "./verdict.js";
+import { originBadges } from "../plans.js";
 import { planTotals } from "./totals.js";
-import { guide } from "./walkthrough.js";
+import { guide } from "../walkthrough.js";
 
 function sections(app, plan, review) {
   const label = !plan.claims ? "Merges" : plan.merges ? "Merges and claims" : "Claims";

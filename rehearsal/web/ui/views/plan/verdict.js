@@ -1,13 +1,13 @@
 // What a plan's status means, and what can be done next. The words come from render/statuses.py.
 
-import { button, facts, linkButton, notice, verdict } from "../lib/controls.js";
-import { askName } from "../lib/dialogs.js";
-import { h, redraw } from "../lib/dom.js";
-import { count, exactTime, number, seconds } from "../lib/format.js";
-import { paged } from "../lib/loading.js";
-import { value } from "../lib/text.js";
-import { apply, approve, discard, refresh, rowCount, settle, tableCounts, undo } from "./plan-actions.js";
-import { clearChoices, recordButton, setAside } from "./plan-record.js";
+import { button, facts, linkButton, notice, verdict } from "../../lib/controls.js";
+import { askName } from "../../lib/dialogs.js";
+import { h, redraw } from "../../lib/dom.js";
+import { count, exactTime, number, seconds } from "../../lib/format.js";
+import { paged } from "../../lib/loading.js";
+import { value } from "../../lib/text.js";
+import { apply, approve, discard, refresh, rowCount, settle, tableCounts, undo } from "./actions.js";
+import { clearChoices, recordButton, setAside } from "./record.js";
 
 function receipt({ by, also_approved_by: others, applied_at: at, lock_seconds: locked, recovered, tables, logged }) {
   const rows = [

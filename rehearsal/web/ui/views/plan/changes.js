@@ -1,12 +1,12 @@
 // The measured row changes, table by table.
 
-import { readable } from "../lib/columns.js";
-import { badge, linkButton, switcher, unseen } from "../lib/controls.js";
-import { h } from "../lib/dom.js";
-import { capital } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { empty, paged } from "../lib/loading.js";
-import { isBlank, value } from "../lib/text.js";
+import { readable } from "../../lib/columns.js";
+import { badge, linkButton, switcher, unseen } from "../../lib/controls.js";
+import { h } from "../../lib/dom.js";
+import { capital } from "../../lib/format.js";
+import { icon } from "../../lib/icons.js";
+import { empty, paged } from "../../lib/loading.js";
+import { isBlank, value } from "../../lib/text.js";
 
 const ACTIONS = { update: ["Updated", "accent"], delete: ["Deleted", "bad"], insert: ["Added", "good"] };
 

@@ -1,10 +1,10 @@
 // What a person can do to a plan. Each action ends on the plan that results.
 
-import { checkbox, digest, dropdown, field, notice, table } from "../lib/controls.js";
-import { decide, reasonField } from "../lib/dialogs.js";
-import { fill, h } from "../lib/dom.js";
-import { count, number } from "../lib/format.js";
-import { customerKey, value } from "../lib/text.js";
+import { checkbox, digest, dropdown, field, notice, table } from "../../lib/controls.js";
+import { decide, reasonField } from "../../lib/dialogs.js";
+import { fill, h } from "../../lib/dom.js";
+import { count, number } from "../../lib/format.js";
+import { customerKey, value } from "../../lib/text.js";
 
 /** A revision opens at the same place in its list of merges. */
 function follow(app, plan) {

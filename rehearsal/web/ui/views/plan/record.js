@@ -1,13 +1,13 @@
 // Turning choices into decisions: the accepted cards, or one answer for many conflicts.
 
-import { button, checkbox, dropdown, field, notice, table } from "../lib/controls.js";
-import { ask } from "../lib/dialogs.js";
-import { fill, h } from "../lib/dom.js";
-import { count, number, words } from "../lib/format.js";
-import { skeleton } from "../lib/loading.js";
-import { customerKey, value } from "../lib/text.js";
-import { confirmButton, reasonFor, revise, tableCounts, WIDE } from "./plan-actions.js";
-import { choiceLabel } from "./plan-conflicts.js";
+import { button, checkbox, dropdown, field, notice, table } from "../../lib/controls.js";
+import { ask } from "../../lib/dialogs.js";
+import { fill, h } from "../../lib/dom.js";
+import { count, number, words } from "../../lib/format.js";
+import { skeleton } from "../../lib/loading.js";
+import { customerKey, value } from "../../lib/text.js";
+import { confirmButton, reasonFor, revise, tableCounts, WIDE } from "./actions.js";
+import { choiceLabel } from "./conflicts.js";
 
 // As many as fit in one request.
 const MOST_AT_ONCE = 3000;

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from itertools import chain
 
 from rehearsal.ops.changes import Change, reconcile
-from rehearsal.plans import checks
 from rehearsal.plans.body import PlanBody
-from rehearsal.plans.references import References
+from rehearsal.plans.checking import checks
+from rehearsal.plans.checking.references import References
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Difference

@@ -1,14 +1,14 @@
 // One merge: its customers side by side, the customer that they become, and its other questions.
 
-import { keyId } from "../lib/api.js";
-import { badge, button, notice, shortcut, unseen } from "../lib/controls.js";
-import { h } from "../lib/dom.js";
-import { count, number } from "../lib/format.js";
-import { avatar, customerKey, difference, isBlank, value } from "../lib/text.js";
-import { withdraw } from "./plan-actions.js";
-import { question } from "./plan-conflicts.js";
-import { isRevisable } from "./plan-drafts.js";
-import { decisionRow } from "./plan-lists.js";
+import { keyId } from "../../lib/api.js";
+import { badge, button, notice, shortcut, unseen } from "../../lib/controls.js";
+import { h } from "../../lib/dom.js";
+import { count, number } from "../../lib/format.js";
+import { avatar, customerKey, difference, isBlank, value } from "../../lib/text.js";
+import { withdraw } from "./actions.js";
+import { question } from "./conflicts.js";
+import { isRevisable } from "./drafts.js";
+import { decisionRow } from "./lists.js";
 
 const NAMES_WIDTH = 110;
 const COLUMN_WIDTH = 132;
