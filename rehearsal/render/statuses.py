@@ -30,7 +30,7 @@ class Hint(NamedTuple):
 
 
 class Button(NamedTuple):
-    """A button of the review app. `action` names its handler in `plan-verdict.js`."""
+    """A button of the review app. `action` names its handler in `views/plan/verdict.js`."""
 
     action: Literal[
         "approve", "apply", "set_aside", "refresh", "settle", "undo", "open_successor", "open_duplicates"

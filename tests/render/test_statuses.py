@@ -22,6 +22,6 @@ def test_every_status_is_worded_for_every_face(tmp_path):
 
 
 def test_the_page_has_a_handler_for_every_button():
-    script = Path(rehearsal.__file__).parent / "web" / "ui" / "views" / "plan-verdict.js"
+    script = Path(rehearsal.__file__).parent / "web" / "ui" / "views" / "plan" / "verdict.js"
     handlers = re.findall(r"^    (\w+): \(\) =>", script.read_text(encoding="utf-8"), re.MULTILINE)
     assert set(handlers) == set(get_args(get_type_hints(statuses.Button)["action"]))
