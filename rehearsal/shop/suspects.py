@@ -218,6 +218,8 @@ def means(shop: Shop, parent: Table, label: str) -> bool:
         return (
             max(spelled, key=lambda name: (len(vocabulary.words(name)), name == parent.name)) == parent.name
         )
+    if len(label) == 1:
+        return parent is shop.customers and label.lower() in ("c", vocabulary.noun(parent.name)[:1])
     noun = nouns(shop, parent)
     return bool(noun and vocabulary.has(label, noun)) or Names(shop).is_label_of(label) is parent
 

@@ -269,3 +269,10 @@ def test_an_order_that_only_gets_another_address_is_not_counted_as_moved(workspa
     assert "addresses id=20 (replaced by addresses id=10)" in plan.conflicts[0].message
     assert workspace.merges(decide(workspace, plan, reference="follow").id).items[0].orders_moved == own
     assert "orders.address_id" in workspace.inspect("shop").references
+
+
+def test_a_type_that_is_the_customers_initial_is_asked_about(workspace, lite):
+    lite.run("CREATE TABLE files (object_type, object_id); INSERT INTO files VALUES ('P', 2), ('C', 2)")
+    workspace.connect("shop", lite.location)
+    with round_trip(workspace, lite, merges((1, 2)), reference="follow"):
+        assert lite.rows("SELECT * FROM files") == [("C", 1), ("P", 2)]
