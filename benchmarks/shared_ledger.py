@@ -19,8 +19,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rehearsal import Workspace
-from rehearsal.home import Home
 from rehearsal.ledger import open_ledger
+from rehearsal.runtime.home import Home
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support import servers

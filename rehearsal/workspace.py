@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from rehearsal import models
-from rehearsal.actor import Face, refuse_model
 from rehearsal.arguments import checked, one_of
 from rehearsal.errors import RehearsalError
 from rehearsal.finder import browse, find, guests
 from rehearsal.history import erase, export, prune, trail
 from rehearsal.history.export import Format
-from rehearsal.home import Home
 from rehearsal.ledger import audit
 from rehearsal.models import Effects, Event, Key, Page, Plan, Source, Verdict
 from rehearsal.paging import check_page, paged
@@ -24,6 +22,8 @@ from rehearsal.registry import connect, pairs, samples
 from rehearsal.registry.connect import Location
 from rehearsal.registry.context import Context
 from rehearsal.rules import Rule
+from rehearsal.runtime.actor import Face, refuse_model
+from rehearsal.runtime.home import Home
 
 
 def _record_refusal(method: str, arguments: Mapping[str, Any], error: RehearsalError) -> None:

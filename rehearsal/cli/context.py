@@ -51,8 +51,8 @@ settings = Settings()
 
 def home() -> Path:
     """Return the workspace's folder. This also starts the log, which only work in a workspace writes to."""
-    from rehearsal import log
-    from rehearsal.home import default_home, hermes_home
+    from rehearsal.runtime import log
+    from rehearsal.runtime.home import default_home, hermes_home
 
     hermes = settings.hermes or settings.hermes_profile is not None
     at_most_one(home=settings.home, hermes=hermes)
@@ -107,7 +107,7 @@ def working(stage: str) -> Iterator[None]:
         return
     from rich.text import Text
 
-    from rehearsal import progress
+    from rehearsal.runtime import progress
 
     with (
         console(stderr=True).status(Text(safe(stage))) as status,
@@ -154,7 +154,7 @@ def as_json(data: object, *, indent: int | None = 2) -> str:
 
 
 def person(by: str | None) -> str:
-    from rehearsal.actor import Actor
+    from rehearsal.runtime.actor import Actor
 
     return Actor.here("cli").account if by is None else by
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from rehearsal import progress
 from rehearsal.cells import Row
 from rehearsal.drafting.merge import Merging
 from rehearsal.finder import find
@@ -17,6 +16,7 @@ from rehearsal.plans.checking import totals
 from rehearsal.proposal import Merge
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.conflicts import ConflictCollector
+from rehearsal.runtime import progress
 from rehearsal.shop import profiles, refusals
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects

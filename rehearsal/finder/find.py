@@ -11,8 +11,7 @@ from typing import Any
 
 from filelock import BaseFileLock
 
-from rehearsal import digests, progress
-from rehearsal.bulk import paused_gc
+from rehearsal import digests
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.files.csv_out import Verbatim, csv_text
 from rehearsal.finder import cache
@@ -28,6 +27,8 @@ from rehearsal.packed import key_text
 from rehearsal.proposal import MAX_MERGES
 from rehearsal.registry import pairs
 from rehearsal.registry.context import Context
+from rehearsal.runtime import progress
+from rehearsal.runtime.bulk import paused_gc
 from rehearsal.shop.schema import readings
 from rehearsal.sources.base import Database, Session
 

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rehearsal import digests, normalize, progress
-from rehearsal.bulk import paused_gc
+from rehearsal import digests, normalize
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.models import Finding, FoundClaim, Key, Page
@@ -15,6 +14,8 @@ from rehearsal.registry.context import Context
 from rehearsal.rules import claims
 from rehearsal.rules.claims import Claimant
 from rehearsal.rules.conflicts import in_order
+from rehearsal.runtime import progress
+from rehearsal.runtime.bulk import paused_gc
 from rehearsal.shop.guests import order_key
 from rehearsal.shop.shop import CROWD, Shop
 from rehearsal.sources import reader as reading

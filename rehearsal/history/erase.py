@@ -6,8 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rehearsal import cells, digests, progress
-from rehearsal.actor import Actor
+from rehearsal import cells, digests
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.finder import find
 from rehearsal.history.records import of_source
@@ -20,6 +19,8 @@ from rehearsal.plans.store import PlanRow
 from rehearsal.registry import drafts, pairs
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.registry.key_map import Forward
+from rehearsal.runtime import progress
+from rehearsal.runtime.actor import Actor
 from rehearsal.sources import copies
 
 ERASED = "(erased)"

@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from rehearsal.actor import person_key
 from rehearsal.files.csv_out import csv_text
 from rehearsal.history import trail
 from rehearsal.ledger import audit, sql, tables
 from rehearsal.models import Event
 from rehearsal.registry.context import Context
+from rehearsal.runtime.actor import person_key
 
 Kind = Literal["merge", "undo", "proposal", "decision", "approval", "settings", "refusal", "routine", "other"]
 

@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.plans import store
 from rehearsal.registry.context import Context
+from rehearsal.runtime.actor import Actor
 
 
 def prune(context: Context, actor: Actor, older_than: timedelta) -> int:

@@ -8,7 +8,6 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from rehearsal.actor import person_key
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.history import export
 from rehearsal.ledger import audit, tables
@@ -17,6 +16,7 @@ from rehearsal.plans import store
 from rehearsal.plans.body import PlanBody
 from rehearsal.registry.context import Context
 from rehearsal.rules.conflicts import decided_about
+from rehearsal.runtime.actor import person_key
 
 _COLUMNS = (
     "source", "plan", "keep", "remove", "proposed_by", "proposed_through", "proposed_at", "proposal_reason",

@@ -6,9 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from rehearsal.actor import Actor, Face, refuse_model
 from rehearsal.arguments import checked, one_of
-from rehearsal.home import Home
 from rehearsal.kata.history import importing, store
 from rehearsal.kata.history.masking import SecretMasker
 from rehearsal.kata.history.recorder import Recorder
@@ -30,6 +28,8 @@ from rehearsal.kata.models import (
 )
 from rehearsal.kata.routine.ahead import MAX_CHARACTERS, MAX_SECONDS, Limits
 from rehearsal.ledger import open_ledger
+from rehearsal.runtime.actor import Actor, Face, refuse_model
+from rehearsal.runtime.home import Home
 
 _CURRENT: tuple[RoutineStatus, ...] = ("candidate", *ADOPTED)
 

@@ -4,9 +4,9 @@ import re
 from typing import TYPE_CHECKING, cast
 
 from rehearsal.errors import RehearsalError
-from rehearsal.home import Home
 from rehearsal.ledger.base import Ledger
 from rehearsal.ledger.sqlite import SQLiteLedger
+from rehearsal.runtime.home import Home
 from rehearsal.sources import open_database
 
 if TYPE_CHECKING:

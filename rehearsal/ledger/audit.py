@@ -8,12 +8,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.digests import canonical, sha256
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import sql, tables
 from rehearsal.ledger.base import PENDING_EVENTS
 from rehearsal.models import Event, Verdict
+from rehearsal.runtime.actor import Actor
 
 FORMAT = 1
 _GENESIS = "0" * 64

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import sqlalchemy as sa
 
-from rehearsal import log
+from rehearsal.runtime import log
 
 PENDING_EVENTS = "rehearsal.events"
 """The key in `Connection.info` of the audit events to log once the transaction has committed."""

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rehearsal import progress
-from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError, listed
-from rehearsal.home import Home
 from rehearsal.ledger import audit, tables
 from rehearsal.ledger.base import Ledger
 from rehearsal.ledger.postgresql import PostgreSQLLedger
 from rehearsal.ledger.sqlite import FILE_NAME, SQLiteLedger
 from rehearsal.models import Verdict
+from rehearsal.runtime import progress
+from rehearsal.runtime.actor import Actor
+from rehearsal.runtime.home import Home
 
 # Parents come first. Kata's tables stay. So do drafts and requests for fewer approvals, which belong to no role.
 _MOVED = (

@@ -13,9 +13,9 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from rehearsal.errors import RehearsalError
-from rehearsal.home import Home
 from rehearsal.ledger import sql, upgrade
 from rehearsal.ledger.base import Ledger
+from rehearsal.runtime.home import Home
 
 FILE_NAME = "ledger.sqlite"
 

@@ -4,8 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from rehearsal import cells, progress
-from rehearsal.actor import Actor
+from rehearsal import cells
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import tables
 from rehearsal.models import Plan, Receipt
@@ -20,6 +19,8 @@ from rehearsal.plans.triggers import accounted
 from rehearsal.proposal import checked_reason
 from rehearsal.registry import quorum
 from rehearsal.registry.context import Context
+from rehearsal.runtime import progress
+from rehearsal.runtime.actor import Actor
 from rehearsal.shop import refusals
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Rejected

@@ -2,13 +2,13 @@
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Approval
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
 from rehearsal.registry import quorum
+from rehearsal.runtime.actor import Actor
 from rehearsal.wording import counted
 
 _approvals, _plans = tables.approvals, tables.plans

@@ -12,7 +12,6 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
 from rehearsal import digests
-from rehearsal.bulk import paused_gc
 from rehearsal.cells import Row
 from rehearsal.drafting import draft
 from rehearsal.drafting.draft import Dangling, PlannedMerge, Rekey
@@ -35,6 +34,7 @@ from rehearsal.ops.changes import Change
 from rehearsal.plans import format1
 from rehearsal.proposal import Claim, Merge
 from rehearsal.rules.conflicts import Question, answers
+from rehearsal.runtime.bulk import paused_gc
 from rehearsal.shop.detection import earlier_plans
 from rehearsal.shop.mapping import ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Effect, Schema, Table

@@ -9,8 +9,6 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from rehearsal import progress
-from rehearsal.actor import Actor
 from rehearsal.cells import Row
 from rehearsal.drafting.merge import MergeRequest, draft_merges
 from rehearsal.drafting.undo.applied import AppliedPlan
@@ -29,6 +27,8 @@ from rehearsal.rules import picks
 from rehearsal.rules.conflicts import in_order
 from rehearsal.rules.details import Person, detail_hasher
 from rehearsal.rules.fields import Fields
+from rehearsal.runtime import progress
+from rehearsal.runtime.actor import Actor
 from rehearsal.shop import spelling
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.schema import named

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
-from rehearsal import cells, progress
-from rehearsal.actor import Actor
+from rehearsal import cells
 from rehearsal.cells import Row
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, tables
@@ -22,6 +21,8 @@ from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
 from rehearsal.proposal import checked_reason
 from rehearsal.registry.context import Context
+from rehearsal.runtime import progress
+from rehearsal.runtime.actor import Actor
 from rehearsal.shop.detection import earlier_plans
 from rehearsal.shop.schema import Reference, Schema, Table
 from rehearsal.sources.reader import Reader

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from rehearsal import progress
 from rehearsal.drafting.draft import Draft
 from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.models import Decision, Finding, Key, TableChanges
@@ -22,6 +21,7 @@ from rehearsal.proposal import Claim, Merge
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules import picks
 from rehearsal.rules.conflicts import ConflictCollector, answers
+from rehearsal.runtime import progress
 from rehearsal.shop import refusals
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop

@@ -6,7 +6,6 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from rehearsal import cells
-from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.models import CardChoices, Conflict, Decision, Key, Plan, Preview
 from rehearsal.plans import propose, status, store, views
@@ -20,6 +19,7 @@ from rehearsal.registry.context import Context
 from rehearsal.rules import picks
 from rehearsal.rules.conflicts import ALWAYS_SAVED, Question, conflict_id, in_order, pair_id
 from rehearsal.rules.fields import contradiction
+from rehearsal.runtime.actor import Actor
 from rehearsal.shop.mapping import ShopMapping
 
 

@@ -17,7 +17,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from rehearsal import cells, digests
-from rehearsal.actor import Actor, person_key
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Key, Receipt, Status
@@ -27,6 +26,7 @@ from rehearsal.plans.store import Drift, PlanRow
 from rehearsal.registry import key_map
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.rules.details import Person
+from rehearsal.runtime.actor import Actor, person_key
 from rehearsal.sources.reader import Reader
 
 # Working it out

@@ -8,13 +8,13 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from rehearsal import digests
-from rehearsal.actor import Actor
 from rehearsal.cells import Row
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Status
 from rehearsal.plans.body import PlanBody
 from rehearsal.registry.context import Context, SourceConfig
+from rehearsal.runtime.actor import Actor
 from rehearsal.wording import counted
 
 NOTHING = "Changes nothing."

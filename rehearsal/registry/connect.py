@@ -11,8 +11,6 @@ from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from rehearsal import progress
-from rehearsal.actor import Actor
 from rehearsal.arguments import one_of
 from rehearsal.digests import digest
 from rehearsal.errors import NextStep, RehearsalError
@@ -22,6 +20,8 @@ from rehearsal.models import Scope, Source
 from rehearsal.registry import consent, profile_option, quorum
 from rehearsal.registry.context import Context, SourceConfig, connected, stored
 from rehearsal.rules import packs
+from rehearsal.runtime import progress
+from rehearsal.runtime.actor import Actor
 from rehearsal.shop import profiles, refusals
 from rehearsal.shop.detection import require_amounts
 from rehearsal.shop.mapping import Customers, ShopMapping

@@ -8,15 +8,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rehearsal import progress
-from rehearsal.actor import Actor, Face, refuse_model
-from rehearsal.bulk import paused_gc
 from rehearsal.errors import NextStep, RehearsalError, listed
-from rehearsal.home import Home
 from rehearsal.ledger import audit, open_ledger, tables
 from rehearsal.models import Scope, Source
 from rehearsal.registry import consent, quorum
 from rehearsal.rules import Rule, packs
+from rehearsal.runtime import progress
+from rehearsal.runtime.actor import Actor, Face, refuse_model
+from rehearsal.runtime.bulk import paused_gc
+from rehearsal.runtime.home import Home
 from rehearsal.shop import refusals
 from rehearsal.shop.detection import Detection
 from rehearsal.shop.mapping import ShopMapping

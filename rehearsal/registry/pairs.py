@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Key, Pair
@@ -16,6 +15,7 @@ from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.registry.key_map import KeyMap
 from rehearsal.rules.conflicts import in_order
 from rehearsal.rules.details import Person, detail_hasher
+from rehearsal.runtime.actor import Actor
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader
 from rehearsal.sources.base import Session

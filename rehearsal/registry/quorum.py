@@ -6,9 +6,9 @@ elsewhere all leave it in force.
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.ledger import Ledger, audit, tables
+from rehearsal.runtime.actor import Actor
 from rehearsal.wording import counted
 
 MOST = 10

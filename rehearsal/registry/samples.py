@@ -3,11 +3,11 @@
 from itertools import count
 from pathlib import Path
 
-from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Key, Source
 from rehearsal.registry import connect
 from rehearsal.registry.context import Context
+from rehearsal.runtime.actor import Actor
 from rehearsal.shop import sample
 
 

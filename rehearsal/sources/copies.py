@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 
 from rehearsal.errors import cannot_write
-from rehearsal.home import Home
+from rehearsal.runtime.home import Home
 
 
 @contextmanager

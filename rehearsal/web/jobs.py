@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from fastapi import Response
 
-from rehearsal import progress
 from rehearsal.errors import RehearsalError
+from rehearsal.runtime import progress
 from rehearsal.web import wire
 
 PATIENCE_SECONDS = 0.5

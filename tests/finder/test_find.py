@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rehearsal import RehearsalError, Workspace, progress
+from rehearsal import RehearsalError, Workspace
 from rehearsal.files.proposals import read_proposal
 from rehearsal.finder import cache, find
 from rehearsal.finder.shop_rows import Findable
 from rehearsal.matching.search import search
+from rehearsal.runtime import progress
 from support import shops
 
 PLAIN_GROUPS = [("likely", (1, 2, 5)), ("likely", (6, 7)), ("review", (3, 4))]

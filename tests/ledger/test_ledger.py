@@ -14,11 +14,11 @@ from alembic.script import ScriptDirectory
 from structlog.testing import capture_logs
 
 from rehearsal import RehearsalError, Workspace
-from rehearsal.actor import Actor
 from rehearsal.digests import digest
-from rehearsal.home import Home
 from rehearsal.kata import Kata
 from rehearsal.ledger import audit, open_ledger, tables, upgrade
+from rehearsal.runtime.actor import Actor
+from rehearsal.runtime.home import Home
 from support import servers, teams
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given, note
 from hypothesis import strategies as st
 
-from rehearsal.bulk import paused_gc
+from rehearsal.runtime.bulk import paused_gc
 from support import faults, oracle, servers, shops, trials
 from support.effort import FULL, choose
 from support.faults import Fault

@@ -3,7 +3,8 @@ import threading
 
 import pytest
 
-from rehearsal import Workspace, progress
+from rehearsal import Workspace
+from rehearsal.runtime import progress
 from rehearsal.web.api.plans import SCRIPT
 
 SIGNED = {"by": "Reviewer", "reason": "checked"}

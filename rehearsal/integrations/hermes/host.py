@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rehearsal.home import in_hermes_profile
+from rehearsal.runtime.home import in_hermes_profile
 
 LOCAL_SURFACES = ("cli", "tui", "desktop")
 ISOLATED = (

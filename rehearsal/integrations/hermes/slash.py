@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from rehearsal.actor import Actor
 from rehearsal.digests import digest as digest_of
 from rehearsal.errors import RehearsalError
 from rehearsal.integrations.hermes.host import Host, workspace_home
 from rehearsal.render.report import Report
 from rehearsal.render.text import cut, safe, safe_lines
+from rehearsal.runtime.actor import Actor
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.kata.lifecycle import approval, catalog
 from rehearsal.kata.models import AheadForecast, AheadSavings, Routine
+from rehearsal.runtime.actor import Actor
 
 MIN_RUNS = 10
 """A routine is not judged on fewer."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.kata.history import store
 from rehearsal.kata.history.schemas import infer_schemas
@@ -19,6 +18,7 @@ from rehearsal.kata.models import ADOPTED, AheadAccount, AheadSavings, Routine, 
 from rehearsal.kata.routine import toolbox
 from rehearsal.kata.routine.toolbox import Toolbox
 from rehearsal.ledger import Ledger, audit
+from rehearsal.runtime.actor import Actor
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{1,63}")
 _ID = re.compile(r"r-[0-9a-f]{12}")

@@ -6,8 +6,6 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
-from rehearsal.bulk import paused_gc
 from rehearsal.kata.history import store
 from rehearsal.kata.lifecycle import approval, catalog, settings
 from rehearsal.kata.mining import discover
@@ -19,6 +17,8 @@ from rehearsal.kata.models import ADOPTED, AheadForecast, Routine
 from rehearsal.kata.routine import toolbox
 from rehearsal.kata.routine.program import Program
 from rehearsal.ledger import Ledger, audit
+from rehearsal.runtime.actor import Actor
+from rehearsal.runtime.bulk import paused_gc
 
 _WORTH_MENTIONING = 0.5
 """The least confidence for which Kata speaks up unasked."""

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.kata.lifecycle import accounts, approval, catalog, runs, settings
 from rehearsal.kata.models import CHARACTERS_PER_TOKEN, AheadSavings, Dispatch, Routine, Run, Saved, StepTrace
 from rehearsal.kata.routine import results
 from rehearsal.kata.routine.ahead import ConversationReads, Limits, appended_length, call_key
 from rehearsal.kata.routine.toolbox import Toolbox
 from rehearsal.ledger import Ledger, audit
+from rehearsal.runtime.actor import Actor
 
 _MAX_CONVERSATIONS = 200
 _MAX_WAITING = 1000

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.digests import digest
 from rehearsal.kata.history import masking, store
 from rehearsal.kata.history.importing import History, PastConversation, RawCall
@@ -16,6 +15,7 @@ from rehearsal.kata.models import Imported, Status
 from rehearsal.kata.routine import results, toolbox
 from rehearsal.kata.tables import CALLS, REQUESTS, RUNS
 from rehearsal.ledger import Ledger, audit
+from rehearsal.runtime.actor import Actor
 
 
 def withheld(connection: sa.Connection) -> tuple[str, ...]:

@@ -9,7 +9,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.kata.history import store
 from rehearsal.kata.history.masking import SecretMasker, shorten
@@ -29,6 +28,7 @@ from rehearsal.kata.routine import executor, toolbox
 from rehearsal.kata.routine.executor import RunOutcome
 from rehearsal.kata.tables import RUNS, insert_row
 from rehearsal.ledger import Ledger, audit
+from rehearsal.runtime.actor import Actor
 
 MAX_FAILURES = 5
 _FAILURES = ("failed", "unknown")

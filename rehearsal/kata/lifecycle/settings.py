@@ -6,11 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import Field
 
-from rehearsal.actor import Actor
 from rehearsal.errors import RehearsalError
 from rehearsal.kata.routine.program import Effect, Frozen
 from rehearsal.kata.tables import SETTINGS
 from rehearsal.ledger import Ledger, audit
+from rehearsal.runtime.actor import Actor
 
 
 class KataSettings(Frozen):

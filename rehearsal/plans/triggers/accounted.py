@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from rehearsal import progress
 from rehearsal.cells import Row
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.ops.changes import Change
@@ -15,6 +14,7 @@ from rehearsal.plans import stale
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.checking import verify
 from rehearsal.plans.triggers import effects
+from rehearsal.runtime import progress
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Rejected
 from rehearsal.sources.base.accounting import Planned

@@ -26,9 +26,9 @@ from rehearsal.shop.detection import (
     tallies,
 )
 from rehearsal.shop.detection.findings import BY_NAME, Findings
-from rehearsal.shop.detection.samples import RowReader, Samples
 from rehearsal.shop.mapping import Customers, Orders, ShopMapping
 from rehearsal.shop.refusals import Reach
+from rehearsal.shop.sampling.samples import RowReader, Samples
 from rehearsal.shop.schema import Reference, Schema
 
 VERSION = 8

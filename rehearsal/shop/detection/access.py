@@ -6,8 +6,8 @@ from rehearsal import normalize
 from rehearsal.cells import Cell
 from rehearsal.models import Basis
 from rehearsal.shop import vocabulary
-from rehearsal.shop.detection import values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
+from rehearsal.shop.sampling import values
 from rehearsal.shop.schema import Column, Reference, Table
 
 _LONG = 24

@@ -4,9 +4,9 @@ from os.path import commonprefix
 
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.shop import spelling, vocabulary
-from rehearsal.shop.detection import values
-from rehearsal.shop.detection.samples import Samples
 from rehearsal.shop.mapping import Customers, Orders, ShopMapping
+from rehearsal.shop.sampling import values
+from rehearsal.shop.sampling.samples import Samples
 from rehearsal.shop.schema import Schema, Table, named
 
 

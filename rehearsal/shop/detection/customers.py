@@ -8,10 +8,11 @@ from rehearsal.cells import Cell
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Basis
 from rehearsal.shop import vocabulary
-from rehearsal.shop.detection import elsewhere, values
+from rehearsal.shop.detection import elsewhere
 from rehearsal.shop.detection.elsewhere import Candidate
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.mapping import ROLES, Policy, Role, joined_groups
+from rehearsal.shop.sampling import values
 from rehearsal.shop.schema import Column
 from rehearsal.shop.shop import BOOKKEEPING
 

@@ -8,9 +8,9 @@ from rehearsal import cells
 from rehearsal.cells import Cell
 from rehearsal.shop import places, vocabulary
 from rehearsal.shop.attributes import written
-from rehearsal.shop.detection import keys, values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.mapping import AttributeRule, ReferenceRule
+from rehearsal.shop.sampling import keys, values
 from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.shop.suspects import Names
 

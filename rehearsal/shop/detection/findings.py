@@ -7,9 +7,9 @@ from typing import Any, Literal, get_args
 from rehearsal.cells import label
 from rehearsal.models import Basis, Fact
 from rehearsal.shop import spelling
-from rehearsal.shop.detection.keys import Keys
-from rehearsal.shop.detection.samples import Samples
 from rehearsal.shop.mapping import AttributeRule, Meaning, ReferenceRule, ShopMapping
+from rehearsal.shop.sampling.keys import Keys
+from rehearsal.shop.sampling.samples import Samples
 from rehearsal.shop.schema import Schema, Table
 from rehearsal.shop.shop import Shop
 

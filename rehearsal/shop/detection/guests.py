@@ -11,10 +11,10 @@ from rehearsal import cells, normalize
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import RehearsalError
 from rehearsal.shop import spelling, vocabulary
-from rehearsal.shop.detection import values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.guests import NOBODY, GuestPlaces
 from rehearsal.shop.places import Place
+from rehearsal.shop.sampling import values
 from rehearsal.shop.schema import Column, Reference
 
 _ENOUGH = 3

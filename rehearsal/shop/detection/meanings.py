@@ -12,9 +12,9 @@ from rehearsal import cells
 from rehearsal.cells import Cell
 from rehearsal.models import Basis
 from rehearsal.shop import vocabulary
-from rehearsal.shop.detection import values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.mapping import ROLES, Meaning
+from rehearsal.shop.sampling import values
 from rehearsal.shop.schema import Column, Table
 
 _NUMERIC = ("integer", "decimal", "float", "any")

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from rehearsal.cells import Cell
 from rehearsal.shop import suspects, vocabulary
-from rehearsal.shop.detection import keys
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.embedding import KEY, KEY_TEXT, Embedding, Step, json_places, written_step
 from rehearsal.shop.mapping import ReferenceRule
+from rehearsal.shop.sampling import keys
 from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.shop.suspects import Names
 

@@ -7,8 +7,8 @@ from itertools import combinations
 from rehearsal import cells
 from rehearsal.cells import Row
 from rehearsal.shop import vocabulary
-from rehearsal.shop.detection import values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
+from rehearsal.shop.sampling import values
 from rehearsal.shop.schema import Column, Reference, Table
 from rehearsal.shop.suspects import Names
 

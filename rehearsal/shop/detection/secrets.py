@@ -1,8 +1,8 @@
 """Detects the columns whose values must never be shown."""
 
 from rehearsal.shop import spelling, vocabulary
-from rehearsal.shop.detection import keys, values
 from rehearsal.shop.detection.findings import BY_NAME, Findings
+from rehearsal.shop.sampling import keys, values
 from rehearsal.shop.schema import Table
 
 

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from rehearsal import cells
 from rehearsal.cells import Row
-from rehearsal.shop.detection import values
 from rehearsal.shop.detection.findings import Findings
+from rehearsal.shop.sampling import values
 from rehearsal.shop.schema import Reference
 
 _CUSTOMERS = 100

@@ -12,13 +12,13 @@ from rehearsal.shop import detection, spelling
 from rehearsal.shop.detection import Detection, ProfileUse
 from rehearsal.shop.detection import choice as tables
 from rehearsal.shop.detection.findings import statements
-from rehearsal.shop.detection.samples import RowReader, Samples
 from rehearsal.shop.mapping import Orders, ReferenceRule, ShopMapping
 from rehearsal.shop.profiles.entries import OF_ORDERS, Fitting, over
 from rehearsal.shop.profiles.profile import SITE, Variant, filled
 from rehearsal.shop.profiles.recognition import Choice
 from rehearsal.shop.profiles.signs import Installation
 from rehearsal.shop.refusals import Reach
+from rehearsal.shop.sampling.samples import RowReader, Samples
 from rehearsal.shop.schema import Schema, Table, named
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects

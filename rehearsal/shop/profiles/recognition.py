@@ -8,10 +8,10 @@ from rehearsal.digests import digest
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.models import Fact, Model, ProfileChoice
 from rehearsal.shop.detection import choice as tables
-from rehearsal.shop.detection.samples import RowReader, Samples
 from rehearsal.shop.mapping import Customers, Orders, ShopMapping
 from rehearsal.shop.profiles.profile import Profile, named, shipped
 from rehearsal.shop.profiles.signs import Installation, candidates
+from rehearsal.shop.sampling.samples import RowReader, Samples
 from rehearsal.shop.schema import Schema
 from rehearsal.shop.schema import named as spelled
 

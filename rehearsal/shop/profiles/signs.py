@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rehearsal.shop.detection.samples import RowReader
 from rehearsal.shop.profiles.profile import PREFIX, SITE, Heading, Profile, Sign, filled
+from rehearsal.shop.sampling.samples import RowReader
 from rehearsal.shop.schema import Schema, Table, named
 
 _SITE = r"\d+_"

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from fastapi import Query, Response
 from pydantic import BeforeValidator, Field, Json, model_validator
 
-from rehearsal.actor import person_key
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Conflict, Plan, Status
 from rehearsal.paging import paged
 from rehearsal.proposal import few_fields
+from rehearsal.runtime.actor import person_key
 from rehearsal.shop import sample
 from rehearsal.web.api import outline, review
 from rehearsal.web.state import AppState, State, routes

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from rehearsal.home import Home
 from rehearsal.kata import Kata
 from rehearsal.ledger import audit, open_ledger
+from rehearsal.runtime.home import Home
 from support.traces import OWNERS, Tools, triage, trips, write
 
 MORE = ("dev", "eli", "fay")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from rehearsal import RehearsalError, Workspace, progress
+from rehearsal import RehearsalError, Workspace
+from rehearsal.runtime import progress
 from support import servers, shops, triggers
 from support.shops import apply, decide, evidence, merges, names, undo
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from rehearsal import cells
-from rehearsal.shop.detection.samples import Samples
 from rehearsal.shop.embedding import key_text
+from rehearsal.shop.sampling.samples import Samples
 from rehearsal.shop.schema import Reference, Schema, Table, readings
 
 _TRIED = 60
