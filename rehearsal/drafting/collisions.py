@@ -89,7 +89,7 @@ class Collisions:
                     self._graph.set(mover, demotion, mover.merges, DEMOTED)
                 elif blocker:
                     kept, other = sorted((blocker, mover), key=Node.precedence)
-                    self._collide(kept, other, f"a unique key ({message})")
+                    self._collide(kept, other, f"the same unique key ({message})")
                 elif mover.pinned:
                     return
                 else:

@@ -15,7 +15,7 @@ from rehearsal.cells import Cell, Row
 from rehearsal.digests import sha256
 from rehearsal.shop.schema import Column, Event, Reference, Table
 from rehearsal.sources.base import Session
-from rehearsal.sources.base.writes import Edit
+from rehearsal.sources.base.writes import Edit, Rejected
 
 # A row's states, in order. The plan's own work happens between the middle two.
 _START, _BEFORE, _AFTER, _END = range(4)
@@ -41,19 +41,24 @@ class Handover:
             )
 
     def arrange(self) -> bool:
-        """Work out the rounds, and return whether any value changes hands."""
-        tables, found = self._session.schema.tables, False
-        # A detour takes whole families of rows along, which settles most of what is handed over below it.
+        """Work out the rounds, and return whether any value changes hands. Raise if no rounds would do."""
+        if not self._make_detours():
+            return False
         for key in self._keys:
             if pairs := self._handovers(key):
-                found = True
-                self._detour(tables[key.parent], key.targets, pairs)
+                for giver, taker in pairs:
+                    # The row that has the value keeps it, and takes on the other's content.
+                    taken = taker.states[_AFTER:]
+                    taker.states[_AFTER:] = giver.states[_AFTER:]
+                    giver.states[_AFTER:] = taken
+                # That content may hold another key, which now changes hands.
+                self._make_detours()
+        # Two keys of one table can each want the other row to stay.
         for key in self._keys:
-            for giver, taker in self._handovers(key):
-                found = True
-                # The row that has the value keeps it, and takes on the other's content.
-                giver.states[_AFTER:], taker.states[_AFTER:] = taker.states[_AFTER:], giver.states[_AFTER:]
-        return found
+            if any(self._has_children(key, taker) for _, taker in self._handovers(key)):
+                message = f"a foreign key of {key.table} would act on its rows as a key of {key.parent} changes hands"
+                raise Rejected(message, unique=False)
+        return True
 
     def rounds(self) -> Iterator[list[tuple[str, Row | None, Row | None]]]:
         """Yield each round's edits, as (table, before, after)."""
@@ -64,6 +69,16 @@ class Handover:
                 for history in histories
                 if not cells.same(history.states[first], history.states[second])
             ]
+
+    def _make_detours(self) -> bool:
+        """Make a detour for each handover that can have one, and return whether there was any handover."""
+        tables, found = self._session.schema.tables, False
+        # A detour takes whole families of rows along, which settles most of what is handed over below it.
+        for key in self._keys:
+            if pairs := self._handovers(key):
+                found = True
+                self._detour(tables[key.parent], key.targets, pairs)
+        return found
 
     def _handovers(self, key: Reference) -> list[tuple[_RowHistory, _RowHistory]]:
         """Return each parent that sets off the key's action by giving a value up, with the one that takes it."""
@@ -83,6 +98,16 @@ class Handover:
                 givers[old] = history
             takers[new] = history
         return [(giver, takers[value]) for value, giver in givers.items() if value in takers]
+
+    def _has_children(self, key: Reference, parent: _RowHistory) -> bool:
+        """Return whether any row refers, now or after the plan's work, to the value that this parent takes."""
+        tables = self._session.schema.tables
+        value = tables[key.parent].getter(key.targets)(parent.states[_AFTER] or ())
+        value_of = tables[key.table].getter(key.columns)
+        planned = (history.states[_AFTER] for history in self._histories.get(key.table, ()))
+        return any(row and value_of(row) == value for row in planned) or any(
+            self._session.reads.lookup(key, [value])
+        )
 
     def _detour(
         self, table: Table, targets: tuple[str, ...], pairs: list[tuple[_RowHistory, _RowHistory]]

@@ -100,6 +100,38 @@ def test_a_dropped_row_hands_over_a_unique_value_that_is_not_its_key(workspace, 
     assert merged_and_undone(workspace, shop, merges((1, 2)), query, collision="take") == [(1, 9), (2, 9)]
 
 
+def carts_with_two_keys(action):
+    acts = f"ON DELETE {action} ON UPDATE {action}"
+    return f"""
+        CREATE TABLE carts (id INT PRIMARY KEY, customer_id INT UNIQUE, title VARCHAR(9),
+            FOREIGN KEY (customer_id) REFERENCES customers (id));
+        CREATE TABLE items (id INT PRIMARY KEY, cart INT NOT NULL,
+            FOREIGN KEY (cart) REFERENCES carts (customer_id) {acts});
+        CREATE TABLE vouchers (id INT PRIMARY KEY, cart INT NOT NULL,
+            FOREIGN KEY (cart) REFERENCES carts (id) {acts});
+        INSERT INTO carts VALUES (8, 1, 'first'), (9, 2, 'second');
+        INSERT INTO items VALUES (1, 1), (2, 2); INSERT INTO vouchers VALUES (1, 8), (2, 9)"""
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_a_row_takes_one_key_from_a_dropped_row_while_rows_refer_to_its_other_key(workspace, shop, action):
+    shop.run(carts_with_two_keys(action))
+    query = """SELECT title FROM carts JOIN items ON items.cart = customer_id
+        JOIN vouchers ON vouchers.cart = carts.id WHERE carts.id = 9"""
+    assert merged_and_undone(workspace, shop, merges((1, 2)), query, collision="take") == [("second",)] * 4
+
+
+def test_a_handover_that_must_cascade_is_blocked_before_approval(workspace, postgresql):
+    shop = postgresql
+    shop.run(f"""{carts_with_two_keys("CASCADE")};
+        CREATE TABLE trolleys (id INT PRIMARY KEY); INSERT INTO trolleys VALUES (8), (9);
+        ALTER TABLE carts ADD FOREIGN KEY (id) REFERENCES trolleys (id)""")
+    workspace.connect("shop", shop.location)
+    plan = decide(workspace, workspace.propose("shop", merges((1, 2))), collision="take")
+    assert plan.status == "blocked"
+    assert "as a key of carts changes hands" in plan.model_dump_json()
+
+
 def test_rows_that_refer_to_each_other_are_restored(workspace, shop):
     shop.run("""
         ALTER TABLE customers ADD first_order INT;
