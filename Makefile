@@ -27,6 +27,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.run
 	$(VENV)/bin/python benchmarks/speed.py
+	$(VENV)/bin/python benchmarks/decisions.py
 	$(VENV)/bin/python benchmarks/ledger.py
 
 oscar: .venv-oscar/.ready

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
+from rehearsal.digests import digest
 from rehearsal.drafting.draft import Draft
 from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.models import Decision, Finding, Key, TableChanges
@@ -55,7 +57,7 @@ def start(context: Context, source: SourceConfig, decisions: Sequence[Decision])
     progress.report("Copying the source")
     database = source.database()
     token = database.change_token()
-    with copies.folder(context.home) as folder, database.copy(folder) as copy:
+    with copies.folder(context.home) as folder, database.copy(folder, _survey_file(context, source)) as copy:
         source = replace(source, detection=context.detection(source, copy.source, remeasure=True))
         shop = context.shop(source, copy.source)
         triggers = definitions(copy.source.triggers()) if source.allow_effects else {}
@@ -67,6 +69,15 @@ def start(context: Context, source: SourceConfig, decisions: Sequence[Decision])
         yield RehearsalRun(
             source, shop, copy, reader, ConflictCollector(decisions, source.id), token, triggers
         )
+
+
+def forget_survey(context: Context, source: SourceConfig) -> None:
+    """Have the next rehearsal measure the whole source again, even if its file seems unchanged."""
+    _survey_file(context, source).unlink(missing_ok=True)
+
+
+def _survey_file(context: Context, source: SourceConfig) -> Path:
+    return context.home.folder("surveys") / f"{digest([source.id, source.scope])[:32]}.json"
 
 
 @dataclass(frozen=True)

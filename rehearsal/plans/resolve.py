@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from rehearsal import cells
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.models import CardChoices, Conflict, Decision, Key, Plan, Preview
-from rehearsal.plans import propose, status, store, views
+from rehearsal.plans import propose, rehearse, status, store, views
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.propose import Revision
 from rehearsal.plans.review.cards import Cards
@@ -170,8 +170,9 @@ def drop(context: Context, actor: Actor, plan: str, customers: Sequence[Key], re
 
 
 def refresh(context: Context, actor: Actor, plan: str) -> Plan:
-    """Revise a plan with no new decision."""
+    """Revise a plan with no new decision, and rely on nothing that was measured before."""
     entry, body = _revisable(context, plan)
+    rehearse.forget_survey(context, store.source(context, entry))
     return propose.revise(context, actor, entry, body, Revision())
 
 

@@ -1,11 +1,9 @@
 """A shop's totals: exact, and for each currency."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from decimal import Decimal
 from itertools import chain
 
-from rehearsal import cells
 from rehearsal.cells import Row
 from rehearsal.models import Revenue, Totals
 from rehearsal.ops.changes import Change
@@ -17,11 +15,7 @@ from rehearsal.sources.reader import Reader
 
 def totals(shop: Shop, tally: Tally, *, whole_shop: bool = True) -> Totals:
     """A tally's counts, and its amounts added up."""
-    sums: dict[str | None, Decimal] = defaultdict(Decimal)
-    for (currency, total), count in tally.amounts.items():
-        if count and (amount := cells.number(total)) is not None:
-            name = None if currency is None else str(cells.show(currency))
-            sums[name] = cells.EXACT.fma(amount, count, sums[name])
+    sums = tally.sums()
     return Totals(
         customers=tally.customers,
         orders=tally.orders,

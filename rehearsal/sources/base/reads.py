@@ -2,15 +2,16 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from rehearsal.cells import Cell, Row
+from rehearsal.cells import EXACT, Cell, Row, number, show
 from rehearsal.packed import Packed, pack_batches
 from rehearsal.shop.places import Place, Route, Where
 from rehearsal.shop.schema import Reference, Table
@@ -31,6 +32,15 @@ class Tally:
     orders: int = 0
     amounts: Counter[tuple[Cell, Cell]] = field(default_factory=Counter)
     """How often each (currency, total) occurs. Totals may come already added up, if that was exact."""
+
+    def sums(self) -> dict[str | None, Decimal]:
+        """Return the exact sum of the totals in each currency."""
+        sums: dict[str | None, Decimal] = defaultdict(Decimal)
+        for (currency, total), count in self.amounts.items():
+            if count and (amount := number(total)) is not None:
+                name = None if currency is None else str(show(currency))
+                sums[name] = EXACT.fma(amount, count, sums[name])
+        return sums
 
 
 class Reads(ABC):

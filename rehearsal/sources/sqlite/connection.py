@@ -12,6 +12,8 @@ import sqlalchemy as sa
 from rehearsal.errors import RehearsalError
 from rehearsal.sources.sqlite.session import SQLiteSession
 
+UNCHANGING = "immutable=1"
+"""The options for reading a private copy that nobody writes."""
 _OLDEST = (3, 33)
 _NEXT: ContextVar[sqlite3.Connection] = ContextVar("connection")
 """The connection that the engine is about to wrap."""
@@ -31,6 +33,8 @@ def connect(path: Path, options: str) -> sqlite3.Connection:
         # An index made on the fly would be built over the large table, to look up the few staged keys.
         raw.execute("PRAGMA automatic_index = OFF")
         raw.execute("PRAGMA cache_size = -32000")
+        # No cascade can fire, and no unindexed child is scanned for each delete. The checks prove the references.
+        raw.execute("PRAGMA foreign_keys = OFF")
     except sqlite3.Error:
         raw.close()
         raise

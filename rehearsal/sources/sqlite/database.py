@@ -5,16 +5,18 @@ import shutil
 import sqlite3
 import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from rehearsal.errors import NextStep, RehearsalError, cannot_write
 from rehearsal.sources.base import Copy, Database, Session
-from rehearsal.sources.sqlite.connection import connect, session
-from rehearsal.sources.sqlite.copy import SQLiteCopy
+from rehearsal.sources.sqlite import scratch
+from rehearsal.sources.sqlite.connection import UNCHANGING, connect, session
+from rehearsal.sources.sqlite.copy import PartialCopy, WholeCopy
 from rehearsal.sources.sqlite.other_files import other_kind
+from rehearsal.sources.sqlite.survey import Measured, Surveyor
 
 MAX_BYTES = 20 * 2**30
 
@@ -50,7 +52,9 @@ class SQLite(Database):
             except OSError:
                 continue
             if status.st_size:
-                found.append((status.st_ino, status.st_size, status.st_mtime_ns))
+                # A tool can set a modification time back. The log's change time moves whenever root opens it.
+                changed = status.st_ctime_ns if path == self.path else 0
+                found.append((status.st_ino, status.st_size, status.st_mtime_ns, changed))
         return repr(found) if found else None
 
     @contextmanager
@@ -59,32 +63,49 @@ class SQLite(Database):
             yield opened
 
     @contextmanager
-    def copy(self, folder: Path) -> Iterator[Copy]:
+    def copy(self, folder: Path, survey_file: Path | None = None) -> Iterator[Copy]:
+        """A state that has been surveyed is read in place. Any other is copied, so that no writer waits for that."""
+        with self._explain_errors(), ExitStack() as cleanup:
+            token = self.change_token()
+            with self._reader() as raw:
+                known = Measured.read(survey_file, token if token == self.change_token() else None)
+                partial = scratch.suffices(raw)
+                if partial and known.totals:
+                    with session(raw) as source:
+                        yield PartialCopy(source, Surveyor(known, survey_file, None, cleanup))
+                    return
+                path = self._back_up(raw, folder)
+            surveyor = Surveyor(known, survey_file, path, cleanup)
+            if partial:
+                raw = cleanup.enter_context(closing(connect(path, UNCHANGING)))
+                raw.execute("BEGIN")
+                yield PartialCopy(cleanup.enter_context(session(raw)), surveyor)
+            else:
+                yield cleanup.enter_context(WholeCopy.open(path, surveyor))
+
+    def _back_up(self, raw: sqlite3.Connection, folder: Path) -> Path:
+        """Copy the file into the folder, and return the copy's path."""
         path = folder / "copy.sqlite"
-        with self._explain_errors():
-            if shutil.disk_usage(folder).free < self._checked_size():
-                raise RehearsalError(
-                    "disk_full",
-                    f"There is no room for a copy of {self.path} in {folder.parent}. Free some space.",
-                )
-            try:
-                os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-            except OSError as error:
-                raise cannot_write(f"a copy in {folder.parent}", error) from None
-            with self._reader() as raw, closing(connect(path, "mode=rw")) as target:
-                target.execute("PRAGMA synchronous = OFF")
-                target.execute("PRAGMA journal_mode = OFF")
-                raw.backup(target)
-            with SQLiteCopy.open(path) as copy:
-                yield copy
+        if shutil.disk_usage(folder).free < self._checked_size():
+            raise RehearsalError(
+                "disk_full",
+                f"There is no room for a copy of {self.path} in {folder.parent}. Free some space.",
+            )
+        try:
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        except OSError as error:
+            raise cannot_write(f"a copy in {folder.parent}", error) from None
+        with closing(connect(path, "mode=rw")) as target:
+            target.execute("PRAGMA synchronous = OFF")
+            target.execute("PRAGMA journal_mode = OFF")
+            raw.backup(target)
+        return path
 
     @contextmanager
     def lock(self) -> Iterator[Session]:
         with self._explain_errors():
             self._checked_size()
             with closing(connect(self.path, "mode=rw")) as raw:
-                # No cascade can fire, and no unindexed child is scanned for each delete. The checks prove the rest.
-                raw.execute("PRAGMA foreign_keys = OFF")
                 raw.execute("PRAGMA synchronous = FULL")
                 raw.execute("BEGIN IMMEDIATE")
                 with session(raw) as opened:

@@ -66,12 +66,12 @@ def _json_cell(column: Column, rowid: str) -> str:
     return f"CASE WHEN typeof({cell}) IN ('real', 'blob') THEN json_array(quote({cell})) ELSE {cell} END"
 
 
-def difference(raw: sqlite3.Connection, table: Table, rowid: str | None, old: str) -> Difference:
-    """Compare a table in `main` with the same table in the attached database `old`."""
+def difference(raw: sqlite3.Connection, table: Table, rowid: str | None, old: str, new: str) -> Difference:
+    """Compare a table as two of the connection's databases have it."""
     name, width = double_quote(table.name), len(table.names)
     keys = [double_quote(column) for column in ([rowid] if rowid else table.primary_key)]
     if not keys:
-        return Difference(*(raw.execute(f"SELECT * FROM {side}.{name}").fetchall() for side in (old, "main")))
+        return Difference(*(raw.execute(f"SELECT * FROM {side}.{name}").fetchall() for side in (old, new)))
     joined = " AND ".join(f"a.{key} = b.{key}" for key in keys)
     differs = [f"a.{keys[0]} IS NULL"]
     for column in table.columns:
@@ -83,7 +83,7 @@ def difference(raw: sqlite3.Connection, table: Table, rowid: str | None, old: st
     found, missing = Difference([], []), 0
     for row in raw.execute(
         f"SELECT {column_list(table, 'b')}, {column_list(table, 'a')}, a.{keys[0]} IS NULL FROM {old}.{name} b "
-        f"LEFT JOIN main.{name} a ON {joined} WHERE {_any(differs)}"
+        f"LEFT JOIN {new}.{name} a ON {joined} WHERE {_any(differs)}"
     ):
         found.gone.append(row[:width])
         if row[-1]:
@@ -91,11 +91,11 @@ def difference(raw: sqlite3.Connection, table: Table, rowid: str | None, old: st
         else:
             found.come.append(row[width:-1])
     (growth,) = raw.execute(
-        f"SELECT (SELECT count(*) FROM main.{name}) - (SELECT count(*) FROM {old}.{name})"
+        f"SELECT (SELECT count(*) FROM {new}.{name}) - (SELECT count(*) FROM {old}.{name})"
     ).fetchone()
     if growth + missing:
-        new = f"FROM main.{name} a WHERE NOT EXISTS (SELECT 1 FROM {old}.{name} b WHERE {joined})"
-        found.come.extend(raw.execute(f"SELECT {column_list(table, 'a')} {new}"))
+        added = f"FROM {new}.{name} a WHERE NOT EXISTS (SELECT 1 FROM {old}.{name} b WHERE {joined})"
+        found.come.extend(raw.execute(f"SELECT {column_list(table, 'a')} {added}"))
     return found
 
 

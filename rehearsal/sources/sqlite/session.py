@@ -20,6 +20,9 @@ from rehearsal.sources.sqlite.writes import SQLiteWrites
 
 
 class SQLiteSession(Session):
+    database = "main"
+    """The one of the connection's databases whose tables it reads and writes."""
+
     def __init__(self, connection: sa.Connection) -> None:
         super().__init__(connection)
         self.raw = cast(sqlite3.Connection, connection.connection.driver_connection)
@@ -42,7 +45,7 @@ class SQLiteSession(Session):
         return triggers.SQLiteAccounting(self, effects)
 
     def table(self, table: Table) -> sa.TableClause:
-        return sa.table(quoted(table.name), *untyped_columns(table), schema="main")
+        return sa.table(quoted(table.name), *untyped_columns(table), schema=self.database)
 
     def start_locking(self, shop: Shop) -> None:
         """Do nothing: a writing session has locked the whole file already."""

@@ -36,11 +36,12 @@ class SQLiteWrites(Writes):
         """Return the rowids of every copy of these rows, by the row's `repr`, which tells 1 from 1.0."""
         distinct = list({repr(row): row for row in rows}.values())
         uncollated = [Column(column.name, column.type, column.kind) for column in table.columns]
-        match = " AND ".join(f"s.c{n} IS t.{double_quote(name)}" for n, name in enumerate(table.names))
+        match = " AND ".join(f"s.c{n} IS t.{double_quote(column)}" for n, column in enumerate(table.names))
+        name = f"{self.session.database}.{double_quote(self.session.table(table).name)}"
         found = defaultdict(list)
         with self.session.stage(uncollated, distinct, len(uncollated)) as staged:
             query = (
-                f"SELECT t.{double_quote(rowid)}, {column_list(table, 't')} FROM main.{double_quote(table.name)} t "
+                f"SELECT t.{double_quote(rowid)}, {column_list(table, 't')} FROM {name} t "
                 f"WHERE EXISTS (SELECT 1 FROM temp.{staged.description} s WHERE {match})"
             )
             for address, *row in self.session.raw.execute(query).fetchall():
