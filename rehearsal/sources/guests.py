@@ -166,20 +166,26 @@ class GuestReader:
     def scan(self, place: Place, columns: Sequence[str] = (), emails: Collection[str] = ()) -> Iterator[Row]:
         """Yield the key's columns, these columns and each value in a place, of at least the orders without an owner.
 
-        With `emails`, the database may leave out the values that are plainly none of them.
+        With `emails`, the database may leave out the values that are plainly none of them, and give some rows of the
+        orders' table that are no orders.
         """
         shop, session = self.shop, self.reader.session
         # `is_nobody` must not need a lookup while the rows stream, which would cut them short on MySQL.
         for one, blank in product(self.places.owners, NOBODY):
             self.is_nobody(one, blank)
+        narrowed = 0 < len(emails) <= _EMAILS_IN_A_QUERY and all(
+            e.isascii() and e.isprintable() for e in emails
+        )
+        # With the filter a server starts from all the orders, and fetches every attribute of each.
+        where = () if narrowed else shop.order_filter
         for route in place.routes:
-            orders, value, query = session.reads.joined(shop.orders, place, route, shop.order_filter)
+            orders, value, query = session.reads.joined(shop.orders, place, route, where)
             if shop.owner_place.is_own:
                 column = shop.orders.column(shop.owner_place.column)
                 owner = orders.c[column.name]
                 blanks = (session.values.equals_mapped(owner, column, blank) for blank in NOBODY)
                 query = query.where(sa.or_(owner.is_(None), *blanks))
-            if 0 < len(emails) <= _EMAILS_IN_A_QUERY and all(e.isascii() and e.isprintable() for e in emails):
+            if narrowed:
                 text = sa.func.lower(sa.func.trim(sa.cast(value, sa.String)))
                 query = query.where(sa.or_(text.in_(list(emails)), text.like("%>"), text.like("mailto:%")))
             query = query.add_columns(

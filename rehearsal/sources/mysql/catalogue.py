@@ -187,6 +187,7 @@ def _table(
 ) -> tuple[Table, dict[str, tuple[str, ...]]]:
     """Return the table, and the columns of each index that a query can be made to use."""
     uniques, usable, primary = [], {}, ()
+    hidden = re.findall(r"KEY (`(?:[^`]|``)*`) .*(?:IGNORED|INVISIBLE|USING HASH)", definition)
     for (index, unique), parts in _grouped(indexes, 2).items():
         names = tuple(column for column, _ in parts if column is not None)
         whole = len(names) == len(parts)
@@ -195,8 +196,7 @@ def _table(
         if unique:
             on_prefixes = index != "PRIMARY" and any(length for _, length in parts)
             uniques.append(Unique(index, names, plain=whole and not on_prefixes))
-        hidden = rf"KEY {re.escape(backquote(index))} .*(IGNORED|INVISIBLE|USING HASH)"
-        if whole and not re.search(hidden, definition):
+        if whole and backquote(index) not in hidden:
             usable[index] = names
     return Table(name, tuple(_column(*row) for row in columns), primary, tuple(uniques)), usable
 

@@ -36,11 +36,7 @@ class MySQLReads(ServerReads):
     ) -> sa.Select[Any]:
         assert isinstance(clause, IndexedTable)
         filtered = [name for name, _ in reference.where]
-        clause.index = self.session.best_index(reference.table, [*reference.columns, *filtered])
-        indexes = self.session.details[reference.table].indexes
-        # An index on the `where` columns alone would be read once for each staged row.
-        if clause.index in indexes and set(indexes[clause.index]).isdisjoint(reference.columns):
-            clause.index = None
+        clause.index = self.session.best_index(reference.table, reference.columns, filtered)
         return query.select_from(staged.join(clause, on)).suffix_with(_LOCK_CLAUSES[lock])
 
     def cells_with(self, table: Table, clause: sa.FromClause, hidden: Sequence[Column]) -> list[Expression]:

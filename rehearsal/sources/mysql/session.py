@@ -68,8 +68,7 @@ class MySQLSession(ServerSession):
 
     @cached_property
     def details(self) -> dict[str, MySQLDetails]:
-        """For each table, what the catalogue says beyond the `Schema`."""
-        self.reflect()
+        self.schema = self.reflect()
         return self.details
 
     def reflect(self) -> Schema:
@@ -101,13 +100,16 @@ class MySQLSession(ServerSession):
         clause.index = self.best_index(table.name, table.key)
         return clause
 
-    def best_index(self, table: str, columns: Sequence[str]) -> str | None:
-        """Return the index that starts with most of these columns, or None if none starts with any."""
+    def best_index(self, table: str, columns: Sequence[str], fixed: Sequence[str] = ()) -> str | None:
+        """Return the index that starts with most of these and the `fixed` columns, or None if none does.
+
+        One that has only `fixed` columns is no use: it would be read whole for each value of the others.
+        """
         best, most = None, 0
         for name, parts in self.details[table].indexes.items():
-            leading = len(list(takewhile(lambda part: part in columns, parts)))
-            if leading > most:
-                best, most = name, leading
+            leading = list(takewhile(lambda part: part in columns or part in fixed, parts))
+            if len(leading) > most and not set(leading).isdisjoint(columns):
+                best, most = name, len(leading)
         if best == "PRIMARY" and self.mode == "scratch":
             return SCRATCH_PRIMARY
         return best

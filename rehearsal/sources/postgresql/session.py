@@ -51,8 +51,7 @@ class PostgreSQLSession(ServerSession):
 
     @cached_property
     def details(self) -> dict[str, PostgreSQLDetails]:
-        """For each table, what the catalogue says beyond the `Schema`."""
-        self.reflect()
+        self.schema = self.reflect()
         return self.details
 
     def reflect(self) -> Schema:

@@ -1,7 +1,7 @@
 """One transaction on a server, on the real tables or on scratch copies of them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -39,8 +39,15 @@ class ServerSession(Session):
 
     @cached_property
     def on_real_tables(self) -> Self:
-        """A session that reads the real tables, in this same transaction."""
-        return type(self)(self.connection, "read")
+        """A session that reads the real tables, in this same transaction and with the same catalogue."""
+        real = type(self)(self.connection, "read")
+        real.schema, real.details = self.schema, self.details
+        return real
+
+    @cached_property
+    @abstractmethod
+    def details(self) -> Mapping[str, Any]:
+        """For each table, what the catalogue says beyond the `Schema`."""
 
     def query(self, sql: str) -> list[Any]:
         """Run SQL that has no parameters, so that a % in a name is only a %, and return any rows."""
