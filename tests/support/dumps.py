@@ -20,7 +20,7 @@ def lend(server, dump, *, reload=False):
     What was loaded stays in `platform_NAME_loaded`. A second borrower waits for the first.
     """
     server = sa.make_url(server)
-    kind = _PostgreSQL if server.get_backend_name() == "postgresql" else _MySQL
+    kind = PostgreSQLDump if server.get_backend_name() == "postgresql" else MySQLDump
     database = kind(server, f"platform_{dump.name.partition('.')[0]}")
     with closing(servers.connect(server)) as connection:
         connection.cursor().execute(kind.lock, [database.name])
@@ -35,8 +35,8 @@ def lend(server, dump, *, reload=False):
 
 class _Database:
     def __init__(self, server, name):
-        self.server, self.name, self.saved = server, name, f"{name}_loaded"
-        self.url = server.set(database=name)
+        self.server, self.name, self.saved = sa.make_url(server), name, f"{name}_loaded"
+        self.url = self.server.set(database=name)
 
     def _feed(self, command, dump, password_variable):
         password = {password_variable: self.server.password} if self.server.password else {}
@@ -46,7 +46,7 @@ class _Database:
             )
 
 
-class _PostgreSQL(_Database):
+class PostgreSQLDump(_Database):
     lock = "SELECT pg_advisory_lock(hashtext(%s))"
 
     def is_loaded(self):
@@ -66,7 +66,7 @@ class _PostgreSQL(_Database):
         servers.run(self.server, f'CREATE DATABASE "{name}" TEMPLATE "{template}"')
 
 
-class _MySQL(_Database):
+class MySQLDump(_Database):
     """Making hundreds of tables is slow here, so only the rows are saved and put back."""
 
     lock = "SELECT GET_LOCK(%s, 86400)"
