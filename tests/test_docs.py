@@ -14,7 +14,12 @@ from rehearsal.shop.mapping import ShopMapping
 from support.shops import Shop, apply
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted((ROOT / "rehearsal").rglob("README.md")),
+]
 
 
 def text(page):
@@ -71,7 +76,7 @@ def test_every_public_method_is_listed():
     assert [name for name in vars(Kata) if name[0] != "_" and f"`{name}`" not in text("kata.md")] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
