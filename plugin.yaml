@@ -1,5 +1,5 @@
 name: hermes-rehearsal
-version: 0.1.0
+version: 0.2.0
 description: >-
   Rehearse customer merges on a copy of a shop's database and apply only what a person approves.
   Turn an agent's repeated tool calls into approved routines.

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
 
 __all__ = ["RehearsalError", "Workspace"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:
