@@ -47,7 +47,7 @@ def propose(
     """Rehearse a proposal's merges and claims, and store the plan."""
     source, parsed = context.source(name), parse(proposal)
     typed = parsed.merges
-    with rehearse.start(context, source, []) as run:
+    with rehearse.start(context, source, [], typed, parsed.claims) as run:
         rows = _existing_rows(run, typed)
         stored_keys = {key: run.shop.key_of(row) for key, row in rows.items()}
         merges = [_as_stored(run.shop, merge, stored_keys) for merge in typed]
@@ -193,7 +193,7 @@ def _rehearse_again(
 ) -> Rehearsed:
     """Rehearse an earlier proposal on the source as it is now, without the customers who have gone."""
     proposal = body.proposal
-    with rehearse.start(context, source, decisions) as run:
+    with rehearse.start(context, source, decisions, proposal, body.claims) as run:
         rows = _customer_rows(run, proposal)
         gone = [key for merge in proposal for key in merge.customers if key not in rows]
         if gone:
@@ -229,7 +229,7 @@ def _rehearse_undo(
     notes = []
     if done := [keep for keep in keeps if keep in undone]:
         notes.append(Finding(message=f"Left out, because undone already: the merge into {listed(done)}."))
-    with rehearse.start(context, source, decisions) as run:
+    with rehearse.start(context, source, decisions, proposal, claims) as run:
         applied = AppliedPlan(
             merges=body.merges,
             writes=body.writes,

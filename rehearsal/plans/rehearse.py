@@ -52,12 +52,24 @@ class Rehearsed(NamedTuple):
 
 
 @contextmanager
-def start(context: Context, source: SourceConfig, decisions: Sequence[Decision]) -> Iterator["RehearsalRun"]:
-    """Copy the source for one rehearsal. The copy is deleted when the block ends."""
+def start(
+    context: Context,
+    source: SourceConfig,
+    decisions: Sequence[Decision],
+    merges: Sequence[Merge],
+    claims: Sequence[Claim],
+) -> Iterator["RehearsalRun"]:
+    """Copy the source to rehearse these merges and claims, or their undo. The copy is deleted when the block ends."""
     progress.report("Copying the source")
     database = source.database()
     token = database.change_token()
-    with copies.folder(context.home) as folder, database.copy(folder, _survey_file(context, source)) as copy:
+    size = sum(len(merge.customers) for merge in merges) + sum(len(claim.orders) for claim in claims)
+    # A user's own rule can take any time.
+    customers = None if source.rules or context.rules else size
+    with (
+        copies.folder(context.home) as folder,
+        database.copy(folder, _survey_file(context, source), customers) as copy,
+    ):
         source = replace(source, detection=context.detection(source, copy.source, remeasure=True))
         shop = context.shop(source, copy.source)
         triggers = definitions(copy.source.triggers()) if source.allow_effects else {}

@@ -10,6 +10,7 @@ import pytest
 
 from rehearsal import RehearsalError, Workspace
 from rehearsal.rules import Rule
+from rehearsal.runtime import progress
 from support.shops import Shop, apply, decide, evidence, merges, undo
 
 TAKING_THE_CODE = merges((1, 2), take={"code": 2})
@@ -117,6 +118,7 @@ class SeesCopies(Rule):
 @pytest.mark.parametrize("scope", ["touched", "database"])
 def test_the_file_is_copied_once_for_each_state(lite, tmp_path, scope):
     rule = SeesCopies(tmp_path / "home")
+    lite.run("PRAGMA journal_mode = WAL")
     with Workspace(rule.home, rules=[rule]) as workspace:
         workspace.connect("shop", lite.location, scope=scope)
         first, second = (workspace.propose("shop", merges((1, 2))) for _ in range(2))
@@ -128,6 +130,67 @@ def test_the_file_is_copied_once_for_each_state(lite, tmp_path, scope):
         assert [plan.before.revenue[0].amount for plan in (second, third)] == ["10699", "10700"]
         apply(workspace, workspace.propose("shop", merges((6, 7))))
     assert rule.seen == [True, False, True, False]
+
+
+@pytest.mark.parametrize(("padding", "copied"), [(0, [True, True]), (500_000, [True, False])])
+def test_without_wal_only_a_plan_that_is_small_beside_its_file_is_rehearsed_in_place(
+    workspace, lite, padding, copied
+):
+    lite.run(f"CREATE TABLE pictures (data); INSERT INTO pictures VALUES (zeroblob({padding}))")
+    workspace.connect("shop", lite.location)
+    seen = []
+
+    def look(stage):
+        if stage == "Checking":
+            seen.append(any(workspace.home.glob("copies/*/*.sqlite")))
+
+    with progress.listen(look):
+        first, second = (workspace.propose("shop", merges((1, 2))) for _ in range(2))
+    assert (seen, second.digest) == (copied, first.digest)
+    apply(workspace, second)
+
+
+@pytest.mark.parametrize("mode", ["DELETE", "WAL"])
+def test_the_shop_takes_an_order_while_a_rule_runs(lite, tmp_path, mode):
+    class Orders(Rule):
+        name = "orders"
+
+        def check(self, merge):
+            if armed:
+                with closing(sqlite3.connect(lite.location, timeout=0)) as shop, shop:
+                    shop.execute("INSERT INTO orders VALUES (99, 3, 1)")
+            return ()
+
+    lite.run(f"PRAGMA journal_mode = {mode}; CREATE TABLE pictures AS SELECT zeroblob(500000)")
+    with Workspace(tmp_path / "home", rules=[Orders]) as workspace:
+        workspace.connect("shop", lite.location, scope="touched")
+        for armed in (False, True):  # noqa: B007
+            plan = workspace.propose("shop", merges((1, 2)))
+        assert (plan.status, plan.before.orders) == ("ready", 6)
+    assert lite.column("SELECT count(*) FROM orders") == [7]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        """CREATE TABLE t (customer_id INTEGER REFERENCES customers, k);
+        INSERT INTO t VALUES (3, 1), (3, 1), (1, 1), (2, 1);
+        CREATE UNIQUE INDEX i ON t (customer_id, k) WHERE rowid > 2""",
+        """CREATE TABLE t (customer_id INTEGER REFERENCES customers, k); INSERT INTO t VALUES (1, 1), (2, 1);
+        CREATE UNIQUE INDEX i ON t (customer_id) WHERE main.t.k = 1""",
+        """CREATE TABLE t (customer_id INTEGER REFERENCES customers, desc); INSERT INTO t VALUES (1, 'a'), (2, 'a');
+        CREATE UNIQUE INDEX i ON t (customer_id || desc)""",
+        """CREATE TABLE t (customer_id INTEGER REFERENCES customers); INSERT INTO t VALUES (1);
+        ALTER TABLE customers ADD known VARCHAR(5) DEFAULT TRUE""",
+    ],
+)
+def test_a_definition_that_depends_on_its_place_is_honoured(workspace, lite, script):
+    workspace.connect("shop", lite.run(script).location)
+    apply(
+        workspace,
+        decide(workspace, workspace.propose("shop", merges((1, 2))), collision="keep", irreversible="accept"),
+    )
+    assert lite.column("SELECT customer_id FROM t WHERE customer_id < 3") == [1]
 
 
 def test_a_wrong_survey_cannot_be_applied_and_refreshing_replaces_it(workspace, lite):

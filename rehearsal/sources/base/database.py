@@ -76,10 +76,13 @@ class Database(ABC):
         """Open a consistent view that cannot write the source."""
 
     @abstractmethod
-    def copy(self, folder: Path, survey_file: Path | None = None) -> AbstractContextManager[Copy]:
+    def copy(
+        self, folder: Path, survey_file: Path | None = None, customers: int | None = None
+    ) -> AbstractContextManager[Copy]:
         """Make a copy to rehearse on. `folder` is private and empty, and the caller removes it.
 
         A source with a change token keeps its survey in `survey_file`, for later copies of the same state.
+        `customers` is the size of the rehearsal, if that tells how long it will take.
         """
 
     @abstractmethod

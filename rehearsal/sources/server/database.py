@@ -60,7 +60,9 @@ class Server(Database):
         return self._open("read")
 
     @contextmanager
-    def copy(self, folder: Path, survey_file: Path | None = None) -> Iterator[Copy]:
+    def copy(
+        self, folder: Path, survey_file: Path | None = None, customers: int | None = None
+    ) -> Iterator[Copy]:
         with self._open("scratch") as scratch:
             yield ServerCopy(scratch.on_real_tables, scratch)
 

@@ -19,6 +19,8 @@ from rehearsal.sources.sqlite.other_files import other_kind
 from rehearsal.sources.sqlite.survey import Measured, Surveyor
 
 MAX_BYTES = 20 * 2**30
+_BYTES_FOR_A_CUSTOMER = 200_000
+"""About how much is backed up in the time that rehearsing takes for one customer."""
 
 
 class SQLite(Database):
@@ -63,14 +65,16 @@ class SQLite(Database):
             yield opened
 
     @contextmanager
-    def copy(self, folder: Path, survey_file: Path | None = None) -> Iterator[Copy]:
-        """A state that has been surveyed is read in place. Any other is copied, so that no writer waits for that."""
+    def copy(
+        self, folder: Path, survey_file: Path | None = None, customers: int | None = None
+    ) -> Iterator[Copy]:
+        """A state that has been surveyed is read in place if writers allow. Otherwise a backup is read."""
         with self._explain_errors(), ExitStack() as cleanup:
             token = self.change_token()
             with self._reader() as raw:
                 known = Measured.read(survey_file, token if token == self.change_token() else None)
                 partial = scratch.suffices(raw)
-                if partial and known.totals:
+                if partial and known.totals and self._spares_writers(raw, customers):
                     with session(raw) as source:
                         yield PartialCopy(source, Surveyor(known, survey_file, None, cleanup))
                     return
@@ -82,6 +86,12 @@ class SQLite(Database):
                 yield PartialCopy(cleanup.enter_context(session(raw)), surveyor)
             else:
                 yield cleanup.enter_context(WholeCopy.open(path, surveyor))
+
+    def _spares_writers(self, raw: sqlite3.Connection, customers: int | None) -> bool:
+        """Return whether a rehearsal in place would hold writers up for no longer than a backup does."""
+        if raw.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+            return True
+        return customers is not None and customers * _BYTES_FOR_A_CUSTOMER <= self._checked_size()
 
     def _back_up(self, raw: sqlite3.Connection, folder: Path) -> Path:
         """Copy the file into the folder, and return the copy's path."""

@@ -4,6 +4,7 @@ They have the file's own definitions, in a temporary database that is attached b
 as they were loaded. A temporary trigger refuses a unique key that belongs to a row which was not loaded.
 """
 
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -33,25 +34,34 @@ _DEFINITIONS = r"""
             WHERE i.name = m.name AND (i."unique" OR i.partial OR part.cid = -2)))
     ORDER BY type DESC, rowid
 """
+# What a scratch table would not honour: the real rowids, the database's name, a name that the guards use, and a
+# default that older rows give as a number although their column holds text.
+_NOT_HONOURED = re.compile(
+    r"""(?<!WITHOUT\s)\b(rowid|_rowid_|oid)\b | \bmain\W*\. | \brehearsal_\d
+    | (CHAR|TEXT|CLOB)[^,]*DEFAULT[\s(]+(TRUE|FALSE)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def suffices(raw: sqlite3.Connection) -> bool:
     """Return whether scratch tables behave as the file's own do. A trigger can read any row, so it needs them all."""
     if raw.execute("SELECT 1 FROM main.sqlite_master WHERE type = 'trigger'").fetchall():
         return False
-    return _can_be_created(tuple(sql for (sql,) in raw.execute(_DEFINITIONS, {"table": None})))
+    return _can_be_copied(tuple(sql for (sql,) in raw.execute(_DEFINITIONS, {"table": None})))
 
 
 @lru_cache(4)
-def _can_be_created(definitions: tuple[str, ...]) -> bool:
-    """Return whether SQLite accepts the definitions. One may name a function or collation of the application's."""
+def _can_be_copied(definitions: tuple[str, ...]) -> bool:
+    """Return whether the definitions mean the same elsewhere. One may name the application's own collation."""
+    if any(_NOT_HONOURED.search(sql) or not sql.startswith(_BEGINNINGS) for sql in definitions):
+        return False
     with closing(sqlite3.connect(":memory:")) as trial:
         try:
             for sql in definitions:
                 trial.execute(sql)
         except (sqlite3.Error, UnicodeEncodeError):
             return False
-    return all(sql.startswith(_BEGINNINGS) for sql in definitions)
+    return True
 
 
 class ScratchSession(SQLiteSession):

@@ -9,6 +9,8 @@ from rehearsal.shop.schema import Table
 from rehearsal.sources.base.session import double_quote
 
 _PIECE = re.compile(r"""--[^\n]*|/\*.*?(?:\*/|\Z)|"[^"]*"|'[^']*'|`[^`]*`|\[[^\]]*\]|.""", re.DOTALL)
+# After an operator, either word is a column's name.
+_ORDER = re.compile(r"""(?<=[\w)\]"'`])\s*\b(ASC|DESC)\s*\Z""", re.IGNORECASE)
 
 
 class UniqueKey(NamedTuple):
@@ -66,5 +68,5 @@ def _parse(sql: str) -> tuple[list[str], str | None]:
             expressions.append("")
         else:
             expressions[-1] += piece
-    unordered = [re.sub(r"\b(ASC|DESC)\s*\Z", "", text, flags=re.IGNORECASE) for text in expressions]
+    unordered = [_ORDER.sub("", text) for text in expressions]
     return unordered, "".join(pieces).strip()[len("WHERE") :] or None
