@@ -10,12 +10,16 @@ import pytest
 
 from rehearsal import RehearsalError, Workspace
 from rehearsal.kata import Kata
+from rehearsal.registry import drafts
 from support import traces
 from support.shops import Shop, apply, decide, merges, undo
 
 RELEASED = Path(__file__).parent / "released"
 WITH_OPEN_PLANS = sorted(RELEASED.glob("*-open-plans"))
-RELEASES = sorted({path.parent for path in RELEASED.glob("*/ledger.sqlite")} - set(WITH_OPEN_PLANS))
+WITH_EFFECTS = sorted(RELEASED.glob("*-effects"))
+RELEASES = sorted(
+    {path.parent for path in RELEASED.glob("*/ledger.sqlite")} - {*WITH_OPEN_PLANS, *WITH_EFFECTS}
+)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -204,3 +208,29 @@ def test_an_undo_asks_about_the_kept_customers_use_of_a_row_that_goes_back(old):
     [conflict] = old.workspace.undo(old.plan("applied").id).conflicts
     assert conflict.kind == "later_reference"
     assert "orders id=201 refers to addresses id=102" in conflict.message
+
+
+@pytest.mark.parametrize("fixture", WITH_EFFECTS, ids=lambda path: path.name)
+def test_approved_triggers_claims_picks_and_drafts_still_hold(fixture, tmp_path):
+    home = shutil.copytree(fixture, tmp_path / "home")
+    shop, plans = Shop("sqlite", home / "shop.sqlite"), json.loads((home / "plans.json").read_text())
+    with closing(sqlite3.connect(home / "ledger.sqlite")) as ledger, ledger:
+        ledger.execute("UPDATE sources SET location = ?", (shop.location,))
+    with Workspace(home) as workspace:
+        where = drafts.place(workspace._context, "reason", plan=plans["claim"])
+        assert drafts.read(workspace._context, where) == {"text": "typed, and not yet recorded"}
+        apply(workspace, workspace.plan(plans["claim"]))
+        applied = workspace.plan(plans["applied"])
+        assert applied.receipt.logged == {"log": 1}
+        assert shop.column("SELECT email FROM customers WHERE id < 3") == ["ines@work.example"]
+        undo(workspace, applied)
+        assert workspace.verify_audit().problems == ()
+    assert shop.column("SELECT email FROM customers WHERE id < 3") == [
+        "ines@example.com",
+        "ines@work.example",
+    ]
+    assert shop.rows("SELECT id, customer_id FROM orders WHERE id IN (20, 100, 103)") == [
+        (20, 2),
+        (100, None),
+        (103, 3),
+    ]
