@@ -219,6 +219,16 @@ def is_currency(name: str) -> bool:
     return spells(name, "(order|billing)?(currency|ccy|curr|waehrung|wahrung|devise|moneda)(code|id|iso)?")
 
 
+def is_money_held(name: str) -> bool:
+    return spells(name, "(account|store|wallet|credit)?(balance|credit|wallet)(amount|cent)?")
+
+
+def is_currency_of(name: str, amount: str) -> bool:
+    """Whether a column is named as the currency of one amount, as `price_currency` is of `price_cents`."""
+    stem = re.sub(" (cent|amount|minor)$", "", words(amount))
+    return not is_id(amount) and words(name) in (f"{stem} currency", f"{stem} currency code")
+
+
 def is_secret(table: str, column: Column) -> bool:
     name = column.name
     if noun(table) == "session" and spells(name, "(session)?(id|key|data|payload)"):

@@ -80,3 +80,19 @@ def test_a_new_column_is_detected_without_connecting_again(workspace, lite):
     plan = workspace.propose("shop", merges((1, 2)))
     assert [side.values for side in plan.conflicts[0].sides] == [{"api_token": "(secret)"}] * 2
     assert decide(workspace, plan, value="keep").status == "ready"
+
+
+@pytest.mark.parametrize("money", [("credit_cents", "credit_currency"), ("balance", "currency")])
+def test_an_amount_is_summed_only_within_one_currency(workspace, lite, money):
+    def choices(pair):
+        conflicts = workspace.propose("shop", merges(pair)).conflicts
+        return {c.columns: c.choices for c in conflicts if c.kind == "value"}[money]
+
+    amount, currency = money
+    lite.run(
+        f"""ALTER TABLE customers ADD {amount} INTEGER; ALTER TABLE customers ADD {currency} TEXT;
+        ALTER TABLE orders ADD total_currency TEXT DEFAULT 'USD';
+        UPDATE customers SET {amount} = 500 + id, {currency} = iif(id = 1, 'USD', 'JPY')"""
+    )
+    assert workspace.connect("shop", lite.location).mapping["orders"]["currency"] == "total_currency"
+    assert (choices((1, 2)), choices((3, 4))) == (("keep", "take"), ("keep", "take", "sum"))

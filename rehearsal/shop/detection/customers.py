@@ -58,6 +58,7 @@ def _playing(role: Role, candidates: list[Candidate]) -> tuple[list[str], Basis,
 def detect_policies(findings: Findings) -> None:
     """Find what travels together, what marks a deletion or a tenant, and what needs no question."""
     _detect_login_group(findings)
+    _detect_money_groups(findings)
     _detect_tenant(findings)
     shop = findings.shop
     table = shop.customers
@@ -87,6 +88,24 @@ def _detect_login_group(findings: Findings) -> None:
     )
     if groups := list(map(list, joined_groups([*shop.mapping.customers.together, login]))):
         findings.overwrite("customers", "together", groups, "guessed", "A login's parts only work together.")
+
+
+def _detect_money_groups(findings: Findings) -> None:
+    """Keep each amount of money with its currency, so that two currencies are not added up."""
+    shop = findings.shop
+    # A policy settles its whole group, so that of a currency would drop the amount unasked.
+    currencies = [
+        name for name in shop.columns_meaning(shop.customers, "currency") if name not in findings.said.fields
+    ]
+    pairs: list[tuple[str, str]] = []
+    for amount in shop.numeric_columns(shop.customers):
+        its = [name for name in currencies if vocabulary.is_currency_of(name, amount)]
+        if not its and vocabulary.is_money_held(amount):
+            its = list(filter(vocabulary.is_currency, currencies))
+        pairs += ((amount, currency) for currency in its)
+    if pairs:
+        groups = list(map(list, joined_groups([*shop.mapping.customers.together, *pairs])))
+        findings.overwrite("customers", "together", groups, "guessed", "An amount goes with its currency.")
 
 
 def _detect_tenant(findings: Findings) -> None:

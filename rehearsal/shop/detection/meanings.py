@@ -95,6 +95,7 @@ _OF_NUMBERS = (
 def detect(findings: Findings, table: Table) -> None:
     """Find the meaning of each column of a table whose rows a merge may fold, drop or fill in."""
     shop = findings.shop
+    amounts = shop.numeric_columns(table)
     for column in table.columns:
         if table is shop.customers and column.name == shop.key:
             continue
@@ -107,6 +108,8 @@ def detect(findings: Findings, table: Table) -> None:
             found = _by_signs(column, seen, _OF_ANY_ROW[:3]) or _of_login_key(findings, table, column, seen)
         elif table.primary_key == (column.name,):
             found = _of_key(table, column, seen)
+        elif any(vocabulary.is_currency_of(column.name, amount) for amount in amounts):
+            found = Judgement("currency", "guessed", BY_NAME)
         else:
             found = _of_value(findings, table, column, seen)
         if found:

@@ -38,7 +38,10 @@ def detect(findings: Findings) -> None:
         orders.columns, key=lambda column: (vocabulary.total_rank(column), _sampled_sum(findings, column))
     )
     findings.add("orders", "total", total.name if vocabulary.total_rank(total) else "", "guessed", BY_NAME)
-    currency = next(filter(vocabulary.is_currency, orders.names), "")
+    of_total = [
+        name for name in orders.names if vocabulary.is_currency_of(name, said.orders.total or total.name)
+    ]
+    currency = next(iter([*filter(vocabulary.is_currency, orders.names), *of_total]), "")
     findings.add("orders", "currency", currency, "guessed", BY_NAME)
 
 
