@@ -84,6 +84,12 @@ class _Claiming:
         draft.merges = list(merges.values())
         draft.changes = list(self._graph.changes())
         draft.notes += self._left_without_customer(given)
+        if given and (sums := [name for name, policy in shop.mapping.fields.items() if policy == "sum"]):
+            message = (
+                f"Claimed orders are not added to the customers' {listed(sums)}. Whatever counts or totals a "
+                "customer's orders is then too low, so have your shop work it out again."
+            )
+            draft.notes.append(Finding(message=message))
 
     def _drop_caches(self, keeps: Sequence[Key]) -> None:
         """Delete the cached attributes of customers who gain orders, as a merge does."""
@@ -210,8 +216,9 @@ def _unclaimed(
                 found[keep].append(key)
     for merge in merges:
         if orders := found.get(merge.keep):
+            named = f"{'order' if len(orders) == 1 else 'orders'} {listed(orders)}"
             yield Finding(
-                message=f"Unclaimed guest orders have the email of one of these customers: {listed(orders)}. To "
-                "attach them, propose a claim beside this merge. Afterwards only the email that stays will match.",
+                message=f"Unclaimed guest orders have an email of these customers: {named}. To attach them, claim "
+                "them before this merge or beside it. Afterwards only the email that stays will match.",
                 merge=merge.keep,
             )

@@ -161,3 +161,21 @@ def test_a_column_that_is_made_secret_later_is_hidden_in_a_claims_question(works
     workspace.configure("shop", mapping={"customers": {"secret": "orders.billing_name"}})
     assert "Sami" not in workspace.export(plan.id, "report") + workspace.export(plan.id, "diff")
     assert "Sami" not in str(workspace.guest_orders("shop"))
+
+
+def test_a_claim_says_that_it_leaves_a_count_of_orders_behind(workspace, made):
+    shop = made(
+        """
+        CREATE TABLE customers (id INTEGER PRIMARY KEY, email TEXT, orders_count INTEGER);
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, email TEXT);
+        WITH RECURSIVE n (id) AS (SELECT 1 UNION SELECT id + 1 FROM n WHERE id < 30)
+        INSERT INTO customers SELECT id, 'c' || id || '@example.com', id % 4 FROM n;
+        INSERT INTO orders (customer_id, email)
+        SELECT a.id, a.email FROM customers a JOIN customers b ON b.id <= a.orders_count;
+        INSERT INTO orders VALUES (100, NULL, 'c1@example.com');
+        """
+    )
+    workspace.connect("shop", shop.location)
+    [note] = workspace.propose("shop", claims((1, 100))).notes
+    assert names(note.message, "orders_count")
+    assert not any("orders_count" in note.message for note in workspace.propose("shop", merges((2, 3))).notes)

@@ -164,7 +164,7 @@ def test_a_merge_mentions_the_guest_orders_that_it_leaves(workspace, empty):
     workspace.connect("shop", empty.run(GUESTS).location)
     plan = workspace.propose("shop", merges((1, 2)) | claims((1, 101)))
     [note] = [note for note in plan.notes if "Unclaimed" in note.message]
-    assert (note.merge, "customers: 100, 102." in note.message) == (1, True)
+    assert (note.merge, "orders 100, 102." in note.message) == (1, True)
 
 
 def test_an_order_given_to_another_since_is_not_taken_back(workspace, guests):
