@@ -1,14 +1,16 @@
 """Serves the model's tools to any MCP client, over standard input and output."""
 
 import asyncio
+from itertools import count
 from pathlib import Path
 
 from mcp import types
-from mcp.server import Server
+from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from rehearsal import __version__
 from rehearsal.agent import arguments, results, tools
+from rehearsal.runtime import progress
 
 _INSTRUCTIONS = (
     "Rehearsal merges duplicate customers in a shop's database. You look and propose: call rehearsal_databases, "
@@ -24,11 +26,21 @@ def serve(home: Path, *, prefix: str, ledger: str | None = None) -> None:
     async def list_tools(_context: object, _page: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=_tools())
 
-    async def call_tool(_context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: ServerRequestContext, call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        loop, steps = asyncio.get_running_loop(), count(1)
+
+        def report(stage: str) -> None:
+            # Not waited for: a client that has gone must not fail the work.
+            asyncio.run_coroutine_threadsafe(context.session.report_progress(next(steps), None, stage), loop)
+
+        def work() -> str:
+            with progress.listen(report):
+                return tools.call(home, call.name, call.arguments, prefix=prefix, ledger=ledger)
+
         # On a thread, so that the client's pings are answered during a long rehearsal.
-        text = await asyncio.to_thread(
-            tools.call, home, call.name, call.arguments, prefix=prefix, ledger=ledger
-        )
+        text = await asyncio.to_thread(work)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=results.is_error(text))
 
     server = Server(

@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -33,14 +34,20 @@ def connected(folder, *options, env=None, mode="auto"):
     )
     client = Client(stdio_client(server, errlog=sys.__stderr__), mode=mode)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
+        stages = []
+
+        async def note(step, _total, stage):
+            stages.append((step, stage))
 
         def call(name, **arguments):
-            result = portal.call(client.call_tool, name, arguments)
+            result = portal.call(partial(client.call_tool, name, arguments, progress_callback=note))
             answer = json.loads(result.content[0].text)
             assert result.is_error == ("error" in answer)
             return answer
 
-        yield SimpleNamespace(call=call, tools=portal.call(client.list_tools).tools, folder=folder)
+        yield SimpleNamespace(
+            call=call, tools=portal.call(client.list_tools).tools, folder=folder, stages=stages
+        )
 
 
 @pytest.fixture(scope="module")
@@ -125,3 +132,12 @@ def test_the_agent_proposes_into_a_shared_ledger_and_learns_nothing_of_its_serve
     assert "rehearsal approve" in json.dumps(proposed)
     assert refused["code"] == "ledger_unavailable"
     assert not re.search(rf"127\.0|horse|{team.database}", json.dumps([proposed, refused]))
+
+
+def test_a_client_that_asks_for_progress_is_told_each_stage(tmp_path):
+    with connected(tmp_path) as client:
+        shop = client.call("rehearsal_demo")["data"]["database"]
+        client.stages.clear()
+        client.call("rehearsal_propose", database=shop, **sample.WITH_ORDERS)
+    steps, stages = zip(*client.stages, strict=True)
+    assert len(set(stages)) > 1 and steps == tuple(range(1, len(steps) + 1))
