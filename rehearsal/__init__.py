@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from rehearsal.errors import RehearsalError
+from rehearsal.runtime.progress import listen as on_progress
 
 if TYPE_CHECKING:
     from rehearsal.workspace import Workspace
 
-__all__ = ["RehearsalError", "Workspace"]
+__all__ = ["RehearsalError", "Workspace", "on_progress"]
 __version__ = "0.2.0"
 
 

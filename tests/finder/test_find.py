@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rehearsal import RehearsalError, Workspace
+from rehearsal import RehearsalError, Workspace, on_progress
 from rehearsal.files.proposals import read_proposal
 from rehearsal.finder import cache, find
 from rehearsal.finder.shop_rows import Findable
 from rehearsal.matching.search import search
-from rehearsal.runtime import progress
 from support import shops
 
 PLAIN_GROUPS = [("likely", (1, 2, 5)), ("likely", (6, 7)), ("review", (3, 4))]
@@ -24,7 +23,7 @@ def groups(workspace):
 def searches(action):
     """How many searches an action runs."""
     stages = []
-    with progress.listen(stages.append):
+    with on_progress(stages.append):
         action()
     return stages.count("Looking for duplicates")
 
