@@ -36,8 +36,11 @@ class Inspect(Model):
 
     database: _Database
     view: Annotated[
-        Literal["overview", "tables", "customers", "duplicates", "guest_orders"],
-        Field(description="The overview has the totals and the first tables and duplicates."),
+        Literal["overview", "tables", "customers", "duplicates", "guest_orders", "facts"],
+        Field(
+            description="The overview has the totals and the first tables and duplicates. The facts are the "
+            "mapping's entries with the basis of each, guesses first."
+        ),
     ] = "overview"
     search: Annotated[
         str | None, Field(max_length=200, description="Show customers whose details contain this text.")

@@ -115,6 +115,13 @@ def _inspect(workspace: Workspace, request: arguments.Inspect, prefix: str) -> _
         return _Answer({"customers": _as_data(customers)}, propose)
     if request.view == "guest_orders":
         return _guest_orders(workspace, request, prefix)
+    if request.view == "facts":
+        facts = sorted(workspace.inspect(name).facts, key=lambda fact: fact.basis != "guessed")
+        return _Answer(
+            {"facts": _as_data(paged(facts, offset, limit))},
+            "Tell the user of any guess that looks wrong. They correct it with "
+            f"{quote(prefix, f'configure {name} --mapping FILE')}.",
+        )
     data: dict[str, Any] = {}
     if request.view != "duplicates":
         found = workspace.inspect(name)

@@ -49,3 +49,12 @@ def test_a_model_lists_and_proposes_guest_orders_and_leaves_the_doubts_to_the_us
     assert (plan["status"], plan["claims"], plan["conflicts"]["total"]) == ("needs_review", 3, 1)
     assert call("rehearsal_propose", **claims((1, 31)))["code"] == "order_has_owner"
     assert call("rehearsal_propose")["code"] == "invalid_arguments"
+
+
+def test_a_model_reads_how_the_mapping_is_known_with_the_guesses_first(workspace):
+    given = {"database": workspace.sample().name, "view": "facts", "limit": 50}
+    facts = json.loads(tools.call(workspace.home, "rehearsal_inspect", given, prefix=TERMINAL))["data"][
+        "facts"
+    ]
+    bases = {fact["subject"]: fact["basis"] for fact in facts["items"]}
+    assert (facts["items"][0]["basis"], bases["customers.key"]) == ("guessed", "declared")
