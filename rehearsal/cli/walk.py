@@ -214,11 +214,17 @@ class _Desk:
     def _pick(self, one: CardField) -> None:
         context.tell(cards.options(one))
         numbers = [str(number) for number in range(1, len(one.options) + 1)]
+        offered = {number: option.id for number, option in zip(numbers, one.options, strict=True)}
+        # The words that answer this field's conflicts everywhere else, such as `sum`.
+        for conflict in self._values_of(one):
+            offered |= {word: id for word in conflict.choices if (id := self._option_for(one, word))}
+        if len(self._values_of(one)) > 1:
+            offered.pop("take", None)
         while (
             typed := _unless_leaving(context.ask(f"{listed(numbers, 100)}, skip or done?").lower())
-        ) not in numbers:
-            context.note("That is not one of the choices.")
-        self._picks[one.id] = one.options[int(typed) - 1].id
+        ) not in offered:
+            context.note("That is not one of the choices. Type the number before a value.")
+        self._picks[one.id] = offered[typed]
 
     def _is_complete(self) -> bool:
         """Ask for each open field that has no suggestion. Returns whether there was none."""

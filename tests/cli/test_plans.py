@@ -134,3 +134,17 @@ def test_pairs_are_marked_listed_and_withdrawn(cli, workspace):
     cli.run("pairs", "shop", "--mark", 4, 3, "--reason", "father and son")
     assert "father and son" in cli.run("pairs").stdout
     assert cli.json("pairs", "shop", "--withdraw", 3, 4, "--reason", "a mistake") == []
+
+
+def test_the_walk_takes_the_word_sum_for_a_balance(cli, workspace, sql):
+    sql("ALTER TABLE customers ADD COLUMN points INTEGER")
+    sql("UPDATE customers SET points = 10 * id")
+    plan = workspace.propose("shop", {"merges": [{"keep": 3, "remove": [4]}]})
+    child = cli.terminal("resolve", plan.id, "--reason", "asked them")
+    answer(child, "skip or done?", "")
+    answer(child, "3, skip or done?", "sum")
+    assert "70" in answer(child, "skip or done?", "")
+    finish(child)
+    assert "sum" in [
+        decision.choice for decision in workspace.plan(workspace.plan(plan.id).successor).decisions
+    ]
