@@ -110,9 +110,11 @@ def resolve(
 
 def discard(plan: context.PlanId, reason: context.Reason = None, by: context.By = None) -> None:
     """Close a plan that you will not apply."""
+    from rehearsal.render.plan import discarded
+
     with context.workspace() as workspace:
         closed = workspace.discard(plan, by=context.person(by), reason=context.because(reason))
-    context.show(closed, lambda: f"Discarded plan {closed.id}. It wrote nothing, and is kept for the record.")
+    context.show(closed, lambda: discarded(closed))
 
 
 def pairs(

@@ -91,6 +91,10 @@ def approval(workspace: "Workspace", plan: Plan, *, prefix: str = "rehearsal") -
     return report.add(approvals(plan)).gap().verbatim("Digest: ", (plan.digest, "bold"))
 
 
+def discarded(plan: Plan) -> Report:
+    return Report().verbatim(f"Discarded plan {plan.id}. It wrote nothing, and is kept for the record.")
+
+
 def approved(plan: Plan, *, prefix: str = "rehearsal") -> Report:
     """Show a plan that has just been approved, and not applied."""
     report = Report(prefix).line((f"Approved plan {plan.id}. Nothing has been written.", "bold green"))

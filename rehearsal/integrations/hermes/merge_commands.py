@@ -126,13 +126,13 @@ def _resolve(workspace: Workspace, line: Line) -> Report:
     plan = workspace.plan(line.words[0])
     if plan.status not in ("ready", "needs_review", "blocked"):
         return _refusal(plan, "It takes no decisions.")
-    decide = _decide_one
-    if "--all" in line.options:
-        decide = _decide_all
-    elif "--set-aside" in line.options:
-        decide = _set_aside
-    if (decide is not _decide_one and line.words[1:]) or {"--all", "--set-aside"} <= line.options.keys():
-        raise RehearsalError("usage", "Give only one of a conflict, --all and --set-aside.")
+    ways = {"--all": _decide_all, "--set-aside": _set_aside, "--drop": _drop, "--withdraw": _withdraw}
+    chosen = [way for option, way in ways.items() if option in line.options]
+    if len(chosen) + bool(line.words[1:]) > 1:
+        raise RehearsalError(
+            "usage", "Give only one of a conflict, --all, --set-aside, --drop and --withdraw."
+        )
+    decide = chosen[0] if chosen else _decide_one
     if decide is not _decide_all and line.options.keys() & {"--kind", "--table", "--column", "--save"}:
         raise RehearsalError("usage", "--kind, --table, --column and --save go with --all CHOICE.")
     reason = line.options.get("--reason", "Decided in Hermes")
@@ -188,6 +188,31 @@ def _set_aside(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Pla
     question = f"Leave every undecided or blocking merge out of plan {plan.id}?"
     line.confirm(question, plans.heading(plan), "Leave them out", plan.digest)
     return workspace.set_aside(plan.id, by=line.by, reason=reason)
+
+
+def _drop(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
+    customer = line.options["--drop"]
+    question = f"Take the merge or claim of customer {customer} out of plan {plan.id}?"
+    line.confirm(question, plans.heading(plan), "Take it out", plan.digest)
+    return workspace.drop(plan.id, [customer], by=line.by, reason=reason)
+
+
+def _withdraw(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
+    wanted = line.options["--withdraw"]
+    made = {decision.conflict: decision for decision in plan.decisions}
+    if wanted not in made:
+        known = listed(made) or "none"
+        raise RehearsalError("unknown_decision", f"Plan {plan.id} has no such decision. Made: {known}.")
+    question = f"Withdraw the answer {made[wanted].choice} to {wanted}, which {made[wanted].by} gave?"
+    line.confirm(question, plans.heading(plan), "Withdraw it", plan.digest)
+    return workspace.withdraw(plan.id, [wanted], by=line.by, reason=reason)
+
+
+def _discard(workspace: Workspace, line: Line) -> Report:
+    plan = workspace.plan(line.words[0])
+    line.confirm(f"Discard plan {plan.id}?", plans.heading(plan), "Discard", plan.digest)
+    reason = line.options.get("--reason", "Discarded in Hermes")
+    return plans.discarded(workspace.discard(plan.id, by=line.by, reason=reason))
 
 
 def _refresh(workspace: Workspace, line: Line) -> Report:
@@ -263,12 +288,13 @@ COMMANDS: dict[str, Command[Workspace]] = {
     ),
     "resolve": Command(
         "resolve PLAN [CONFLICT [CHOICE]] [--all CHOICE [--kind KIND] [--table TABLE] [--column COLUMN] "
-        f"[--save]] [--set-aside] {_WHO}",
-        "Decide one conflict or all of a sort, or leave the undecided merges out.",
+        f"[--save]] [--set-aside] [--drop CUSTOMER] [--withdraw DECISION] {_WHO}",
+        "Decide one conflict or all of a sort, leave merges out, or take a decision back.",
         _resolve,
         (1, 3),
     ),
     "refresh": Command("refresh PLAN [--by NAME]", "Rehearse a stale plan again.", _refresh, (1, 1)),
+    "discard": Command(f"discard PLAN {_WHO}", "Close a plan that you will not apply.", _discard, (1, 1)),
     "approve": Command(
         f"approve PLAN {_WHO}", "Approve a plan, for someone else to apply.", _approve, (1, 1)
     ),

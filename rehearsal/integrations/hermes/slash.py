@@ -163,7 +163,8 @@ def _ticket(text: str, digest: str) -> str:
 
 
 def _help(prefix: str, commands: Mapping[str, Command[T]], complaint: str) -> str:
-    report = Report().line(complaint).gap() if complaint else Report()
+    report = Report(prefix).line(complaint).gap() if complaint else Report(prefix)
     for command in commands.values():
         report.verbatim(f"{prefix} {command.usage}").line(command.purpose, indent=4)
-    return report.plain()
+    group = ["kata"] if prefix == "/kata" else []
+    return report.gap().shell_hint("Every other command", *group, "--help").plain()

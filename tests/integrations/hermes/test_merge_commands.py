@@ -317,3 +317,28 @@ def test_guest_orders_are_listed_claimed_and_undone(host, workspace, tmp_path):
     assert owners(shop) == {105: 5} and "Claims (1)" in host.questions[-1][0]
     host.slash(f"/rehearsal undo {plan.id} 5", "Apply to shop")
     assert owners(shop) == {}
+
+
+def test_a_decision_is_withdrawn_a_merge_dropped_and_a_plan_discarded(host, workspace, shop):
+    def latest():
+        return workspace.plan(workspace.plans().items[0].id)
+
+    plan = workspace.propose("shop", sample.WITH_ORDERS)
+    plan = workspace.resolve(plan.id, {"3:4": "different"}, by="Ann", reason="rang them")
+    assert "Made: 3:4" in host.slash(f"/rehearsal resolve {plan.id} --withdraw 1:2")
+    assert "only one" in host.slash(f"/rehearsal resolve {plan.id} --withdraw 3:4 --drop 1")
+    for command in (f"resolve {plan.id} --withdraw 3:4", f"resolve {plan.id} --drop 1", f"discard {plan.id}"):
+        host.slash(f"/rehearsal {command}", "Cancel")
+        assert (latest().id, latest().status) == (plan.id, "ready")
+
+    host.slash(f"/rehearsal resolve {plan.id} --withdraw 3:4", "Withdraw it")
+    assert ([conflict.id for conflict in latest().conflicts], workspace.pairs("shop")) == (["3:4"], [])
+    host.slash(f"/rehearsal resolve {latest().id} --drop 4", "Take it out")
+    assert (latest().status, latest().merges) == ("ready", 2)
+    assert "Discarded" in host.slash(f"/rehearsal discard {latest().id}", "Discard")
+    assert latest().status == "discarded"
+
+
+def test_a_command_of_the_terminal_is_pointed_to(host):
+    assert "hermes rehearsal --help" in host.slash("/rehearsal find shop")
+    assert "hermes rehearsal kata --help" in host.slash("/kata backtest")
