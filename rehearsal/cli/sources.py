@@ -1,6 +1,7 @@
 """Commands that connect databases and look into them."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -57,7 +58,7 @@ def add(
     """Connect a database and show what was detected."""
     from rehearsal.render import shop
 
-    with context.workspace() as workspace, _reading_schema(asks=bool(allow_effects)):
+    with context.workspace() as workspace, _reading_schema() as accepts:
         added = workspace.connect(
             default_name(source) if name is None else name,
             source,
@@ -66,12 +67,13 @@ def add(
             scope=scope,
             rules=rules or (),
             allow_inert=allow_inert,
-            allow_effects=_accepts if allow_effects else allow_effects,
+            allow_effects=accepts if allow_effects else allow_effects,
             password_env=password_env,
             approvals=approvals,
             by=context.person(by),
         )
     context.show(added, lambda: shop.source(added, "Connected", prefix=context.prefix()))
+    _warn_of_password(source, password_env, added.name)
 
 
 def configure(
@@ -102,7 +104,7 @@ def configure(
     from rehearsal.render import shop
 
     context.at_most_one(rules=rules, no_rules=no_rules)
-    with context.workspace() as workspace, _reading_schema(asks=bool(allow_effects)):
+    with context.workspace() as workspace, _reading_schema() as accepts:
         changed = workspace.configure(
             name,
             source=source,
@@ -111,27 +113,44 @@ def configure(
             scope=scope,
             rules=() if no_rules else rules or None,
             allow_inert=allow_inert,
-            allow_effects=_accepts if allow_effects else allow_effects,
+            allow_effects=accepts if allow_effects else allow_effects,
             password_env=password_env,
             approvals=approvals,
             forget_answers=forget_answers,
             by=context.person(by),
         )
     context.show(changed, lambda: shop.source(changed, "Configured", prefix=context.prefix()))
+    _warn_of_password(source, password_env, changed.name)
 
 
-def _reading_schema(*, asks: bool) -> AbstractContextManager[None]:
-    """Show the progress of connecting, unless it would overwrite a question."""
-    return nullcontext() if asks else context.working("Reading the schema")
-
-
-def _accepts(found: "Effects") -> bool:
-    """Show what the triggers do, and refuse unless a person at a terminal accepts that."""
+@contextmanager
+def _reading_schema() -> Iterator[Callable[["Effects"], bool]]:
+    """Show the progress of connecting. Yields what asks a person at a terminal to accept the triggers."""
     from rehearsal.render import effects
 
-    context.tell(effects.review(found))
-    context.confirm("accept", "Accepting triggers and generated columns")
-    return True
+    def accepts(found: "Effects") -> bool:
+        spinner.close()  # It would overwrite the question.
+        context.tell(effects.review(found))
+        context.confirm("accept", "Accepting triggers and generated columns")
+        spinner.enter_context(context.working("Connecting"))
+        return True
+
+    with ExitStack() as spinner:
+        spinner.enter_context(context.working("Reading the schema"))
+        yield accepts
+
+
+def _warn_of_password(address: str | None, password_env: str | None, name: str) -> None:
+    """Say that a password in the URL ends with this command, before the next one fails without it."""
+    from rehearsal.render.text import command
+    from rehearsal.sources.passwords import holds_password
+
+    if address and "://" in address and holds_password(address) and not password_env:
+        configure = command(context.prefix(), "configure", name, "--password-env", "VARIABLE")
+        context.note(
+            "The password in the URL is not stored, so later commands will not have it. Unless it is in the "
+            f"driver's own password file, put it in an environment variable and run: {configure}"
+        )
 
 
 def list_() -> None:

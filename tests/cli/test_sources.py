@@ -3,6 +3,7 @@ import json
 import pytest
 
 from rehearsal.sources import default_name
+from support import servers, shops
 from support.cli import confirm, finish
 
 
@@ -61,5 +62,15 @@ def test_allow_effects_shows_the_triggers_and_asks_at_a_terminal(cli, shop, sql)
     child = cli.terminal("add", shop, "--allow-effects")
     shown = confirm(child)
     assert "writes nothing" in shown and "SELECT 'watching'" in shown
-    finish(child)
+    # Which stage is drawn depends on timing, but a spinner always hides the cursor.
+    assert "\x1b[?25l" in shown and "\x1b[?25l" in finish(child)
     assert "watcher on orders" in cli.run("inspect", "shop").stdout
+
+
+def test_add_says_that_a_password_in_the_url_ends_with_the_command_on_postgresql(cli):
+    with servers.shared("postgresql").database() as url:
+        shops.Shop("postgresql", url).run(shops.PLAIN)
+        assert "password" not in cli.run("add", url, "--name", "shop").stderr
+        done = cli.run("add", url.replace("@", ":hunter2@"), "--name", "shop")
+    assert "rehearsal configure shop --password-env VARIABLE" in done.stderr
+    assert "hunter2" not in done.stdout + done.stderr
