@@ -349,7 +349,7 @@ function money(amount, column) {
     const digits = whole.padStart(3, "0");
     [whole, fraction] = [digits.slice(0, -2), digits.slice(-2) + fraction];
   }
-  return sign + number(BigInt(whole)) + (fraction && `.${fraction.padEnd(2, "0")}`);
+  return sign + number(BigInt(whole)) + (fraction && `.${fraction.replace(/0+$/, "").padEnd(2, "0")}`);
 }
 
 function seconds(value) {
@@ -3213,6 +3213,7 @@ const $ui_views_plan_card_js = (() => {
 // One merge: its customers side by side, the customer that they become, and its other questions.
 
 const { keyId } = $ui_lib_api_js;
+const { shortName } = $ui_lib_columns_js;
 const { badge, button, notice, shortcut, unseen } = $ui_lib_controls_js;
 const { h } = $ui_lib_dom_js;
 const { count, number } = $ui_lib_format_js;
@@ -3226,7 +3227,7 @@ const NAMES_WIDTH = 110;
 const COLUMN_WIDTH = 132;
 const ORDERS_NAMED = 12;
 
-const nameOf = (field) => field.columns.join(", ");
+const nameOf = (card, field) => field.columns.map((column) => shortName(column, card.fields.flatMap(({ columns }) => columns))).join(", ");
 const isAlike = (field) => new Set(Object.values(field.held).map((values) => field.columns.map((column) => keyId(values[column])).join())).size === 1;
 const isEmpty = (field) => Object.values(field.held).every((values) => Object.values(values).every(isBlank));
 
@@ -3256,7 +3257,7 @@ function fieldCells(card, field, chosen, { pick, isBeingAsked }) {
     const text = lines(field, values, (stored, column) => (isBlank(against[column]) ? value(stored) : difference(stored, against[column])));
     if (!canPick || !option) return h("td", { class: classes }, h("span.pick", text));
     // A value that several members have is one choice, whichever of them is clicked.
-    const control = option.customers[0] === key && !isRepeated ? radio(option, `Use the ${nameOf(field)} of customer ${key}`) : h("span.ditto");
+    const control = option.customers[0] === key && !isRepeated ? radio(option, `Use the ${nameOf(card, field)} of customer ${key}`) : h("span.ditto");
     return h("td", { class: classes }, h("label.pick", { for: radioId(option) }, control, text));
   }
 
@@ -3272,7 +3273,7 @@ function fieldCells(card, field, chosen, { pick, isBeingAsked }) {
   const others = canPick ? field.options.filter(({ customers }) => !customers.length) : [];
   const remark = chosen.isOff ? null : field.open && selected && !chosen.picks[field.id] ? "suggested" : field.policy && selected?.id === field.selected && !isAlike(field) && `by policy: ${field.policy}`;
   const resultCell = () =>
-    h("td.result", h("span.outcome", outcome()), remark && [" ", h("span.remark", remark)], others.map((option) => h("label.combined", radio(option, `${nameOf(field)}: ${option.label}`), option.label)));
+    h("td.result", h("span.outcome", outcome()), remark && [" ", h("span.remark", remark)], others.map((option) => h("label.combined", radio(option, `${nameOf(card, field)}: ${option.label}`), option.label)));
   return (index, isRepeated) => (index < card.members.length ? memberCell(index, isRepeated) : resultCell());
 }
 
@@ -3303,7 +3304,7 @@ function sideBySide(card, chosen, actions, width) {
   function table(band, number) {
     function row(field) {
       const cell = fieldCells(card, field, chosen, { pick: actions.pick, isBeingAsked });
-      const name = nameOf(field).split(/(?<=[_.[])/).map((part) => [value(part), h("wbr")]);
+      const name = nameOf(card, field).split(/(?<=[_.[])/).map((part) => [value(part), h("wbr")]);
       return h("tr", { class: field.open && !chosen.isOff && "at-issue" }, h("th", { scope: "row" }, name, field.open && unseen(" (at issue)")), band.map((index) => cell(index, index === 0 && number > 0)));
     }
     return h("table.compare.members", { "aria-label": "The customers side by side" }, h("thead", h("tr", h("th", { scope: "col" }, unseen("Field")), band.map(heading))), h("tbody", fields.map(row)));

@@ -1,5 +1,6 @@
 """A plan as a person reads it: in review, before approval, and once applied."""
 
+import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -178,9 +179,11 @@ def totals(before: Totals, after: Totals) -> Report:
 
 
 def amount(revenue: Revenue) -> str:
-    """Return a total as it is, unless its many decimals show that floats went into it."""
+    """Return a total without its column's padding, and rounded if its many decimals show that floats went into it."""
     exact = Decimal(revenue.amount)
-    return f"{exact:,.2f}" if len(revenue.amount.partition(".")[2]) > _MOST_DECIMALS else f"{exact:,f}"
+    if len(revenue.amount.partition(".")[2]) > _MOST_DECIMALS:
+        return f"{exact:,.2f}"
+    return re.sub(r"(\.\d\d+?)0+$", r"\1", f"{exact:,f}")
 
 
 def revenue_label(column: str | None, currency: str | None) -> str:

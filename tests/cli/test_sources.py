@@ -74,3 +74,12 @@ def test_add_says_that_a_password_in_the_url_ends_with_the_command_on_postgresql
         done = cli.run("add", url.replace("@", ":hunter2@"), "--name", "shop")
     assert "rehearsal configure shop --password-env VARIABLE" in done.stderr
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_a_total_is_shown_without_the_padding_of_its_column_on_postgresql(cli):
+    with servers.shared("postgresql").database() as url:
+        shop = shops.Shop("postgresql", url).run(shops.PLAIN)
+        shop.run("ALTER TABLE orders ADD grand_total DECIMAL(26, 8) DEFAULT 0")
+        shop.run("UPDATE orders SET grand_total = 1200.5 WHERE id = (SELECT min(id) FROM orders)")
+        cli.run("add", url, "--name", "shop")
+        assert "1,200.50" in cli.run("inspect", "shop").stdout.split()

@@ -234,3 +234,21 @@ def test_every_kind_of_question_has_a_place_fits_and_passes_axe(page, server, wo
     apply_plan(page)
     expect(heading(page, "Applied")).to_be_visible()
     assert shop.rows("SELECT credit, is_staff FROM customers JOIN notes ON buyer = customers.id") == [(10, 0)]
+
+
+def test_a_card_names_an_attribute_by_its_key_and_shows_revenue_without_padding(
+    page, server, workspace, shop
+):
+    shop.run(
+        """CREATE TABLE meta (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, k TEXT, v TEXT);
+        INSERT INTO meta VALUES (1, 7, 'firm', 'Acme'), (2, 8, 'firm', 'Ax'), (3, 7, 'city', 'A'), (4, 8, 'city', 'B');
+        ALTER TABLE orders ADD paid TEXT DEFAULT '12.50000000'"""
+    )
+    mapping = {"attributes": [{"table": "meta", "key": "k", "value": "v"}], "orders": {"total": "paid"}}
+    workspace.connect("shop", shop.location, mapping=mapping)
+    open_plan(page, server, workspace.propose("shop", shops.merges((7, 8))))
+    for name in ("firm", "city", "meta[city]"):
+        expect(page.get_by_label(f"Use the {name} of customer 8")).to_be_visible()
+    expect(page.locator(".stat", has_text="Revenue")).to_contain_text(
+        re.compile(r"50\.00 becomes 50\.00(?!0)")
+    )

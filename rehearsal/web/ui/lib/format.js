@@ -26,7 +26,7 @@ export function money(amount, column) {
     const digits = whole.padStart(3, "0");
     [whole, fraction] = [digits.slice(0, -2), digits.slice(-2) + fraction];
   }
-  return sign + number(BigInt(whole)) + (fraction && `.${fraction.padEnd(2, "0")}`);
+  return sign + number(BigInt(whole)) + (fraction && `.${fraction.replace(/0+$/, "").padEnd(2, "0")}`);
 }
 
 export function seconds(value) {
