@@ -1,7 +1,7 @@
 import pytest
 
 from rehearsal import RehearsalError
-from support.shops import apply, decide, evidence, kinds, merges, names, undo
+from support.shops import apply, decide, evidence, kinds, merges, names, round_trip, undo
 
 OWNER = "INTEGER REFERENCES customers (id)"
 
@@ -220,3 +220,13 @@ def test_a_column_with_a_new_type_gets_its_value_converted(workspace, shop):
     assert any("new type for score" in note.message for note in reverse.notes)
     apply(workspace, reverse)
     assert shop.column("SELECT count(*) FROM customers WHERE id = 2 AND score = 5") == [1]
+
+
+def test_rows_under_a_partial_index_go_back_in_the_reverse_of_their_order(workspace, lite):
+    lite.run("""
+        CREATE TABLE lots (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, item TEXT,
+            quantity INTEGER, UNIQUE (customer_id, item));
+        CREATE UNIQUE INDEX one_single ON lots (customer_id) WHERE quantity = 1;
+        INSERT INTO lots VALUES (1, 1, 'tea', 1), (2, 2, 'tea', 2), (3, 2, 'jam', 1)""")
+    with round_trip(workspace, lite, merges((1, 2)), collision="sum"):
+        assert lite.rows("SELECT * FROM lots") == [(1, 1, "tea", 3), (3, 1, "jam", 1)]

@@ -1,6 +1,7 @@
 """On generated schemas, an application does what its plan showed, and an undo puts everything back."""
 
 from collections import Counter
+from random import Random
 
 import pytest
 
@@ -35,3 +36,10 @@ def test_a_plan_does_what_it_showed_and_can_be_undone(dialect):
 @pytest.mark.parametrize("dialect", shops.DIALECTS)
 def test_the_same_holds_when_no_name_has_a_meaning(dialect):
     round_trips(dialect, 6 if dialect == "sqlite" else 4, nameless=True)
+
+
+def test_a_postgresql_detour_writes_no_row_for_its_generated_column_alone():
+    with trials.fresh("postgresql") as (workspace, shop):
+        trip = RoundTrip(workspace, shop, Random(8998), print, detours=False)
+        trip.run()
+    assert trip.reached["undone"] == 1

@@ -135,6 +135,13 @@ class _Undoing:
                     self._refuse(merges, str(error))
                 else:
                     by_table.setdefault(change.table, []).append(step)
+        for name, steps in by_table.items():
+            table = self._shop.table(name)
+            # Only the database knows which orders such an index allows. The merge's rehearsal tried this one.
+            if any(
+                not unique.plain or table.generated.intersection(unique.columns) for unique in table.uniques
+            ):
+                steps.reverse()
         return by_table
 
     def _step(self, change: Change, merges: tuple[Key, ...]) -> _Step:

@@ -67,8 +67,16 @@ class Handover:
                 (name, history.states[first], history.states[second])
                 for name, histories in self._histories.items()
                 for history in histories
-                if not cells.same(history.states[first], history.states[second])
+                if self._needs_writing(name, history.states[first], history.states[second])
             ]
+
+    def _needs_writing(self, name: str, before: Row | None, after: Row | None) -> bool:
+        """Return whether two states of a row differ in more than its generated columns."""
+        table = self._session.schema.tables[name]
+        if not before or not after or not table.generated:
+            return not cells.same(before, after)
+        written = table.getter(column for column in table.names if column not in table.generated)
+        return not cells.same(written(before), written(after))
 
     def _make_detours(self) -> bool:
         """Make a detour for each handover that can have one, and return whether there was any handover."""
