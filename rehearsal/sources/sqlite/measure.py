@@ -10,8 +10,9 @@ from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Difference, Tally
 from rehearsal.sources.base.session import double_quote
 
-_CHUNK_BYTES = 4 * 2**20
-_CHUNK_ROWS = 20_000
+# Beside a busy thread, each query waits several times for Python's lock. So there are few, and large.
+_CHUNK_BYTES = 6 * 2**20
+_CHUNK_ROWS = 400_000
 _WIDEST_RANGE = 16 * 2**20
 
 
@@ -50,7 +51,7 @@ def fingerprint(raw: sqlite3.Connection, table: Table, rowid: str | None) -> str
             stream.update(without_brackets)
             stream.update(comma)
         fitting = rows * _CHUNK_BYTES // sum(map(len, chunk))
-        rows = max(1, min(rows * 8, _CHUNK_ROWS, fitting))
+        rows = max(1, min(rows * 16, _CHUNK_ROWS, fitting))
         start = next_start
     return hashlib.sha256(b"".join(stream.digest() for stream in streams)).hexdigest()
 

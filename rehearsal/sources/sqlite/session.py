@@ -18,6 +18,8 @@ from rehearsal.sources.sqlite.reads import SQLiteReads
 from rehearsal.sources.sqlite.values import SQLiteValues, bindable, is_invalid_text
 from rehearsal.sources.sqlite.writes import SQLiteWrites
 
+_VALUES_IN_A_STATEMENT = 900
+
 
 class SQLiteSession(Session):
     database = "main"
@@ -71,12 +73,15 @@ class SQLiteSession(Session):
         self._open_stages -= 1
 
     def _fill(self, name: str, width: int, rows: Sequence[Row]) -> None:
-        """Insert numbered rows into a staging table: all at once, or one by one if some text is not UTF-8."""
-        insert = f"INSERT OR REPLACE INTO temp.{name} VALUES (?, {{}})"
+        """Insert numbered rows into a staging table: many at a time, or one by one if some text is not UTF-8."""
+        insert = f"INSERT OR REPLACE INTO temp.{name} VALUES "
+        step = max(1, _VALUES_IN_A_STATEMENT // (width + 1))
         try:
-            numbered = ((n, *row) for n, row in enumerate(rows))
-            self.raw.executemany(insert.format(", ".join(["?"] * width)), numbered)
+            for start in range(0, len(rows), step):
+                batch = rows[start : start + step]
+                cells = [cell for n, row in enumerate(batch, start) for cell in (n, *row)]
+                self.raw.execute(insert + ", ".join([f"(?{', ?' * width})"] * len(batch)), cells)
         except UnicodeEncodeError:
             for n, row in enumerate(rows):
                 marks = ("CAST(? AS TEXT)" if is_invalid_text(value) else "?" for value in row)
-                self.raw.execute(insert.format(", ".join(marks)), (n, *map(bindable, row)))
+                self.raw.execute(f"{insert}(?, {', '.join(marks)})", (n, *map(bindable, row)))
