@@ -95,6 +95,17 @@ def test_a_second_default_is_demoted_and_not_deleted(workspace, shop, mapped):
         assert shop.rows(f"SELECT id, customer_id, {flag} FROM places") == [(1, 1, 1), (2, 1, 0), (3, 6, 1)]
 
 
+@pytest.mark.parametrize(("third", "asked"), [("0", ["collision"]), ("NULL", [])])
+def test_a_flag_in_a_unique_key_becomes_null_unasked_only_if_other_rows_have_that(
+    workspace, lite, third, asked
+):
+    lite.run(f"""
+        CREATE TABLE places (id INTEGER PRIMARY KEY, {OWNER}, street TEXT, x1 BOOLEAN, UNIQUE (customer_id, x1));
+        INSERT INTO places VALUES (1, 1, 'Rua A', 1), (2, 2, 'Rua B', 1), (3, 7, 'Weg C', {third})""")
+    workspace.connect("shop", lite.location)
+    assert [conflict.kind for conflict in workspace.propose("shop", merges((1, 2))).conflicts] == asked
+
+
 def test_a_partial_index_on_a_default_demotes_with_no_mapping(workspace, lite):
     lite.run(
         f"CREATE TABLE places (id INTEGER PRIMARY KEY, {OWNER}, kind TEXT, is_default INTEGER);"

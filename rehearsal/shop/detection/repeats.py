@@ -59,6 +59,13 @@ def _repeats(table: Table, rows: Sequence[Row], columns: Sequence[str]) -> bool:
     return len(set(map(table.getter(columns), rows))) < len(rows)
 
 
+def _has_no_known_off(table: Table, column: Column, groups: Sequence[Sequence[Row]]) -> bool:
+    """Whether a unique key would have a lowered flag be NULL, although no row that was seen has that."""
+    position = table.position[column.name]
+    in_a_key = any(unique.plain and column.name in unique.columns for unique in table.uniques)
+    return in_a_key and column.nullable and all(row[position] is not None for rows in groups for row in rows)
+
+
 def _may_be_default(findings: Findings, table: Table, column: Column) -> bool:
     if column.generated or findings.meaning(table, column.name) not in (None, "default"):
         return False
@@ -95,6 +102,8 @@ def _detect_defaults(findings: Findings, reference: Reference, flags: list[Colum
         # Nearly every customer has it once, and some of them have other rows too.
         chosen = _few(strays + flagged.count([]), len(groups)) and choosers > strays + int(not per)
         once = _few(strays, len(groups))
+        if not named and _has_no_known_off(table, column, groups):
+            continue
         if named and (once or judged):
             findings.add_meaning(table, column.name, "default", "guessed", BY_NAME)
         elif not judged and (chosen or (once and _may_be_any_flag(table, reference, column, flagged))):
