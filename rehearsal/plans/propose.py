@@ -47,7 +47,8 @@ def propose(
     """Rehearse a proposal's merges and claims, and store the plan."""
     source, parsed = context.source(name), parse(proposal)
     typed = parsed.merges
-    with rehearse.start(context, source, [], typed, parsed.claims) as run:
+
+    def work(run: RehearsalRun) -> Rehearsed:
         rows = _existing_rows(run, typed)
         stored_keys = {key: run.shop.key_of(row) for key, row in rows.items()}
         merges = [_as_stored(run.shop, merge, stored_keys) for merge in typed]
@@ -55,8 +56,11 @@ def propose(
         rows = {stored_keys[key]: row for key, row in rows.items()}
         _check_takes(run, merges, rows, actor)
         claims, claimants = claiming.as_stored(run.shop, run.reader, parsed.claims, merges)
-        made = _rehearse_merges(context, run, merges, claims, rows | claimants, notes=notes)
-    return _record(context, actor, source, made)
+        return _rehearse_merges(context, run, merges, claims, rows | claimants, notes=notes)
+
+    return _record(
+        context, actor, source, rehearse.on_a_copy(context, source, [], typed, parsed.claims, work)
+    )
 
 
 def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | None) -> Plan:
@@ -193,18 +197,21 @@ def _rehearse_again(
 ) -> Rehearsed:
     """Rehearse an earlier proposal on the source as it is now, without the customers who have gone."""
     proposal = body.proposal
-    with rehearse.start(context, source, decisions, proposal, body.claims) as run:
+
+    def work(run: RehearsalRun) -> Rehearsed:
         rows = _customer_rows(run, proposal)
         gone = [key for merge in proposal for key in merge.customers if key not in rows]
+        said = list(notes)
         if gone:
-            message = f"Left out, because they no longer exist: customers {listed(gone)}."
-            notes = [*notes, Finding(message=message)]
+            said.append(Finding(message=f"Left out, because they no longer exist: customers {listed(gone)}."))
         same_keys = {key: key for key in rows}
         present = [_as_stored(run.shop, merge, same_keys) for merge in _without(proposal, set(gone))]
         claims, claimants, left_out = claiming.still_possible(run.shop, run.reader, body.claims)
         return _rehearse_merges(
-            context, run, present, claims, rows | claimants, decisions, marked, notes + left_out
+            context, run, present, claims, rows | claimants, decisions, marked, said + left_out
         )
+
+    return rehearse.on_a_copy(context, source, decisions, proposal, body.claims, work)
 
 
 def _rehearse_undo(
@@ -229,7 +236,8 @@ def _rehearse_undo(
     notes = []
     if done := [keep for keep in keeps if keep in undone]:
         notes.append(Finding(message=f"Left out, because undone already: the merge into {listed(done)}."))
-    with rehearse.start(context, source, decisions, proposal, claims) as run:
+
+    def work(run: RehearsalRun) -> Rehearsed:
         applied = AppliedPlan(
             merges=body.merges,
             writes=body.writes,
@@ -244,6 +252,8 @@ def _rehearse_undo(
         request = UndoRequest(applied, chosen, retired_keys, detail_hasher(run.shop, source.id), notes)
         draft = draft_undo(run.shop, run.reader, run.copy, request, run.conflicts)
         return run.measure(Request(proposal, decisions, hashes, [], reverses=plan, claims=claims), draft)
+
+    return rehearse.on_a_copy(context, source, decisions, proposal, claims, work)
 
 
 def _keeps(undo: PlanBody) -> list[Key]:

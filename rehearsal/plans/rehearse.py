@@ -1,8 +1,8 @@
 """Running a draft on a copy, measuring what happened, and checking it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +29,7 @@ from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.triggers.review import definitions
 from rehearsal.sources import copies
-from rehearsal.sources.base import Copy, Tally
+from rehearsal.sources.base import Copy, CopyOptions, NeedsWholeCopy, Tally
 from rehearsal.sources.reader import Reader
 
 
@@ -51,25 +51,32 @@ class Rehearsed(NamedTuple):
     """The source's change token from before it was copied."""
 
 
-@contextmanager
-def start(
+def on_a_copy(
     context: Context,
     source: SourceConfig,
     decisions: Sequence[Decision],
     merges: Sequence[Merge],
     claims: Sequence[Claim],
+    work: Callable[["RehearsalRun"], Rehearsed],
+) -> Rehearsed:
+    """Have `work` rehearse these merges and claims, or their undo, on a copy that is then deleted."""
+    size = sum(len(merge.customers) for merge in merges) + sum(len(claim.orders) for claim in claims)
+    # A user's own rule can take any time.
+    options = CopyOptions(_survey_file(context, source), None if source.rules or context.rules else size)
+    with suppress(NeedsWholeCopy), _start(context, source, decisions, options) as run:
+        return work(run)
+    with _start(context, source, decisions, options._replace(whole=True)) as run:
+        return work(run)
+
+
+@contextmanager
+def _start(
+    context: Context, source: SourceConfig, decisions: Sequence[Decision], options: CopyOptions
 ) -> Iterator["RehearsalRun"]:
-    """Copy the source to rehearse these merges and claims, or their undo. The copy is deleted when the block ends."""
     progress.report("Copying the source")
     database = source.database()
     token = database.change_token()
-    size = sum(len(merge.customers) for merge in merges) + sum(len(claim.orders) for claim in claims)
-    # A user's own rule can take any time.
-    customers = None if source.rules or context.rules else size
-    with (
-        copies.folder(context.home) as folder,
-        database.copy(folder, _survey_file(context, source), customers) as copy,
-    ):
+    with copies.folder(context.home) as folder, database.copy(folder, options) as copy:
         source = replace(source, detection=context.detection(source, copy.source, remeasure=True))
         shop = context.shop(source, copy.source)
         triggers = definitions(copy.source.triggers()) if source.allow_effects else {}

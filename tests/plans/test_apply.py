@@ -114,19 +114,25 @@ def test_readiness_is_never_read_from_a_stored_status(workspace, lite):
 @pytest.mark.parametrize(
     ("stray", "check"),
     [
-        ("DELETE FROM orders WHERE id = 30", "orders_survive"),
-        ("UPDATE orders SET total_cents = 1 WHERE id = 30", "totals_equal"),
-        ("UPDATE orders SET customer_id = 404 WHERE id = 30", "references_intact"),
-        ("UPDATE customers SET phone = NULL WHERE id = 6", "changes_explained"),
+        ("DELETE FROM {copy}.orders WHERE id = {order}", "orders_survive"),
+        ("UPDATE {copy}.orders SET total_cents = 1 WHERE id = {order}", "totals_equal"),
+        ("UPDATE {copy}.orders SET customer_id = 404 WHERE id = {order}", "references_intact"),
+        ("UPDATE {copy}.customers SET phone = NULL WHERE id = {customer}", "changes_explained"),
     ],
 )
-def test_the_checks_catch_a_mistake_of_the_executors_own(workspace, lite, monkeypatch, stray, check):
+@pytest.mark.parametrize("whole", [False, True], ids=["scratch tables", "whole copy"])
+def test_the_checks_catch_a_mistake_of_the_executors_own(workspace, lite, monkeypatch, stray, check, whole):
+    # Only a whole copy, which a trigger calls for, has a stranger's rows to damage.
+    rows = {"order": 30, "customer": 6} if whole else {"order": 10, "customer": 1}
+    if whole:
+        lite.run("CREATE TABLE other (n); CREATE TRIGGER idle AFTER INSERT ON other BEGIN SELECT 1; END")
+
     def faulty(session, operations):
         execute(session, operations)
-        session.connection.exec_driver_sql(stray)
+        session.connection.exec_driver_sql(stray.format(copy=session.database, **rows))
 
     monkeypatch.setattr("rehearsal.ops.trial.execute", faulty)
-    workspace.connect("shop", lite.location)
+    workspace.connect("shop", lite.location, allow_inert=True)
     plan = workspace.propose("shop", merges((1, 2)))
     assert check in [found.name for found in plan.checks if not found.passed], evidence(plan)
 

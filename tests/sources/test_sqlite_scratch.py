@@ -182,6 +182,9 @@ def test_the_shop_takes_an_order_while_a_rule_runs(lite, tmp_path, mode):
         CREATE UNIQUE INDEX i ON t (customer_id || desc)""",
         """CREATE TABLE t (customer_id INTEGER REFERENCES customers); INSERT INTO t VALUES (1);
         ALTER TABLE customers ADD known VARCHAR(5) DEFAULT TRUE""",
+        """CREATE TABLE t (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, b TEXT);
+        INSERT INTO t VALUES (1, 2, NULL); PRAGMA writable_schema = ON;
+        UPDATE sqlite_master SET sql = replace(sql, 'b TEXT', 'b TEXT NOT NULL') WHERE name = 't'""",
     ],
 )
 def test_a_definition_that_depends_on_its_place_is_honoured(workspace, lite, script):

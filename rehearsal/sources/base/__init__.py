@@ -4,7 +4,7 @@ A `Database` opens a `Session`, which is one transaction. A session has a part f
 and `Writes`. A `Copy` is the private place where a plan is rehearsed.
 """
 
-from rehearsal.sources.base.database import Copy, Database, Difference, Survey
+from rehearsal.sources.base.database import Copy, CopyOptions, Database, Difference, NeedsWholeCopy, Survey
 from rehearsal.sources.base.reads import Reads, Tally
 from rehearsal.sources.base.session import Session
 from rehearsal.sources.base.values import Expression, Values
@@ -12,9 +12,11 @@ from rehearsal.sources.base.writes import Rejected, Writes
 
 __all__ = [
     "Copy",
+    "CopyOptions",
     "Database",
     "Difference",
     "Expression",
+    "NeedsWholeCopy",
     "Reads",
     "Rejected",
     "Session",

@@ -34,6 +34,20 @@ class Survey:
     """For each reference, the number of rows that had no parent already."""
 
 
+class NeedsWholeCopy(Exception):
+    """A row would not be the same in a scratch table, so the rehearsal must start again on a whole copy."""
+
+
+class CopyOptions(NamedTuple):
+    """What a source that can be copied in several ways needs to know."""
+
+    survey_file: Path | None = None
+    """Where a source with a change token keeps its survey, for later copies of the same state."""
+    customers: int | None = None
+    """The size of the rehearsal, if that tells how long it will take."""
+    whole: bool = False
+
+
 class Copy(ABC):
     """A private place to run operations, and the snapshot of the source that it was made from."""
 
@@ -76,14 +90,8 @@ class Database(ABC):
         """Open a consistent view that cannot write the source."""
 
     @abstractmethod
-    def copy(
-        self, folder: Path, survey_file: Path | None = None, customers: int | None = None
-    ) -> AbstractContextManager[Copy]:
-        """Make a copy to rehearse on. `folder` is private and empty, and the caller removes it.
-
-        A source with a change token keeps its survey in `survey_file`, for later copies of the same state.
-        `customers` is the size of the rehearsal, if that tells how long it will take.
-        """
+    def copy(self, folder: Path, options: CopyOptions) -> AbstractContextManager[Copy]:
+        """Make a copy to rehearse on. `folder` is private and empty, and the caller removes it."""
 
     @abstractmethod
     def lock(self) -> AbstractContextManager[Session]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from rehearsal.errors import RehearsalError
-from rehearsal.sources.base import Copy, Database, Session
+from rehearsal.sources.base import Copy, CopyOptions, Database, Session
 from rehearsal.sources.server import failures
 from rehearsal.sources.server.address import Address
 from rehearsal.sources.server.copy import ServerCopy
@@ -60,9 +60,7 @@ class Server(Database):
         return self._open("read")
 
     @contextmanager
-    def copy(
-        self, folder: Path, survey_file: Path | None = None, customers: int | None = None
-    ) -> Iterator[Copy]:
+    def copy(self, folder: Path, options: CopyOptions) -> Iterator[Copy]:
         with self._open("scratch") as scratch:
             yield ServerCopy(scratch.on_real_tables, scratch)
 

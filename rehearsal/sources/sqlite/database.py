@@ -11,7 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rehearsal.errors import NextStep, RehearsalError, cannot_write
-from rehearsal.sources.base import Copy, Database, Session
+from rehearsal.sources.base import Copy, CopyOptions, Database, Session
 from rehearsal.sources.sqlite import scratch
 from rehearsal.sources.sqlite.connection import UNCHANGING, connect, session
 from rehearsal.sources.sqlite.copy import PartialCopy, WholeCopy
@@ -65,21 +65,19 @@ class SQLite(Database):
             yield opened
 
     @contextmanager
-    def copy(
-        self, folder: Path, survey_file: Path | None = None, customers: int | None = None
-    ) -> Iterator[Copy]:
+    def copy(self, folder: Path, options: CopyOptions) -> Iterator[Copy]:
         """A state that has been surveyed is read in place if writers allow. Otherwise a backup is read."""
         with self._explain_errors(), ExitStack() as cleanup:
             token = self.change_token()
             with self._reader() as raw:
-                known = Measured.read(survey_file, token if token == self.change_token() else None)
-                partial = scratch.suffices(raw)
-                if partial and known.totals and self._spares_writers(raw, customers):
+                known = Measured.read(options.survey_file, token if token == self.change_token() else None)
+                partial = not options.whole and scratch.suffices(raw)
+                if partial and known.totals and self._spares_writers(raw, options.customers):
                     with session(raw) as source:
-                        yield PartialCopy(source, Surveyor(known, survey_file, None, cleanup))
+                        yield PartialCopy(source, Surveyor(known, options.survey_file, None, cleanup))
                     return
                 path = self._back_up(raw, folder)
-            surveyor = Surveyor(known, survey_file, path, cleanup)
+            surveyor = Surveyor(known, options.survey_file, path, cleanup)
             if partial:
                 raw = cleanup.enter_context(closing(connect(path, UNCHANGING)))
                 raw.execute("BEGIN")

@@ -84,7 +84,7 @@ def difference(raw: sqlite3.Connection, table: Table, rowid: str | None, old: st
     found, missing = Difference([], []), 0
     for row in raw.execute(
         f"SELECT {column_list(table, 'b')}, {column_list(table, 'a')}, a.{keys[0]} IS NULL FROM {old}.{name} b "
-        f"LEFT JOIN {new}.{name} a ON {joined} WHERE {_any(differs)}"
+        f"LEFT JOIN {new}.{name} a ON {joined} WHERE {any_of(differs)}"
     ):
         found.gone.append(row[:width])
         if row[-1]:
@@ -100,7 +100,7 @@ def difference(raw: sqlite3.Connection, table: Table, rowid: str | None, old: st
     return found
 
 
-def _any(conditions: list[str]) -> str:
+def any_of(conditions: list[str]) -> str:
     """Join conditions with OR, in groups, since SQLite limits the depth of an expression."""
     return " OR ".join(f"({' OR '.join(conditions[n : n + 100])})" for n in range(0, len(conditions), 100))
 

@@ -14,8 +14,8 @@ from functools import lru_cache
 import sqlalchemy as sa
 
 from rehearsal.cells import Row
-from rehearsal.shop.schema import Table
-from rehearsal.sources.base import Difference
+from rehearsal.shop.schema import Column, Table
+from rehearsal.sources.base import Difference, NeedsWholeCopy
 from rehearsal.sources.base.session import double_quote
 from rehearsal.sources.sqlite import measure
 from rehearsal.sources.sqlite.session import SQLiteSession
@@ -34,13 +34,8 @@ _DEFINITIONS = r"""
             WHERE i.name = m.name AND (i."unique" OR i.partial OR part.cid = -2)))
     ORDER BY type DESC, rowid
 """
-# What a scratch table would not honour: the real rowids, the database's name, a name that the guards use, and a
-# default that older rows give as a number although their column holds text.
-_NOT_HONOURED = re.compile(
-    r"""(?<!WITHOUT\s)\b(rowid|_rowid_|oid)\b | \bmain\W*\. | \brehearsal_\d
-    | (CHAR|TEXT|CLOB)[^,]*DEFAULT[\s(]+(TRUE|FALSE)\b""",
-    re.IGNORECASE | re.VERBOSE,
-)
+# What a scratch table would not honour: the real rowids, the database's name, and a name that the guards use.
+_NOT_HONOURED = re.compile(r"(?<!WITHOUT\s)\b(rowid|_rowid_|oid)\b|\bmain\W*\.|\brehearsal_\d", re.IGNORECASE)
 
 
 def suffices(raw: sqlite3.Connection) -> bool:
@@ -140,6 +135,10 @@ class ScratchSession(SQLiteSession):
             names.append(rowid)
             cells.append(f"{self._last_rowid} + n")
         with self._unchecked(table), self.stage(table.columns, rows, 0) as staged:
+            unfit = (_would_change(table.column(name), f"c{table.position[name]}") for name in stored)
+            search = f"SELECT 1 FROM temp.{staged.description} WHERE {measure.any_of(list(unfit))} LIMIT 1"
+            if self.raw.execute(search).fetchall():
+                raise NeedsWholeCopy
             for database in (_LOADED, _SCRATCH):
                 self.raw.execute(
                     f"INSERT OR IGNORE INTO {database}.{double_quote(table.name)} ({', '.join(names)}) "
@@ -180,3 +179,15 @@ def _guard(table: Table, rowid: str | None, key: UniqueKey) -> str:
         FROM (SELECT {values} FROM {_SCRATCH}.{name} WHERE {is_new} AND ({key.condition}))
         WHERE NOT EXISTS (SELECT 1 FROM {_LOADED}.{holder}) AND EXISTS (SELECT 1 FROM main.{holder});
     END"""
+
+
+def _would_change(column: Column, cell: str) -> str:
+    """Return the condition that a column converts or refuses a value. It can have one from before a definition."""
+    conditions = ["0" if column.nullable else f"{cell} IS NULL"]
+    if column.type == "TEXT":
+        conditions.append(f"typeof({cell}) IN ('integer', 'real')")
+    elif column.type != "BLOB":
+        conditions.append(f"typeof({cell}) = 'text' AND CAST({cell} AS NUMERIC) = {cell}")
+    if column.type in ("INTEGER", "NUMERIC"):
+        conditions.append(f"typeof({cell}) = 'real' AND CAST({cell} AS INTEGER) = {cell}")
+    return " OR ".join(conditions)

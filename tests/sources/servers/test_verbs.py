@@ -2,6 +2,7 @@ import pytest
 
 from rehearsal import RehearsalError
 from rehearsal.sources import open_database
+from rehearsal.sources.base import CopyOptions
 from support.shops import apply, decide, evidence, kinds, merges, names, undo
 
 
@@ -74,7 +75,7 @@ def test_a_user_without_temporary_tables_is_told_what_to_grant(workspace, shop, 
 
 
 def test_a_copy_reads_one_snapshot(shop, tmp_path):
-    with open_database(shop.location).copy(tmp_path) as copy:
+    with open_database(shop.location).copy(tmp_path, CopyOptions()) as copy:
         orders = copy.source.schema.tables["orders"]
         (first,) = copy.source.reads.lookup(orders.foreign_keys[0], [(2,)])
         copy.include(orders, [first])
