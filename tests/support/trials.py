@@ -108,7 +108,7 @@ def _weighted(conflict, different):
     # A merge that cannot be undone has no place in a round trip.
     if conflict.kind == "irreversible":
         return ["reject"]
-    if conflict.kind == "identity":
+    if conflict.kind == "identity" and "different" in conflict.choices:
         return ["same"] * 19 + ["different"] * different
     # Every true reference is declared or mapped already.
     return ["ignore"] if conflict.kind == "reference" else conflict.choices

@@ -71,7 +71,7 @@ class Person:
         act()
         expect(self.plan_shown()).not_to_have_text(before)
         expect(self.page.get_by_role("dialog")).to_have_count(0)
-        self.page.wait_for_function("!document.querySelector('.app').working")
+        self.page.wait_for_function("() => !document.querySelector('.app').working")
 
     def look_at(self, keep):
         """Open a card, and insist that it still shows all that was chosen on it."""
@@ -194,7 +194,7 @@ class Person:
 
     def change_tab(self):
         plan = self.plan_shown().inner_text()
-        self.page.wait_for_function("(sessionStorage.getItem('rehearsal.unsent.v1') ?? '[]') === '[]'")
+        self.page.wait_for_function("() => (sessionStorage.getItem('rehearsal.unsent.v1') ?? '[]') === '[]'")
         self.page = self.tabs[self.page is self.tabs[0]]
         # Each tab follows the other by itself. This only spares the wait for its next poll.
         with self.page.expect_response("**/api/overview*"):
