@@ -7,7 +7,6 @@ copies and surveys it, so that one is timed apart.
 """
 
 import argparse
-import shutil
 import sqlite3
 import statistics
 import tempfile
@@ -16,7 +15,7 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from speed import SHOP, pairs
+from speed import SHOP, pairs, start_afresh
 
 from rehearsal import Workspace
 
@@ -58,13 +57,7 @@ def measure(root, size, runs):
         shop.executescript(SHOP.format(size=size) + "CREATE INDEX by_customer ON orders (customer_id);")
     seconds, folder = defaultdict(list), root / "run"
     for scope in ("touched", "database") * runs:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        with (
-            closing(sqlite3.connect(original)) as old,
-            closing(sqlite3.connect(folder / "shop.sqlite")) as new,
-        ):
-            old.backup(new)
+        start_afresh(folder, original)
         for step, took in run(folder, size, scope):
             seconds[scope, step].append(took)
     return {key: statistics.median(found) for key, found in seconds.items()}

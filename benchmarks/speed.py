@@ -83,19 +83,21 @@ def step(name, folder, size):
     print(json.dumps({"seconds": seconds, "lock": lock, "megabytes": peak}))
 
 
+def start_afresh(folder, original):
+    """Empty the folder, and put a copy of the shop in it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    with closing(sqlite3.connect(original)) as old, closing(sqlite3.connect(folder / "shop.sqlite")) as new:
+        old.backup(new)
+
+
 def measure(root, size, runs):
     with closing(sqlite3.connect(original := root / f"{size}.sqlite")) as shop:
         shop.executescript(SHOP.format(size=size))
     results, outcomes, folder = {name: [] for name in STEPS}, set(), root / "run"
     for name in STEPS * runs:
         if not name.startswith("apply"):
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            with (
-                closing(sqlite3.connect(original)) as old,
-                closing(sqlite3.connect(folder / "shop.sqlite")) as new,
-            ):
-                old.backup(new)
+            start_afresh(folder, original)
         command = [sys.executable, __file__, "--step", name, str(folder), str(size)]
         results[name].append(json.loads(subprocess.check_output(command)))
         if not name.startswith("rehearse"):
