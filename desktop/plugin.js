@@ -875,7 +875,7 @@ function listenToKeys(app, signal) {
   function onKey(event) {
     const [from] = event.composedPath();
     const ours = (from === document.body || app.root.contains(from)) && app.root.checkVisibility();
-    if (!ours || event.ctrlKey || event.metaKey || event.altKey || app.root.querySelector("dialog")) return;
+    if (!ours || event.ctrlKey || event.metaKey || event.altKey || app.root.querySelector("dialog[open]")) return;
     if (from.matches("textarea, select, input:not([type=radio], [type=checkbox])")) return;
     if (handle(from, event)) event.preventDefault();
   }
@@ -4669,7 +4669,7 @@ class App {
 
   /** Back closes the top dialog. `stayed` says that it only took the step which a dialog had added. */
   wentBack(stayed) {
-    const dialogs = [...this.root.querySelectorAll("dialog")];
+    const dialogs = [...this.root.querySelectorAll("dialog[open]")];
     if (!stayed) {
       this.leftAt = this.inputs;
       for (const dialog of dialogs) dialog.close();

@@ -116,6 +116,20 @@ def test_a_view_follows_the_ledger_behind_a_dialog_which_back_closes(page, serve
     expect(heading(page, "Detected mapping")).to_be_visible()
 
 
+def test_back_and_keys_work_before_a_closed_dialog_has_left_the_page(page, server, workspace):
+    workspace.sample()
+    page.goto(f"{server.link}#/database")
+    page.get_by_role("link", name="Audit trail").click()
+    # A browser tells of the closing with its next frame, which is late on a busy machine.
+    page.evaluate("addEventListener('close', (event) => event.stopPropagation(), true)")
+    press(page, "Keyboard shortcuts")
+    press(page, "Close")
+    page.keyboard.press("?")
+    press(page, "Close")
+    page.go_back()
+    expect(heading(page, "Detected mapping")).to_be_visible()
+
+
 def test_a_dialog_does_not_open_over_a_view_that_was_gone_to_meanwhile(page, server, workspace):
     workspace.sample()
     page.goto(f"{server.link}#/database")

@@ -150,7 +150,7 @@ class App {
 
   /** Back closes the top dialog. `stayed` says that it only took the step which a dialog had added. */
   wentBack(stayed) {
-    const dialogs = [...this.root.querySelectorAll("dialog")];
+    const dialogs = [...this.root.querySelectorAll("dialog[open]")];
     if (!stayed) {
       this.leftAt = this.inputs;
       for (const dialog of dialogs) dialog.close();

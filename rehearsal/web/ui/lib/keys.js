@@ -82,7 +82,7 @@ export function listenToKeys(app, signal) {
   function onKey(event) {
     const [from] = event.composedPath();
     const ours = (from === document.body || app.root.contains(from)) && app.root.checkVisibility();
-    if (!ours || event.ctrlKey || event.metaKey || event.altKey || app.root.querySelector("dialog")) return;
+    if (!ours || event.ctrlKey || event.metaKey || event.altKey || app.root.querySelector("dialog[open]")) return;
     if (from.matches("textarea, select, input:not([type=radio], [type=checkbox])")) return;
     if (handle(from, event)) event.preventDefault();
   }
