@@ -74,7 +74,7 @@ def remembered(connection: sa.Connection, database: str) -> list[Remembered]:
 def within(
     known: Sequence[Remembered], merges: Iterable[Merge], hashes: Mapping[Key, str]
 ) -> list[tuple[Key, Key]]:
-    """Return the pairs that one of these merges would join."""
+    """Return the pairs that one of these merges would join. `hashes` may also have customers who are in none."""
     if not known:
         return []
     group = {key: merge.keep for merge in merges for key in merge.customers}
@@ -82,8 +82,9 @@ def within(
         pair.keys
         for pair in known
         if pair.first.key != pair.second.key
+        and pair.first.key in group
+        and group[pair.first.key] == group.get(pair.second.key)
         and pair.holds(hashes)
-        and group[pair.first.key] == group[pair.second.key]
     )
     return sorted(set(joined), key=repr)
 

@@ -150,6 +150,18 @@ def test_a_claim_outlives_the_splitting_of_its_merge_but_not_its_dropping(worksp
     assert owners(guests) == {102: 2, 103: 3}
 
 
+@pytest.mark.parametrize("proposal", [claims((1, 100), (3, 103)), merges((1, 2)) | claims((3, 103))])
+@pytest.mark.parametrize("marked_first", [True, False])
+def test_a_mark_of_different_people_does_not_hinder_their_claims(workspace, guests, proposal, marked_first):
+    if marked_first:
+        workspace.mark_different("shop", 1, 3, **PERSON)
+    plan = decide(workspace, workspace.propose("shop", proposal), identity="same", value="keep")
+    if not marked_first:
+        workspace.mark_different("shop", 1, 3, **PERSON)
+    apply(workspace, workspace.plan(plan.id))
+    assert owners(guests)[103] == 3
+
+
 def test_an_email_that_only_the_merged_customers_share_raises_no_question(workspace, guests):
     assert "claim" not in kinds(workspace.propose("shop", merges((4, 5)) | claims((4, 105))))
 
