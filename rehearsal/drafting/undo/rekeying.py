@@ -1,91 +1,114 @@
 """Restoring a row whose key has since been given to another."""
 
 import uuid
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Mapping
 from itertools import count, islice
-from typing import Generic, NamedTuple, TypeVar
 
+from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.digests import sha256
-from rehearsal.models import Key
+from rehearsal.drafting.draft import Draft, PlannedMerge, Rekey
+from rehearsal.drafting.undo.key_index import KeyIndex
+from rehearsal.drafting.undo.steps import Step
+from rehearsal.models import Finding, Key, Side
+from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop.embedding import key_text
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
 
-T = TypeVar("T")
 
+class Rekeying:
+    """Offers new keys to the rows that an undo restores, and writes them wherever the old ones stood."""
 
-class _Carrier(NamedTuple):
-    """A column that holds the keys of `origin`, a table and column, in the rows that meet `where`."""
+    def __init__(
+        self,
+        shop: Shop,
+        reader: Reader,
+        draft: Draft,
+        conflicts: ConflictCollector,
+        chosen: Mapping[Key, PlannedMerge],
+        retired: Collection[Key],
+    ) -> None:
+        """`chosen` are the merges to reverse, by their kept customers. No customer gets a key in `retired`."""
+        self._shop, self._reader, self._draft, self._conflicts = shop, reader, draft, conflicts
+        self._chosen, self._retired = chosen, retired
+        self.new_keys: KeyIndex[Cell] = KeyIndex(shop)
+        """Each replaced key, with the one that takes its place."""
 
-    column: str
-    where: tuple[tuple[str, Cell], ...]
-    origin: tuple[str, str]
+    def restored(self, table: Table, row: Row, original: Row, columns: Collection[str]) -> Row:
+        """`row` with these columns as they were, and with the new key for any key in them that has been replaced."""
+        coerce, restored = self._reader.session.values.coerce, list(row)
+        for name in columns:
+            restored[table.position[name]] = original[table.position[name]]
+        for name, key in self.new_keys.found_in(table, original, columns):
+            position = table.position[name]
+            restored[position] = coerce(table.columns[position], key, original[position])
+        for reference, keys in self.new_keys.found_inside(table, original, columns):
+            assert reference.embedding
+            position = table.position[reference.columns[0]]
+            cell = reference.embedding.replaced(
+                restored[position], {old: key_text(new) for old, new in keys.items()}
+            )
+            restored[position] = coerce(table.columns[position], cell, original[position])
+        return tuple(restored)
 
-
-class KeyIndex(Generic[T]):
-    """Certain keys, each with a value, to be found in whichever column of whichever table refers to them."""
-
-    def __init__(self, shop: Shop) -> None:
-        self._shop = shop
-        self._added: dict[tuple[str, str], dict[Row, T]] = defaultdict(dict)
-        self._by_text: dict[tuple[str, str], dict[str, T]] = defaultdict(dict)
-        self._carriers: dict[str, list[_Carrier]] = defaultdict(list)
-
-    def __bool__(self) -> bool:
-        return bool(self._added)
-
-    def add(self, table: str, column: str, key: Cell, value: T) -> None:
-        origin = table, column
-        if origin not in self._added:
-            for carrier, name, where in self._shop.carriers(table, column):
-                self._carriers[carrier].append(_Carrier(name, where, origin))
-        self._added[origin][key,] = value
-        self._by_text[origin][key_text(key)] = value
-
-    def learn_spellings(self, reader: Reader, rows: Collection[tuple[Table, Row]]) -> None:
-        """Add the spellings in these rows, such as 'K1' for 'k1', that the database takes for one of the keys."""
-        for origin, added in self._added.items():
-            spellings = [
-                (row[table.position[carrier.column]],)
-                for table, row in rows
-                for carrier in self._carriers[table.name]
-                if carrier.origin == origin
+    def replace_taken(self, steps: list[Step]) -> None:
+        """Offer a new key to each deleted row of one table whose own is in use."""
+        shop, table = self._shop, steps[0].table
+        keys = [table.key] if table.key else []
+        retired: Collection[Key] = ()
+        if table is shop.customers:
+            keys = [(shop.key,), *(key for key in keys if shop.key not in key)]
+            retired = self._retired
+        deleted = [step for step in steps if not step.expected]
+        for columns in keys:
+            key_of = table.getter(columns)
+            freed = {key_of(s.current) for s in steps if s.current and not set(columns).isdisjoint(s.columns)}
+            wanted = [key_of(self.restored(table, s.original, s.original, s.columns)) for s in deleted]
+            found = self._reader.rows(Reference.own(table.name, columns), wanted)
+            taken = [
+                (step, found[key][0])
+                for step, key in zip(deleted, wanted, strict=True)
+                if found[key] and key_of(found[key][0]) not in freed
             ]
-            name, column = origin
-            found = reader.rows(Reference.own(name, (column,)), [*added, *spellings], watch=False)
-            occupants = {row: value for key, value in added.items() for row in found[key]}
-            for (spelling,), matches in found.items():
-                for occupant in occupants.keys() & matches:
-                    self._by_text[origin].setdefault(key_text(spelling), occupants[occupant])
-
-    def found_in(self, table: Table, row: Row, columns: Collection[str]) -> Iterator[tuple[str, T]]:
-        """Each of these columns that holds one of the keys in this row, with that key's value."""
-        for carrier in self._carriers[table.name]:
-            cell, keys = row[table.position[carrier.column]], self._by_text[carrier.origin]
-            if carrier.column not in columns or cell is None or key_text(cell) not in keys:
+            column = _replaceable_column(shop, table, columns)
+            # Any other clash is the database's to refuse.
+            if not taken or column is None:
                 continue
-            if table.meets(row, carrier.where):
-                yield carrier.column, keys[key_text(cell)]
+            position = table.position[column]
+            avoid = {*retired, *(cells.as_key(step.original[position]) for step in deleted)}
+            old = [step.original[position] for step, _ in taken]
+            new = _new_keys(self._reader, table, column, old, avoid)
+            for (step, occupant), was, now in zip(taken, old, new, strict=True):
+                self._offer(step, occupant, Rekey(table.name, column, was, now))
 
-    def found_inside(
-        self, table: Table, row: Row, columns: Collection[str]
-    ) -> Iterator[tuple[Reference, dict[str, T]]]:
-        """Each reference inside these columns that holds some of the keys in this row, with those and their values."""
-        for reference in self._shop.embedded:
-            keys, name = self._by_text.get((reference.parent, reference.targets[0])), reference.columns[0]
-            if not keys or reference.table != table.name or name not in columns or not reference.embedding:
-                continue
-            held = reference.embedding.keys(row[table.position[name]])
-            if table.meets(row, reference.where) and (
-                found := {key: keys[key] for key in held if key in keys}
-            ):
-                yield reference, found
+    def _offer(self, step: Step, occupant: Row, rekey: Rekey) -> None:
+        shop, table = self._shop, step.table
+        self._draft.rekeyed.append(rekey)
+        self.new_keys.add(*rekey)
+        row, new = shop.describe(table, step.original), cells.as_key(rekey.new)
+        self._draft.notes.append(
+            Finding(message=f"{row} returns under the {rekey.column} {new}.", merge=step.merges[0])
+        )
+        self._conflicts.ask(
+            conflict_id("key_reused", table.name, self._conflicts.hash(rekey.old)[:10]),
+            "key_reused",
+            f"The key of {row} has been given to another row since the merge.",
+            {"new_key": f"Restore it under the {rekey.column} {new}, with all that refers to it."},
+            evidence=step.original,
+            merge=step.merges[0],
+            customers=self._chosen[step.merges[0]].customers,
+            table=table.name,
+            columns=(rekey.column,),
+            sides=[
+                Side(label="to restore", values=shop.shown(table, step.original)),
+                Side(label="has the key now", values=shop.shown(table, occupant)),
+            ],
+        )
 
 
-def replaceable_column(shop: Shop, table: Table, key: tuple[str, ...]) -> str | None:
+def _replaceable_column(shop: Shop, table: Table, key: tuple[str, ...]) -> str | None:
     """The column of a key that only names its row, so that another value will do. None if there is no such column."""
     if table is shop.customers and shop.key in key:
         return shop.key
@@ -93,7 +116,7 @@ def replaceable_column(shop: Shop, table: Table, key: tuple[str, ...]) -> str | 
     return key[0] if sole and table.column(key[0]).kind == "integer" else None
 
 
-def new_keys(
+def _new_keys(
     reader: Reader, table: Table, column: str, old: list[Cell], avoid: Collection[Key]
 ) -> list[Cell]:
     """A free key for each old one.

@@ -1,33 +1,28 @@
 """From applied changes to the changes that reverse them, starting from the rows as they are now."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from rehearsal import cells
-from rehearsal.cells import Cell, Row
-from rehearsal.drafting.draft import Draft, PlannedMerge, Rekey, orders_moved
-from rehearsal.drafting.undo import rekeying
+from rehearsal.cells import Row
+from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved
 from rehearsal.drafting.undo.applied import AppliedPlan
 from rehearsal.drafting.undo.arrivals import Arrivals
+from rehearsal.drafting.undo.key_index import KeyIndex
 from rehearsal.drafting.undo.later_references import LaterReferences
-from rehearsal.drafting.undo.rekeying import KeyIndex
+from rehearsal.drafting.undo.new_columns import fill_defaults
+from rehearsal.drafting.undo.rekeying import Rekeying
+from rehearsal.drafting.undo.steps import Step, locate
 from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Side
 from rehearsal.ops.changes import Change, changed
-from rehearsal.ops.execute import execute
-from rehearsal.ops.operations import Operation, gather
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.rules.details import Person
-from rehearsal.shop.embedding import key_text
-from rehearsal.shop.schema import Reference, Table
+from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader as reading
-from rehearsal.sources.base import Copy, Rejected
+from rehearsal.sources.base import Copy
 from rehearsal.sources.reader import Reader
 
 
@@ -54,24 +49,6 @@ class _Blocked(Exception):
     """Why one row cannot be restored."""
 
 
-@dataclass
-class _Step:
-    """One applied change to reverse, in the columns that its table has now."""
-
-    table: Table
-    merges: tuple[Key, ...]
-    known: tuple[str, ...]
-    """The columns that the table had at the merge too."""
-    columns: tuple[str, ...]
-    """The columns to restore."""
-    original: Row
-    """The row before the merge."""
-    expected: Row | None
-    """The row as the merge left it. None for one that it deleted."""
-    current: Row | None = None
-    """The row as it is now, once it has been found."""
-
-
 class _Undoing:
     def __init__(
         self, shop: Shop, reader: Reader, request: UndoRequest, conflicts: ConflictCollector
@@ -80,7 +57,8 @@ class _Undoing:
         self._applied = applied = request.applied
         self._chosen = {merge.keep: merge for merge in request.merges}
         self._draft = Draft(dangling=list(applied.dangling))
-        self._new_keys: KeyIndex[Cell] = KeyIndex(shop)
+        self._rekeying = Rekeying(shop, reader, self._draft, conflicts, self._chosen, request.retired_keys)
+        self._new_keys = self._rekeying.new_keys
         for rekey in applied.rekeyed:
             self._new_keys.add(*rekey)
         # The customers whose merges stay, each with the customer they were merged into.
@@ -95,8 +73,8 @@ class _Undoing:
         kept = reading.customers(shop, self._reader, self._chosen)
         by_table = self._steps()
         for steps in by_table.values():
-            self._locate([step for step in steps if step.expected])
-            self._replace_taken_keys(steps)
+            locate(shop, self._reader, [step for step in steps if step.expected])
+            self._rekeying.replace_taken(steps)
         steps = list(chain.from_iterable(by_table.values()))
         if self._new_keys:
             self._new_keys.learn_spellings(self._reader, [(step.table, step.original) for step in steps])
@@ -119,14 +97,14 @@ class _Undoing:
         draft.changes += arrivals.following_changes() + stale_caches
         draft.impossible += doubled
         if widened := {step.table.name: step.known for step in steps if step.known != step.table.names}:
-            self._fill_defaults(copy, widened)
+            fill_defaults(shop.schema, copy, draft, widened)
         self._check_kept(kept)
         draft.notes = [*dict.fromkeys(draft.notes), *self._request.notes]
         return draft
 
-    def _steps(self) -> dict[str, list[_Step]]:
+    def _steps(self) -> dict[str, list[Step]]:
         """The chosen merges' changes that can be reversed, by table."""
-        by_table: dict[str, list[_Step]] = {}
+        by_table: dict[str, list[Step]] = {}
         for change in self._applied.writes:
             if merges := tuple([merge for merge in change.merges if merge in self._chosen]):
                 try:
@@ -144,7 +122,7 @@ class _Undoing:
                 steps.reverse()
         return by_table
 
-    def _step(self, change: Change, merges: tuple[Key, ...]) -> _Step:
+    def _step(self, change: Change, merges: tuple[Key, ...]) -> Step:
         """What reversing one change takes. `merges` are the chosen ones among its causes."""
         names, table = self._applied.tables[change.table].names, self._shop.schema.tables.get(change.table)
         if table is None:
@@ -161,7 +139,7 @@ class _Undoing:
                 raise _Blocked(f"The merge into {listed(others)} changed {row} too. Undo them together.")
             if expected:
                 back_already = [name for name in causes if name in known and undone.issuperset(causes[name])]
-                expected = self._restored(table, expected, original, back_already)
+                expected = self._rekeying.restored(table, expected, original, back_already)
         dropped = [
             name for name in columns if name not in known and change.row[names.index(name)] is not None
         ]
@@ -173,7 +151,7 @@ class _Undoing:
                 Finding(message=f"{table.name} no longer has {listed(dropped)} to restore.")
             )
         writable = tuple(name for name in columns if name in known and not table.column(name).generated)
-        return _Step(table, merges, known, writable, original, expected)
+        return Step(table, merges, known, writable, original, expected)
 
     def _as_now(self, table: Table, names: tuple[str, ...], row: Row) -> Row:
         """A stored row in the columns and types that its table has now. A new column is NULL."""
@@ -187,90 +165,7 @@ class _Undoing:
             self._draft.notes.append(Finding(message=message))
         return now
 
-    def _locate(self, steps: list[_Step]) -> None:
-        """Find each updated row again, and set it as its step's `current`."""
-        lookups: dict[Reference, list[tuple[_Step, Row]]] = defaultdict(list)
-        for step in steps:
-            if step.expected and (reference := self._way_to(step, step.expected)):
-                lookups[reference].append((step, step.expected))
-        for reference, wanted in lookups.items():
-            table, known = self._shop.table(reference.table), steps[0].known
-            found = self._reader.rows(reference, (_held(table, reference, row) for _, row in wanted))
-            if reference.is_own:
-                _pair(wanted, found.values(), table.key_of)
-                continue
-            left = _pair(wanted, found.values(), table.getter(n for n in known if n not in table.generated))
-            if missing := [(step, row) for step, row in wanted if not step.current]:
-                _pair(missing, [left], partial(_as_first_released, table, known))
-
-    def _way_to(self, step: _Step, row: Row) -> Reference | None:
-        """The lookup that finds a row: by its key, or if it has none by a reference, preferably one that moved it."""
-        table = step.table
-        if table.keyed(row):
-            return Reference.own(table.name, table.key)
-        usable = [
-            reference
-            for reference in (*self._shop.followed, *self._shop.embedded)
-            if reference.table == table.name and None not in _held(table, reference, row)
-        ]
-        moved = [reference for reference in usable if not set(reference.columns).isdisjoint(step.columns)]
-        return next(iter(moved or usable), None)
-
-    def _replace_taken_keys(self, steps: list[_Step]) -> None:
-        """Offer a new key to each deleted row of one table whose own is in use."""
-        shop, table = self._shop, steps[0].table
-        keys = [table.key] if table.key else []
-        retired: Collection[Key] = ()
-        if table is shop.customers:
-            keys = [(shop.key,), *(key for key in keys if shop.key not in key)]
-            retired = self._request.retired_keys
-        deleted = [step for step in steps if not step.expected]
-        for columns in keys:
-            key_of = table.getter(columns)
-            freed = {key_of(s.current) for s in steps if s.current and not set(columns).isdisjoint(s.columns)}
-            wanted = [key_of(self._restored(table, s.original, s.original, s.columns)) for s in deleted]
-            found = self._reader.rows(Reference.own(table.name, columns), wanted)
-            taken = [
-                (step, found[key][0])
-                for step, key in zip(deleted, wanted, strict=True)
-                if found[key] and key_of(found[key][0]) not in freed
-            ]
-            column = rekeying.replaceable_column(shop, table, columns)
-            # Any other clash is the database's to refuse.
-            if not taken or column is None:
-                continue
-            position = table.position[column]
-            avoid = {*retired, *(cells.as_key(step.original[position]) for step in deleted)}
-            old = [step.original[position] for step, _ in taken]
-            new = rekeying.new_keys(self._reader, table, column, old, avoid)
-            for (step, occupant), was, now in zip(taken, old, new, strict=True):
-                self._offer_key(step, occupant, Rekey(table.name, column, was, now))
-
-    def _offer_key(self, step: _Step, occupant: Row, rekey: Rekey) -> None:
-        shop, table = self._shop, step.table
-        self._draft.rekeyed.append(rekey)
-        self._new_keys.add(*rekey)
-        row, new = shop.describe(table, step.original), cells.as_key(rekey.new)
-        self._draft.notes.append(
-            Finding(message=f"{row} returns under the {rekey.column} {new}.", merge=step.merges[0])
-        )
-        self._conflicts.ask(
-            conflict_id("key_reused", table.name, self._conflicts.hash(rekey.old)[:10]),
-            "key_reused",
-            f"The key of {row} has been given to another row since the merge.",
-            {"new_key": f"Restore it under the {rekey.column} {new}, with all that refers to it."},
-            evidence=step.original,
-            merge=step.merges[0],
-            customers=self._chosen[step.merges[0]].customers,
-            table=table.name,
-            columns=(rekey.column,),
-            sides=[
-                Side(label="to restore", values=shop.shown(table, step.original)),
-                Side(label="has the key now", values=shop.shown(table, occupant)),
-            ],
-        )
-
-    def _reverse(self, step: _Step) -> Change | None:
+    def _reverse(self, step: Step) -> Change | None:
         """The change that puts one row back, or None if it needs none."""
         shop, table, current, expected = self._shop, step.table, step.current, step.expected
 
@@ -291,11 +186,11 @@ class _Undoing:
                     f"may need a new key in {listed(unfollowed)}, which is no longer followed. Map it again."
                 )
         if not expected:
-            restored = self._restored(table, step.original, step.original, step.columns)
+            restored = self._rekeying.restored(table, step.original, step.original, step.columns)
             return Change(table.name, None, restored, step.merges, "restored")
         if not current:
             raise blocked(f"is no longer there as the {self._word(step)} left it.")
-        restored = self._restored(table, current, step.original, step.columns)
+        restored = self._rekeying.restored(table, current, step.original, step.columns)
         edited = [
             name
             for name in changed(table.names, expected, current)
@@ -311,10 +206,10 @@ class _Undoing:
             self._draft.notes.append(Finding(message=message, merge=step.merges[0]))
         return Change(table.name, current, restored, step.merges) if written else None
 
-    def _word(self, step: _Step) -> str:
+    def _word(self, step: Step) -> str:
         return "merge" if self._chosen[step.merges[0]].remove else "claim"
 
-    def _spent(self, step: _Step, name: str) -> bool:
+    def _spent(self, step: Step, name: str) -> bool:
         """Whether an edited column is a balance that the merge added to.
 
         One that is back at its old value has been spent, and restoring the other's would pay it twice.
@@ -331,7 +226,7 @@ class _Undoing:
             and shop.meaning(table, name) in (None, "amount")
         )
 
-    def _replaced(self, step: _Step, expected: Row, current: Row, edited: list[str]) -> bool:
+    def _replaced(self, step: Step, expected: Row, current: Row, edited: list[str]) -> bool:
         """Whether a person finds that the moved row was deleted, and that another was given its key."""
         shop, table = self._shop, step.table
         unedited = set(step.known).difference(edited, table.key, table.server_set, step.columns)
@@ -355,24 +250,7 @@ class _Undoing:
         )
         return choice == "leave"
 
-    def _restored(self, table: Table, row: Row, original: Row, columns: Collection[str]) -> Row:
-        """`row` with these columns as they were, and with the new key for any key in them that has been replaced."""
-        coerce, restored = self._reader.session.values.coerce, list(row)
-        for name in columns:
-            restored[table.position[name]] = original[table.position[name]]
-        for name, key in self._new_keys.found_in(table, original, columns):
-            position = table.position[name]
-            restored[position] = coerce(table.columns[position], key, original[position])
-        for reference, keys in self._new_keys.found_inside(table, original, columns):
-            assert reference.embedding
-            position = table.position[reference.columns[0]]
-            cell = reference.embedding.replaced(
-                restored[position], {old: key_text(new) for old, new in keys.items()}
-            )
-            restored[position] = coerce(table.columns[position], cell, original[position])
-        return tuple(restored)
-
-    def _ask_about_later_references(self, steps: list[_Step]) -> None:
+    def _ask_about_later_references(self, steps: list[Step]) -> None:
         as_merged = {
             (step.table.name, step.table.identity(step.current)): step.expected
             for step in steps
@@ -380,35 +258,6 @@ class _Undoing:
         }
         later = LaterReferences(self._shop, self._reader, self._applied, as_merged)
         self._draft.notes += later.ask(self._draft.changes, self._chosen, self._conflicts)
-
-    def _fill_defaults(self, copy: Copy, known: dict[str, tuple[str, ...]]) -> None:
-        """Give restored rows the defaults of the columns added since, which inserting them without those shows.
-
-        `known` has, for each table that gained a column, the columns that it had before.
-        """
-        schema, changes = self._shop.schema, self._draft.changes
-        operations = gather(schema, changes)
-        for n, operation in enumerate(operations):
-            if operation.action == "insert" and operation.table in known:
-                operations[n] = _narrowed(operation, known[operation.table])
-                new = listed(name for name in operation.columns if name not in known[operation.table])
-                message = (
-                    f"Rows restored to {operation.table} get the default of {new}, added since. If a column "
-                    "needs a value and has no default, give it one and refresh."
-                )
-                self._draft.notes.append(Finding(message=message))
-        with suppress(Rejected), copy.scratch.savepoint(keep=False):
-            execute(copy.scratch, operations)
-            differences = copy.differences()
-            for name in known.keys() & differences.keys():
-                table = schema.tables[name]
-                content = table.getter(column for column in known[name] if column not in table.server_set)
-                inserted = _by_content(differences[name].come, content)
-                for n, change in enumerate(changes):
-                    if change.table != name or change.before:
-                        continue
-                    if rows := inserted.get(repr(content(change.row))):
-                        changes[n] = change._replace(after=rows.pop())
 
     def _check_kept(self, kept: dict[Key, Row]) -> None:
         """Ask about a kept customer who may now be someone else, and explain the trouble that a missing one causes."""
@@ -447,15 +296,6 @@ class _Undoing:
         self._draft.impossible += (Finding(message=message, merge=merge) for merge in merges)
 
 
-def _held(table: Table, reference: Reference, row: Row) -> Row:
-    """The value by which a lookup through this reference finds the row. It has a None if there is no such value."""
-    value = table.getter(reference.columns)(row)
-    if not reference.embedding:
-        return value
-    keys = reference.embedding.keys(*value) if table.meets(row, reference.where) else []
-    return (next(iter(keys), None),)
-
-
 def _causes(change: Change, names: tuple[str, ...]) -> dict[str, Collection[Key]]:
     """Each column that a change wrote or deleted, with the merges that caused that."""
     written = changed(names, change.row, change.after) if change.after else names
@@ -463,38 +303,3 @@ def _causes(change: Change, names: tuple[str, ...]) -> dict[str, Collection[Key]
     for name in {column for column, _ in change.causes}.intersection(written):
         causes[name] = [merge for column, merge in change.causes if column == name]
     return causes
-
-
-def _narrowed(insert: Operation, columns: Collection[str]) -> Operation:
-    """An insertion that writes only these columns."""
-    positions = [n for n, name in enumerate(insert.columns) if name in columns]
-    return insert._replace(
-        columns=tuple(insert.columns[n] for n in positions),
-        values=[tuple(row[n] for n in positions) for row in insert.values],
-    )
-
-
-def _pair(
-    wanted: Iterable[tuple[_Step, Row]], lookups: Iterable[list[Row]], identity: Callable[[Row], Row]
-) -> list[Row]:
-    """Give each step a row of its own with the same identity as its `current`, and return the rows left over."""
-    copies: dict[str, list[Row]] = {}
-    for rows in lookups:
-        copies.update(_by_content(rows, identity))
-    for step, row in wanted:
-        if alike := copies.get(repr(identity(row))):
-            step.current = alike.pop()
-    return list(chain.from_iterable(copies.values()))
-
-
-def _as_first_released(table: Table, known: Iterable[str], row: Row) -> Row:
-    """What the first release's plans know of a row: they let the server stamp it, and read no stored bytes."""
-    values = (row[table.position[name]] for name in known if name not in table.server_set)
-    return tuple(stored.text if (stored := cells.stored_text(value)) else value for value in values)
-
-
-def _by_content(rows: Iterable[Row], content: Callable[[Row], Row]) -> dict[str, list[Row]]:
-    found = defaultdict(list)
-    for row in rows:
-        found[repr(content(row))].append(row)
-    return found
