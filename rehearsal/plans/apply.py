@@ -97,7 +97,7 @@ class _Application:
         source = store.source(context, entry)
         progress.report("Locking the source and comparing it with the plan")
         with source.database().lock() as session:
-            started, reader = time.perf_counter(), Reader(session)
+            reader = Reader(session)
             reasons = stale.in_source(body, reader)
             if not reasons:
                 shop = body.shop(session.schema)
@@ -113,7 +113,7 @@ class _Application:
                 status.require_on_record(context, entry)
                 self.committing = True
                 session.commit()
-                return time.perf_counter() - started
+                return time.perf_counter() - session.locked_at
         status.mark_stale(context, self.actor, entry, reasons)
         raise status.stale_error(entry, reasons)
 

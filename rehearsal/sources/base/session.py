@@ -1,5 +1,6 @@
 """One transaction on a source."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -26,6 +27,8 @@ class Session(ABC):
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
+        self.locked_at = time.perf_counter()
+        """When a writing session took its first lock on the shop."""
 
     @cached_property
     def schema(self) -> Schema:

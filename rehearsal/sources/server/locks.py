@@ -1,5 +1,6 @@
 """The locks that let a plan be applied while the shop stays open."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
@@ -30,6 +31,7 @@ class Locks(ABC):
         reach = Reach(shop)
         self.shop = shop
         self._written_tables = reach.whole | {name for name, columns in reach.columns.items() if columns}
+        self.session.locked_at = time.perf_counter()
         self.lock_definitions([shop.table(name) for name in sorted(self._written_tables)], shop)
         if self.session.reflect().fingerprint != self.session.schema.fingerprint:
             raise RehearsalError(

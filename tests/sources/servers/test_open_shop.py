@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from unittest import mock
 
 import pytest
 
@@ -15,6 +16,7 @@ from rehearsal.sources.server.session import ServerSession
 from rehearsal.sources.server.writes import ServerWrites
 from support import servers
 from support.effort import choose
+from support.faults import watching
 from support.guests import KEY_VALUE, KEY_VALUE_MAPPING, claims
 from support.shops import apply, merges
 
@@ -210,3 +212,18 @@ def test_writers_lose_no_order_to_a_series_of_merges(workspace, empty, pool):
         writer.result()
     expected = {order: key - 1 if key % 2 == 0 and key <= last else key for order, key in accepted.items()}
     assert dict(shop.rows("SELECT id, customer_id FROM orders")) == expected != accepted
+
+
+def test_a_receipt_times_the_locks_from_the_first_on_a_table(workspace, shop):
+    plan, clock, taken = proposed(workspace, shop), [0], []
+
+    def tick(statement):
+        if statement.place == "source" and statement.done:
+            clock[0] += 1
+            taken.append(statement.sql)
+
+    with watching(tick), mock.patch("time.perf_counter", lambda: clock[0]):
+        receipt = apply(workspace, plan)
+    first = {"postgresql": "LOCK TABLE", "mysql": "START TRANSACTION"}[shop.dialect]
+    locking = taken[next(n for n, sql in enumerate(taken) if sql.startswith(first)) :]
+    assert len(locking) <= receipt.lock_seconds < len(locking) + 5 < len(taken)
