@@ -120,10 +120,11 @@ def as_key(value: Cell) -> int | str:
 
 def label(values: Mapping[str, object]) -> str:
     """`id=20`, or `customer_id=2, tag='vip'`, from values that are ready to show."""
-    return ", ".join(f"{name}={_brief(value)}" for name, value in values.items())
+    return ", ".join(f"{name}={brief(value)}" for name, value in values.items())
 
 
-def _brief(value: object) -> str:
+def brief(value: object) -> str:
+    """A value as a message quotes it: `20`, `'vip'` or `NULL`. Long text is cut."""
     if value is None:
         return "NULL"
     return repr(value[:40] + "…" if isinstance(value, str) and len(value) > 40 else value)

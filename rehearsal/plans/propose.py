@@ -16,7 +16,8 @@ from rehearsal.drafting.undo.reverse import UndoRequest, draft_undo
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit
 from rehearsal.models import Decision, Finding, Key, Plan
-from rehearsal.plans import claiming, rehearse, status, store, views
+from rehearsal.plans.proposed import claiming, merging
+from rehearsal.plans import rehearse, status, store, views
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.rehearse import RehearsalRun, Rehearsed, Request
 from rehearsal.plans.store import PlanRow
@@ -46,21 +47,14 @@ def propose(
 ) -> Plan:
     """Rehearse a proposal's merges and claims, and store the plan."""
     source, parsed = context.source(name), parse(proposal)
-    typed = parsed.merges
 
     def work(run: RehearsalRun) -> Rehearsed:
-        rows = _existing_rows(run, typed)
-        stored_keys = {key: run.shop.key_of(row) for key, row in rows.items()}
-        merges = [_as_stored(run.shop, merge, stored_keys) for merge in typed]
-        refuse_repeats(merges)
-        rows = {stored_keys[key]: row for key, row in rows.items()}
-        _check_takes(run, merges, rows, actor)
+        merges, rows = merging.as_stored(run.shop, run.reader, parsed.merges, actor.face)
         claims, claimants = claiming.as_stored(run.shop, run.reader, parsed.claims, merges)
         return _rehearse_merges(context, run, merges, claims, rows | claimants, notes=notes)
 
-    return _record(
-        context, actor, source, rehearse.on_a_copy(context, source, [], typed, parsed.claims, work)
-    )
+    made = rehearse.on_a_copy(context, source, [], parsed.merges, parsed.claims, work)
+    return _record(context, actor, source, made)
 
 
 def undo(context: Context, actor: Actor, plan: str, customers: Sequence[Key] | None) -> Plan:
@@ -174,7 +168,7 @@ def _rehearse_merges(
         if all(key in hashes for key in decision.customers):
             message = f"Customers {listed(decision.customers)} are no longer marked as different."
             notes.append(Finding(message=message))
-    merges = _without(proposal, _excluded(standing))
+    merges = merging.standing(proposal, standing)
     merges, standing, lapsed = picks.apply(run.shop, run.source.id, merges, rows, standing)
     notes += lapsed
     progress.report("Asking the rules and looking for collisions")
@@ -196,22 +190,15 @@ def _rehearse_again(
     notes: list[Finding],
 ) -> Rehearsed:
     """Rehearse an earlier proposal on the source as it is now, without the customers who have gone."""
-    proposal = body.proposal
 
     def work(run: RehearsalRun) -> Rehearsed:
-        rows = _customer_rows(run, proposal)
-        gone = [key for merge in proposal for key in merge.customers if key not in rows]
-        said = list(notes)
-        if gone:
-            said.append(Finding(message=f"Left out, because they no longer exist: customers {listed(gone)}."))
-        same_keys = {key: key for key in rows}
-        present = [_as_stored(run.shop, merge, same_keys) for merge in _without(proposal, set(gone))]
+        merges, rows, gone = merging.still_possible(run.shop, run.reader, body.proposal)
         claims, claimants, left_out = claiming.still_possible(run.shop, run.reader, body.claims)
         return _rehearse_merges(
-            context, run, present, claims, rows | claimants, decisions, marked, said + left_out
+            context, run, merges, claims, rows | claimants, decisions, marked, notes + gone + left_out
         )
 
-    return rehearse.on_a_copy(context, source, decisions, proposal, body.claims, work)
+    return rehearse.on_a_copy(context, source, decisions, body.proposal, body.claims, work)
 
 
 def _rehearse_undo(
@@ -229,7 +216,7 @@ def _rehearse_undo(
     wanted = [body.merge_of(keep) for keep in keeps if keep not in undone]
     proposal = [Merge(keep=merge.keep, remove=merge.remove) for merge in wanted if merge.remove]
     claims = [Claim(customer=merge.keep, orders=merge.claimed) for merge in wanted if not merge.remove]
-    staying = [merge.keep for merge in _without(proposal, _excluded(decisions))]
+    staying = [merge.keep for merge in merging.standing(proposal, decisions)]
     staying += (claim.customer for claim in claiming.standing(claims, decisions))
     chosen = list(map(body.merge_of, staying))
     hashes = {key: body.detail_hashes[key] for merge in wanted for key in merge.customers}
@@ -284,66 +271,6 @@ def _merges_to_undo(
     return [merge.keep for merge in chosen]
 
 
-def _customer_rows(run: RehearsalRun, merges: Sequence[Merge]) -> dict[Key, Row]:
-    return reader.customers(run.shop, run.reader, (key for merge in merges for key in merge.customers))
-
-
-def _existing_rows(run: RehearsalRun, merges: Sequence[Merge]) -> dict[Key, Row]:
-    """The customers' rows, read in batches so that a million unknown keys are refused at the first."""
-    rows: dict[Key, Row] = {}
-    for start in range(0, len(merges), 200):
-        batch = merges[start : start + 200]
-        rows |= _customer_rows(run, batch)
-        if missing := [key for merge in batch for key in merge.customers if key not in rows]:
-            raise reader.unknown(run.shop, missing)
-    return rows
-
-
-def _as_stored(shop: Shop, merge: Merge, stored_keys: Mapping[Key, Key]) -> Merge:
-    """The merge with its keys and columns as the source writes them."""
-    keys = tuple([stored_keys[key] for key in merge.customers])
-    if keys == merge.customers and not merge.take:
-        return merge
-    keep, members = keys[0], dict(zip(map(str, merge.customers), keys, strict=True))
-    take = {}
-    for typed, donor in merge.take.items():
-        column = named(shop.customers.names, typed) or _elsewhere(shop, typed)
-        if column is None or column in take:
-            raise RehearsalError(
-                "invalid_proposal",
-                f"The merge into {keep} takes {typed[:80]!r}, which it takes twice or which {shop.customers.name} "
-                f"does not have. The columns are {listed(shop.customers.names, 40)}.",
-            )
-        if str(donor) not in members:
-            raise RehearsalError(
-                "invalid_proposal",
-                f"The merge into {keep} takes {column} from a customer who is not in it. Use one of {listed(keys)}.",
-            )
-        take[column] = members[str(donor)]
-    return merge.model_copy(update={"keep": keep, "remove": keys[1:], "take": take})
-
-
-def _elsewhere(shop: Shop, typed: str) -> str | None:
-    """The name of an attribute or of another table's column, as the source spells it, if the customers have it."""
-    with suppress(RehearsalError):
-        return shop.place(shop.customers, spelling.respelled(shop.schema, shop.customers, typed)).name
-    return None
-
-
-def _check_takes(run: RehearsalRun, merges: Sequence[Merge], rows: Mapping[Key, Row], actor: Actor) -> None:
-    """Refuse a field that cannot be taken, or that a model may not choose."""
-    taking, fields_of = [merge for merge in merges if merge.take], cache(Fields)
-    records = CustomerRecords(
-        run.shop, run.reader, {key: rows[key] for merge in taking for key in merge.customers}
-    )
-    for merge in taking:
-        fields = fields_of(records.widen(merge.customers, merge.take)[0])
-        if actor.face == "tool":
-            fields.refuse_for_model(merge)
-        else:
-            fields.takes(merge)
-
-
 def _split_withdrawn(
     decisions: Sequence[Decision], apart: Collection[tuple[Key, ...]]
 ) -> tuple[list[Decision], list[Decision]]:
@@ -355,25 +282,6 @@ def _split_withdrawn(
         else:
             standing.append(decision)
     return standing, withdrawn
-
-
-def _excluded(decisions: Sequence[Decision]) -> set[Key]:
-    """The customers that decisions took out of their merges."""
-    return {key for decision in decisions for key in decision.excludes}
-
-
-def _without(proposal: Sequence[Merge], customers: set[Key]) -> list[Merge]:
-    """The merges without these customers. One that loses its kept customer, or all the others, goes."""
-    merges = []
-    for merge in proposal:
-        if customers.isdisjoint(merge.customers):
-            merges.append(merge)
-            continue
-        remove = tuple(key for key in merge.remove if key not in customers)
-        if remove and merge.keep not in customers:
-            take = {name: donor for name, donor in merge.take.items() if donor not in customers}
-            merges.append(merge.model_copy(update={"remove": remove, "take": take}))
-    return merges
 
 
 def _lost_rules(context: Context, source: SourceConfig, body: PlanBody, *, deciding: bool) -> list[Finding]:

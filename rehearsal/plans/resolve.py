@@ -257,7 +257,7 @@ def _decision(
     excludes: Sequence[Key],
 ) -> Decision:
     return Decision(
-        conflict=id, kind=kind, choice=choice, customers=tuple(customers), by=actor.name or actor.account,
+        conflict=id, kind=kind, choice=choice, customers=tuple(customers), by=actor.shown,
         reason=reason, face=actor.face, terminal=actor.terminal, evidence="", excludes=tuple(excludes),
     )  # fmt: skip
 

@@ -125,10 +125,6 @@ def unknown(shop: Shop, keys: Iterable[Key]) -> RehearsalError:
     """The error for keys that no customer has."""
     return RehearsalError(
         "unknown_customer",
-        f"{shop.customers.name} has no customer with the {shop.key} {listed(map(_brief, keys))}. Check the keys: "
+        f"{shop.customers.name} has no customer with the {shop.key} {listed(map(cells.brief, keys))}. Check the keys: "
         "a customer may have been merged already.",
     )
-
-
-def _brief(key: Key) -> str:
-    return cells.label({"": key}).removeprefix("=")

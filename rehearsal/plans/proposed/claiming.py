@@ -100,7 +100,7 @@ def standing(claims: Sequence[Claim], decisions: Sequence[Decision]) -> list[Cla
 
 def _require_unowned(guests: GuestReader, keys: Sequence[Key], orders: Mapping[Key, Order]) -> None:
     shop = guests.shop
-    if missing := [cells.label({"": key}).removeprefix("=") for key in keys if key not in orders]:
+    if missing := [cells.brief(key) for key in keys if key not in orders]:
         raise RehearsalError(
             "unknown_order",
             f"{shop.orders.name} has no order with the {'+'.join(guests.places.key)} {listed(missing)}. A claim "
