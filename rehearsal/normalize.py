@@ -19,7 +19,8 @@ from rehearsal import cells
 _WORD_BYTES = bytes(ord(chr(b).lower()) if b < 128 and chr(b).isalnum() else 32 for b in range(256))
 _NOT_DIGIT_BYTES = bytes(b for b in range(256) if not 48 <= b <= 57)
 # One of these characters is a syllable or a word, and names are written without spaces.
-_IDEOGRAPH = re.compile("([\u3400-\u9fff\uf900-\ufaff\uac00-\ud7a3])")
+IDEOGRAPHS = "\u3400-\u9fff\uf900-\ufaff\uac00-\ud7a3"
+_IDEOGRAPH = re.compile(f"([{IDEOGRAPHS}])")
 _VIETNAMESE = re.compile("[\u1ea0-\u1ef9\u01a0\u01a1\u01af\u01b0]")
 _BRACKETED_EMAIL = re.compile(r"[^<>@]*<\s*([^<>\s]+@[^<>\s]+)\s*>")
 _INTERNATIONAL = re.compile(r"(?:tel:)?[\s(]*(?:\+|00|011(?=[\s\d-]{11}))", re.IGNORECASE)
@@ -75,8 +76,13 @@ def text(value: object) -> str:
     """Lower-case ASCII words, one space apart."""
     written = plain(value)
     if not written.isascii():
-        written = anyascii(_IDEOGRAPH.sub(r" \1 ", written))
+        written = in_latin(written)
     return b" ".join(written.encode().translate(_WORD_BYTES, b"'`").split()).decode()
+
+
+def in_latin(written: str) -> str:
+    """The text in ASCII, with each ideograph as a word of its own."""
+    return anyascii(_IDEOGRAPH.sub(r" \1 ", written))
 
 
 def name(value: object) -> str:

@@ -69,9 +69,8 @@ def customers(
     context: Context, name: str, search: str | None, keys: Sequence[Key] | None, offset: int, limit: int
 ) -> Page[Customer]:
     check_page(offset, limit)
-    source = context.source(name)
-    with source.database().read() as session:
-        shop, reader = context.shop(source, session), Reader(session)
+    with opened(context, name) as (shop, session):
+        reader = Reader(session)
         if keys is None and search and search.strip():
             hits = searching.customers(shop, session, search)
             rows = list(reading.customers(shop, reader, hits[offset : offset + limit]).values())

@@ -36,7 +36,7 @@ Explain = Callable[[Heading, Sequence[Entry]], Callable[[Entry], tuple[Evidence,
 """Reads the details of a page's customers, and gives the function that explains one of its groups."""
 
 
-def paged(entries: list[str]) -> list[str]:
+def as_pages(entries: list[str]) -> list[str]:
     return [f"[{','.join(entries[start : start + PAGE])}]" for start in range(0, len(entries), PAGE)]
 
 

@@ -75,7 +75,7 @@ def find(context: Context, name: str) -> Found:
                 findable, session, reading.close, different, doubted, folder, digests.digest(about)
             )
             heading = Heading(state, matches.groups.likely, len(matches.groups.entries), matches.kinds)
-            pages = cache.paged(matches.groups.entries)
+            pages = cache.as_pages(matches.groups.entries)
             cache.write(folder / _RESULTS, heading, pages)
         except OSError as error:
             raise RehearsalError(

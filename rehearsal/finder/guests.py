@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from rehearsal import digests, normalize
 from rehearsal.cells import Cell, Row
 from rehearsal.errors import NextStep, RehearsalError
+from rehearsal.finder import browse
 from rehearsal.models import Finding, FoundClaim, Key, Page
 from rehearsal.paging import check_page
 from rehearsal.proposal import MAX_CLAIMED_ORDERS
@@ -56,9 +57,7 @@ def proposal(context: Context, name: str, *, doubtful: bool) -> tuple[dict[str, 
     """Claims of the orders that were found, with a note if there were more than one proposal holds."""
     chosen: list[dict[str, Any]] = []
     room, left_out = MAX_CLAIMED_ORDERS, 0
-    source = context.source(name)
-    with source.database().read() as session:
-        shop = context.shop(source, session)
+    with browse.opened(context, name) as (shop, session):
         matches = _search(GuestReader(shop, Reader(session)))
         for found in _described(shop, session, matches.accounts, matches.claims):
             unwanted = set() if doubtful else set(found.doubtful)

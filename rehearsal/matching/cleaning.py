@@ -4,22 +4,20 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from anyascii import anyascii
-
 from rehearsal import normalize
 from rehearsal.matching import firms
 from rehearsal.matching.fields import Field
+from rehearsal.normalize import IDEOGRAPHS
 from rehearsal.packed import SEPARATOR, Packed
 from rehearsal.shop.details import Kind
 
 _LONGEST = 200
-_SYLLABLE = "\u3400-\u9fff\uf900-\ufaff\uac00-\ud7a3"
-_SYLLABLES = re.compile(f"([{_SYLLABLE}])")
-_FAMILY_FIRST = re.compile(f"(?<![^{SEPARATOR}])([{_SYLLABLE}]) ?([{_SYLLABLE}]{{1,3}})(?![^{SEPARATOR}])")
+_FAMILY_FIRST = re.compile(f"(?<![^{SEPARATOR}])([{IDEOGRAPHS}]) ?([{IDEOGRAPHS}]{{1,3}})(?![^{SEPARATOR}])")
 _NOT_ASCII = re.compile("[^\0-\x7f]+")
 _EXTENSION = re.compile(
     rf"(?<=\d)[ ,(.-]{{0,3}}(x|ext[a-z]*)[ .:#]*\d+[ )]*(?![^{SEPARATOR}])", re.IGNORECASE
 )
+_spelt = lru_cache(maxsize=1 << 15)(normalize.in_latin)
 _DIRECTIONS = ("north", "south", "east", "west")
 _GENDERS = {
     **dict.fromkeys("m male man mr sir herr monsieur senor dhr".split(), "m"),  # noqa: SIM905
@@ -75,11 +73,6 @@ def storable(column: str) -> str:
 
 def _ascii(column: str) -> bytes:
     return (column if column.isascii() else _NOT_ASCII.sub(lambda run: _spelt(run[0]), column)).encode()
-
-
-@lru_cache(maxsize=1 << 15)
-def _spelt(characters: str) -> str:
-    return anyascii(_SYLLABLES.sub(r" \1 ", characters))
 
 
 def _codes(column: str) -> str:

@@ -89,7 +89,7 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def listed(words: Iterable[str]) -> str:
+def sql_list(words: Iterable[str]) -> str:
     """Return the words as a list in SQL."""
     return f"[{', '.join(map(literal, sorted(words)))}]"
 

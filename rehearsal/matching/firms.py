@@ -3,7 +3,7 @@
 import re
 
 from rehearsal import normalize
-from rehearsal.matching.engine import Engine, listed
+from rehearsal.matching.engine import Engine, sql_list
 from rehearsal.matching.fields import CLOSE, DIFFERENT, LOOSE, RIVAL, SAME
 from rehearsal.packed import SEPARATOR
 
@@ -80,7 +80,7 @@ def compare(engine: Engine) -> None:
         words AS MATERIALIZED (
             SELECT name, word, coalesce(n, 1) AS n, regexp_matches(word, '^[0-9]') AS numeric,
                 ln((SELECT coalesce(max(n), 0) * 2 + 50 FROM firm_words) / coalesce(n, 1))
-                    * if(list_contains({listed(_TRADES.split("|"))}, word) OR strlen(word) = 1, {_TRADE_WEIGHT}, 1)
+                    * if(list_contains({sql_list(_TRADES.split("|"))}, word) OR strlen(word) = 1, {_TRADE_WEIGHT}, 1)
                     AS weight
             FROM (
                 SELECT name, unnest(list_distinct(string_split(name, ' ')[:{_MOST_WORDS}])) AS word

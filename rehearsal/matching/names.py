@@ -8,7 +8,7 @@ from rehearsal.matching.engine import Engine
 from rehearsal.matching.fields import CLOSE, DIFFERENT, LOOSE, MISSING, RIVAL, SAME
 
 # In these languages each syllable is a name by itself, so a small difference is no typo.
-_SYLLABIC = re.compile("[\u3400-\u9fff\uf900-\ufaff\uac00-\ud7a3\u1ea0-\u1ef9ơư]")
+_SYLLABIC = re.compile(f"[{normalize.IDEOGRAPHS}\u1ea0-\u1ef9ơư]")
 _ESTABLISHED = 8
 """A given name that this many customers have is no typo."""
 

@@ -2,7 +2,7 @@
 
 from rehearsal import normalize
 from rehearsal.matching import cleaning, firms
-from rehearsal.matching.engine import listed, unpacked
+from rehearsal.matching.engine import sql_list, unpacked
 from rehearsal.matching.fields import Field, Layout
 from rehearsal.packed import SEPARATOR, Packed
 from rehearsal.shop.details import NAME_PARTS, Kind
@@ -14,7 +14,7 @@ _NOBODY = (
     r"^((guest|unknown|test|null|none|no ?name|n a|walk ?in|cash|customer|user|account)\b[ ,]*)+[0-9 ]*$"
     r"|\b(anon|anonym\w*|gdpr|deleted|redacted|erased|removed)\b"
 )
-_NOTHING = listed(["", "n a", "na", "none", "null", "unknown"])
+_NOTHING = sql_list(["", "n a", "na", "none", "null", "unknown"])
 MACROS = f"""
 CREATE MACRO tidied(text) AS nullif(trim(regexp_replace(text, '  +', ' ', 'g'), ' ,'), '');
 CREATE MACRO without(text, pattern) AS tidied(regexp_replace(text, pattern, ' ', 'g'));
@@ -196,7 +196,7 @@ def _meaningful(kind: Kind, value: str) -> str:
     if kind is Kind.PHONE:
         return f"if(strlen({value}) > 5, {value}, NULL)"
     if kind is Kind.BIRTH:
-        nothing = listed(["", "00000000", *(date.replace("-", "") for date in normalize.NO_DATE)])
+        nothing = sql_list(["", "00000000", *(date.replace("-", "") for date in normalize.NO_DATE)])
         return f"if(list_contains({nothing}, {value}), NULL, {value})"
     if kind is Kind.EMAIL:
         # Gmail ignores dots and tags, and has a second domain.

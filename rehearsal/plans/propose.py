@@ -4,9 +4,7 @@ Each copies the source, has `drafting` work out the changes, has `rehearse` run 
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
 from rehearsal.cells import Row
@@ -16,26 +14,20 @@ from rehearsal.drafting.undo.reverse import UndoRequest, draft_undo
 from rehearsal.errors import NextStep, RehearsalError, listed
 from rehearsal.ledger import audit
 from rehearsal.models import Decision, Finding, Key, Plan
-from rehearsal.plans.proposed import claiming, merging
 from rehearsal.plans import rehearse, status, store, views
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.proposed import claiming, merging
 from rehearsal.plans.rehearse import RehearsalRun, Rehearsed, Request
 from rehearsal.plans.store import PlanRow
-from rehearsal.proposal import Claim, Merge, Proposal, parse, refuse_repeats
+from rehearsal.proposal import Claim, Merge, Proposal, parse
 from rehearsal.registry import connect, key_map, pairs
 from rehearsal.registry.context import Context, SourceConfig, connected
 from rehearsal.rules import picks
 from rehearsal.rules.conflicts import in_order
 from rehearsal.rules.details import Person, detail_hasher
-from rehearsal.rules.fields import Fields
 from rehearsal.runtime import progress
 from rehearsal.runtime.actor import Actor
-from rehearsal.shop import spelling
 from rehearsal.shop.mapping import ShopMapping
-from rehearsal.shop.schema import named
-from rehearsal.shop.shop import Shop
-from rehearsal.sources import reader
-from rehearsal.sources.records import CustomerRecords
 
 
 def propose(

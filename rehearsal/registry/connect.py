@@ -79,9 +79,13 @@ def connect(context: Context, actor: Actor, name: str, options: Options, *, samp
         # Connecting again, under any name, leaves in force whatever is not given anew.
         same = next((other for other in earlier if other.name == name), earlier[0])
         blank = replace(
-            blank, given=same.given, detected=same.detected, detection=same.detection, rules=same.rules
+            blank,
+            given=same.given,
+            detected=same.detected,
+            detection=same.detection,
+            rules=same.rules,
+            profile=same.profile,
         )
-        blank = replace(blank, profile=same.profile)
         options = options._replace(rules=options.rules or None)
     source = _configured(context, blank, database, options, blank.mapping.customers.secret)
     if options.approvals is not None:

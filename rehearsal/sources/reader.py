@@ -114,7 +114,7 @@ def customers(shop: Shop, reader: Reader, keys: Iterable[Key]) -> dict[Key, Row]
         if len(matches) > 1:
             raise RehearsalError(
                 "ambiguous_customer",
-                f"{len(matches)} customers have the {shop.key} {_brief(key)}. Map a `key` that is unique.",
+                f"{len(matches)} customers have the {shop.key} {cells.brief(key)}. Map a `key` that is unique.",
             )
         if matches:
             rows[key] = matches[0]

@@ -129,12 +129,10 @@ def declare(ledger: Ledger, actor: Actor, tool: str, effect: str) -> None:
         raise RehearsalError("invalid_tool_name", "A declaration is about one tool. Give its whole name.")
     with ledger.write() as connection:
         # Without a host's list, a tool may be declared before its first call is recorded.
-        listed = settings.load(connection).host_tools
-        if listed is not None and not store.has_success(connection, tool):
-            toolbox.require_known(tool, listed)
-        settings.save(
-            connection, declared={**settings.load(connection).declared, tool: effect}, searched_to=0
-        )
+        chosen = settings.load(connection)
+        if chosen.host_tools is not None and not store.has_success(connection, tool):
+            toolbox.require_known(tool, chosen.host_tools)
+        settings.save(connection, declared={**chosen.declared, tool: effect}, searched_to=0)
         audit.record(connection, "kata.declared", actor, tool=tool, effect=effect)
         mark_stale(connection, actor, toolbox_of(connection))
 

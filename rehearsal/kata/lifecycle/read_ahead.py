@@ -129,20 +129,8 @@ class Reader:
         outcome, steps = reads.run(routine.id, routine.program, inputs, first_result, dispatch, limits)
         if not outcome.traces:
             return []
-        run = Run(
-            id=0,
-            routine=routine.id,
-            name=routine.name,
-            at=at,
-            inputs=inputs,
-            status=outcome.status,
-            stopped_at=outcome.stopped_at,
-            message=outcome.message,
-            steps=tuple(outcome.traces),
-            seconds=time.perf_counter() - began,
-            saved=Saved(),
-            ahead=True,
-        )
+        run = outcome.as_run(routine, inputs, at, time.perf_counter() - began, Saved())
+        run = run.model_copy(update={"ahead": True})
         characters = sum(appended_length(step.tool, step.arguments, step.result) for step in steps)
         counts = AheadSavings(runs=1, reads=len(steps), tokens_appended=characters // CHARACTERS_PER_TOKEN)
         with self._lock:

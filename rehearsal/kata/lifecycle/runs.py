@@ -73,19 +73,7 @@ def run(ledger: Ledger, reference: int | str, inputs: Mapping[str, Any], caller:
     else:
         host = executor.ToolAccess(caller.dispatch, caller.confirm, caller.timeout)
         outcome = executor.execute(routine.program, given, host, routine.name)
-    result = Run(
-        id=0,
-        routine=routine.id,
-        name=routine.name,
-        at=at,
-        inputs=given,
-        status=outcome.status,
-        stopped_at=outcome.stopped_at,
-        message=outcome.message,
-        steps=tuple(outcome.traces),
-        seconds=time.perf_counter() - began,
-        saved=_saved(routine, outcome),
-    )
+    result = outcome.as_run(routine, given, at, time.perf_counter() - began, _saved(routine, outcome))
     try:
         with ledger.write() as connection:
             return record(connection, result, caller.actor, caller.conversation)

@@ -13,7 +13,7 @@ from rehearsal.kata.mining.identifiers import holds_id, is_id
 from rehearsal.kata.mining.stub import Stub
 from rehearsal.kata.mining.walks import MIN_CONVERSATIONS, Walk
 from rehearsal.kata.models import Check, ToolSchema
-from rehearsal.kata.routine import executor, shell, toolbox
+from rehearsal.kata.routine import executor, toolbox
 from rehearsal.kata.routine.bindings import Const, Data, Input, Item, Template, sources
 from rehearsal.kata.routine.executor import RunOutcome, ToolAccess
 from rehearsal.kata.routine.program import Argument, Program, Step
@@ -148,7 +148,7 @@ def _data_flow(trial: Trial) -> str:
         for argument in step.arguments:
             _require(not _freezes_id(argument), f"{where} freezes an id in {argument.name}")
         if step.command:
-            script = shell.parse(shell.join(step.command.text, ["word"] * len(step.command.quotes)))
+            script = step.command.script
             _require(script.text == step.command.text, f"{where} fills in a part of a command that is code")
             _require(not holds_id(" ".join(script.text)), f"{where} freezes an id in its command")
     return "every value comes from an input or an earlier step, and no id is frozen"

@@ -12,7 +12,17 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from rehearsal.kata.models import Confirm, Dispatch, Question, RunStatus, StepBlocked, StepTrace
+from rehearsal.kata.models import (
+    Confirm,
+    Dispatch,
+    Question,
+    Routine,
+    Run,
+    RunStatus,
+    Saved,
+    StepBlocked,
+    StepTrace,
+)
 from rehearsal.kata.routine import results, toolbox
 from rehearsal.kata.routine.bindings import BindingScope
 from rehearsal.kata.routine.program import MAX_ITEMS, Program, Step, UndeterminedCall
@@ -43,6 +53,22 @@ class RunOutcome:
     stopped_at: int | None = None
     message: str = "Every step ran."
     traces: list[StepTrace] = field(default_factory=list)
+
+    def as_run(self, routine: Routine, inputs: dict[str, Any], at: str, seconds: float, saved: Saved) -> Run:
+        """Return the run that is to be stored, which gives it its id."""
+        return Run(
+            id=0,
+            routine=routine.id,
+            name=routine.name,
+            at=at,
+            inputs=inputs,
+            status=self.status,
+            stopped_at=self.stopped_at,
+            message=self.message,
+            steps=tuple(self.traces),
+            seconds=seconds,
+            saved=saved,
+        )
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,11 @@ class ShellCommand(Frozen):
     text: tuple[str, ...]
     quotes: tuple[shell.Quote, ...]
 
+    @property
+    def script(self) -> shell.Script:
+        """The command as it parses with a plain word in each place."""
+        return shell.parse(shell.join(self.text, ["word"] * len(self.quotes)))
+
 
 class Step(Frozen):
     """One tool call, or one for each item of a list."""
@@ -102,9 +107,7 @@ class Step(Frozen):
     @property
     def folders(self) -> tuple[str, ...]:
         """Where its command moves the shell, in order."""
-        if self.command is None:
-            return ()
-        return shell.parse(shell.join(self.command.text, ["word"] * len(self.command.quotes))).folders
+        return self.command.script.folders if self.command else ()
 
     @property
     def title(self) -> str:

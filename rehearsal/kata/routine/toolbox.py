@@ -157,5 +157,5 @@ def _classify_command(step: Step) -> tuple[Effect, str]:
             return "unknown", f"it may run with `{argument.name}`"
         if argument.field[0] not in (step.command.argument, "background", "pty", "timeout", "workdir", "cwd"):
             return "unknown", f"it is not known what `{argument.name}` does to the command"
-    script = shell.parse(shell.join(step.command.text, ["word"] * len(step.command.quotes)))
+    script = step.command.script
     return script.effect, script.reason

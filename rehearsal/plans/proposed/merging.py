@@ -111,7 +111,10 @@ def _check_takes(
     shop: Shop, reader: Reader, merges: Sequence[Merge], rows: Mapping[Key, Row], face: Face
 ) -> None:
     """Refuse a field that cannot be taken, or that a model may not choose."""
-    records, fields_of = CustomerRecords(shop, reader, {key: rows[key] for key in _customers(merges)}), cache(Fields)
+    records, fields_of = (
+        CustomerRecords(shop, reader, {key: rows[key] for key in _customers(merges)}),
+        cache(Fields),
+    )
     for merge in merges:
         fields = fields_of(records.widen(merge.customers, merge.take)[0])
         if face == "tool":
