@@ -11,7 +11,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 from uuid import UUID
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
+from rehearsal.wording import listed
 
 T = TypeVar("T")
 OnRefusal = Callable[[str, Mapping[str, Any], RehearsalError], None]

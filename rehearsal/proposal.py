@@ -16,8 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from rehearsal.errors import RehearsalError, invalid, listed
+from rehearsal.errors import RehearsalError, invalid
 from rehearsal.models import Key, Model
+from rehearsal.wording import listed
 
 MAX_MERGES = 50_000
 MAX_CUSTOMERS = 100

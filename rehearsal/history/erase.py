@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rehearsal import digests
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.finder import find
 from rehearsal.history.records import of_source
 from rehearsal.history.redaction import ERASED, redacted
@@ -23,6 +23,7 @@ from rehearsal.registry.key_map import Forward
 from rehearsal.runtime import progress
 from rehearsal.runtime.actor import Actor
 from rehearsal.sources import copies
+from rehearsal.wording import listed
 
 
 @dataclass

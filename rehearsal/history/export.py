@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.files.csv_out import csv_text
 from rehearsal.ledger import tables
 from rehearsal.models import Plan, Receipt, RowChange
 from rehearsal.plans import store, views
 from rehearsal.registry.context import Context
 from rehearsal.registry.key_map import KeyMap
+from rehearsal.wording import listed
 
 Format = Literal["json", "csv"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.ledger.base import Ledger
 from rehearsal.ledger.postgresql import PostgreSQLLedger
@@ -17,6 +17,7 @@ from rehearsal.models import Verdict
 from rehearsal.runtime import progress
 from rehearsal.runtime.actor import Actor
 from rehearsal.runtime.home import Home
+from rehearsal.wording import listed
 
 # Parents come first. Kata's tables stay. So do drafts and requests for fewer approvals, which belong to no role.
 _MOVED = (

@@ -2,14 +2,14 @@
 
 import sqlalchemy as sa
 
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Approval
 from rehearsal.plans.body import PlanBody
 from rehearsal.plans.store import PlanRow
 from rehearsal.registry import quorum
 from rehearsal.runtime.actor import Actor
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 _approvals, _plans = tables.approvals, tables.plans
 _GIVEN = (

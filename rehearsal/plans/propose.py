@@ -11,7 +11,7 @@ from rehearsal.cells import Row
 from rehearsal.drafting.merge import MergeRequest, draft_merges
 from rehearsal.drafting.undo.applied import AppliedPlan
 from rehearsal.drafting.undo.reverse import UndoRequest, draft_undo
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit
 from rehearsal.models import Decision, Finding, Key, Plan
 from rehearsal.plans import rehearse, status, store, views
@@ -28,6 +28,7 @@ from rehearsal.rules.details import Person, detail_hasher
 from rehearsal.runtime import progress
 from rehearsal.runtime.actor import Actor
 from rehearsal.shop.mapping import ShopMapping
+from rehearsal.wording import listed
 
 
 def propose(

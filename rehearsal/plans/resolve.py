@@ -6,7 +6,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from rehearsal import cells
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.models import CardChoices, Conflict, Decision, Key, Plan, Preview
 from rehearsal.plans import propose, rehearse, status, store, views
 from rehearsal.plans.body import PlanBody
@@ -21,6 +21,7 @@ from rehearsal.rules.conflicts import ALWAYS_SAVED, Question, conflict_id, in_or
 from rehearsal.rules.fields import contradiction
 from rehearsal.runtime.actor import Actor
 from rehearsal.shop.mapping import ShopMapping
+from rehearsal.wording import listed
 
 
 def answer(

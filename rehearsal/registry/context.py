@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, open_ledger, tables
 from rehearsal.models import Scope, Source
 from rehearsal.registry import consent, quorum
@@ -26,6 +26,7 @@ from rehearsal.shop.triggers.review import Review
 from rehearsal.sources import copies, open_database
 from rehearsal.sources.base import Database, Session
 from rehearsal.sources.passwords import may_hold_password
+from rehearsal.wording import listed
 
 # These report an outcome, an approval that is on record, or that the ledger itself cannot be written.
 _NOT_REFUSALS = ("ledger_unavailable", "receipt_not_recorded", "outcome_unknown", "approval_needed")

@@ -6,10 +6,10 @@ elsewhere all leave it in force.
 
 import sqlalchemy as sa
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.ledger import Ledger, audit, tables
 from rehearsal.runtime.actor import Actor
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 MOST = 10
 

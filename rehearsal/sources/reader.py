@@ -9,11 +9,12 @@ from typing import NamedTuple
 from rehearsal import cells
 from rehearsal.cells import Row
 from rehearsal.digests import row_texts
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.models import Key
 from rehearsal.shop.schema import Reference, Table, readings
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Session
+from rehearsal.wording import listed
 
 
 class Watch(NamedTuple):

@@ -7,7 +7,6 @@ from rehearsal.cells import Row
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.drafting.graph import CACHED
 from rehearsal.drafting.undo.applied import AppliedPlan
-from rehearsal.errors import listed
 from rehearsal.models import Finding, Key
 from rehearsal.ops.changes import Change
 from rehearsal.shop.attributes import written
@@ -15,6 +14,7 @@ from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.places import orders_holding
 from rehearsal.sources.reader import Reader
+from rehearsal.wording import listed
 
 
 class Arrivals:

@@ -11,13 +11,13 @@ from rehearsal.cells import Row
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.drafting.moved_rows import LinkedRow, MovedRows
 from rehearsal.drafting.undo.applied import AppliedPlan
-from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Side
 from rehearsal.ops.changes import Change
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop.schema import Reference
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
+from rehearsal.wording import listed
 
 _ROWS_SHOWN = 3
 

@@ -14,7 +14,6 @@ from rehearsal.drafting.undo.later_references import LaterReferences
 from rehearsal.drafting.undo.new_columns import fill_defaults
 from rehearsal.drafting.undo.rekeying import Rekeying
 from rehearsal.drafting.undo.steps import Step, locate
-from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Side
 from rehearsal.ops.changes import Change, changed
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
@@ -24,6 +23,7 @@ from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader as reading
 from rehearsal.sources.base import Copy
 from rehearsal.sources.reader import Reader
+from rehearsal.wording import listed
 
 
 class UndoRequest(NamedTuple):

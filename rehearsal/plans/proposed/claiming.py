@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from rehearsal import cells
 from rehearsal.cells import Row
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.models import Decision, Finding, Key
 from rehearsal.proposal import Claim, Merge, refuse_repeated_orders
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader as reading
 from rehearsal.sources.guests import GuestReader, Order
 from rehearsal.sources.reader import Reader
+from rehearsal.wording import listed
 
 _BATCH = 2000
 

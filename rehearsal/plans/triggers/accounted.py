@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from rehearsal.cells import Row
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.ops.changes import Change
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import Operation, gather
@@ -19,6 +19,7 @@ from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Rejected
 from rehearsal.sources.base.accounting import Planned
 from rehearsal.sources.reader import Reader
+from rehearsal.wording import listed
 
 
 class _Written(NamedTuple):

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from rehearsal.cells import Row
-from rehearsal.errors import listed
 from rehearsal.models import Check, Finding
 from rehearsal.ops.changes import Change, changed
 from rehearsal.shop.schema import Effect, Schema, Table
@@ -13,7 +12,7 @@ from rehearsal.shop.triggers import firing
 from rehearsal.shop.triggers.firing import Write
 from rehearsal.shop.triggers.review import in_words
 from rehearsal.sources.base import Difference
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 
 class Separated(NamedTuple):
