@@ -18,12 +18,12 @@ from rehearsal.plans.store import Drift, PlanRow
 from rehearsal.plans.triggers import accounted
 from rehearsal.proposal import checked_reason
 from rehearsal.registry import quorum
-from rehearsal.registry.context import Context
+from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.runtime import progress
 from rehearsal.runtime.actor import Actor
 from rehearsal.shop import refusals
 from rehearsal.shop.shop import Shop
-from rehearsal.sources.base import Rejected
+from rehearsal.sources.base import Rejected, Session
 from rehearsal.sources.reader import Reader
 
 _WAIT_SECONDS = 120
@@ -93,23 +93,12 @@ class _Application:
 
     def run(self) -> float:
         """Lock, compare, write, verify and commit. Returns how long the source was locked."""
-        context, entry, body = self.context, self.entry, self.body
+        context, entry = self.context, self.entry
         source = store.source(context, entry)
         progress.report("Locking the source and comparing it with the plan")
-        with source.database().lock() as session:
-            reader = Reader(session)
-            reasons = stale.in_source(body, reader)
+        with source.database().lock_and_read(self._compare) as (session, (reader, reasons)):
             if not reasons:
-                shop = body.shop(session.schema)
-                refusals.check(shop, allow_inert=source.allow_inert)
-                drift = _drift(shop, body, reader)
-                status.mark_applying(context, self.actor, entry, body, drift, self.reason)
-                writes = store.drifted(body, drift).writes
-                progress.report("Writing and verifying")
-                if body.triggers:
-                    self.logged = accounted.write(entry.id, shop, body, writes, reader)
-                else:
-                    self._write(shop, writes, reader)
+                self._write(source, reader)
                 status.require_on_record(context, entry)
                 self.committing = True
                 session.commit()
@@ -117,8 +106,26 @@ class _Application:
         status.mark_stale(context, self.actor, entry, reasons)
         raise status.stale_error(entry, reasons)
 
-    def _write(self, shop: Shop, writes: list[Change], before: Reader) -> None:
-        """Write the changes where no trigger has been approved, and raise unless the result is the rehearsal's."""
+    def _compare(self, session: Session) -> tuple[Reader, list[str]]:
+        """The rows that the plan relies on, and how they have changed since the rehearsal."""
+        reader = Reader(session)
+        return reader, stale.in_source(self.body, reader)
+
+    def _write(self, source: SourceConfig, reader: Reader) -> None:
+        """Record the approval and write the changes, and raise unless the result is the rehearsal's."""
+        body = self.body
+        shop = body.shop(reader.session.schema)
+        refusals.check(shop, allow_inert=source.allow_inert)
+        drift = _drift(shop, body, reader)
+        status.mark_applying(self.context, self.actor, self.entry, body, drift, self.reason)
+        writes = store.drifted(body, drift).writes
+        progress.report("Writing and verifying")
+        if body.triggers:
+            self.logged = accounted.write(self.entry.id, shop, body, writes, reader)
+        else:
+            self._write_without_triggers(shop, writes, reader)
+
+    def _write_without_triggers(self, shop: Shop, writes: list[Change], before: Reader) -> None:
         session, after = before.session, Reader(before.session)
         try:
             for part in session.writes.split_into_rounds(writes):

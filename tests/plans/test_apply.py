@@ -6,6 +6,7 @@ import pytest
 from rehearsal import RehearsalError
 from rehearsal.ops.execute import execute
 from rehearsal.ops.operations import gather
+from support import faults
 from support.shops import apply, evidence, merges, names, undo
 
 
@@ -154,6 +155,34 @@ def test_a_locked_source_is_refused_and_the_plan_stays_ready(workspace, lite):
         other.execute("BEGIN IMMEDIATE")
         assert refusal(workspace, plan).code == "source_locked"
     apply(workspace, workspace.plan(plan.id))
+
+
+@pytest.mark.parametrize("journal", ["DELETE", "WAL"])
+@pytest.mark.parametrize(
+    ("just_before", "change", "outcome"),
+    [
+        ("BEGIN IMMEDIATE", "INSERT INTO orders VALUES (22, 2, 1)", "stale_plan"),
+        ("BEGIN IMMEDIATE", "ALTER TABLE orders ADD note TEXT", "stale_plan"),
+        ("BEGIN IMMEDIATE", "INSERT INTO orders VALUES (31, 3, 1)", "applied"),
+        ('JOIN main."orders"', "UPDATE customers SET name = 'Another' WHERE id = 2", "stale_plan"),
+        ('JOIN main."orders"', "ALTER TABLE orders RENAME TO sales", "stale_plan"),
+    ],
+)
+def test_a_write_between_the_comparison_and_the_lock_is_seen(
+    workspace, lite, journal, just_before, change, outcome
+):
+    lite.run(f"PRAGMA journal_mode = {journal}")
+    workspace.connect("shop", lite.location, scope="touched")
+    plan, left = workspace.propose("shop", merges((1, 2))), []
+
+    def write_meanwhile(statement):
+        if statement.place == "source" and just_before in statement.sql and not left:
+            left.append(None)
+            left[0] = lite.run(change).dump()
+
+    with faults.applier(workspace.home) as apply_watched:
+        assert apply_watched(plan, write_meanwhile) == outcome
+    assert (lite.dump() == left[0]) == (outcome == "stale_plan")
 
 
 def test_a_reader_that_holds_up_the_commit_leaves_the_plan_ready(workspace, lite):

@@ -1,11 +1,11 @@
 """A source, and the copy of it on which a plan is rehearsed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rehearsal.cells import Row
 from rehearsal.models import Scope
@@ -13,6 +13,8 @@ from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base.reads import Tally
 from rehearsal.sources.base.session import Session
+
+Found = TypeVar("Found")
 
 
 class Difference(NamedTuple):
@@ -96,6 +98,12 @@ class Database(ABC):
     @abstractmethod
     def lock(self) -> AbstractContextManager[Session]:
         """Open a writing session. Nobody else can change what it has looked up, or add to it, until it ends."""
+
+    @contextmanager
+    def lock_and_read(self, read: Callable[[Session], Found]) -> Iterator[tuple[Session, Found]]:
+        """Open a writing session, with what `read` finds in it. That may be called twice, so it must not write."""
+        with self.lock() as session:
+            yield session, read(session)
 
     def change_token(self) -> str | None:
         """Return a cheap value that changes with the data, or None. It saves work, and no guarantee rests on it."""

@@ -4,7 +4,8 @@ import os
 import shutil
 import sqlite3
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -12,10 +13,12 @@ import sqlalchemy as sa
 
 from rehearsal.errors import NextStep, RehearsalError, cannot_write
 from rehearsal.sources.base import Copy, CopyOptions, Database, Session
+from rehearsal.sources.base.database import Found
 from rehearsal.sources.sqlite import scratch
 from rehearsal.sources.sqlite.connection import UNCHANGING, connect, session
 from rehearsal.sources.sqlite.copy import PartialCopy, WholeCopy
 from rehearsal.sources.sqlite.other_files import other_kind
+from rehearsal.sources.sqlite.session import SQLiteSession
 from rehearsal.sources.sqlite.survey import Measured, Surveyor
 
 MAX_BYTES = 20 * 2**30
@@ -111,11 +114,39 @@ class SQLite(Database):
 
     @contextmanager
     def lock(self) -> Iterator[Session]:
+        with self._writer() as opened:
+            opened.raw.execute("BEGIN IMMEDIATE")
+            yield opened
+
+    @contextmanager
+    def lock_and_read(self, read: Callable[[Session], Found]) -> Iterator[tuple[Session, Found]]:
+        """Reads before it locks, so that writers wait less. If one commits meanwhile, it reads again under the lock.
+
+        SQLite changes a connection's `data_version` whenever another one commits.
+        """
+        with self._writer() as opened:
+            raw, early = opened.raw, []
+            version = raw.execute("PRAGMA data_version").fetchone()
+            try:
+                early.append(read(opened))
+            except Exception:
+                # A migration can take a table away between two statements.
+                if raw.execute("PRAGMA data_version").fetchone() == version:
+                    raise
+            raw.execute("BEGIN IMMEDIATE")
+            opened.locked_at = time.perf_counter()
+            if raw.execute("PRAGMA data_version").fetchone() != version:
+                early.clear()
+                opened = SQLiteSession(opened.connection)
+            yield opened, early[0] if early else read(opened)
+
+    @contextmanager
+    def _writer(self) -> Iterator[SQLiteSession]:
+        """Open the file for writing, with no transaction begun."""
         with self._explain_errors():
             self._checked_size()
             with closing(connect(self.path, "mode=rw")) as raw:
                 raw.execute("PRAGMA synchronous = FULL")
-                raw.execute("BEGIN IMMEDIATE")
                 with session(raw) as opened:
                     yield opened
 

@@ -62,6 +62,8 @@ class SQLiteSession(Session):
             for n, column in enumerate(columns[:keys])
         ]
         definitions = ", ".join(typed_keys + names[keys:])
+        # An error leaves the table behind.
+        self.raw.execute(f"DROP TABLE IF EXISTS temp.{name}")
         self.raw.execute(f"CREATE TEMP TABLE {name} (n INTEGER PRIMARY KEY, {definitions})")
         self._fill(name, len(columns), rows)
         if keys:
