@@ -15,7 +15,7 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from speed import SHOP, pairs, start_afresh
+from speed import SHOP, bare_merge, pairs, start_afresh
 
 from rehearsal import Workspace
 
@@ -59,7 +59,12 @@ def measure(root, size, runs):
     for scope in ("touched", "database") * runs:
         start_afresh(folder, original)
         for step, took in run(folder, size, scope):
-            seconds[scope, step].append(took)
+            seconds[f"`{scope}`", step].append(took)
+        start_afresh(folder, original)
+        with closing(sqlite3.connect(folder / "shop.sqlite", isolation_level=None)) as shop:
+            started = time.perf_counter()
+            bare_merge(shop, size)
+            seconds["None", "Write lock, merging 1% with bare SQL"].append(time.perf_counter() - started)
     return {key: statistics.median(found) for key, found in seconds.items()}
 
 
@@ -72,8 +77,8 @@ def main():
         results = [measure(Path(root), size, options.runs) for size in options.sizes]
     print(f"| Scope | Seconds | {' | '.join(f'{size:,} customers' for size in options.sizes)} |")
     print("|---|---|" + "--:|" * len(results))
-    for scope, step in results[0]:
-        print(f"| `{scope}` | {step} | {' | '.join(f'{found[scope, step]:.2f}' for found in results)} |")
+    for scope, step in sorted(results[0], key=lambda row: row[0], reverse=True):
+        print(f"| {scope} | {step} | {' | '.join(f'{found[scope, step]:.2f}' for found in results)} |")
 
 
 if __name__ == "__main__":

@@ -52,15 +52,19 @@ def script(folder, size):
         for table in ("customers", "orders"):
             for _ in shop.execute(f"SELECT * FROM {table}"):
                 pass
-        shop.execute("BEGIN IMMEDIATE")
-        shop.execute("CREATE TEMP TABLE map (old INTEGER PRIMARY KEY, new INTEGER)")
-        shop.executemany("INSERT INTO map VALUES (?, ?)", pairs(size))
-        shop.execute(
-            "UPDATE orders SET customer_id = (SELECT new FROM map WHERE old = customer_id) "
-            "WHERE customer_id IN (SELECT old FROM map)"
-        )
-        shop.execute("DELETE FROM customers WHERE id IN (SELECT old FROM map)")
-        shop.execute("COMMIT")
+        bare_merge(shop, size)
+
+
+def bare_merge(shop, size):
+    shop.execute("BEGIN IMMEDIATE")
+    shop.execute("CREATE TEMP TABLE map (old INTEGER PRIMARY KEY, new INTEGER)")
+    shop.executemany("INSERT INTO map VALUES (?, ?)", pairs(size))
+    shop.execute(
+        "UPDATE orders SET customer_id = (SELECT new FROM map WHERE old = customer_id) "
+        "WHERE customer_id IN (SELECT old FROM map)"
+    )
+    shop.execute("DELETE FROM customers WHERE id IN (SELECT old FROM map)")
+    shop.execute("COMMIT")
 
 
 def step(name, folder, size):
