@@ -18,7 +18,7 @@ from rehearsal.sources.reader import Reader
 from rehearsal.sources.records import CustomerRecords
 from rehearsal.wording import listed
 
-_BATCH = 200
+_BATCH = 2_000
 
 
 def as_stored(
