@@ -116,7 +116,7 @@ function fill(node, ...children) {
 
 /**
  * Redraws `node` without disturbing its reader. The focus goes back to the control that has the same `data-focus`,
- * and what they had unfolded stays so.
+ * with any search that they were typing, and what they had unfolded stays so.
  */
 function redraw(node, ...children) {
   const active = node.getRootNode().activeElement;
@@ -126,7 +126,11 @@ function redraw(node, ...children) {
   fill(node, children);
   for (const details of node.querySelectorAll("details")) details.open ||= unfolded.has(title(details));
   if (name === undefined) return;
-  [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name)?.focus({ preventScroll: true });
+  const successor = [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name);
+  successor?.focus({ preventScroll: true });
+  if (successor?.type !== "search") return;
+  successor.value = active.value;
+  successor.setSelectionRange(active.selectionStart, active.selectionEnd);
 }
 
 let lastId = 0;
@@ -586,7 +590,7 @@ function switcher(label, options, current, choose, kind = "segments") {
 }
 
 function searchForm(label, current, search) {
-  const input = h("input", { type: "search", value: current ?? "", placeholder: label, "aria-label": label, "aria-keyshortcuts": "/" });
+  const input = h("input", { type: "search", value: current ?? "", placeholder: label, "aria-label": label, "aria-keyshortcuts": "/", "data-focus": "search" });
   const onsubmit = (event) => {
     event.preventDefault();
     search(input.value.trim());
@@ -713,8 +717,15 @@ function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide, 
     let result = null;
     const heading = h("h2", { id: uniqueId() }, title);
     const problem = h("div", { role: "alert" });
-    const cancel = button(confirm ? "Cancel" : "Close", () => dialog.close());
+    const cancel = button(confirm ? "Cancel" : "Close", close);
     const accept = confirm && h("button.button", { class: kind }, confirm);
+
+    // The browser's own `close` event comes a frame later, and by then the person may have gone on.
+    function close() {
+      dialog.close();
+      dialog.remove();
+      resolve(result);
+    }
 
     async function onsubmit(event) {
       event.preventDefault();
@@ -724,7 +735,7 @@ function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide, 
       fill(problem);
       try {
         result = (await submit(Object.fromEntries(new FormData(event.target)))) ?? true;
-        dialog.close();
+        close();
       } catch (error) {
         fill(problem, notice("bad", value(error.message)));
         problem.scrollIntoView({ block: "nearest" });
@@ -739,13 +750,9 @@ function ask(app, { title, lead, body, confirm, kind = "primary", submit, wide, 
       {
         class: wide && "wide",
         "aria-labelledby": heading.id,
-        oncancel: (event) => cancel.disabled && event.preventDefault(),
-        onclose: () => {
-          // A browser lets a second Escape through, but the work goes on and its end must be seen.
-          if (cancel.disabled && dialog.isConnected) return dialog.showModal();
-          dialog.remove();
-          resolve(result);
-        },
+        oncancel: (event) => (cancel.disabled ? event.preventDefault() : close()),
+        // A browser lets a second Escape through, but the work goes on and its end must be seen.
+        onclose: () => (cancel.disabled && dialog.isConnected ? dialog.showModal() : close()),
       },
       h("form.stack", { onsubmit }, h("div", heading, lead && h("p.muted", lead)), body, problem, footer),
     );
@@ -1057,6 +1064,30 @@ function preferences() {
   };
 }
 return { addressBar, inMemory, preferences };
+})();
+
+const $ui_lib_pointer_js = (() => {
+// A click is lost if its control is replaced between the press and the release, so drawing waits for the release.
+
+// A menu that the browser opens keeps the release to itself.
+const LONGEST_PRESS_MS = 1000;
+
+/** Returns a function whose result resolves once the press in progress, if any, has become a click. */
+function watchPresses(signal) {
+  let released = null;
+  let release = () => {};
+  function onPress() {
+    released = new Promise((resolve) => {
+      // The click comes after `pointerup`, in the same task.
+      release = () => setTimeout(resolve);
+      setTimeout(resolve, LONGEST_PRESS_MS);
+    });
+  }
+  document.addEventListener("pointerdown", onPress, { capture: true, signal });
+  for (const type of ["pointerup", "pointercancel"]) document.addEventListener(type, () => release(), { capture: true, signal });
+  return () => released;
+}
+return { watchPresses };
 })();
 
 const $ui_shell_js = (() => {
@@ -4527,6 +4558,7 @@ const { json } = $ui_lib_format_js;
 const { listenToKeys } = $ui_lib_keys_js;
 const { failure, skeleton } = $ui_lib_loading_js;
 const { preferences } = $ui_lib_places_js;
+const { watchPresses } = $ui_lib_pointer_js;
 const { createShell } = $ui_shell_js;
 const { auditView } = $ui_views_audit_js;
 const { connectView } = $ui_views_connect_js;
@@ -4566,8 +4598,6 @@ class App {
   overview = null;
   route = parseRoute("");
   preferences = preferences();
-  /** Whether a view is on its way, so that what is on screen is no longer the route's. */
-  isLoading = false;
   /** How many times the person has pressed, clicked or typed. */
   inputs = 0;
   /** The count of `inputs` when the person last left a view. */
@@ -4588,6 +4618,11 @@ class App {
     this.shell = createShell(this);
     this.api = createApi(host.request, this.shell.showStage);
     this.drafts = new Drafts(this.api, this.shell.showUnsaved);
+  }
+
+  /** Whether a view is on its way. What is on screen is then no longer the route's, and takes no keys or clicks. */
+  get isLoading() {
+    return Boolean(this.shell.main.ariaBusy);
   }
 
   /** On a shared ledger, the role that the app was started with. Otherwise the name that was typed, if any. */
@@ -4639,12 +4674,12 @@ class App {
   async show() {
     const route = (this.route = parseRoute(this.host.location.read()));
     const turn = ++this.#drawing;
-    this.isLoading = true;
+    this.shell.main.ariaBusy = "true";
     const slow = setTimeout(() => turn === this.#drawing && fill(this.shell.main, h("div.card", skeleton())), 150);
     const content = await this.#render(route).catch((error) => this.#failed(error));
     clearTimeout(slow);
     if (turn !== this.#drawing) return;
-    this.isLoading = false;
+    this.shell.main.ariaBusy = null;
     this.shell.present(content, ROUTES.get(route.section)?.title);
   }
 
@@ -4755,8 +4790,10 @@ class App {
  * `request(path, { method, body })`, a `location` from places.js, and perhaps `prefersDark()`.
  */
 function mount(container, host) {
-  const app = new App(host);
   const life = new AbortController();
+  const clicked = watchPresses(life.signal);
+  // Whatever is drawn unasked is drawn for an answer of the server, so it is the answers that wait.
+  const app = new App({ ...host, request: (path, options) => host.request(path, options).finally(clicked) });
   container.append(app.root);
   app.root.addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='#/']");
@@ -4997,6 +5034,7 @@ const $ui_styles_index_css = [
 ".bar-content { display: flex; align-items: center; gap: 0 14px; min-height: 56px; }",
 ".warnings .notice { margin-bottom: 10px; align-items: center; }",
 ".page { padding-block: 28px 56px; outline: none; }",
+".page[aria-busy] { pointer-events: none; }",
 ".page:not(.redrawn) > * { animation: rise 0.22s ease-out; }",
 "",
 ".brand { display: flex; align-items: center; gap: 9px; color: inherit; font-size: 15px; font-weight: 650; letter-spacing: -0.02em; text-decoration: none; }",

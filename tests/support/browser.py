@@ -22,6 +22,28 @@ from rehearsal.web.server import Server
 _AXE_OPTIONS = {"resultTypes": ["violations"], "preload": False}
 # Emulating one costs more than the pages do.
 _NO_GRAPHICS_CARD = ["--disable-gpu", "--disable-software-rasterizer"]
+# One request that leads to the next leaves no gap in this count in which a test could look.
+_COUNT_REQUESTS = """
+window.unanswered = 0;
+for (const [owner, name] of [[window, "fetch"], [Response.prototype, "json"], [Response.prototype, "text"]]) {
+  const original = owner[name];
+  owner[name] = function (...given) {
+    unanswered++;
+    return original.apply(this, given).finally(() => unanswered--);
+  };
+}
+"""
+_AT_REST = """
+async (app) => {
+  const deadline = performance.now() + 30_000;
+  // A card is fitted to its width in the second frame after it is shown.
+  for (let quiet = 0; quiet < 3; ) {
+    await new Promise(requestAnimationFrame);
+    quiet = unanswered || app.querySelector(".page[aria-busy], .region[aria-busy]") ? 0 : quiet + 1;
+    if (performance.now() > deadline) throw new Error("The page does not come to rest");
+  }
+}
+"""
 
 
 @contextmanager
@@ -41,7 +63,11 @@ class Api(httpx.Client):
 
     def __init__(self, server):
         headers = {CSRF_HEADER: server.tokens.csrf}
-        super().__init__(base_url=f"{server.origin}/api", headers=headers, trust_env=False, timeout=30)
+        # The server closes an idle connection after five seconds, which is just when httpx would give it up.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        super().__init__(
+            base_url=f"{server.origin}/api", headers=headers, trust_env=False, timeout=30, limits=limits
+        )
         self.get(server.link)
 
     def finished(self, method, path, body=None, **query):
@@ -78,8 +104,27 @@ def chromium():
         browser.close()
 
 
+def new_context(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
+    context.add_init_script(_COUNT_REQUESTS)
+    return context
+
+
+def at_rest(page):
+    """Wait until the app has drawn all that it asked for. A click waits by itself, but a key or a measure does not."""
+    page.locator(".app").evaluate(_AT_REST)
+
+
+def stop_the_clock(page):
+    """From now on the page's timers, and so its poll, run only in `page.clock.run_for`."""
+    page.clock.install(time="2030-01-01T00:00:00Z")
+    page.clock.pause_at("2030-01-01T01:00:00Z")
+
+
 def serious_findings(page):
-    """What axe-core rates serious or critical on the page as it stands."""
+    """What axe-core rates serious or critical on the page, once that is at rest."""
+    if page.locator(".app").count():
+        at_rest(page)
     return [
         f"{violation['id']}: {node['html'][:120]} {node['failureSummary']}"
         for violation in Axe().run(page, options=_AXE_OPTIONS).response["violations"]

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from rehearsal import Workspace
-from support.browser import Api, chromium, served
+from support.browser import Api, chromium, new_context, served
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """Any error in a script fails the test, and so does anything that the content policy had to block."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
+    context = new_context(browser)
     opened = context.new_page()
     errors = []
     opened.on("pageerror", lambda error: errors.append(error.stack))

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import shops
-from support.browser import apply_plan, give_name, give_reason, heading, press, serious_findings
+from support.browser import apply_plan, at_rest, give_name, give_reason, heading, press, serious_findings
 
 WHY = {"by": "Kim", "reason": "looked"}
 SHOP = """
@@ -39,6 +39,7 @@ def plan(workspace, shop):
 def open_plan(page, server, plan, query=""):
     page.goto(f"{server.link}#/plans/{plan.id}{query}")
     expect(page.get_by_role("heading", level=1)).to_be_visible()
+    at_rest(page)
 
 
 def in_hand(page, name):
@@ -170,6 +171,16 @@ def test_merges_are_searched_sorted_and_keep_their_place(page, server, plan):
     page.get_by_role("link", name="Plans").first.click()
     page.get_by_role("link", name=plan.summary).click()
     in_hand(page, "Al Roy")
+
+
+def test_a_search_that_is_being_typed_outlives_a_revision_of_the_plan(page, server, workspace, plan):
+    open_plan(page, server, plan)
+    page.get_by_label("Search the merges").fill("Al")
+    revision = workspace.refresh(plan.id)
+    expect(page.locator(".crumbs")).to_contain_text(revision.id[:8])
+    page.keyboard.type(" Roy\n")
+    in_hand(page, "Al Roy")
+    expect(page.get_by_label("Search the merges")).to_have_value("Al Roy")
 
 
 def test_decisions_show_names_and_values_and_can_be_withdrawn(page, server, workspace, plan):

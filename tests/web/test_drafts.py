@@ -11,7 +11,7 @@ from rehearsal import Workspace
 from rehearsal.kata import Kata
 from rehearsal.shop.sample import WITH_ORDERS
 from support import shops, traces
-from support.browser import Api, heading, press, served
+from support.browser import Api, heading, press, served, stop_the_clock
 
 
 def save(api, name, value, customers=(), **about):
@@ -76,14 +76,17 @@ def test_a_choice_that_could_not_be_saved_is_said_to_be_so_and_outlives_a_reload
     source = workspace.sample().name
     page.goto(f"{server.link}#/customers")
     tick = page.get_by_label("Select customer 3", exact=True)
+    failing = {"POST"}
     page.route(
-        "**/api/drafts?*", lambda route: route.abort() if route.request.post_data else route.continue_()
+        "**/api/drafts?*",
+        lambda route: route.abort() if route.request.method in failing else route.continue_(),
     )
     tick.check()
     expect(page.get_by_text("in this tab only")).to_be_visible()
     page.reload()
     expect(tick).to_be_checked()
-    page.unroute_all()
+    expect(page.get_by_text("in this tab only")).to_be_visible()
+    failing.clear()
     expect(page.get_by_text("in this tab only")).to_have_count(0)
     assert api.read("/drafts", topic="ticked customers", source=source)["entries"] == [["3", 3]]
 
@@ -110,6 +113,7 @@ def test_a_view_follows_the_ledger_behind_a_dialog_which_back_closes(page, serve
     expect(heading(page, "Detected mapping")).to_be_visible()
 
     page.get_by_role("link", name="Audit trail").click()
+    expect(heading(page, "Audit trail")).to_be_visible()
     press(page, "Keyboard shortcuts")
     press(page, "Close")
     page.go_back()
@@ -120,6 +124,7 @@ def test_back_and_keys_work_before_a_closed_dialog_has_left_the_page(page, serve
     workspace.sample()
     page.goto(f"{server.link}#/database")
     page.get_by_role("link", name="Audit trail").click()
+    expect(heading(page, "Audit trail")).to_be_visible()
     # A browser tells of the closing with its next frame, which is late on a busy machine.
     page.evaluate("addEventListener('close', (event) => event.stopPropagation(), true)")
     press(page, "Keyboard shortcuts")
@@ -128,6 +133,47 @@ def test_back_and_keys_work_before_a_closed_dialog_has_left_the_page(page, serve
     press(page, "Close")
     page.go_back()
     expect(heading(page, "Detected mapping")).to_be_visible()
+
+
+def test_what_follows_a_dialog_does_not_wait_for_the_browser_to_tell_of_its_closing(page, server, workspace):
+    workspace.sample()
+    page.goto(f"{server.link}#/database")
+    page.evaluate("addEventListener('close', (event) => event.stopPropagation(), true)")
+    press(page, "Disconnect")
+    page.get_by_role("dialog").get_by_role("button", name="Disconnect").click()
+    expect(heading(page, "Try the sample shop")).to_be_visible()
+
+
+def test_a_click_is_not_lost_to_an_answer_that_comes_between_its_press_and_release(page, server):
+    held = []
+    stop_the_clock(page)
+    page.route("**/api/overview", lambda route: held.append(route), times=1)
+    page.goto(server.link)
+    page.get_by_role("link", name="Plans").hover()
+    page.mouse.down()
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()
+    while page.evaluate("unanswered"):
+        page.wait_for_timeout(20)
+    page.mouse.up()
+    page.clock.resume()
+    expect(heading(page, "No plans yet")).to_be_visible()
+
+
+def test_a_view_that_is_being_left_takes_no_clicks(page, server):
+    held = []
+    stop_the_clock(page)
+    page.goto(server.link)
+    expect(heading(page, "Try the sample shop")).to_be_visible()
+    page.route("**/api/overview", lambda route: held.append(route), times=1)
+    page.keyboard.type("gp")
+    page.get_by_role("link", name="Connect a database").click(force=True)
+    page.clock.resume()
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()
+    expect(heading(page, "No plans yet")).to_be_visible()
 
 
 def test_a_dialog_does_not_open_over_a_view_that_was_gone_to_meanwhile(page, server, workspace):

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rehearsal import Workspace
-from support.browser import apply_plan, give_name, give_reason, heading, press
+from support.browser import apply_plan, at_rest, give_name, give_reason, heading, press
 from support.hermes import PLUGIN, ROOT, TIMEOUT, Hermes
 
 REMOVED = "SELECT * FROM customers WHERE id = 8"
@@ -59,6 +59,7 @@ def test_a_plan_is_applied_in_the_hermes_dashboard(page, tmp_path, query, instal
             expect(card).to_contain_text("#9 will be left out")
             page.reload()
             expect(card.get_by_label("Customer 9 is someone else")).to_be_checked()
+            at_rest(page)
             card.scroll_into_view_if_needed()
             page.keyboard.type("ys")
             give_name(page)

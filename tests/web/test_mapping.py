@@ -163,7 +163,7 @@ def test_typed_text_survives_escape_and_is_shown_a_newer_mapping_before_it_repla
     press(page, "Edit as text")
     expect(page.get_by_label("Mapping", exact=True)).to_have_value(mine)
     press(page, "Save")
-    expect(page.get_by_role("dialog")).to_contain_text('points = "max"')
+    expect(page.get_by_text("The mapping as it is now").locator("..")).to_contain_text('points = "max"')
     assert (serious_findings(page), workspace.sources()[0].mapping["fields"]["points"]) == ([], "max")
     press(page, "Save")
     expect(page.get_by_role("dialog")).to_have_count(0)

@@ -3,7 +3,6 @@
 import json
 import re
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
@@ -12,7 +11,15 @@ from playwright.sync_api import expect
 from rehearsal import Workspace
 from rehearsal.kata import Kata
 from rehearsal.shop.sample import LAST_PAIR, WITH_ORDERS
-from support.browser import apply_plan, give_name, give_reason, heading, press, serious_findings
+from support.browser import (
+    apply_plan,
+    give_name,
+    give_reason,
+    heading,
+    press,
+    serious_findings,
+    stop_the_clock,
+)
 
 EVERYTHING = "SELECT * FROM customers JOIN orders ON customer_id = customers.id ORDER BY orders.id"
 
@@ -264,8 +271,7 @@ def test_an_interrupted_application_is_recovered_and_then_settled(page, server, 
 
 def test_a_view_gets_its_answer_although_the_poll_has_asked_since(page, server, workspace):
     held = []
-    page.clock.install()
-    page.clock.pause_at(time.time() + 1)
+    stop_the_clock(page)
     page.goto(server.link)
     expect(heading(page, "Try the sample shop")).to_be_visible()
     workspace.sample()
@@ -358,5 +364,5 @@ def test_every_view_opens_by_its_link_fits_and_passes_axe(page, server, workspac
         page.goto(f"{server.origin}/#/{view}")
         expect(page.get_by_role("heading", level=1)).to_be_visible()
         expect(page.locator(".skeleton, .empty[role=alert]")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, view
         assert serious_findings(page) == [], view
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, view

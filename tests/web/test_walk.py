@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import shops
-from support.browser import apply_plan, give_name, give_reason, heading, press
+from support.browser import apply_plan, at_rest, give_name, give_reason, heading, press
 from support.effort import FULL
 
 FIELDS = ("name", "email", "city", "credit")
@@ -72,6 +72,7 @@ class Person:
         expect(self.plan_shown()).not_to_have_text(before)
         expect(self.page.get_by_role("dialog")).to_have_count(0)
         self.page.wait_for_function("() => !document.querySelector('.app').working")
+        at_rest(self.page)
 
     def look_at(self, keep):
         """Open a card, and insist that it still shows all that was chosen on it."""
@@ -185,6 +186,7 @@ class Person:
     def reload(self):
         self.page.reload()
         expect(self.plan_shown()).to_be_visible()
+        at_rest(self.page)
 
     def let_another_program_refresh(self):
         self.revising(lambda: (self.refresh(), self.come_back()))
@@ -197,8 +199,8 @@ class Person:
         self.page.wait_for_function("() => (sessionStorage.getItem('rehearsal.unsent.v1') ?? '[]') === '[]'")
         self.page = self.tabs[self.page is self.tabs[0]]
         # Each tab follows the other by itself. This only spares the wait for its next poll.
-        with self.page.expect_response("**/api/overview*"):
-            self.come_back()
+        self.come_back()
+        at_rest(self.page)
         expect(self.plan_shown()).to_have_text(plan)
         if accepted := sum(wish.accepted for wish in self.wishes.values()):
             expect(self.page.locator(".review-progress")).to_contain_text(f"{accepted} of")

@@ -8,6 +8,7 @@ import { json } from "./lib/format.js";
 import { listenToKeys } from "./lib/keys.js";
 import { failure, skeleton } from "./lib/loading.js";
 import { preferences } from "./lib/places.js";
+import { watchPresses } from "./lib/pointer.js";
 import { createShell } from "./shell.js";
 import { auditView } from "./views/audit.js";
 import { connectView } from "./views/connect.js";
@@ -47,8 +48,6 @@ class App {
   overview = null;
   route = parseRoute("");
   preferences = preferences();
-  /** Whether a view is on its way, so that what is on screen is no longer the route's. */
-  isLoading = false;
   /** How many times the person has pressed, clicked or typed. */
   inputs = 0;
   /** The count of `inputs` when the person last left a view. */
@@ -69,6 +68,11 @@ class App {
     this.shell = createShell(this);
     this.api = createApi(host.request, this.shell.showStage);
     this.drafts = new Drafts(this.api, this.shell.showUnsaved);
+  }
+
+  /** Whether a view is on its way. What is on screen is then no longer the route's, and takes no keys or clicks. */
+  get isLoading() {
+    return Boolean(this.shell.main.ariaBusy);
   }
 
   /** On a shared ledger, the role that the app was started with. Otherwise the name that was typed, if any. */
@@ -120,12 +124,12 @@ class App {
   async show() {
     const route = (this.route = parseRoute(this.host.location.read()));
     const turn = ++this.#drawing;
-    this.isLoading = true;
+    this.shell.main.ariaBusy = "true";
     const slow = setTimeout(() => turn === this.#drawing && fill(this.shell.main, h("div.card", skeleton())), 150);
     const content = await this.#render(route).catch((error) => this.#failed(error));
     clearTimeout(slow);
     if (turn !== this.#drawing) return;
-    this.isLoading = false;
+    this.shell.main.ariaBusy = null;
     this.shell.present(content, ROUTES.get(route.section)?.title);
   }
 
@@ -236,8 +240,10 @@ class App {
  * `request(path, { method, body })`, a `location` from places.js, and perhaps `prefersDark()`.
  */
 export function mount(container, host) {
-  const app = new App(host);
   const life = new AbortController();
+  const clicked = watchPresses(life.signal);
+  // Whatever is drawn unasked is drawn for an answer of the server, so it is the answers that wait.
+  const app = new App({ ...host, request: (path, options) => host.request(path, options).finally(clicked) });
   container.append(app.root);
   app.root.addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='#/']");

@@ -153,7 +153,7 @@ export function switcher(label, options, current, choose, kind = "segments") {
 }
 
 export function searchForm(label, current, search) {
-  const input = h("input", { type: "search", value: current ?? "", placeholder: label, "aria-label": label, "aria-keyshortcuts": "/" });
+  const input = h("input", { type: "search", value: current ?? "", placeholder: label, "aria-label": label, "aria-keyshortcuts": "/", "data-focus": "search" });
   const onsubmit = (event) => {
     event.preventDefault();
     search(input.value.trim());

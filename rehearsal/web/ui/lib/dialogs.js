@@ -15,8 +15,15 @@ export function ask(app, { title, lead, body, confirm, kind = "primary", submit,
     let result = null;
     const heading = h("h2", { id: uniqueId() }, title);
     const problem = h("div", { role: "alert" });
-    const cancel = button(confirm ? "Cancel" : "Close", () => dialog.close());
+    const cancel = button(confirm ? "Cancel" : "Close", close);
     const accept = confirm && h("button.button", { class: kind }, confirm);
+
+    // The browser's own `close` event comes a frame later, and by then the person may have gone on.
+    function close() {
+      dialog.close();
+      dialog.remove();
+      resolve(result);
+    }
 
     async function onsubmit(event) {
       event.preventDefault();
@@ -26,7 +33,7 @@ export function ask(app, { title, lead, body, confirm, kind = "primary", submit,
       fill(problem);
       try {
         result = (await submit(Object.fromEntries(new FormData(event.target)))) ?? true;
-        dialog.close();
+        close();
       } catch (error) {
         fill(problem, notice("bad", value(error.message)));
         problem.scrollIntoView({ block: "nearest" });
@@ -41,13 +48,9 @@ export function ask(app, { title, lead, body, confirm, kind = "primary", submit,
       {
         class: wide && "wide",
         "aria-labelledby": heading.id,
-        oncancel: (event) => cancel.disabled && event.preventDefault(),
-        onclose: () => {
-          // A browser lets a second Escape through, but the work goes on and its end must be seen.
-          if (cancel.disabled && dialog.isConnected) return dialog.showModal();
-          dialog.remove();
-          resolve(result);
-        },
+        oncancel: (event) => (cancel.disabled ? event.preventDefault() : close()),
+        // A browser lets a second Escape through, but the work goes on and its end must be seen.
+        onclose: () => (cancel.disabled && dialog.isConnected ? dialog.showModal() : close()),
       },
       h("form.stack", { onsubmit }, h("div", heading, lead && h("p.muted", lead)), body, problem, footer),
     );

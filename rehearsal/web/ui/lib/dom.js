@@ -27,7 +27,7 @@ export function fill(node, ...children) {
 
 /**
  * Redraws `node` without disturbing its reader. The focus goes back to the control that has the same `data-focus`,
- * and what they had unfolded stays so.
+ * with any search that they were typing, and what they had unfolded stays so.
  */
 export function redraw(node, ...children) {
   const active = node.getRootNode().activeElement;
@@ -37,7 +37,11 @@ export function redraw(node, ...children) {
   fill(node, children);
   for (const details of node.querySelectorAll("details")) details.open ||= unfolded.has(title(details));
   if (name === undefined) return;
-  [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name)?.focus({ preventScroll: true });
+  const successor = [...node.querySelectorAll("[data-focus]")].find((control) => control.dataset.focus === name);
+  successor?.focus({ preventScroll: true });
+  if (successor?.type !== "search") return;
+  successor.value = active.value;
+  successor.setSelectionRange(active.selectionStart, active.selectionEnd);
 }
 
 let lastId = 0;
