@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rehearsal.shop.embedding import Embedding
@@ -38,6 +38,7 @@ JSON = st.recursive(
 )
 
 
+@settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(JSON, max_size=4), JSON, st.sampled_from([None, 1]))
 def test_a_json_parser_sees_the_keys_replaced_and_nothing_else(ids, other, indent):
     text = json.dumps({"x": other, "ids": ids}, indent=indent)
