@@ -192,9 +192,7 @@ class GuestReader:
                 *session.values.cells(shop.orders, orders, [*self.places.key, *columns]),
                 session.values.as_cell(value, place.table.column(place.column)),
             )
-            with session.connection.execute(query, execution_options={"stream_results": True}) as result:
-                for batch in result.partitions(session.reads.batch_size):
-                    yield from map(tuple, batch)
+            yield from places.stream(session, query)
 
 
 def tenant_of(values: Sequence[Cell]) -> Tenant:

@@ -84,6 +84,11 @@ def scan_at(
         query: sa.Select[Any] = joined.add_columns(
             *cells, session.values.as_cell(value, place.table.column(place.column))
         )
-        with session.connection.execute(query, execution_options={"stream_results": True}) as result:
-            for batch in result.partitions(session.reads.batch_size):
-                yield from map(tuple, batch)
+        yield from stream(session, query)
+
+
+def stream(session: Session, query: sa.Select[Any]) -> Iterator[Row]:
+    """Yield a query's rows, fetching them a batch at a time."""
+    with session.connection.execute(query, execution_options={"stream_results": True}) as result:
+        for batch in result.partitions(session.reads.batch_size):
+            yield from map(tuple, batch)
