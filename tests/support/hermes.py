@@ -267,10 +267,7 @@ class Tui:
     def new_conversation(self, **options):
         self._session = self._request("session.create", **options)["session_id"]
         # A command that races the agent's start can leave it without any plugin's tools.
-        while (event := self._next().get("params", {})).get("type") != "session.info" or (
-            event["session_id"] != self._session
-        ):
-            pass
+        self._until_idle()
 
     def slash(self, command):
         return self._request("slash.exec", command=command)["output"]
@@ -284,7 +281,16 @@ class Tui:
             if event.get("type") == "approval.request":
                 self.questions.append(event["payload"])
                 self._send("approval.respond", choice=approval)
+        # The turn outlasts its last message, and a prompt that came now would interrupt it.
+        self._until_idle()
         return turn.check()
+
+    def _until_idle(self):
+        while True:
+            event = self._next().get("params", {})
+            is_ours = (event.get("type"), event.get("session_id")) == ("session.info", self._session)
+            if is_ours and not event["payload"]["running"]:
+                return
 
     def _send(self, method, **parameters):
         number = next(self._ids)
