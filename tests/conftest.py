@@ -6,6 +6,7 @@ import sys
 import zlib
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from rehearsal import Workspace
 from support import ledgers, servers, shops, teams
@@ -20,6 +21,11 @@ os.environ.pop("REHEARSAL_LEDGER", None)
 # With no bytecode, every new process would compile the whole package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# Hypothesis mixes in the constants of whichever of our modules are loaded, so that even a seeded test's examples
+# would depend on the tests that its worker ran before.
+if not FULL:
+    providers.is_local_module_file = lambda _: False
 
 
 @pytest.hookimpl(tryfirst=True)
