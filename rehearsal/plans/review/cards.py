@@ -11,6 +11,7 @@ from rehearsal.errors import RehearsalError, listed
 from rehearsal.models import Card, CardChoices, Conflict, Decision, Key, Member, TableChanges
 from rehearsal.plans import store, views
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.review import elsewhere
 from rehearsal.plans.review.fields import PLANNED, Choice, MergeFields, is_about_the_row, upkeep_columns
 from rehearsal.plans.review.outcomes import Members, Outcomes
 from rehearsal.registry.context import Context
@@ -84,7 +85,9 @@ class Cards:
         ]
         about = plan.body.mapping.customers
         layout = [about.together, about.address, merge.customers if merge else ()]
-        return digest([plan.body.database, layout, rows, asked])[:16]
+        details = elsewhere.details(plan, merge) if merge and members else {}
+        beside = [[name, *details[name].held.values()] for name in sorted(details)]
+        return digest([plan.body.database, layout, rows, asked, *beside])[:16]
 
     def decide(self, given: CardChoices) -> Decided:
         """Turn the choices on one card into answers and picks. Accepting a card says that those who stay are one."""

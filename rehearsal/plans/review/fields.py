@@ -8,6 +8,7 @@ from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.models import CardField, Key, Option, Value
+from rehearsal.plans.review import elsewhere
 from rehearsal.plans.review.outcomes import Members, Outcomes
 from rehearsal.rules import joins, picks
 from rehearsal.rules.conflicts import Question, conflict_id
@@ -62,10 +63,10 @@ class MergeFields:
                 and not self._policy(unit)
             ):
                 grouped[question.conflict.table, *unit].append(question)
-        elsewhere = list(map(self._elsewhere, grouped.values()))
-        covered = {name for choice in elsewhere for name in choice.field.columns}
+        asked = list(map(self._elsewhere, grouped.values()))
+        covered = {name for choice in asked for name in choice.field.columns}
         own = [self._in_row(unit) for unit in self._units(covered)]
-        choices = [*own, *elsewhere, *self._details(covered)]
+        choices = [*own, *asked, *self._details(covered)]
         order = {name: n for n, name in enumerate(self._mapping.customers.shown_columns())}
         return sorted(choices, key=lambda one: min(order.get(name, len(order)) for name in one.field.columns))
 
@@ -164,17 +165,44 @@ class MergeFields:
         return Choice(field.model_copy(update={"open": is_open}), questions, answers)
 
     def _details(self, covered: Collection[str]) -> Iterator[Choice]:
-        """The names and contacts in other tables that `identity` conflicts show. They are only there to compare."""
+        """The names and contacts in other tables that no conflict asks about. They are shown, and not picked."""
+        written = elsewhere.details(self._plan, self._merge)
+        held = self._compared() | {name: detail.held for name, detail in written.items()}
+        for name in sorted(held.keys() - set(covered)):
+            rows: dict[Key, Row] = {key: (value,) for key, value in held[name].items()}
+            if name in written:
+                options, selected = self._settled(name, rows, written[name].result)
+            elif self._plan.is_attribute(name) and all(
+                key in rows and cells.blank(*rows[key]) for key in self._merge.remove
+            ):
+                options, selected = self._settled(name, rows, held[name].get(self._merge.keep))
+            else:
+                options, selected = [], None
+            if not all(map(cells.blank, held[name].values())):
+                field = self._field(self._plan.table, (name,), rows, options, (), selected)
+                yield Choice(field.model_copy(update={"pickable": False}), (), {})
+
+    def _compared(self) -> dict[str, dict[Key, Cell]]:
+        """The members' values in other tables, as far as `identity` conflicts show them."""
         keys = {side_label(key, self._merge.keep): key for key in self._merge.customers}
-        held: dict[str, dict[Key, Row]] = defaultdict(dict)
+        held: dict[str, dict[Key, Cell]] = defaultdict(dict)
         for question in self._plan.questions[self._merge.keep]:
             if question.conflict.kind == "identity":
                 for side in question.conflict.sides:
-                    for name in side.values.keys() - self._plan.position.keys() - set(covered):
-                        held[name][keys[side.label]] = (side.values[name],)
-        for name in sorted(held):
-            field = self._field(self._plan.table, (name,), held[name], (), (), None)
-            yield Choice(field.model_copy(update={"pickable": False}), (), {})
+                    for name in side.values.keys() - self._plan.position.keys():
+                        held[name][keys[side.label]] = side.values[name]
+        return held
+
+    def _settled(self, name: str, held: dict[Key, Row], result: Cell) -> tuple[list[Option], str | None]:
+        """The members' values, and the one that the plan ends with, unless that rests on someone who is left out."""
+        options = self._held_options((name,), held)
+        shown = self._shown((name,), (result,))
+        same = next((option for option in options if option.values == shown), None)
+        if same and (not self._leave_out or self._merge.keep in same.customers):
+            return options, same.id
+        if self._leave_out:
+            return options, None
+        return [*options, Option(id=PLANNED, values=shown, label="Worked out by the plan")], PLANNED
 
     def _field(
         self,

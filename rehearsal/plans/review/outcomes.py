@@ -96,6 +96,9 @@ class Outcomes:
             {merge.keep: kept.row if kept else heir, **rows}, (kept.after if kept else None) or heir
         )
 
+    def is_attribute(self, name: str) -> bool:
+        return spelling.attribute(self._customers_table, name) is not None
+
     def meaning(self, name: str) -> Meaning | None:
         """What a column of the customers, or one of their attributes, holds."""
         attribute = spelling.attribute(self._customers_table, name)

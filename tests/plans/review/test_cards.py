@@ -251,3 +251,76 @@ def test_attributes_in_another_table_are_fields_of_the_card(workspace, erin):
     assert replaced > {("meta[size]", "S", "L"), ("meta[gift_card]", "5", "12")}
     apply(workspace, ready)
     assert erin.rows("SELECT owner, v FROM meta") == [(1, "020 7946 0001"), (1, "12"), (1, "L")]
+
+
+@pytest.fixture
+def in_rows(workspace, tmp_path):
+    """Customers whose name and phone are key/value rows, and whose town is in a one-to-one table."""
+    shop = shops.Shop("sqlite", tmp_path / "rows.sqlite").run("""
+        CREATE TABLE customers (id INTEGER PRIMARY KEY, email TEXT);
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers (id), total INTEGER);
+        CREATE TABLE meta (id INTEGER PRIMARY KEY, owner INTEGER REFERENCES customers (id), k TEXT, v TEXT);
+        CREATE TABLE homes (owner INTEGER PRIMARY KEY REFERENCES customers (id), town TEXT);
+        INSERT INTO customers VALUES (1, 'e@example.com'), (2, 'e@example.com'), (3, 'e@example.com'), (4, 'x@a.org');
+        INSERT INTO meta (owner, k, v) VALUES
+            (1, 'name', 'Erin Rogers'), (2, 'name', 'ERIN ROGERS'), (2, 'tel', '020 7946 0999'), (3, 'tel', '');
+        INSERT INTO homes VALUES (1, 'York'), (2, 'York');
+    """)
+    about = {"name": "meta[name]", "phone": "meta[tel]", "address": "homes.town"}
+    attributes = [{"table": "meta", "key": "k", "value": "v"}, {"table": "homes"}]
+    mapping = {"customers": about, "attributes": attributes}
+    workspace.connect("shop", shop.location, mapping=mapping)
+    return shop, mapping
+
+
+def held(card, column):
+    return [values[column] for values in field(card, column).held.values()]
+
+
+@pytest.mark.parametrize(
+    ("merge", "take", "names", "phones"),
+    [
+        ((1, 2), {}, ["Erin Rogers", "ERIN ROGERS"], [None, "020 7946 0999"]),
+        ((1, 2), {"meta[name]": 2}, ["Erin Rogers", "ERIN ROGERS"], [None, "020 7946 0999"]),
+        ((3, 1, 2), {}, [None, "Erin Rogers", "ERIN ROGERS"], ["", None, "020 7946 0999"]),
+        ((2, 4), {}, ["ERIN ROGERS", None], ["020 7946 0999", None]),
+    ],
+)
+def test_a_card_shows_the_details_in_other_tables_and_what_they_become(
+    workspace, in_rows, merge, take, names, phones
+):
+    shop, _ = in_rows
+    plan = workspace.propose("shop", {"merges": [{"keep": merge[0], "remove": merge[1:], "take": take}]})
+    card = workspace.card(plan.id, merge[0])
+    assert (held(card, "meta[name]"), held(card, "meta[tel]")) == (names, phones)
+    said = [(key, shown(card, f"meta[{key}]")) for key in ("name", "tel")]
+    apply(
+        workspace, workspace.resolve(plan.id, {}, cards=[accepted(card)], **WHY) if plan.conflicts else plan
+    )
+    assert shop.rows(f"SELECT k, v FROM meta WHERE owner = {merge[0]} ORDER BY k") == said
+
+
+def test_a_detail_that_rests_on_a_member_who_is_left_out_is_not_promised(workspace, in_rows):
+    plan = workspace.propose("shop", merges((1, 2, 3)))
+    assert shown(workspace.card(plan.id, 1), "homes.town") == "York"
+    card = workspace.card(plan.id, 1, leave_out=[2])
+    assert (shown(card, "meta[name]"), shown(card, "meta[tel]")) == ("Erin Rogers", "nothing")
+
+
+def test_a_detail_in_another_table_is_masked_once_it_is_secret(workspace, in_rows):
+    _, mapping = in_rows
+    plan = workspace.propose("shop", merges((1, 2)))
+    mapping["customers"] |= {"phone": [], "address": [], "secret": ["meta[tel]", "homes.town"]}
+    workspace.configure("shop", mapping=mapping)
+    card = workspace.card(plan.id, 1)
+    assert held(card, "meta[tel]") == [None, "(secret)"]
+    assert "7946" not in card.model_dump_json() and "York" not in card.model_dump_json()
+
+
+def test_choices_are_refused_once_a_detail_in_another_table_has_changed(workspace, in_rows):
+    shop, _ = in_rows
+    plan = workspace.propose("shop", merges((1, 2)))
+    choices = accepted(workspace.card(plan.id, 1))
+    shop.run("UPDATE meta SET v = '020 7946 0123' WHERE owner = 2 AND k = 'tel'")
+    with pytest.raises(RehearsalError, match="has changed"):
+        workspace.resolve(workspace.refresh(plan.id).id, {}, cards=[choices], **WHY)
