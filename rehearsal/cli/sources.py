@@ -171,15 +171,26 @@ def remove(name: context.Name, by: context.By = None) -> None:
     )
 
 
-def inspect(name: context.Name, offset: context.Offset = 0, limit: context.Limit = None) -> None:
+def inspect(
+    name: context.Name,
+    full: Annotated[
+        bool,
+        typer.Option("--full", help="Show every list whole, and how each entry of the mapping is known."),
+    ] = False,
+    offset: context.Offset = 0,
+    limit: context.Limit = None,
+) -> None:
     """Show totals, the mapping and candidate duplicates."""
     from rehearsal.render import shop
 
     with context.workspace() as workspace, context.working("Reading the shop"):
         found = workspace.inspect(name)
-        page = workspace.candidates(name, offset=offset, limit=limit or 10)
+        page = workspace.candidates(
+            name, offset=offset, limit=limit or (10 if full or context.settings.json else 5)
+        )
     context.show(
-        {**dict(found), "candidates": page}, lambda: shop.inspection(found, page, prefix=context.prefix())
+        {**dict(found), "candidates": page},
+        lambda: shop.inspection(found, page, full=full, prefix=context.prefix()),
     )
 
 

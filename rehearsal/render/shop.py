@@ -1,6 +1,6 @@
 """Sources, and the duplicates in them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from rehearsal.models import Candidate, Fact, Group, Inspection, Page, Source
@@ -17,6 +17,7 @@ _SCOPES = {
 }
 _VERDICTS = {"same": "green", "similar": "green", "different": "bold yellow", "missing": "dim"}
 _ACROSS = 4
+_LISTED = 10
 
 
 def source(item: Source, verb: str = "Connected", *, prefix: str = "rehearsal") -> Report:
@@ -35,7 +36,10 @@ def sources(items: Sequence[Source], *, prefix: str = "rehearsal") -> Report:
     return Report(prefix).table(rows, ["name", "kind", "scope", "location"], indent=0)
 
 
-def inspection(found: Inspection, page: Page[Candidate], *, prefix: str = "rehearsal") -> Report:
+def inspection(
+    found: Inspection, page: Page[Candidate], *, full: bool = False, prefix: str = "rehearsal"
+) -> Report:
+    """Show a shop and a page of its duplicates. Unless `full`, long lists are cut and the facts only counted."""
     name, totals = found.source.name, found.totals
     report = _settings(found.source, prefix).heading("Totals")
     rows = [["customers", f"{totals.customers:,}"], ["orders", f"{totals.orders:,}"]]
@@ -48,12 +52,19 @@ def inspection(found: Inspection, page: Page[Candidate], *, prefix: str = "rehea
         "Secret columns, never shown": [f"{t.name}.{column}" for t in found.tables for column in t.secret],
         "Accepted as inert": found.inert,
     }
+    if found.effects and not full:
+        triggers = (trigger for group in found.effects.groups for trigger in group.triggers)
+        lists["Accepted triggers"] = [f"{trigger.name} on {trigger.table}" for trigger in triggers]
+        lists["Generated columns, never written"] = found.effects.generated
     for title, items in lists.items():
-        if items:
+        if items and full:
             report.heading(title).table([item] for item in items)
-    if found.effects:
-        report.add(effects.summary(found.effects))
-    report.add(_facts(found.facts))
+        elif items:
+            report.heading(f"{title} ({len(items):,})").flow(_first(items), indent=2)
+    if full:
+        report.add(effects.summary(found.effects) if found.effects else Report()).add(_facts(found.facts))
+    else:
+        report.add(_bases(found.facts)).hint("See each, and whole lists", "inspect", name, "--full", indent=2)
     report.heading(f"Candidate duplicates ({page.total:,})")
     for candidate in page.items:
         report.add(_group(candidate.group))
@@ -78,6 +89,29 @@ def groups(name: str, page: Page[Group], likely: int, *words: object, prefix: st
     for group in page.items:
         report.add(_group(group))
     return report.gap().cut(page, "find", name, *words).add(_proposing(name, prefix, likely=likely > 0))
+
+
+def _first(items: Sequence[str]) -> list[str]:
+    more = len(items) - _LISTED
+    return [*items[:_LISTED], f"and {more:,} more"] if more > 1 else list(items)
+
+
+def _bases(facts: Sequence[Fact]) -> Report:
+    """The facts counted by how they are known, with the guesses about the customers' and orders' main parts."""
+    counts = sorted(
+        Counter(fact.basis for fact in facts).items(), key=lambda item: (item[0] != "guessed", item)
+    )
+    report = Report().heading("How each part is known", "a mapping overrules any of them")
+    report.flow([f"{number:,} {basis}" for basis, number in counts], indent=2)
+    guesses = dict.fromkeys(
+        fact.subject
+        for fact in facts
+        if fact.basis == "guessed" and fact.subject.startswith(("customers.", "orders.", "guests."))
+        if fact.subject != "customers.secret"
+    )
+    if guesses:
+        report.line(("Check these guesses: ", "bold yellow"), ", ".join(guesses), indent=2, hang=2)
+    return report
 
 
 def _facts(facts: Sequence[Fact]) -> Report:

@@ -47,6 +47,20 @@ def test_inspect_shows_totals_and_a_page_of_candidates(cli, workspace):
     assert "rehearsal inspect shop --offset 2" in shown
 
 
+def test_inspect_cuts_long_lists_and_counts_the_facts_unless_asked_for_all(cli, workspace, sql):
+    for number in range(30):
+        sql(
+            f"CREATE TABLE extra_{number:02} (id INTEGER PRIMARY KEY, owner INTEGER REFERENCES customers (id))"
+        )
+    brief, full = (cli.run("inspect", "shop", *more).stdout for more in ((), ("--full",)))
+    found = cli.json("inspect", "shop")
+    assert f"and {len(found['references']) - 10} more" in brief and "rehearsal inspect shop --full" in brief
+    assert f"{sum(fact['basis'] == 'guessed' for fact in found['facts'])} guessed" in brief
+    assert "Check these guesses: customers." in brief
+    assert all(reference in full for reference in found["references"])
+    assert all(fact["subject"] in full and fact["why"][:40] in full for fact in found["facts"])
+
+
 def test_the_found_sheet_can_be_proposed(cli, workspace):
     assert "likely  1, 2" in cli.run("find", "shop").stdout
     sheet = cli.run("find", "shop", "--csv").stdout
