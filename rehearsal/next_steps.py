@@ -49,6 +49,7 @@ Action = Literal[
     "remove_active",
     "remove_active_and_accept_inert",
     "convert_tables",
+    "install_driver",
     "give_password",
     "name_password_variable",
 ]
@@ -220,6 +221,12 @@ _WORDS: dict[Action, _Words] = {
         f"{_REMOVE_TYPED} {_ACCEPT_TYPED}", "", app=f"{_REMOVE_APP}\n\n{_ACCEPT_APP}"
     ),
     "convert_tables": _Words(_CONVERT, "", app=_CONVERT, neutral=_CONVERT),
+    "install_driver": _Words(
+        "Run `{install}`, and try again.",
+        "",
+        app="Add the package {detail} to the Python that runs this app, and try again.",
+        neutral="Install the package {detail}.",
+    ),
     "give_password": _Words(
         _PASSWORD + "with --password-env, in {command} or `configure`.",
         "add",
@@ -234,17 +241,13 @@ _WORDS: dict[Action, _Words] = {
     ),
 }
 
-_SLASH_VERBS = {
-    "plans": "list",
-    "add": "add",
-    "review": "review",
-    "resolve": "resolve",
-    "refresh": "refresh",
-    "approve": "approve",
-    "apply": "apply",
-    "undo": "undo",
-    "recover": "recover",
-}
+_SLASH_VERBS = {"plans": "list"} | {
+    verb: verb
+    for verb in (
+        "add", "guest-orders", "propose", "review", "resolve", "refresh", "discard", "approve", "apply", "undo",
+        "recover",
+    )
+}  # fmt: skip
 
 
 def quote(prefix: str, command: str) -> str:
@@ -297,5 +300,6 @@ def _worded(cause: str, step: NextStep, template: str, prefix: str) -> str:
         return cause
     words, arguments = _WORDS[step.action], step._asdict()
     command = quote(prefix, words.command.format(**arguments).strip())
-    sentences = template.format(command=command, **arguments)
+    install = install_command(step.detail) if step.action == "install_driver" else ""
+    sentences = template.format(command=command, install=install, **arguments)
     return f"{cause} {sentences}" if words.follows_cause else sentences

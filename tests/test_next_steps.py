@@ -48,6 +48,7 @@ def test_each_face_words_the_step_in_its_own_way():
 
 def test_a_chat_is_given_only_commands_that_exist():
     assert "`/rehearsal list`" in refusal("list_plans").for_commands(SLASH)
+    assert "`/rehearsal guest-orders shop`" in refusal("review_doubtful_claims").for_commands(SLASH)
     assert "`hermes rehearsal pairs`" in refusal("list_pairs").for_commands(SLASH)
 
 
@@ -58,6 +59,7 @@ def test_every_action_is_worded_for_every_face():
         assert "`rehearsal " not in error.for_commands(SLASH)
         assert not COMMAND_OR_FLAG.search(error.for_any_face())
         assert not COMMAND_OR_FLAG.search(error.for_app())
+        assert "`" not in error.for_app()
 
 
 def test_a_command_quoted_from_a_users_text_is_left_as_it_is():

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from rehearsal.errors import RehearsalError
-from rehearsal.next_steps import install_command
+from rehearsal.next_steps import NextStep
 from rehearsal.sources.passwords import labels_password, may_hold_password
 
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ def _require(driver: str, requirement: str) -> None:
     except ImportError:
         raise RehearsalError(
             "driver_missing",
-            f"This database needs the driver {driver}, which cannot be imported. "
-            f"Run `{install_command(requirement)}`, and try again.",
+            f"This database needs the driver {driver}, which cannot be imported.",
+            NextStep("install_driver", detail=requirement),
         ) from None
 
 

@@ -85,9 +85,7 @@ class Guard:
         if not path.startswith("/api/"):
             return None if signed_in else _locked(wrong_token=token is not None)
         if not signed_in:
-            return refusal(
-                401, "token_required", "Open the link that `rehearsal serve` printed when it started."
-            )
+            return refusal(401, "token_required", "Open the link that Rehearsal printed when it started.")
         if not _equal(request.headers.get(CSRF_HEADER, ""), self._tokens.csrf):
             return refusal(403, "bad_csrf_token", "This page is from an earlier launch. Reload it.")
         return None
