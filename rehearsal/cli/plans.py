@@ -1,7 +1,6 @@
 """Commands that make plans and read them."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
@@ -147,16 +146,12 @@ def recorded(plan: "Plan") -> None:
 
 
 def _read(file: str) -> dict[str, Any]:
-    from rehearsal.files.proposals import MAX_PROPOSAL_BYTES, read_proposal
+    from rehearsal.files.proposals import MAX_PROPOSAL_BYTES, load_proposal, read_proposal
 
+    if file != "-":
+        return load_proposal(file)
     try:
-        if file == "-":
-            data = sys.stdin.buffer.read(MAX_PROPOSAL_BYTES + 1) if sys.stdin else b""
-        else:
-            with Path(file).open("rb") as opened:
-                data = opened.read(MAX_PROPOSAL_BYTES + 1)
+        data = sys.stdin.buffer.read(MAX_PROPOSAL_BYTES + 1) if sys.stdin else b""
     except OSError as error:
-        raise RehearsalError(
-            "invalid_proposal", f"Cannot read {file}: {error.strerror}. Check the path."
-        ) from error
+        raise RehearsalError("invalid_proposal", f"Cannot read standard input: {error.strerror}.") from error
     return read_proposal(data, file)

@@ -70,12 +70,7 @@ def by_conflict(asked: Sequence[Conflict]) -> Walk:
 def by_merge(workspace: Workspace, plan: Plan) -> Walk:
     """Show the card of each merge that has an open conflict, after the conflicts that belong to none."""
     walk = Walk()
-    own: dict[Key | None, list[Conflict]] = {None: []}
-    for conflict in plan.conflicts:
-        own.setdefault(conflict.merge, []).append(conflict)
-    todo = [(keep, asked) for keep, asked in own.items() if asked]
-    # The plan's own questions come first, and then the merges that may be of different people.
-    todo.sort(key=lambda item: (item[0] is not None, all(one.kind != "identity" for one in item[1])))
+    todo = cards.in_turn(plan.conflicts)
     context.note(_HELP)
     for at, (keep, asked) in enumerate(todo):
         if not _waiting(asked, walk.answers, asked):
@@ -205,11 +200,9 @@ class _Desk:
         return False
 
     def _pick_named(self, word: str) -> bool:
-        for one in self._card.fields:
-            if one.pickable and word in (name.lower() for name in (*one.columns, cards.name(one))):
-                self._pick(one)
-                return True
-        return False
+        if one := cards.named(self._card, word):
+            self._pick(one)
+        return one is not None
 
     def _pick(self, one: CardField) -> None:
         context.tell(cards.options(one))

@@ -18,6 +18,17 @@ _MAX_BRACKETS = 400_000
 _MAX_FIELDS = 10_000
 
 
+def load_proposal(file: str) -> dict[str, Any]:
+    """Read the proposal in a file."""
+    try:
+        with Path(file).open("rb") as opened:
+            data = opened.read(MAX_PROPOSAL_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise RehearsalError("invalid_proposal", f"Cannot read {file}: {cause}. Check the path.") from error
+    return read_proposal(data, file)
+
+
 def read_proposal(data: bytes, name: str) -> dict[str, Any]:
     """Read a proposal from JSON, or from a sheet with the columns keep and remove. `name` is for messages."""
     name = "standard input" if name == "-" else name

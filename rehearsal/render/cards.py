@@ -1,15 +1,25 @@
 """A merge's card, and what some answers would change."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from rehearsal.errors import listed
-from rehearsal.models import Card, CardField, Option, Preview, Value
+from rehearsal.models import Card, CardField, Conflict, Key, Option, Preview, Value
 from rehearsal.render import sections
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
 from rehearsal.wording import counted
 
 _BESIDE_THE_KEPT = 3
+
+
+def in_turn(conflicts: Iterable[Conflict]) -> list[tuple[Key | None, list[Conflict]]]:
+    """Group conflicts by their card: the plan's own first, and then the merges that may be of different people."""
+    own: dict[Key | None, list[Conflict]] = {}
+    for conflict in conflicts:
+        own.setdefault(conflict.merge, []).append(conflict)
+    return sorted(
+        own.items(), key=lambda item: (item[0] is not None, all(one.kind != "identity" for one in item[1]))
+    )
 
 
 def card(shown: Card, picks: Mapping[str, str]) -> Report:
@@ -51,7 +61,16 @@ def doubts(shown: Card) -> list[str]:
 
 def name(field: CardField) -> str:
     """What to call a field. An attribute goes by its key, without its table."""
-    return ", ".join(column.partition("[")[2].removesuffix("]") or column for column in field.columns)
+    return ", ".join(map(_short, field.columns))
+
+
+def named(shown: Card, word: str) -> CardField | None:
+    """Return the field that a person means by a word, if they can pick it. Any of its columns names it."""
+    for field in shown.fields:
+        names = (name(field), *field.columns, *map(_short, field.columns))
+        if field.pickable and word.lower() in map(str.lower, names):
+            return field
+    return None
 
 
 def options(field: CardField) -> Report:
@@ -92,6 +111,10 @@ def preview(found: Preview) -> Report:
     return report
 
 
+def _short(column: str) -> str:
+    return column.partition("[")[2].removesuffix("]") or column
+
+
 def _values(values: Mapping[str, Value] | None) -> str:
     return ", ".join(cell(value, 80) for value in (values or {}).values())
 
@@ -104,6 +127,8 @@ def _result(field: CardField, selected: str | None) -> Cell:
     option = next((option for option in field.options if option.id == selected), None)
     if not field.options:
         return ("in another table", "dim")
+    if option is None and field.open:
+        return ("to be picked", "bold yellow")
     if option is None:
-        return ("to be picked", "bold yellow") if field.open else (f"by its policy, {field.policy}", "dim")
+        return (f"by its policy, {field.policy}" if field.policy else "worked out when you record", "dim")
     return (_values(option.values) or option.label, "bold")

@@ -2,7 +2,6 @@
 
 from rehearsal.errors import listed
 from rehearsal.models import FoundClaim, Page, Source
-from rehearsal.next_steps import SLASH
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
 from rehearsal.wording import counted
@@ -25,7 +24,7 @@ def found(source: Source, page: Page[FoundClaim], *, prefix: str = "rehearsal") 
     for item in page.items:
         report.add(_claim(item))
     report.gap().cut(page, "guest-orders", name).gap()
-    words = ("claim", name) if prefix == SLASH else ("propose", name, "--guest-orders")
+    words = ("propose", name, "--guest-orders")
     report.hint("Rehearse the plain ones", *words)
     if any(item.doubts for item in page.items):
         report.hint("Or all, and be asked about the rest", *words, "--doubtful")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rehearsal import agent
-from rehearsal.integrations.hermes import install
+from rehearsal.integrations.hermes import install, progress
 from rehearsal.integrations.hermes.host import LOCAL_SURFACES, Host, workspace_home
 from rehearsal.integrations.hermes.observer import Observer
 from rehearsal.integrations.hermes.read_ahead import ReadAhead
@@ -37,7 +37,7 @@ def register(ctx: Any) -> None:
         if schema["name"] == "rehearsal_inspect":
             schema["description"] += " The skill hermes-rehearsal:merge-customers has the workflow."
         toolset = TOOLSET if schema["name"] == "kata_run" else "rehearsal"
-        host.add_tool(toolset, schema, partial(_tool, routines, schema["name"]))
+        host.add_tool(toolset, schema, partial(_tool, host, routines, schema["name"]))
     routines.restore()
     host.on_unload(routines.close)
 
@@ -64,14 +64,15 @@ def register(ctx: Any) -> None:
     ctx.register_hook("on_session_end", observer.after_turn)
 
 
-def _tool(routines: Routines, name: str, arguments: object, /, **ids: Any) -> str:
+def _tool(host: Host, routines: Routines, name: str, arguments: object, /, **ids: Any) -> str:
     if install.advice():
         return json.dumps({"error": "Rehearsal is not fully installed. Ask the user to run /rehearsal."})
     if name == "kata_run":
         return routines.run_named(arguments, ids)
     from rehearsal.agent import tools
 
-    return tools.call(workspace_home(), name, arguments, prefix=SLASH)
+    with progress.shown(host.status_line()):
+        return tools.call(workspace_home(), name, arguments, prefix=SLASH)
 
 
 def _take_all(parser: argparse.ArgumentParser) -> None:

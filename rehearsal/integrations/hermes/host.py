@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -137,6 +138,24 @@ class Host:
             print(text)
             return True
         return False
+
+    def status_line(self) -> Callable[[str], None] | None:
+        """Return what shows one piece of work's latest stage to the person, if this host can while it runs."""
+        if self._at_old_prompt():
+            return partial(print, flush=True)
+        # A newer host's classic CLI would keep each message until the next turn has ended.
+        if not hasattr(self._ctx, "post_message") or self.surface() not in ("tui", "desktop"):
+            return None
+        posted = None
+
+        def show(text: str) -> None:
+            nonlocal posted
+            if posted is None:
+                posted = self._ctx.post_message(text)
+            else:
+                posted.edit(text)
+
+        return show
 
     # Asking the person
 

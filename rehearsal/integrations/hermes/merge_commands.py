@@ -2,21 +2,20 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from typing import get_args
 
-from rehearsal.errors import RehearsalError, listed
-from rehearsal.integrations.hermes import slash
+from rehearsal.errors import RehearsalError
+from rehearsal.files.proposals import load_proposal
+from rehearsal.integrations.hermes import deciding, slash
 from rehearsal.integrations.hermes.host import Host, workspace_home
 from rehearsal.integrations.hermes.slash import Command, Line
 from rehearsal.models import Effects, Plan
 from rehearsal.registry import profile_option
-from rehearsal.render import conflicts, effects, guests, lists, sections, shop
+from rehearsal.render import effects, guests, lists, sections, shop
 from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
-from rehearsal.render.text import Section, command, operand
+from rehearsal.render.text import Section, command
 from rehearsal.sources import default_name
-from rehearsal.wording import counted
 from rehearsal.workspace import Workspace
 
 PREFIX = "/rehearsal"
@@ -95,16 +94,18 @@ def _guest_orders(workspace: Workspace, line: Line) -> Report:
     return guests.found(source, page, prefix=PREFIX)
 
 
-def _claim(workspace: Workspace, line: Line) -> Report:
-    name, *keys = line.words
-    if not keys:
-        plan = workspace.propose_guest_orders(name, doubtful="--doubtful" in line.options, by=line.by)
-    elif len(keys) == 1 or "--doubtful" in line.options:
-        raise RehearsalError(
-            "usage", "Give a customer and their orders, or neither to claim those that are found."
-        )
+def _propose(workspace: Workspace, line: Line) -> Report:
+    name, file, options = line.words[0], " ".join(line.words[1:]), line.options
+    if bool(file) + ("--found" in options) + ("--guest-orders" in options) != 1:
+        raise RehearsalError("usage", "Give either a proposal's FILE or --found or --guest-orders.")
+    if "--doubtful" in options and "--guest-orders" not in options:
+        raise RehearsalError("usage", "--doubtful goes with --guest-orders.")
+    if file:
+        plan = workspace.propose(name, load_proposal(str(line.path(file))), by=line.by)
+    elif "--found" in options:
+        plan = workspace.propose_found(name, by=line.by)
     else:
-        plan = workspace.propose(name, {"claims": [{"customer": keys[0], "orders": keys[1:]}]}, by=line.by)
+        plan = workspace.propose_guest_orders(name, doubtful="--doubtful" in options, by=line.by)
     return plans.outcome(plan, prefix=PREFIX)
 
 
@@ -126,86 +127,7 @@ def _resolve(workspace: Workspace, line: Line) -> Report:
     plan = workspace.plan(line.words[0])
     if plan.status not in ("ready", "needs_review", "blocked"):
         return _refusal(plan, "It takes no decisions.")
-    ways = {"--all": _decide_all, "--set-aside": _set_aside, "--drop": _drop, "--withdraw": _withdraw}
-    chosen = [way for option, way in ways.items() if option in line.options]
-    if len(chosen) + bool(line.words[1:]) > 1:
-        raise RehearsalError(
-            "usage", "Give only one of a conflict, --all, --set-aside, --drop and --withdraw."
-        )
-    decide = chosen[0] if chosen else _decide_one
-    if decide is not _decide_all and line.options.keys() & {"--kind", "--table", "--column", "--save"}:
-        raise RehearsalError("usage", "--kind, --table, --column and --save go with --all CHOICE.")
-    reason = line.options.get("--reason", "Decided in Hermes")
-    return plans.outcome(decide(workspace, plan, line, reason), prefix=PREFIX)
-
-
-def _decide_one(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
-    wanted, given = [*line.words[1:], None, None][:2]
-    conflict = next((item for item in plan.conflicts if wanted in (None, item.id)), None)
-    if conflict is None:
-        if wanted and given == "different":  # Open to any pair in a merge.
-            question = f"Are {wanted} different people?"
-            line.confirm(question, plans.heading(plan), "They are different", plan.digest)
-            return workspace.resolve(plan.id, {wanted: given}, by=line.by, reason=reason)
-        still_open = listed(item.id for item in plan.conflicts) or "none"
-        raise RehearsalError("unknown_conflict", f"Plan {plan.id} has no such conflict. Open: {still_open}.")
-    if given not in (None, *conflict.choices):
-        raise RehearsalError(
-            "invalid_answer", f"The choices for {conflict.id} are {listed(conflict.choices)}."
-        )
-    spelled = partial(command, PREFIX, "resolve", plan.id, *operand(conflict.id))
-    choices = {name: spelled(name, *line.option_words) for name in conflict.choices}
-    question = f"How is conflict {conflict.id} of plan {plan.id} decided?"
-    details = conflicts.conflict(conflict)
-    choice = line.choose(question, details, {given: line.text} if given else choices, plan.digest)
-    return workspace.resolve(plan.id, {conflict.id: choice}, by=line.by, reason=reason)
-
-
-def _decide_all(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
-    choice = line.options["--all"]
-    kind, table, column = (line.options.get(name) for name in ("--kind", "--table", "--column"))
-    matching = [
-        c for c in plan.conflicts if c.in_bulk and c.matches(kind, table, column) and choice in c.choices
-    ]
-    if not matching:
-        raise RehearsalError(
-            "invalid_answer",
-            f"No such conflict of plan {plan.id} offers {choice}, and access is never answered in bulk. "
-            f"See {PREFIX} review {plan.id}.",
-        )
-    details = conflicts.grouped(matching)
-    for item in matching[:3]:
-        details.gap().add(conflicts.conflict(item))
-    if "--save" in line.options:
-        details.gap().line("The answer is also saved to the mapping, so that later plans do not ask.")
-    question = f"Answer {choice} to {counted(len(matching), 'conflict')} of plan {plan.id}?"
-    line.confirm(question, details, f"Answer {choice} to all", plan.digest)
-    answers = {item.id: choice for item in matching}
-    return workspace.resolve(plan.id, answers, by=line.by, reason=reason, save="--save" in line.options)
-
-
-def _set_aside(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
-    question = f"Leave every undecided or blocking merge out of plan {plan.id}?"
-    line.confirm(question, plans.heading(plan), "Leave them out", plan.digest)
-    return workspace.set_aside(plan.id, by=line.by, reason=reason)
-
-
-def _drop(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
-    customer = line.options["--drop"]
-    question = f"Take the merge or claim of customer {customer} out of plan {plan.id}?"
-    line.confirm(question, plans.heading(plan), "Take it out", plan.digest)
-    return workspace.drop(plan.id, [customer], by=line.by, reason=reason)
-
-
-def _withdraw(workspace: Workspace, plan: Plan, line: Line, reason: str) -> Plan:
-    wanted = line.options["--withdraw"]
-    made = {decision.conflict: decision for decision in plan.decisions}
-    if wanted not in made:
-        known = listed(made) or "none"
-        raise RehearsalError("unknown_decision", f"Plan {plan.id} has no such decision. Made: {known}.")
-    question = f"Withdraw the answer {made[wanted].choice} to {wanted}, which {made[wanted].by} gave?"
-    line.confirm(question, plans.heading(plan), "Withdraw it", plan.digest)
-    return workspace.withdraw(plan.id, [wanted], by=line.by, reason=reason)
+    return plans.outcome(deciding.decide(workspace, plan, line), prefix=PREFIX)
 
 
 def _discard(workspace: Workspace, line: Line) -> Report:
@@ -234,7 +156,9 @@ def _apply(workspace: Workspace, line: Line) -> Report:
 
 
 def _undo(workspace: Workspace, line: Line) -> Report:
-    plan = workspace.undo(line.words[0], merges=line.words[1:] or None, by=line.by)
+    # Taken off the line, whose other options go on to `apply`.
+    merges = [*line.words[1:], *filter(None, [line.options.pop("--merge", None)])]
+    plan = workspace.undo(line.words[0], merges=merges or None, by=line.by)
     # The reverse is a plan like any other, so the second step applies that plan and makes no other.
     return _confirm_and_apply(
         workspace, plan, replace(line, text=command(PREFIX, "apply", plan.id, *line.option_words), typed=None)
@@ -274,11 +198,11 @@ COMMANDS: dict[str, Command[Workspace]] = {
         _guest_orders,
         (1, 1),
     ),
-    "claim": Command(
-        "claim NAME [CUSTOMER ORDER ...] [--doubtful] [--by NAME]",
-        "Rehearse giving guest orders to their customers: these, or those that are found.",
-        _claim,
-        (1, 1000),
+    "propose": Command(
+        "propose NAME [FILE] [--found] [--guest-orders [--doubtful]] [--by NAME]",
+        "Rehearse a proposal's file, the likely duplicates, or claims of the guest orders.",
+        _propose,
+        (1, 100),
     ),
     "review": Command(
         "review PLAN [--show LIST [--offset N]]",
@@ -287,9 +211,10 @@ COMMANDS: dict[str, Command[Workspace]] = {
         (1, 1),
     ),
     "resolve": Command(
-        "resolve PLAN [CONFLICT [CHOICE]] [--all CHOICE [--kind KIND] [--table TABLE] [--column COLUMN] "
+        "resolve PLAN [--merge CUSTOMER] [--pick FIELD=CUSTOMER ...] [--leave-out CUSTOMER ...] [--accept] "
+        "[CONFLICT [CHOICE]] [--all CHOICE [--kind KIND] [--table TABLE] [--column COLUMN] "
         f"[--save]] [--set-aside] [--drop CUSTOMER] [--withdraw DECISION] {_WHO}",
-        "Decide one conflict or all of a sort, leave merges out, or take a decision back.",
+        "Decide the next merge, one conflict or all of a sort; leave merges out; or take a decision back.",
         _resolve,
         (1, 3),
     ),
@@ -300,7 +225,7 @@ COMMANDS: dict[str, Command[Workspace]] = {
     ),
     "apply": Command(f"apply PLAN {_WHO}", "Write a ready plan to its database.", _apply, (1, 1)),
     "undo": Command(
-        f"undo PLAN [CUSTOMER ...] {_WHO}",
+        f"undo PLAN [CUSTOMER ...] [--merge CUSTOMER] {_WHO}",
         "Reverse an applied plan, or these customers' merges and claims.",
         _undo,
         (1, 1000),

@@ -9,10 +9,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 from rehearsal.digests import digest as digest_of
 from rehearsal.errors import RehearsalError
+from rehearsal.integrations.hermes import progress
 from rehearsal.integrations.hermes.host import Host, workspace_home
 from rehearsal.render.report import Report
 from rehearsal.render.text import cut, safe, safe_lines
 from rehearsal.runtime.actor import Actor
+from rehearsal.runtime.progress import report as report_stage
 
 T = TypeVar("T")
 
@@ -84,6 +86,7 @@ class Line:
         """Return the person's choice. Each maps to the command that makes it where there is no picker."""
         shown = f"{safe(question)}\n\n{details.plain()}".rstrip()
         if self.host.has_picker:
+            report_stage(progress.ASKING)
             if (picked := self.host.pick(shown, {choice: safe(choice) for choice in choices})) is None:
                 raise _Stop("Not confirmed. Nothing was changed.")
             return picked
@@ -119,7 +122,8 @@ def run(
             return _help(prefix, commands, "" if known else f"There is no command {prefix} {cut(verb, 40)}.")
         words, subject, options = _parse(prefix, command, rest)
         digest = confirmation[1].lower() if confirmation else None
-        return act(command, Line(host, f"{prefix} {typed}", words, subject, options, digest)).plain()
+        with progress.shown(host.status_line()):
+            return act(command, Line(host, f"{prefix} {typed}", words, subject, options, digest)).plain()
     except RehearsalError as error:
         return safe_lines(error.for_commands(prefix))
     except _Stop as stop:

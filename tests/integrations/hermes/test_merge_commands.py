@@ -146,6 +146,17 @@ def test_each_way_to_resolve_has_a_second_step_that_works(host, no_picker, works
     assert (newer.status, newer.merges) == ("ready", merges)
 
 
+def test_an_answer_to_be_saved_is_first_shown_with_what_it_changes(host, workspace, shop):
+    with closing(sqlite3.connect(shop)) as connection, connection:
+        connection.executescript(
+            "ALTER TABLE customers ADD nickname TEXT; UPDATE customers SET nickname = 'n' || id"
+        )
+    plan = workspace.propose("shop", sample.LAST_PAIR)
+    host.slash(f"/rehearsal resolve {plan.id} --all keep --save", "Cancel")
+    assert 'nickname = "keep"' in host.questions[-1][0]
+    assert workspace.plan(plan.id).status == "needs_review"
+
+
 def test_each_command_that_a_long_review_suggests_works(host, workspace, shop):
     with closing(sqlite3.connect(shop)) as connection, connection:
         connection.execute("ALTER TABLE customers ADD COLUMN nickname TEXT")
@@ -218,6 +229,10 @@ def test_a_profile_is_named_and_its_steps_follow_the_application(host, workspace
         ("add postgresql://me@localhost/shop;PWD=hunter2", "--password-env"),
         ("add me:hunter2@localhost/shop", "--password-env"),
         ("review nothing", "`/rehearsal list`"),
+        ("propose shop", "Give either"),
+        ("propose shop --found --doubtful", "goes with --guest-orders"),
+        ("propose shop missing.json", "Cannot read"),
+        ("propose shop a\0b", "Cannot read"),
         ("recover", "nothing to recover"),
         ("list", "/rehearsal add PATH"),
         ("add " + "x" * 20_000, "Shorten it"),
@@ -307,16 +322,26 @@ def test_add_shows_the_triggers_and_binds_the_confirmation_to_them(host, workspa
 def test_guest_orders_are_listed_claimed_and_undone(host, workspace, tmp_path):
     shop = Shop("sqlite", tmp_path / "guests.sqlite").run(GUESTS)
     workspace.connect("shop", shop.location)
-    assert "/rehearsal claim shop --doubtful" in host.slash("/rehearsal guest-orders shop")
-    assert "Gives 4 guest orders to 3 customers" in host.slash("/rehearsal claim shop")
-    assert "Give a customer and their orders" in host.slash("/rehearsal claim shop 5")
-    host.slash("/rehearsal claim shop 5 105")
+    assert "/rehearsal propose shop --guest-orders --doubtful" in host.slash("/rehearsal guest-orders shop")
+    assert "Gives 4 guest orders to 3 customers" in host.slash("/rehearsal propose shop --guest-orders")
+    (tmp_path / "my claims.json").write_text('{"claims": [{"customer": 5, "orders": [105]}]}')
+    host.slash("/rehearsal propose shop my claims.json")
     host.slash(f"/rehearsal resolve {workspace.plans().items[0].id}", "attach")
     plan = workspace.plans().items[0]
     host.slash(f"/rehearsal apply {plan.id}", "Apply to shop")
     assert owners(shop) == {105: 5} and "Claims (1)" in host.questions[-1][0]
     host.slash(f"/rehearsal undo {plan.id} 5", "Apply to shop")
     assert owners(shop) == {}
+
+
+def test_the_found_groups_are_proposed_and_one_is_undone_as_at_a_terminal(
+    host, no_picker, workspace, shop, customers
+):
+    apply = re.search(r"/rehearsal apply \w+", host.slash("/rehearsal propose shop --found"))[0]
+    host.slash(*second_steps(host.slash(apply)))
+    gone = set(EVERYONE) - set(customers(shop))
+    host.slash(*second_steps(host.slash(f"/rehearsal undo {apply.split()[-1]} --merge 1")))
+    assert set(EVERYONE) - set(customers(shop)) == gone - {2} != gone
 
 
 def test_a_decision_is_withdrawn_a_merge_dropped_and_a_plan_discarded(host, workspace, shop):
