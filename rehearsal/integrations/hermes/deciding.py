@@ -76,7 +76,7 @@ def _accept(
     stay = sum(not member.left_out for member in card.members)
     if card.questions or (stay > 1 and any(field.id not in picks for field in pickable if field.open)):
         details.line("What this card leaves open is asked afterwards.", indent=2)
-    details.line("To change it, add --pick FIELD=CUSTOMER or --leave-out CUSTOMER.", indent=2)
+    details.line("To change it, add --pick FIELD=CUSTOMER ... or --leave-out CUSTOMER ...", indent=2)
     details.line("For another card, add --merge CUSTOMER.", indent=2)
     accepting = line.text if "--accept" in line.options else f"{line.text} --accept"
     choices = {"same" if card.doubts else "accept": accepting}

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from rehearsal.runtime import progress
 
 EVERY_SECONDS = 2.0
+WORKING = "Working"
+"""The stage of work that has named none yet."""
 ASKING = "Waiting for your answer"
 """The stage while a picker is open, which speaks for itself."""
 
@@ -21,14 +23,14 @@ def shown(show: Callable[[str], None] | None) -> Iterator[None]:
     if show is None:
         yield
         return
-    stages: list[str] = []
+    stages = [WORKING]
     ended = threading.Event()
 
     def watch() -> None:
         last = None
         with suppress(Exception):
             while not ended.wait(EVERY_SECONDS):
-                if stages and (stage := stages[-1]) not in (last, ASKING):
+                if (stage := stages[-1]) not in (last, ASKING):
                     show(f"Rehearsal: {stage}…")
                     last = stage
             if last:

@@ -89,6 +89,7 @@ class Line:
             report_stage(progress.ASKING)
             if (picked := self.host.pick(shown, {choice: safe(choice) for choice in choices})) is None:
                 raise _Stop("Not confirmed. Nothing was changed.")
+            report_stage(progress.WORKING)
             return picked
 
         made = next((choice for choice, text in choices.items() if text == self.text), None)

@@ -4,12 +4,14 @@ from contextlib import closing
 import pytest
 
 import rehearsal
-from rehearsal.integrations.hermes import workspace_home
+from rehearsal.integrations.hermes import progress, workspace_home
 from support.newer_hermes import NewerHermes
 
 
 @pytest.fixture
 def host(tmp_path, monkeypatch):
+    # A busy machine must not make a quick command post its progress.
+    monkeypatch.setattr(progress, "EVERY_SECONDS", 3600)
     host = NewerHermes(tmp_path, monkeypatch)
     yield host
     host.unload()

@@ -11,27 +11,30 @@ from rehearsal.runtime.progress import report
 
 @pytest.fixture
 def slow(host, monkeypatch):
-    """Listing the sources now lasts until the host has been asked to post. Returns what it was asked to show."""
-    posted, finished, shown = threading.Event(), threading.Event(), []
+    """Make listing the sources last until its stage is shown. Returns what waits for the end, and gives the posts."""
+    reading, finished, posts = threading.Event(), threading.Event(), []
     sources = Workspace.sources
 
-    def edit(text):
-        shown.append(text)
-        finished.set()
-
     def post(text):
-        shown.append(text)
-        posted.set()
+        posts.append(versions := [])
+
+        def edit(text):
+            versions.append(text)
+            for event, awaited in ((reading, "Rehearsal: Reading…"), (finished, "Rehearsal: finished.")):
+                if text == awaited:
+                    event.set()
+
+        edit(text)
         return SimpleNamespace(ok=True, edit=edit)
 
     def wait(workspace):
         report("Reading")
-        assert posted.wait(120)
+        assert reading.wait(120)
         return sources(workspace)
 
     def in_the_end():
         assert finished.wait(120)
-        return shown
+        return posts
 
     monkeypatch.setattr(progress, "EVERY_SECONDS", 0.001)
     monkeypatch.setattr(host, "post_message", post)
@@ -39,14 +42,16 @@ def slow(host, monkeypatch):
     return in_the_end
 
 
-def test_a_long_command_posts_its_stage_and_edits_that_message(host, slow):
+def test_a_long_command_shows_its_stages_in_one_message(host, slow):
     assert "No database" in host.slash("/rehearsal list")
-    assert slow() == ["Rehearsal: Reading…", "Rehearsal: finished."]
+    [versions] = slow()
+    assert versions[-2:] == ["Rehearsal: Reading…", "Rehearsal: finished."]
 
 
 def test_a_long_tool_call_does_the_same(host, slow):
     assert host.tool("rehearsal_databases")["data"]["databases"]["total"] == 0
-    assert slow() == ["Rehearsal: Reading…", "Rehearsal: finished."]
+    [versions] = slow()
+    assert versions[-2:] == ["Rehearsal: Reading…", "Rehearsal: finished."]
 
 
 def test_a_host_that_fails_to_post_does_not_fail_the_work(monkeypatch):
@@ -62,8 +67,7 @@ def test_a_host_that_fails_to_post_does_not_fail_the_work(monkeypatch):
         assert tried.wait(120)
 
 
-def test_quick_work_shows_nothing(host, monkeypatch):
-    monkeypatch.setattr(progress, "EVERY_SECONDS", 600)
+def test_quick_work_shows_nothing(host):
     assert "database" in host.tool("rehearsal_demo")["data"]
     assert host.posted == []
 
