@@ -185,7 +185,8 @@ class RehearsalRun:
             ],
             notes=lapsed
             + effects.notes(shop.schema, ran, undoable=not request.reverses, logged=logged)
-            + draft.notes,
+            + draft.notes
+            + [Finding(message=note) for note in self.copy.missing_indexes(w.reference for w in watches)],
             takes=draft.takes,
             tables=_counts(writes),
             before=before,

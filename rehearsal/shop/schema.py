@@ -56,6 +56,11 @@ class Reference:
     def is_own(self) -> bool:
         return (self.table, self.columns) == (self.parent, self.targets)
 
+    @property
+    def filtered(self) -> tuple[str, ...]:
+        """The columns that `where` names."""
+        return tuple(name for name, _ in self.where)
+
     def __str__(self) -> str:
         condition = " and ".join(f"{column} = {value!r}" for column, value in self.where)
         text = f"{self.table}.{'+'.join(self.columns)}"

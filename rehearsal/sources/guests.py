@@ -186,8 +186,14 @@ class GuestReader:
                 blanks = (session.values.equals_mapped(owner, column, blank) for blank in NOBODY)
                 query = query.where(sa.or_(owner.is_(None), *blanks))
             if narrowed:
-                text = sa.func.lower(sa.func.trim(sa.cast(value, sa.String)))
-                query = query.where(sa.or_(text.in_(list(emails)), text.like("%>"), text.like("mailto:%")))
+                text = sa.cast(value, sa.String)
+                plain = sa.func.lower(sa.func.trim(text)).in_(list(emails))
+                # The others are as in "Ada <ada@example.com>" and "mailto:ada@example.com".
+                query = query.where(sa.or_(plain, text.like("%>%"), text.like("%:%")))
+                if route and not route[-1].up and not shop.owner_place.is_own:
+                    query = session.reads.starting_from(
+                        query, value.table, place.narrowed(route)[-1].reference
+                    )
             query = query.add_columns(
                 *session.values.cells(shop.orders, orders, [*self.places.key, *columns]),
                 session.values.as_cell(value, place.table.column(place.column)),

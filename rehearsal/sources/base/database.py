@@ -1,7 +1,7 @@
 """A source, and the copy of it on which a plan is rehearsed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from rehearsal.cells import Row
 from rehearsal.models import Scope
-from rehearsal.shop.schema import Table
+from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base.reads import Tally
 from rehearsal.sources.base.session import Session
@@ -75,6 +75,10 @@ class Copy(ABC):
     @abstractmethod
     def differences(self) -> dict[str, Difference]:
         """Compare all of `scratch` with what it held before any write."""
+
+    def missing_indexes(self, references: Iterable[Reference]) -> list[str]:
+        """Return a note for each index that would spare a long scan to lookups by these references."""
+        return []
 
 
 class Database(ABC):

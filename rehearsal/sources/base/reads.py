@@ -186,6 +186,12 @@ class Reads(ABC):
             last = following
         return start, last.c[place.column], sa.select().select_from(source).where(*conditions)
 
+    def starting_from(
+        self, query: sa.Select[Any], clause: sa.FromClause, reference: Reference
+    ) -> sa.Select[Any]:
+        """Return a join that starts from the rows of `clause` that meet the reference's `where`, if that is cheaper."""
+        return query
+
     def _same(
         self, reference: Reference, child: sa.FromClause, parent: sa.FromClause, column: str, target: str
     ) -> sa.ColumnElement[bool]:

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 from rehearsal.digests import digest
@@ -14,6 +15,8 @@ from rehearsal.sources.mysql.grants import Grants
 Query = Callable[[str], list[Any]]
 FullName = tuple[str, str]
 """A database, and a table in it."""
+_Keys = dict[Any, list[Any]]
+"""For each foreign key's table, name and parent, its pairs of columns."""
 
 _KEYS = """
 SELECT table_schema, table_name, constraint_name, referenced_table_schema, referenced_table_name, column_name,
@@ -66,6 +69,17 @@ class MySQLDetails(NamedTuple):
     """The columns of each index that a query can be made to use."""
 
 
+class _Listed(NamedTuple):
+    database: str
+    bare: str
+    name: str
+    kind: str
+    engine: str
+    triggers: list[Any]
+    definition: str | None
+    """None for a view."""
+
+
 def backquote(name: str) -> str:
     """Quote a name for a statement that is written as text."""
     return "`" + name.replace("`", "``") + "`"
@@ -88,49 +102,77 @@ def reflect(
             f"Grant SELECT on {backquote(home)}.*, or connect as another user.",
         )
 
-    def label(name: FullName) -> str:
-        return name[1] if name[0] == home else ".".join(name)
-
     keys = _grouped(query(_KEYS), 5)
-    outside = _linked_tables(home, [(key[:2], key[3:]) for key in keys])
+    columns, indexes = (
+        {database: _grouped(query(sql.format(escape(database))), 1) for database in _databases(home, keys)}
+        for sql in (_COLUMNS, _INDEXES)
+    )
+    listing = list(_list_tables(query, escape, show_create, home, keys))
     tables: dict[str, Table] = {}
     details: dict[str, MySQLDetails] = {}
     obstacles: list[Obstacle] = []
-    defined: list[object] = []
-    for database in sorted({home, *(database for database, _ in outside)}):
-        listing, columns, indexes, triggers = (
-            _grouped(query(sql.format(escape(database))), 1)
-            for sql in (_TABLES, _COLUMNS, _INDEXES, _TRIGGERS)
-        )
-        for (bare,), ((kind, engine),) in sorted(listing.items()):
-            if (database != home and (database, bare) not in outside) or kind in ("SEQUENCE", "TEMPORARY"):
-                continue
-            name = label((database, bare))
-            defined.append((name, triggers[(bare,)]))
-            if kind == "VIEW":
-                obstacles.append(Obstacle("view", name))
-                continue
-            made = show_create(f"{backquote(database)}.{backquote(bare)}")
-            definition = re.sub(r"(\n\) .*?) AUTO_INCREMENT=\d+", r"\1", made)
-            defined.append(definition)
-            tables[name], usable = _table(name, columns[(bare,)], indexes[(bare,)], definition)
-            details[name] = MySQLDetails(database, bare, definition, usable)
-            if engine != "InnoDB":
-                quoted = ".".join(map(backquote, [bare] if database == home else [database, bare]))
-                obstacles.append(_not_transactional(name, engine, quoted, definition))
-            faults = _faults((database, bare), kind, grants, version)
-            obstacles += [
-                Obstacle(f, name, name, local=True, hides_rows="SELECT" in f, remedy=_REMEDIES.get(f, ""))
-                for f in faults
-            ]
-            obstacles += [Obstacle("trigger", t, name, frozenset({event})) for t, event in triggers[(bare,)]]
+    for database, bare, name, kind, engine, triggers, definition in listing:
+        if definition is None:
+            obstacles.append(Obstacle("view", name))
+            continue
+        tables[name], usable = _table(name, columns[database][bare,], indexes[database][bare,], definition)
+        details[name] = MySQLDetails(database, bare, definition, usable)
+        if engine != "InnoDB":
+            quoted = ".".join(map(backquote, [bare] if database == home else [database, bare]))
+            obstacles.append(_not_transactional(name, engine, quoted, definition))
+        obstacles += [
+            Obstacle(f, name, name, local=True, hides_rows="SELECT" in f, remedy=_REMEDIES.get(f, ""))
+            for f in _faults((database, bare), kind, grants, version)
+        ]
+        obstacles += [Obstacle("trigger", trigger, name, frozenset({event})) for trigger, event in triggers]
     for key, pairs in sorted(keys.items()):
-        child, parent = tables.get(label(key[:2])), tables.get(label(key[3:]))
+        child, parent = tables.get(_label(home, key[:2])), tables.get(_label(home, key[3:]))
         if child and parent:
             tables[child.name] = _with_foreign_key(child, parent, pairs)
     if grants.allow("PROCESS"):
         obstacles += _hidden_foreign_keys(query, mariadb, details)
-    return Schema(tables, digest(defined), tuple(obstacles)), details
+    return Schema(tables, _digest(listing), tuple(obstacles)), details
+
+
+def fingerprint(query: Query, escape: Callable[[str], str], show_create: Callable[[str], str]) -> str:
+    """Return the fingerprint that `reflect` would give the schema, without reading its columns and indexes."""
+    ((home,),) = query("SELECT DATABASE()")
+    return _digest(_list_tables(query, escape, show_create, home, _grouped(query(_KEYS), 5)))
+
+
+def _list_tables(
+    query: Query, escape: Callable[[str], str], show_create: Callable[[str], str], home: str, keys: _Keys
+) -> Iterator[_Listed]:
+    """Yield the tables and views of the `home` database, and those that the foreign keys tie to it."""
+    outside = _linked_tables(home, keys)
+    for database in _databases(home, keys):
+        listing, triggers = (_grouped(query(sql.format(escape(database))), 1) for sql in (_TABLES, _TRIGGERS))
+        for (bare,), ((kind, engine),) in sorted(listing.items()):
+            if (database != home and (database, bare) not in outside) or kind in ("SEQUENCE", "TEMPORARY"):
+                continue
+            definition = None
+            if kind != "VIEW":
+                made = show_create(f"{backquote(database)}.{backquote(bare)}")
+                definition = re.sub(r"(\n\) .*?) AUTO_INCREMENT=\d+", r"\1", made)
+            name = _label(home, (database, bare))
+            yield _Listed(database, bare, name, kind, engine, triggers[bare,], definition)
+
+
+def _digest(listing: Iterable[_Listed]) -> str:
+    defined: list[object] = []
+    for table in listing:
+        defined.append((table.name, table.triggers))
+        if table.definition is not None:
+            defined.append(table.definition)
+    return digest(defined)
+
+
+def _label(home: str, name: FullName) -> str:
+    return name[1] if name[0] == home else ".".join(name)
+
+
+def _databases(home: str, keys: _Keys) -> list[str]:
+    return sorted({home, *(database for database, _ in _linked_tables(home, keys))})
 
 
 def _not_transactional(name: str, engine: str, quoted: str, definition: str) -> Obstacle:
@@ -173,8 +215,9 @@ def _grouped(rows: Iterable[Any], width: int) -> dict[Any, list[Any]]:
     return found
 
 
-def _linked_tables(home: str, edges: list[tuple[FullName, FullName]]) -> set[FullName]:
+def _linked_tables(home: str, keys: _Keys) -> set[FullName]:
     """Return the tables elsewhere that refer to ours, however indirectly, and the parents of all those."""
+    edges = [(key[:2], key[3:]) for key in keys]
     found: set[FullName] = set()
     while more := {child for child, parent in edges if parent[0] == home or parent in found} - found:
         found |= more
@@ -202,9 +245,15 @@ def _table(
 
 
 def _column(name: str, type_: str, nullable: int, collation: str | None, extra: str) -> Column:
-    kind: Kind = next((kind for pattern, kind in _KINDS.items() if re.match(pattern, type_)), "other")
-    generated = bool(re.search("(VIRTUAL|STORED) GENERATED", extra))
-    return Column(name, type_, kind, bool(nullable), collation, generated, "on update" in extra.lower())
+    generated = "VIRTUAL GENERATED" in extra or "STORED GENERATED" in extra
+    return Column(
+        name, type_, _kind(type_), bool(nullable), collation, generated, "on update" in extra.lower()
+    )
+
+
+@cache
+def _kind(type_: str) -> Kind:
+    return next((kind for pattern, kind in _KINDS.items() if re.match(pattern, type_)), "other")
 
 
 def _with_foreign_key(child: Table, parent: Table, pairs: list[Any]) -> Table:

@@ -13,6 +13,8 @@ class IndexedTable(sa.TableClause):
     """A table, and the index by which a join has to reach its rows."""
 
     index: str | None = None
+    filter_index: str | None = None
+    """If it has no such index, the one that finds the rows which meet the query's other conditions."""
 
 
 class ForcedJoinCompiler(MySQLCompiler):
@@ -42,12 +44,13 @@ class ForcedJoinCompiler(MySQLCompiler):
         return f"USING {self._straight_join(*_join_order(table, others))}"
 
     def _straight_join(self, first: sa.FromClause, *others: sa.FromClause) -> str:
-        text = self.process(first, asfrom=True)
-        for table in others:
-            text += f" STRAIGHT_JOIN {self.process(table, asfrom=True)}"
-            if isinstance(table, IndexedTable) and table.index:
-                text += self.process(Sql(f" FORCE INDEX ({backquote(table.index)})"))
-        return text
+        tables = [self._forced(first, getattr(first, "filter_index", None))]
+        tables += (self._forced(table, getattr(table, "index", None)) for table in others)
+        return " STRAIGHT_JOIN ".join(tables)
+
+    def _forced(self, table: sa.FromClause, index: str | None) -> str:
+        text = self.process(table, asfrom=True)
+        return text + self.process(Sql(f" FORCE INDEX ({backquote(index)})")) if index else text
 
 
 def _join_order(table: IndexedTable, staged: list[IndexedTable]) -> list[IndexedTable]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from itertools import count, takewhile
 
@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from pymysql.constants import ER
 
 from rehearsal.cells import Row
-from rehearsal.shop.schema import Column, Effect, Schema, Table
+from rehearsal.digests import digest
+from rehearsal.shop.schema import Column, Effect, Reference, Schema, Table
 from rehearsal.shop.triggers.catalogue import Catalogue
 from rehearsal.sources.base import Rejected
 from rehearsal.sources.base.accounting import Accounting
@@ -35,6 +36,7 @@ from rehearsal.sources.server.session import ServerSession, SessionMode
 
 _stage_numbers = count()
 _INSERT_CHARACTERS = 100_000
+_MOST_KEPT_STAGES = 32
 _POSITION = Column("n", "int", "integer")
 
 # For each error of a constraint or a type: what to call it, and where its text has a name and not a value.
@@ -54,6 +56,7 @@ class MySQLSession(ServerSession):
     values: MySQLValues
     reads: MySQLReads
     writes: MySQLWrites
+    locks: MySQLLocks
 
     def __init__(self, connection: sa.Connection, mode: SessionMode) -> None:
         super().__init__(connection, mode)
@@ -65,6 +68,7 @@ class MySQLSession(ServerSession):
         self.packets = Packets(self)
         self.needs_lenient_mode = False
         """Whether the next write has a value that strict mode would refuse."""
+        self._kept_stages: dict[str, sa.FromClause] = {}
 
     @cached_property
     def details(self) -> dict[str, MySQLDetails]:
@@ -74,6 +78,9 @@ class MySQLSession(ServerSession):
     def reflect(self) -> Schema:
         schema, self.details = catalogue.reflect(self.query, self.raw.escape, self._show_create)
         return schema
+
+    def read_fingerprint(self) -> str:
+        return catalogue.fingerprint(self.query, self.raw.escape, self._show_create)
 
     def _show_create(self, table: str) -> str:
         """Return a table's definition. It is read as bytes, since MariaDB puts a binary default in it as it is."""
@@ -88,6 +95,8 @@ class MySQLSession(ServerSession):
         return triggers.catalogue(self)
 
     def start_accounting(self, effects: Sequence[Effect]) -> Accounting:
+        # The account counts every row that a trigger writes, in any table.
+        self.writes.counts_every_write = self.locks.freezes_lookups
         self.writes.accounting = triggers.MySQLAccounting(self, effects)
         return self.writes.accounting
 
@@ -114,6 +123,18 @@ class MySQLSession(ServerSession):
             return SCRATCH_PRIMARY
         return best
 
+    def has_index(self, table: str, columns: Sequence[str], fixed: Sequence[str] = ()) -> bool:
+        return self.best_index(table, columns, fixed) is not None
+
+    def index_statement(self, reference: Reference) -> str:
+        table, details = self.schema.tables[reference.table], self.details[reference.table]
+        parts = []
+        for column in map(table.column, (*reference.filtered, *reference.columns)):
+            length = _prefix_length(column, 32)
+            parts.append(backquote(column.name) + (f"({length})" if length else ""))
+        name = f"{backquote(details.database)}.{backquote(details.name)}"
+        return f"ALTER TABLE {name} ADD INDEX ({', '.join(parts)})"
+
     @contextmanager
     def lenient_mode(self, *, when: bool) -> Iterator[None]:
         """Turn strict mode off for the block, if asked. The server may then alter a value, which the checks find."""
@@ -128,21 +149,43 @@ class MySQLSession(ServerSession):
     @contextmanager
     def stage(self, columns: Sequence[Column], rows: Sequence[Row], keys: int) -> Iterator[sa.FromClause]:
         name = f"rehearsal_stage_{next(_stage_numbers)}"
-        names = ["n", *(f"c{n}" for n in range(len(columns)))]
         self.create_temporary(name, _stage_definition(columns, keys))
-        enums = [(n, column) for n, column in enumerate(columns) if column.type.startswith("enum")]
-        has_invalid_enum = any(is_invalid_enum(row[n], column) for n, column in enums for row in rows)
-        if has_invalid_enum:
-            self.needs_lenient_mode = True
         try:
-            with self.lenient_mode(when=has_invalid_enum):
-                numbered = [(n, *row) for n, row in enumerate(rows)]
-                self.insert_rows(name, names, [_POSITION, *columns], numbered)
-            yield IndexedTable(name, *map(sa.column, names))
+            yield self._fill_stage(name, columns, rows)
         finally:
             # If the connection is gone so is the table, and the first error is the one to report.
             with suppress(pymysql.MySQLError):
                 self.query(f"DROP TEMPORARY TABLE {name}")
+
+    def stage_for_lookup(
+        self, columns: Sequence[Column], values: Sequence[Row]
+    ) -> AbstractContextManager[sa.FromClause]:
+        """Keep the first tables until the connection ends, since the same keys are looked for in many tables."""
+        definition = _stage_definition(columns, len(columns))
+        content = digest([definition, repr(values)])
+        if content not in self._kept_stages:
+            # Rolling a savepoint back would empty a table that was filled in it.
+            if self.connection.in_nested_transaction() or len(self._kept_stages) == _MOST_KEPT_STAGES:
+                return super().stage_for_lookup(columns, values)
+            name = f"rehearsal_stage_{next(_stage_numbers)}"
+            self.create_temporary(name, definition)
+            self._kept_stages[content] = self._fill_stage(name, columns, values)
+        return nullcontext(self._kept_stages[content])
+
+    def roll_back(self) -> None:
+        """End the server's transaction, which empties the staged tables."""
+        self._kept_stages.clear()
+        self.query("ROLLBACK")
+
+    def _fill_stage(self, name: str, columns: Sequence[Column], rows: Sequence[Row]) -> IndexedTable:
+        names = ["n", *(f"c{n}" for n in range(len(columns)))]
+        enums = [(n, column) for n, column in enumerate(columns) if column.type.startswith("enum")]
+        has_invalid_enum = any(is_invalid_enum(row[n], column) for n, column in enums for row in rows)
+        if has_invalid_enum:
+            self.needs_lenient_mode = True
+        with self.lenient_mode(when=has_invalid_enum):
+            self.insert_rows(name, names, [_POSITION, *columns], [(n, *row) for n, row in enumerate(rows)])
+        return IndexedTable(name, *map(sa.column, names))
 
     def create_temporary(self, name: str, parts: Sequence[str], options: str = "") -> None:
         """Create a temporary table of these columns and keys, even if they are too wide for an ordinary row."""
@@ -209,7 +252,12 @@ def _stage_index(column: Column) -> str | None:
     """Return an index on the first staged column, if its type allows one. The real table may have none."""
     if column.kind not in ("text", "binary"):
         return None if column.type == "json" else "KEY (`c0`)"
-    if not re.search("char|text|binary|blob", column.type):
-        return None
-    prefix = min([*coercion.modifiers(column.type), 60])
-    return f"KEY (`c0`({prefix}))"
+    length = _prefix_length(column, 60)
+    return f"KEY (`c0`({length}))" if length else None
+
+
+def _prefix_length(column: Column, most: int) -> int | None:
+    """Return how much of a string column to index, or None for any other column."""
+    if column.kind in ("text", "binary") and re.search("char|text|binary|blob", column.type):
+        return min([*coercion.modifiers(column.type), most])
+    return None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import pymysql
@@ -81,6 +81,8 @@ class MySQLValues(ServerValues):
 
     def escape(self, value: Cell, column: Column) -> str:
         """Return `literal` for a statement that is written as text."""
+        if value is None:
+            return "NULL"
         return self._encoded(value, column) or str(self.session.raw.escape(value))
 
     def _encoded(self, value: Cell, column: Column) -> str | None:
@@ -106,7 +108,7 @@ class MySQLValues(ServerValues):
         return self.session.packets.string(text.encode(errors="surrogateescape"), "utf8mb4")
 
     def try_coerce(self, column: Column, value: Cell) -> Cell:
-        name, size = re.split(r"\W", column.type)[0], coercion.modifiers(column.type)
+        name, size = _parse_type(column.type)
         if column.kind in ("integer", "boolean"):
             signed = name != "bit" and "unsigned" not in column.type
             return coercion.integer(value, _BITS.get(name) or size[0], signed=signed)
@@ -144,6 +146,12 @@ class MySQLValues(ServerValues):
 
     def refers_to(self, target: Expression, parent: Column, stored: Expression, column: Column) -> Expression:
         return target == (cast(stored, "CHAR") if column.type == "json" else stored)
+
+
+@cache
+def _parse_type(type_name: str) -> tuple[str, list[int]]:
+    """Return a type's first word, and its numbers."""
+    return re.split(r"\W", type_name)[0], coercion.modifiers(type_name)
 
 
 def printed(stored: Expression, column: Column) -> Expression:

@@ -124,6 +124,8 @@ class PostgreSQLDetails:
     inherited: bool = False
     """Whether another table inherits from it."""
     indexes: list[UniqueIndex] = field(default_factory=list)
+    indexed: list[list[str]] = field(default_factory=list)
+    """The plain columns of every index, unique or not."""
     exclusions: list[Constraint] = field(default_factory=list)
     checks: list[Constraint] = field(default_factory=list)
     defaults: dict[str, str] = field(default_factory=dict)
@@ -271,6 +273,7 @@ class _Catalogue:
         uniques = []
         for member in family:
             for index in self.indexes[member.oid]:
+                details.indexed.append(index.columns)
                 if index.exclusion:
                     uniques.append(Unique(index.name, tuple(index.columns), plain=False))
                     if not member.bounds:

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import takewhile
 
 import psycopg
 import sqlalchemy as sa
 
 from rehearsal.cells import Row
-from rehearsal.shop.schema import Column, Effect, Schema, Table
+from rehearsal.shop.schema import Column, Effect, Reference, Schema, Table
 from rehearsal.shop.triggers.catalogue import Catalogue
 from rehearsal.sources.base import Rejected
 from rehearsal.sources.base.accounting import Accounting
-from rehearsal.sources.base.session import quoted, untyped_columns
+from rehearsal.sources.base.session import double_quote, quoted, untyped_columns
 from rehearsal.sources.postgresql import catalogue, sql_ascii, triggers
 from rehearsal.sources.postgresql.catalogue import PostgreSQLDetails
 from rehearsal.sources.postgresql.compiler import OnlyTable
@@ -96,6 +97,19 @@ class PostgreSQLSession(ServerSession):
         texts = sa.func.unnest(*arrays).table_valued(*names, with_ordinality="place").render_derived()
         typed = [from_text(texts.c[name], c).label(name) for name, c in zip(names, columns, strict=True)]
         yield sa.select(Sql(texts.c.place, " - 1").label("n"), *typed).select_from(texts).subquery()
+
+    def has_index(self, table: str, columns: Sequence[str], fixed: Sequence[str] = ()) -> bool:
+        return any(
+            not set(columns).isdisjoint(takewhile(lambda part: part in columns or part in fixed, parts))
+            for parts in self.details[table].indexed
+        )
+
+    def index_statement(self, reference: Reference) -> str:
+        column = self.schema.tables[reference.table].column(reference.columns[0])
+        # A B-tree would make the shop's writes of long texts fail.
+        method = " USING hash" if column.kind == "text" else ""
+        name = self.details[reference.table].full_name
+        return f"CREATE INDEX CONCURRENTLY ON {name}{method} ({double_quote(column.name)})"
 
     def as_rejection(self, error: Exception) -> Rejected | None:
         cause = getattr(error, "orig", error)

@@ -16,9 +16,12 @@ _DECIMAL = re.compile(r"-?\d{1,1000}(\.\d{1,1000})?", re.ASCII)
 
 def integer(value: Cell, bits: int, *, signed: bool) -> int | None:
     """Return the value as an integer of this many bits."""
-    if not _WHOLE.fullmatch(str(value)):
+    if type(value) is int:
+        found = value
+    elif _WHOLE.fullmatch(str(value)):
+        found = int(Decimal(str(value)))
+    else:
         return None
-    found = int(Decimal(str(value)))
     lowest = -(2 ** (bits - 1)) if signed else 0
     return found if lowest <= found < lowest + 2**bits else None
 

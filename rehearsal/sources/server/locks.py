@@ -25,15 +25,16 @@ class Locks(ABC):
         self.shop: Shop | None = None
         """The shop that is being written, once locking has started."""
         self._written_tables: set[str] = set()
+        self._guarded: set[Reference] = set()
 
     def start(self, shop: Shop) -> None:
         """Lock the definitions of the tables that a merge can write, and have lookups lock rows from now on."""
         reach = Reach(shop)
-        self.shop = shop
+        self.shop, self._guarded = shop, set(shop.guarded)
         self._written_tables = reach.whole | {name for name, columns in reach.columns.items() if columns}
         self.session.locked_at = time.perf_counter()
         self.lock_definitions([shop.table(name) for name in sorted(self._written_tables)], shop)
-        if self.session.reflect().fingerprint != self.session.schema.fingerprint:
+        if self.session.read_fingerprint() != self.session.schema.fingerprint:
             raise RehearsalError(
                 "source_locked", "The database's schema is being changed. Try again when that has finished."
             )
@@ -45,7 +46,7 @@ class Locks(ABC):
         if reference.is_own:
             # A product that a moved row points to only has to go on existing.
             return "update" if reference.table in self._written_tables else "share"
-        return "update" if reference in self.shop.guarded or reference.embedding else "none"
+        return "update" if reference in self._guarded or reference.embedding else "none"
 
     @abstractmethod
     def lock_definitions(self, tables: Sequence[Table], shop: Shop) -> None:

@@ -30,6 +30,11 @@ class ServerReads(Reads):
 
     session: "ServerSession"
 
+    def __init__(self, session: "ServerSession") -> None:
+        super().__init__(session)
+        self._found_as_converted: dict[tuple[Reference, Row], list[Row]] = {}
+        """What a snapshot had for keys that are stored in another type. Their text is often looked up next."""
+
     def lookup(self, reference: Reference, values: Sequence[Row]) -> list[list[Row]]:
         session = self.session
         table, parent = session.schema.tables[reference.table], session.schema.tables[reference.parent]
@@ -38,15 +43,17 @@ class ServerReads(Reads):
         else:
             # With no foreign key the two types can be anything, so the value is converted and not compared.
             columns = [session.values.comparable(table.column(name)) for name in reference.columns]
+        found: list[list[Row]] = [[] for _ in values]
         positions, wanted = [], []
         for n, value in enumerate(values):
             if None in value:
                 continue
             coerced = tuple(map(session.values.try_coerce, columns, value))
-            if None not in coerced:
+            if self._found_as_converted and (reference, coerced) in self._found_as_converted:
+                found[n] = list(self._found_as_converted[reference, coerced])
+            elif None not in coerced:
                 positions.append(n)
                 wanted.append(coerced)
-        found: list[list[Row]] = [[] for _ in values]
         if not wanted:
             return found
         if session.locks.needed_for(reference) == "update" and not reference.is_own:
@@ -56,6 +63,10 @@ class ServerReads(Reads):
         for rows in found:
             # A server returns rows in whatever order suits its plan.
             rows.sort(key=lambda row: [(cell is None, cell) for cell in table.key_of(row) + row])
+        if session.mode == "read":
+            for n, coerced in zip(positions, wanted, strict=True):
+                if coerced != values[n]:
+                    self._found_as_converted[reference, coerced] = list(found[n])
         return found
 
     def locked(self, query: sa.Select[Any], reference: Reference) -> sa.Select[Any]:
@@ -75,12 +86,19 @@ class ServerReads(Reads):
         session = self.session
         table = session.schema.tables[reference.table]
         clause = session.table_with(table, hidden)
-        with session.working_on(table.name), session.stage(columns, values, len(columns)) as staged:
+        with session.working_on(table.name), session.stage_for_lookup(columns, values) as staged:
             on = session.values.join_condition(reference, clause, staged, columns)
             query = sa.select(staged.c.n, *self.cells_with(table, clause, hidden))
             query = query.where(*session.values.where_conditions(reference, clause))
+            query = query.where(*self.narrowing(reference, clause, columns, values))
             lock = session.locks.needed_for(reference)
             return self.fetch(self.join_staged(query, staged, clause, on, reference, lock))
+
+    def narrowing(
+        self, reference: Reference, clause: sa.FromClause, columns: Sequence[Column], values: Sequence[Row]
+    ) -> list[Expression]:
+        """Return conditions that every row of a lookup meets anyway, and that make it cheaper."""
+        return []
 
     def cells_with(self, table: Table, clause: sa.FromClause, hidden: Sequence[Column]) -> list[Expression]:
         """Return the cells of the hidden columns, then those of the table's own."""

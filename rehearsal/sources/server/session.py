@@ -1,15 +1,17 @@
 """One transaction on a server, on the real tables or on scratch copies of them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import sqlalchemy as sa
 from sqlalchemy.sql import visitors
 
+from rehearsal.cells import Row
 from rehearsal.errors import NextStep, RehearsalError
+from rehearsal.shop.schema import Column, Reference
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Rejected, Session
 from rehearsal.sources.server import failures
@@ -49,6 +51,16 @@ class ServerSession(Session):
     def details(self) -> Mapping[str, Any]:
         """For each table, what the catalogue says beyond the `Schema`."""
 
+    def read_fingerprint(self) -> str:
+        """Return the fingerprint of the schema as it is now."""
+        return self.reflect().fingerprint
+
+    def stage_for_lookup(
+        self, columns: Sequence[Column], values: Sequence[Row]
+    ) -> AbstractContextManager[sa.FromClause]:
+        """Do `stage` for the values of a lookup, which later lookups may repeat in other tables."""
+        return self.stage(columns, values, len(columns))
+
     def query(self, sql: str) -> list[Any]:
         """Run SQL that has no parameters, so that a % in a name is only a %, and return any rows."""
         with self.raw.cursor() as cursor:
@@ -75,6 +87,14 @@ class ServerSession(Session):
             failure.original_exception,
             (originals.get(name, name) for name in names if not name.startswith("rehearsal_stage_")),
         )
+
+    @abstractmethod
+    def has_index(self, table: str, columns: Sequence[str], fixed: Sequence[str] = ()) -> bool:
+        """Return whether an index finds rows by one of these columns, in a query that also gives the `fixed` ones."""
+
+    @abstractmethod
+    def index_statement(self, reference: Reference) -> str:
+        """Return the statement by which the shop's owner could make an index for a reference."""
 
     @abstractmethod
     def as_rejection(self, error: Exception) -> Rejected | None:

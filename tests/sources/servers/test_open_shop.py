@@ -9,16 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from unittest import mock
 
+import pymysql
 import pytest
 
 from rehearsal import RehearsalError
+from rehearsal.sources.server.locks import Locks
 from rehearsal.sources.server.session import ServerSession
 from rehearsal.sources.server.writes import ServerWrites
 from support import servers
 from support.effort import choose
 from support.faults import watching
 from support.guests import KEY_VALUE, KEY_VALUE_MAPPING, claims
-from support.shops import apply, merges
+from support.shops import apply, decide, merges
 
 CASCADING = """
 CREATE TABLE customers (id INT PRIMARY KEY, name VARCHAR(80), email VARCHAR(80));
@@ -154,6 +156,64 @@ def test_an_uncommitted_row_without_a_foreign_key_is_waited_for(workspace, shop,
         until_someone_waits(shop)
         writer.commit()
     assert applying.exception().code == "stale_plan"
+
+
+BECOMING_THEIRS = [
+    "INSERT INTO meta VALUES (20, 102, 'buyer', '2')",
+    "UPDATE meta SET content = '2' WHERE id = 4",
+    "UPDATE meta SET name = 'buyer', content = '2' WHERE id = 11",
+]
+
+
+def proposed_among_attributes(workspace, shop, indexed):
+    shop.run(f"{KEY_VALUE} CREATE INDEX by_name ON meta ({indexed}); CREATE INDEX by_post ON meta (post_id)")
+    return decide(
+        workspace, proposed(workspace, shop, mapping=KEY_VALUE_MAPPING), identity="same", value="keep"
+    )
+
+
+@pytest.mark.parametrize("empty", ["mysql"], indirect=True)
+@pytest.mark.parametrize("indexed", ["name", "name, content(9)"])
+def test_no_attribute_comes_to_name_a_removed_customer_before_the_commit(workspace, empty, before, indexed):
+    plan, refusals = proposed_among_attributes(workspace, empty, indexed), []
+
+    def write():
+        for statement in BECOMING_THEIRS:
+            with pytest.raises(pymysql.OperationalError) as refused:
+                empty.run(f"SET sql_mode = ''; SET innodb_lock_wait_timeout = 0; {statement}")
+            refusals.append(refused.value.args[0])
+
+    before("commit", write)
+    apply(workspace, plan)
+    assert refusals == [pymysql.constants.ER.LOCK_WAIT_TIMEOUT] * 3
+
+
+@pytest.mark.parametrize("empty", ["mysql"], indirect=True)
+@pytest.mark.parametrize("statement", BECOMING_THEIRS, ids=["new", "value", "key"])
+def test_an_uncommitted_attribute_that_names_a_removed_customer_is_waited_for(
+    workspace, empty, pool, statement
+):
+    plan = proposed_among_attributes(workspace, empty, "name")
+    with uncommitted(empty, statement) as writer:
+        applying = pool.submit(apply, workspace, plan)
+        until_someone_waits(empty)
+        writer.commit()
+    assert applying.exception().code == "stale_plan"
+
+
+def test_a_table_made_just_before_the_first_lock_stops_the_application(workspace, shop, monkeypatch):
+    plan, start = proposed(workspace, shop), Locks.start
+
+    def preceded(self, mapped):
+        shop.run("""
+            CREATE TABLE reviews (author INT, FOREIGN KEY (author) REFERENCES customers (id) ON DELETE CASCADE);
+            INSERT INTO reviews VALUES (2)""")
+        start(self, mapped)
+
+    monkeypatch.setattr(Locks, "start", preceded)
+    with pytest.raises(RehearsalError, match="schema is being changed"):
+        apply(workspace, plan)
+    assert shop.column("SELECT id FROM customers WHERE id = 2") == [2]
 
 
 def test_a_held_lock_stops_no_rehearsal_and_times_the_application_out(workspace, shop):
