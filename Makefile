@@ -29,7 +29,7 @@ bench: $(VENV)/.run
 	$(VENV)/bin/python benchmarks/speed.py
 	$(VENV)/bin/python benchmarks/decisions.py
 	$(VENV)/bin/python benchmarks/ledger.py
-	$(if $(DUMPS),$(VENV)/bin/python benchmarks/large_shops.py $(DUMPS))
+	$(VENV)/bin/python benchmarks/large_shops.py $(DUMPS)
 
 oscar: .venv-oscar/.ready
 	.venv-oscar/bin/python benchmarks/living_oscar.py

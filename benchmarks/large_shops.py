@@ -1,10 +1,11 @@
-"""Connecting, and 100 merges, on WooCommerce's and Magento's own schemas filled with 200,000 customers.
+"""Connecting, and 100 merges, on a WooCommerce and a Magento shop of 200,000 customers, on MariaDB.
 
-    python benchmarks/large_shops.py FOLDER [NAME ...] [--server URL] [--customers 200000]
+    python benchmarks/large_shops.py [FOLDER] [--only NAME] [--server URL] [--customers 200000]
 
-FOLDER has the dumps that platforms.py takes, named woocommerce_hpos, woocommerce_legacy and magento2. Filling one takes
-minutes, so with --server, an administrator's URL on MariaDB, it is filled once and stays there.
-Each run undoes its merges.
+FOLDER has the dumps that platforms.py takes, named woocommerce_hpos, woocommerce_legacy and magento2. Without it, the
+schemas are those of shaped_schemas.py. Each shop is timed as it comes, then with the indexes that its plan asks for.
+Filling one takes minutes, so with --server, an administrator's URL, it is filled once and stays there.
+Each run undoes its merges, and the indexes are dropped again.
 """
 
 import argparse
@@ -12,8 +13,10 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+import shaped_schemas
 
 from rehearsal import Workspace
 
@@ -92,11 +95,16 @@ ROWS = {
 }
 
 
-def filled(server, dump, customers):
-    name = dump.name.partition(".")[0]
-    database = dumps.MySQLDump(server, f"large_{name}_{customers}")
-    if not database.is_loaded():
-        database.load(dump)
+def filled(server, name, folder, customers):
+    """Return the URL of a shop, which is made unless the server has it."""
+    database = dumps.MySQLDump(server, f"{'large' if folder else 'shaped'}_{name}_{customers}")
+    if not servers.run(server, "SHOW DATABASES LIKE %s", [database.name]):
+        if folder:
+            database.load(folder / f"{name}.mysql.sql")
+        else:
+            schema = shaped_schemas.magento() if name == "magento2" else shaped_schemas.woocommerce()
+            servers.run(server, f"CREATE DATABASE {database.name} COLLATE utf8mb4_unicode_ci")
+            servers.run(database.url, "".join(schema))
         servers.run(
             database.url, PEOPLE.format(first=FIRST, last=FIRST + customers - 1) + ROWS[name].rstrip(";\n")
         )
@@ -105,8 +113,24 @@ def filled(server, dump, customers):
     return database.url.render_as_string(hide_password=False)
 
 
+@contextmanager
+def indexed(url, statements):
+    """Give a shop some indexes for the length of the block."""
+    listing = (
+        "SELECT table_name, index_name FROM information_schema.statistics WHERE table_schema = DATABASE()"
+    )
+    stock = set(servers.run(url, listing))
+    try:
+        for statement in statements:
+            servers.run(url, statement)
+        yield
+    finally:
+        for table, index in set(servers.run(url, listing)) - stock:
+            servers.run(url, f'DROP INDEX "{index}" ON "{table}"')
+
+
 def run(url, customers):
-    """Return the seconds to connect, to rehearse, to decide, to apply, and under lock."""
+    """Return the seconds to connect, to rehearse, to decide, to apply and under lock, and the plan's notes."""
     seconds = []
 
     def timed(verb, *arguments, **options):
@@ -124,25 +148,36 @@ def run(url, customers):
         plan = shops.decide(workspace, plan, **ANSWERS)
         seconds.append(timed(shops.apply, workspace, plan).lock_seconds)
         shops.undo(workspace, plan)
-    return seconds
+    return seconds, [note.message for note in plan.notes]
+
+
+def print_row(title, url, options):
+    """Print the medians of some runs, and return the statements of the indexes that the plan asks for."""
+    runs, notes = zip(*(run(url, options.customers) for _ in range(options.runs)), strict=True)
+    medians = map(statistics.median, zip(*runs, strict=True))
+    print(f"| {title} | {' | '.join(f'{median:.2f}' for median in medians)} |", flush=True)
+    return [note[note.index("ALTER TABLE") :] for note in notes[0] if note.startswith("No index")]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", metavar="name", help="all three by default")
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--only", choices=ROWS, action="append")
     parser.add_argument("--server")
     parser.add_argument("--customers", type=int, default=200_000)
     parser.add_argument("--runs", type=int, default=RUNS)
-    options = parser.parse_intermixed_args()
+    options = parser.parse_args()
+    if not options.server and (servers.skip_reason("mysql") or not servers.MySQL().is_mariadb):
+        print("WooCommerce and Magento are left out, since MariaDB is not installed.")
+        return
     with ExitStack() as stack:
         server = options.server or stack.enter_context(servers.MySQL(durable=True)).url("mysql")
         print("| Shop | Connect | Rehearse | Decide | Apply | Lock |\n|---|--:|--:|--:|--:|--:|")
-        for name in options.names or ROWS:
-            url = filled(server, options.folder / f"{name}.mysql.sql", options.customers)
-            runs = [run(url, options.customers) for _ in range(options.runs)]
-            medians = map(statistics.median, zip(*runs, strict=True))
-            print(f"| {name} | {' | '.join(f'{median:.2f}' for median in medians)} |", flush=True)
+        for name in options.only or ROWS:
+            url = filled(server, name, options.folder, options.customers)
+            if statements := print_row(name, url, options):
+                with indexed(url, statements):
+                    print_row(f"{name}, indexed", url, options)
 
 
 if __name__ == "__main__":
