@@ -1,6 +1,7 @@
 """A shared ledger from several homes at once: races, kills, outages, and what a machine lacks."""
 
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
@@ -52,6 +53,16 @@ def is_commit(statement, place="source"):
     return (statement.place, statement.sql) == (place, "COMMIT")
 
 
+def until_unlocked(team):
+    """The server frees a killed process's lock only once it has noticed, and recovery waits just a moment."""
+    deadline = time.monotonic() + 30
+    while team.administer(
+        "SELECT 1 FROM pg_locks JOIN pg_database ON oid = database "
+        "WHERE locktype = 'advisory' AND datname = current_database()"
+    ):
+        assert time.monotonic() < deadline
+
+
 def test_a_plan_applies_once_however_many_homes_race(team, plan, lite):
     team["bob"].approve(plan.id, digest=plan.digest, by="bob")
     roles = ["alice", "bob"] * 2
@@ -87,6 +98,7 @@ def test_another_home_leaves_a_live_application_alone_and_settles_a_killed_one(t
                 assert [found.status for found in alice.recover()] == ["applying"]
         if child.outcome:
             break
+        until_unlocked(team)
         truth = "applied" if child.committed else "ready"
         settled = [found.status for found in alice.recover()]
         seen.update(settled)

@@ -141,6 +141,7 @@ def test_what_follows_a_dialog_does_not_wait_for_the_browser_to_tell_of_its_clos
     page.evaluate("addEventListener('close', (event) => event.stopPropagation(), true)")
     press(page, "Disconnect")
     page.get_by_role("dialog").get_by_role("button", name="Disconnect").click()
+    expect(page).to_have_url(f"{server.origin}/#/")
     expect(heading(page, "Try the sample shop")).to_be_visible()
 
 
