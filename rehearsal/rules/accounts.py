@@ -27,9 +27,16 @@ class Accounts:
         self._guest_flags = [name for name in shop.columns_meaning(table, "guest") if name in together]
         emails = shop.own_columns("email") if self._passwords else []
         self._logins = (self._usernames or emails)[:1]
+        signs = shop.columns_meaning(table, "has_login")
+        self.login_keys = {
+            reference.columns[-1]: reference.parent
+            for reference in shop.guarded
+            if reference.table == table.name and reference.columns[-1] in signs
+        }
+        """The columns that refer to a login in another table, each with that table."""
 
     def is_login(self, unit: Sequence[str]) -> bool:
-        return any(name in self._passwords or name in self._usernames for name in unit)
+        return any(name in (*self._passwords, *self._usernames, *self.login_keys) for name in unit)
 
     def is_guest(self, row: Row, columns: Collection[str]) -> bool:
         """Whether one of these columns says that a customer is a guest, and travels together with others."""
@@ -125,6 +132,15 @@ class Accounts:
 
     def lost_logins(self, rows: Mapping[Key, Row], survivor: Row) -> Iterator[str]:
         """A sentence for each customer whose login the survivor does not have."""
+        for name, parent in self.login_keys.items():
+            position = self._table.position[name]
+            for key, row in rows.items():
+                if not cells.blank(row[position]) and row[position] != survivor[position]:
+                    login = cells.label(self._shop.shown(self._table, row, [name]))
+                    yield (
+                        f"Customer {key}'s login ({login}) is left with no customer. It stays in {parent}, with its "
+                        "password and sessions, until you close it."
+                    )
         credentials = self._table.getter([*self._logins, *self._passwords])
         needed = self._table.getter(self._passwords or self._logins)
         for key, row in rows.items():

@@ -236,6 +236,8 @@ class Differences:
             return f"Customer {key}'s balance in {subject} would be lost."
         if self._accounts.is_guest(kept, unit):
             return f"Customer {keep} is kept, yet is a guest. Customer {key}'s login would stop working."
+        if self._accounts.is_login(unit) and all(map(cells.blank, values(kept))):
+            return f"Customer {key}'s login would be lost: customer {keep} has none."
         if self._accounts.is_login(unit):
             return f"Customers {keep} and {key} each have a login, and only one can go on working."
         if values(kept) == values(other):

@@ -91,11 +91,12 @@ class Fields:
         """Raise if the merge takes a column that only a person may choose."""
         secret = self._shop.secrets.get(self._table.name, ())
         guarded = {*secret, *self._differences.amounts, *self._differences.closing, *self._matching}
+        guarded.update(self.accounts.login_keys)
         if refused := [name for name in self.takes(merge) if name in guarded]:
             raise RehearsalError(
                 "person_required",
-                f"A model cannot take {listed(refused)}: secrets, balances, closures and must_match columns, and "
-                "what travels with them, are a person's decision. Propose the merge without that take.",
+                f"A model cannot take {listed(refused)}: secrets, logins, balances, closures and must_match columns, "
+                "and what travels with them, are a person's decision. Propose the merge without that take.",
             )
 
     def settle(self, merge: Merge, rows: Mapping[Key, Row], conflicts: ConflictCollector) -> Survivor:

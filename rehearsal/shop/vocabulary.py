@@ -104,6 +104,11 @@ def name_columns(columns: list[Column]) -> list[str]:
     return parts if len(parts) > 1 else whole or parts
 
 
+def is_qualified_name(name: str) -> bool:
+    """Whether a column is a name with a word about its form, as `name_cached` is. A `bank_name` is another's."""
+    return has(name, "^name") and detail(name) is Kind.NAME
+
+
 # The first match wins. Each is searched in the name's words, so `\b` marks a whole word.
 _DETAILS: tuple[tuple[Kind | None, str], ...] = (
     (Kind.BIRTH, r"^born (on|at)$"),
@@ -304,6 +309,11 @@ def is_last_login(name: str) -> bool:
     return spells(name, "(date)?(last|current|latest)(login|logon|signin|loggedin).*")
 
 
+def is_visit(name: str) -> bool:
+    """Whether a name says when a customer last came, if its values are times. Otherwise `login` is a username."""
+    return spells(name, f"(login|logon|signin|access|accessed|seen|visited){_MOMENT}")
+
+
 def is_row_trace(name: str) -> bool:
     """Whether a name says that the application keeps the value for itself: a version, a UUID or an address."""
     return spells(name, "(row|lock)version|(row)?[ug]uid|(last|current|latest)(login|logon|signin)?ip.*")
@@ -311,7 +321,12 @@ def is_row_trace(name: str) -> bool:
 
 def is_actor(name: str) -> bool:
     """Whether a column says who acted on a row, as `created_by` does, and not whose row it is."""
-    return has(name, "by")
+    return has(name, "by") or spells(name, "(created?|write|updated?|modified|modify)(uid|user|userid)")
+
+
+def is_history(name: str) -> bool:
+    """Whether a column says when or by whom its row was made or changed, and nothing of what the row holds."""
+    return is_creation(name) or is_modification(name) or is_actor(name)
 
 
 def is_deletion(name: str) -> bool:
@@ -437,6 +452,11 @@ def is_id(name: str) -> bool:
 def is_bare_id(name: str) -> bool:
     """Whether a name says only that its value is a key, and not of what."""
     return spells(name, _ID)
+
+
+def is_own_number(name: str) -> bool:
+    """Whether a name says only that its value numbers the row, as an invoice's `number` does."""
+    return spells(name, "number|num|no|nr")
 
 
 def is_initial_id(name: str) -> bool:

@@ -96,7 +96,7 @@ class CustomerRecords:
         look = look_of(list(chain.from_iterable(held)))
         if place and place.where:
             moves = self._shop.attributes.holds_many(place.table.name, place.key)
-            if is_taken or look == "title" or not moves:
+            if is_taken or (look == "title" and name not in self._details) or not moves:
                 return Extra(place, True, look, several=any(len(own) > 1 for own in held))
         elif place and name in values[0]:
             # Where the kept customer has no row in a one-to-one table, another's moves there whole.

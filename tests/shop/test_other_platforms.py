@@ -193,3 +193,75 @@ def test_posts_that_may_have_a_password_and_a_log_of_downloads_give_no_access(wo
     )
     with round_trip(workspace, lite, merges((1, 2))):
         assert lite.rows("SELECT p.customer_id, d.customer_id FROM posts p, download_log d") == [(1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "meaning"),
+    [
+        ("login INTEGER", (0, 1700000000), "last_login"),
+        ("login TEXT", ("'2024-05-01 10:00'", "'2024-06-01 10:00'"), "last_login"),
+        ("login TEXT", ("'ada'", "'ek'"), "username"),
+        ("login INTEGER UNIQUE", (2025550123, 2025550124), "username"),
+        ("name TEXT UNIQUE", ("'ada'", "'ek'"), "username"),
+        ("name TEXT", ("'Ada'", "'Ada'"), None),
+    ],
+)
+def test_a_username_is_told_by_its_values_and_its_uniqueness(workspace, tmp_path, column, values, meaning):
+    shop = shop_of(
+        tmp_path,
+        f"""CREATE TABLE users (id INTEGER PRIMARY KEY, mail TEXT, pass TEXT, {column});
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, user_id INTEGER REFERENCES users);
+        INSERT INTO users VALUES (1, 'a@example.com', 'x', {values[0]}), (2, 'a@example.com', 'y', {values[1]})""",
+    )
+    assert workspace.connect("shop", shop.location).mapping["columns"].get(column.split()[0]) == meaning
+
+
+@pytest.mark.parametrize(
+    ("column", "hidden"), [("payment_key", True), ("receipt", True), ("charge_id", False)]
+)
+def test_a_random_value_that_opens_an_order_is_secret(workspace, lite, column, hidden):
+    lite.run(f"ALTER TABLE orders ADD {column} TEXT; UPDATE orders SET {column} = id || '{TOKEN}'")
+    secret = workspace.connect("shop", lite.location).mapping["customers"].get("secret", [])
+    assert (f"orders.{column}" in secret) == hidden
+
+
+@pytest.mark.parametrize("author", ["create_uid", "created_by_id"])
+def test_a_link_is_the_same_whoever_made_it(workspace, lite, author):
+    lite.run(
+        f"""CREATE TABLE ties (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, tag_id INT, {author} INT);
+        INSERT INTO ties VALUES (1, 1, 50, 801), (2, 2, 50, 802)"""
+    )
+    with round_trip(workspace, lite, merges((1, 2)), collision="keep"):
+        assert lite.column("SELECT id FROM ties") == [1]
+
+
+@pytest.mark.parametrize(("column", "suspected"), [("number", False), ("payer", True)])
+def test_the_number_of_a_customers_document_is_no_reference(workspace, lite, column, suspected):
+    lite.run(
+        f"""INSERT INTO customers (id, name) VALUES (8, 'Bo'), (9, 'Cy');
+        CREATE TABLE parcels (customer_id REFERENCES customers, {column} TEXT);
+        INSERT INTO parcels SELECT 3, id FROM customers"""
+    )
+    workspace.connect("shop", lite.location)
+    facts = workspace.inspect("shop").facts
+    assert any(fact.subject == f"references.parcels.{column}" for fact in facts) == suspected
+
+
+def test_a_code_in_a_currency_is_something_to_spend_and_moves(workspace, lite):
+    lite.run(
+        f"""CREATE TABLE giftcard (customer_id REFERENCES customers, secret TEXT, currency TEXT, expires TEXT);
+        INSERT INTO giftcard VALUES (2, '{TOKEN}', 'EUR', NULL)"""
+    )
+    with round_trip(workspace, lite, merges((1, 2))) as plan:
+        assert lite.column("SELECT customer_id FROM giftcard") == [1]
+        assert TOKEN not in workspace.changes(plan.id).model_dump_json()
+
+
+def test_of_several_forms_of_a_name_the_written_one_is_the_name(workspace, tmp_path):
+    shop = shop_of(
+        tmp_path,
+        """CREATE TABLE customers (id INTEGER PRIMARY KEY, bank_name TEXT, name_parts TEXT, name_cached TEXT);
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id REFERENCES customers);
+        INSERT INTO customers VALUES (1, 'North Bank', '{"full": "Ada Ek"}', 'Ada Ek')""",
+    )
+    assert workspace.connect("shop", shop.location).mapping["customers"]["name"] == ["name_cached"]

@@ -37,8 +37,27 @@ def detect(findings: Findings, reference: Reference) -> None:
         findings.add_reference(rule.saying(credential=True), *found)
     elif vocabulary.is_identity_table(table.name) and any(map(vocabulary.is_identity_provider, table.names)):
         findings.add_reference(rule.saying(credential=True), "guessed", "Its rows are logins at a provider.")
+    elif not of_login and _ties_to_a_login(findings, table):
+        findings.add_reference(
+            rule.saying(credential=True), "guessed", "Its rows let a login act as a customer."
+        )
     elif of_login and not _holds_money(table):
         findings.add_reference(rule.saying(access=True), "guessed", "Its rows hang off a login.")
+
+
+def _ties_to_a_login(findings: Findings, table: Table) -> bool:
+    """Whether a table's rows do nothing but tie a customer to one of the logins that customers have."""
+    shop = findings.shop
+    ties = [key for key in table.foreign_keys if not vocabulary.is_actor(key.columns[-1])]
+    others = [shop.table(key.parent) for key in ties if key.parent != shop.customers.name]
+    if len(ties) != 2 or len(others) != 1 or not _is_login(findings, others[0]):
+        return False
+    ends = {shop.customers.name, others[0].name}
+    theirs = any(
+        {key.table, key.parent} == ends and not vocabulary.is_actor(key.columns[-1]) for key in shop.declared
+    )
+    rest = set(table.names) - {*table.primary_key, *shop.linking_columns(table.name)}
+    return theirs and all(vocabulary.is_history(name) or vocabulary.is_role(name) for name in rest)
 
 
 def _holds_money(table: Table) -> bool:
@@ -83,7 +102,9 @@ def _credential(findings: Findings, table: Table) -> tuple[Basis, str] | None:
     tokens = tokens or opening or _expiring_codes(findings, table, own)
     rest = [column for column in own if column.name not in tokens]
     found: tuple[Basis, str] | None = None
-    if tokens and not vocabulary.is_belonging_table(table.name) and not _holds_money(table):
+    # A code in a currency is spent, as a gift card's is. Its balance may be in another table.
+    of_value = _holds_money(table) or any(map(vocabulary.is_currency, table.names))
+    if tokens and not vocabulary.is_belonging_table(table.name) and not of_value:
         basis: Basis = "measured" if random else "guessed"
         if any(_is_expiry(findings, table, column) for column in rest):
             found = (basis, "Its rows hold a token beside an expiry.")

@@ -1,5 +1,6 @@
 """Chooses which tables hold the customers and the orders."""
 
+from itertools import chain
 from os.path import commonprefix
 
 from rehearsal.errors import NextStep, RehearsalError, listed
@@ -58,6 +59,9 @@ def choose(given: ShopMapping, schema: Schema, samples: Samples) -> tuple[Table,
         start = _start(given, schema, people, sales, logins)
         raise undetected(f"Found no customers table with orders that refer to it. {found}", start)
     best = sorted(pair for pair, rank in ranked.items() if rank == max(ranked.values()))
+    if len(best) > 1 and not any(holds_people(schema.tables[customers], samples) for customers, _ in best):
+        # A ledger's accounts are named as people's are, but nobody keeps an email for one.
+        best = [pair for pair in best if _has_emails_below(schema, pair[0], samples)] or best
     if len({customers for customers, _ in best}) == 1:
         # A platform has a table of orders for each of its modules, and most shops use one.
         best = [pair for pair in best if samples.rows(schema.tables[pair[1]])] or best
@@ -77,6 +81,16 @@ def holds_people(table: Table, samples: Samples) -> bool:
     if _reachable(table):
         return True
     return any(values.mostly(samples.values(table, name), values.is_email) for name in table.names)
+
+
+def _has_emails_below(schema: Schema, name: str, samples: Samples) -> bool:
+    """Whether the rows that belong to a table's rows, apart from their orders, hold any email."""
+    return any(
+        any(map(values.is_email, chain.from_iterable(samples.rows(table))))
+        for table in schema.tables.values()
+        if not _holds_sales(table)
+        and any(key.parent == name and not vocabulary.is_actor(key.columns[-1]) for key in table.foreign_keys)
+    )
 
 
 def _reachable(table: Table) -> bool:

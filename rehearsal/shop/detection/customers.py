@@ -28,6 +28,11 @@ _CONTACTS: dict[Role, Callable[[Cell], bool]] = {"email": values.is_email, "phon
 def detect_roles(findings: Findings) -> None:
     """Find the name, the contact details, the birth date and the address."""
     table, secret = findings.customers, findings.mapping.customers.secret
+    for name in elsewhere.login_names(findings.shop, table):
+        if name not in findings.said.customers.shown_columns():
+            findings.add_meaning(
+                table, name, "username", "guessed", "It is unique, and has a password beside it."
+            )
     linked = {name for reference in table.foreign_keys for name in reference.columns}
     free = [column for column in table.columns if column.name not in (*secret, *linked)]
     free = [column for column in free if findings.meaning(table, column.name) is None]
@@ -37,6 +42,7 @@ def detect_roles(findings: Findings) -> None:
         sources = chain([own], elsewhere.candidates(findings))
         found = next(filter(None, (_playing(role, source) for source in sources)), None)
         findings.add("customers", role, *(found or ([], "guessed", BY_NAME)))
+    elsewhere.point_out_details(findings)
 
 
 def _playing(role: Role, candidates: list[Candidate]) -> tuple[list[str], Basis, str] | None:
@@ -48,6 +54,10 @@ def _playing(role: Role, candidates: list[Candidate]) -> tuple[list[str], Basis,
         named = [candidate.name for candidate in candidates if _NAMED[role](candidate.column)]
     if named:
         return named, "guessed", BY_NAME
+    if role == "name":
+        qualified = (c for c in candidates if vocabulary.is_qualified_name(c.column.name))
+        found = [c.name for c in qualified if values.mostly(c.seen, values.is_full_name)]
+        return (found[:1], "measured", "Its name suggests it, and its values agree.") if found else None
     if role in _CONTACTS and (
         measured := [c.name for c in candidates if values.mostly(c.seen, _CONTACTS[role])]
     ):

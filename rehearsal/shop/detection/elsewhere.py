@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from rehearsal import cells
 from rehearsal.cells import Cell
-from rehearsal.shop import places, vocabulary
+from rehearsal.shop import places, suspects, vocabulary
 from rehearsal.shop.attributes import written
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.mapping import AttributeRule, ReferenceRule
 from rehearsal.shop.sampling import keys, values
 from rehearsal.shop.schema import Column, Reference, Table
+from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import Names
 
 _OWNERS = 100
@@ -31,6 +33,7 @@ def detect_attributes(findings: Findings) -> None:
         known = table.name in findings.shop.attributes.rules
         if not known and table is not shop.customers and not shop.holds_orders(table):
             _detect_table(findings, reference)
+            _detect_contacts(findings, reference)
     for rule in findings.mapping.attributes:
         table = findings.schema.tables[rule.table]
         for key, seen in _sampled(findings, table, rule).items():
@@ -77,6 +80,26 @@ def _detect_table(findings: Findings, reference: Reference) -> None:
         )
     else:
         findings.add_attributes(rule, "guessed", BY_NAME)
+
+
+def _detect_contacts(findings: Findings, reference: Reference) -> None:
+    """Find a table that holds emails, phones and the like in one column, beside a column that says which."""
+    shop = findings.shop
+    table = shop.table(reference.table)
+    if table.name in shop.attributes.rules or any(map(vocabulary.is_email, shop.customers.columns)):
+        return
+    if shop.is_actor(reference) or shop.link(reference).action != "follow" or table.name in shop.secrets:
+        return
+    if vocabulary.is_identity_table(table.name) or vocabulary.is_credential_table(table.name):
+        return
+    texts = [name for name in table.names if _is_text(table, name)]
+    for key, value in product(
+        filter(vocabulary.is_kind, texts), filter(vocabulary.is_attribute_value, texts)
+    ):
+        rule = AttributeRule(table=table.name, key=key, value=value, many=("*",))
+        if any(values.mostly(seen, values.is_email) for seen in _sampled(findings, table, rule).values()):
+            findings.add_attributes(rule, "measured", "Its rows of one kind hold emails.")
+            return
 
 
 def _is_text(table: Table, column: str) -> bool:
@@ -131,12 +154,53 @@ def candidates(findings: Findings) -> Iterator[list[Candidate]]:
             if not shop.attributes.is_secret(table.name, key)
         ]
     for table in _personal_tables(findings):
-        hidden = shop.linking_columns(table.name).union(shop.secrets.get(table.name, ()))
+        hidden = shop.linking_columns(table.name).union(
+            shop.secrets.get(table.name, ()), login_names(shop, table)
+        )
         yield [
             Candidate(f"{table.name}.{column.name}", column, findings.samples.values(table, column.name))
             for column in table.columns
             if column.name not in hidden and table.primary_key != (column.name,)
         ]
+
+
+def login_names(shop: Shop, table: Table) -> list[str]:
+    """A table's `name`, if it is a username: it is unique, as people's names are not, and has a password beside it."""
+    named = vocabulary.name_columns(list(table.columns))
+    if len(named) != 1 or any(vocabulary.is_username(name) and _is_text(table, name) for name in table.names):
+        return []
+    has_password = any(map(vocabulary.is_password, shop.secrets.get(table.name, ())))
+    unique = any(set(unique.columns) - set(table.primary_key) == set(named) for unique in table.uniques)
+    return named if has_password and unique else []
+
+
+def point_out_details(findings: Findings) -> None:
+    """Where no email was found, say so beside a doubted reference from a table that has one for each customer."""
+    shop = findings.shop
+    if shop.places["email"] or findings.said.customers.email is not None:
+        return
+    for suspect in suspects.by_name(shop, shop.customers):
+        reference, table = suspect.reference, shop.table(suspect.reference.table)
+        if suspect.discriminator or reference.targets != (shop.key,):
+            continue
+        if any(map(vocabulary.is_email, table.columns)) and _is_one_each(findings, reference):
+            note = (
+                "It seems to hold the customers' emails, which are read once this entry's action is follow."
+            )
+            rule = ReferenceRule(table=table.name, column=reference.columns, action="ask", note=note)
+            findings.add_reference(rule, "measured", "It has a row for each customer, with an email.")
+
+
+def _is_one_each(findings: Findings, reference: Reference) -> bool:
+    """Whether a table is one-to-one by a unique key, or else in fact, as one with a row for each language may be."""
+    table, samples = findings.shop.table(reference.table), findings.samples
+    if places.is_one_to_one(table, reference):
+        return True
+    if not set(reference.columns) <= set(table.primary_key):
+        return False
+    theirs = list(map(findings.customers.getter(reference.targets), samples.rows(findings.customers)))
+    groups = samples.lookup(reference, theirs[:_OWNERS])
+    return 10 * sum(len(rows) == 1 for rows in groups) >= 9 * len(groups) > 0
 
 
 def _personal_tables(findings: Findings) -> list[Table]:
@@ -146,7 +210,7 @@ def _personal_tables(findings: Findings) -> list[Table]:
     tables = [
         shop.table(reference.table)
         for reference in shop.referring(customers.name)
-        if places.is_one_to_one(shop.table(reference.table), reference) and not shop.is_actor(reference)
+        if not shop.is_actor(reference) and _is_one_each(findings, reference)
     ]
     tables = [table for table in tables if not vocabulary.is_derived_table(table.name)]
     for reference in shop.followed:

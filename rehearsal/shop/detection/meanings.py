@@ -129,17 +129,24 @@ def _of_secret(column: Column, seen: list[Cell]) -> Judgement | None:
 
 
 def _of_login_key(findings: Findings, table: Table, column: Column, seen: list[Cell]) -> Judgement | None:
-    """`has_login` for a customer's key to a login of their own, as `user_id` is where `users` has the passwords."""
+    """`has_login` for a customer's key to a login of their own, whose passwords are in its row or in rows below it."""
     if table is not findings.customers or len(set(seen)) < len(seen):
         return None
+    shop = findings.shop
     for key in table.foreign_keys:
         if key.columns != (column.name,) or key.parent == table.name or vocabulary.is_staff_table(key.parent):
             continue
-        has_password = any(map(vocabulary.is_password, findings.shop.secrets.get(key.parent, ())))
-        if has_password and vocabulary.id_stem(column.name) == vocabulary.noun(key.parent):
-            return Judgement(
-                "has_login", "guessed", f"It refers to {key.parent}, whose rows hold a password."
+        if (vocabulary.id_stem(column.name) or vocabulary.words(column.name)) != vocabulary.noun(key.parent):
+            continue
+        holders = {key.parent}
+        # An address is no login, although people with passwords refer to it.
+        if vocabulary.customer_rank(key.parent):
+            below = (r.table for r in shop.referring(key.parent) if not vocabulary.is_actor(r.columns[-1]))
+            holders.update(
+                name for name in below if name != table.name and not vocabulary.is_staff_table(name)
             )
+        if any(vocabulary.is_password(secret) for name in holders for secret in shop.secrets.get(name, ())):
+            return Judgement("has_login", "guessed", f"It refers to {key.parent}, whose rows have passwords.")
     return None
 
 
@@ -161,6 +168,8 @@ def _of_value(findings: Findings, table: Table, column: Column, seen: list[Cell]
         if vocabulary.is_modification(column.name):
             return Judgement("bookkeeping", "declared", "The database sets it on every update.")
         return None
+    if vocabulary.is_visit(column.name) and _holds_moments(table, column, seen):
+        return Judgement("last_login", "measured", "It is named for a visit, and its values are times.")
     signs = (*_OF_CUSTOMERS, *_OF_ANY_ROW) if table is findings.customers else _OF_ANY_ROW
     if found := _by_signs(column, seen, signs):
         return found
@@ -177,6 +186,15 @@ def _of_value(findings: Findings, table: Table, column: Column, seen: list[Cell]
     if 4 * sum(map(values.is_list, seen)) >= len(seen) > 0:
         return Judgement("list", "measured", "Its values are delimited lists.")
     return None
+
+
+def _holds_moments(table: Table, column: Column, seen: list[Cell]) -> bool:
+    """Whether a column holds times, with 0 for never. A unique one holds numbers that only look like them."""
+    if any(column.name in unique.columns for unique in table.uniques):
+        return False
+    times = [value for value in seen if value != 0]
+    counted = column.kind in _NUMERIC and bool(times) and all(map(_written_date_or_seconds, times))
+    return column.kind == "time" or counted or values.mostly(times, values.is_written_date)
 
 
 def _of_number(column: Column, seen: list[Cell]) -> Judgement | None:

@@ -38,9 +38,10 @@ def detect(findings: Findings) -> None:
         orders.columns, key=lambda column: (vocabulary.total_rank(column), _sampled_sum(findings, column))
     )
     findings.add("orders", "total", total.name if vocabulary.total_rank(total) else "", "guessed", BY_NAME)
-    of_total = [
-        name for name in orders.names if vocabulary.is_currency_of(name, said.orders.total or total.name)
-    ]
+    # Money may be a field of two parts, as `price_number` and `price_currency` are.
+    amount = vocabulary.words(said.orders.total or total.name)
+    stems = (amount, amount.rpartition(" ")[0])
+    of_total = [name for stem in stems for name in orders.names if vocabulary.is_currency_of(name, stem)]
     currency = next(iter([*filter(vocabulary.is_currency, orders.names), *of_total]), "")
     findings.add("orders", "currency", currency, "guessed", BY_NAME)
 

@@ -109,6 +109,9 @@ class ReferenceSearch:
             return
         own_key = table.primary_key == (column.name,)
         values = keys.distinct(seen)
+        # Documents are numbered from 1 as customers are, and these say elsewhere whose they are.
+        if table.name in self._owned and vocabulary.is_own_number(column.name) and len(values) == len(seen):
+            return
         has_root = len(self._findings.samples.rows(table)) > len(seen) or 0 in seen
         if vocabulary.is_parent(column.name) and has_root and self._are_own_keys(table, values):
             return

@@ -27,11 +27,15 @@ def detect(findings: Findings, reference: Reference) -> None:
     table = shop.table(reference.table)
     if shop.holds_orders(table) or table is shop.customers or shop.is_actor(reference):
         return
-    if table.name in shop.attributes.rules or shop.link(reference).action == "delete":
+    attributes = shop.attributes.rules.get(table.name)
+    if (attributes and "*" not in attributes.many) or shop.link(reference).action == "delete":
         return
-    own = [column for column in table.columns if column.name not in shop.linking_columns(table.name)]
+    left_out = shop.linking_columns(table.name).union(
+        (attributes.key, attributes.value) if attributes else ()
+    )
+    own = [column for column in table.columns if column.name not in left_out]
     flags = [column for column in own if _may_be_default(findings, table, column)]
-    linked = _linked_columns(findings, reference)
+    linked = [] if attributes else _linked_columns(findings, reference)
     _detect_pair(findings, reference)
     if not flags and not linked:
         return
@@ -192,7 +196,7 @@ def _linked_columns(findings: Findings, reference: Reference) -> list[str]:
         fixed.update(dates)
     names, linked = Names(shop), []
     for name in rest:
-        if name in fixed or vocabulary.is_creation(name) or vocabulary.is_modification(name):
+        if name in fixed or vocabulary.is_history(name):
             continue
         names_a_table = table.column(name).kind != "text" and names.table_named_by(name)
         named = vocabulary.is_id(name) or vocabulary.id_stem(name) or names_a_table

@@ -32,6 +32,26 @@ def _detect_in(findings: Findings, table: Table) -> None:
             )
         elif _holds_session_keys(findings, table, name):
             findings.add_secret(table, name, "guessed", "It is the key of a session or a token.")
+        elif _opens_its_row(findings, table, name):
+            findings.add_secret(table, name, "measured", "Its values are long and random, as tokens are.")
+
+
+def _opens_its_row(findings: Findings, table: Table, name: str) -> bool:
+    """Whether each row has a random value of its own that is the key of nothing, as in the link to a receipt."""
+    if table is findings.customers or name in table.primary_key:
+        return False
+    if name in findings.shop.linking_columns(table.name) or vocabulary.is_row_trace(name):
+        return False
+    if not vocabulary.has(name, "key$") and (table is not findings.orders or vocabulary.is_id(name)):
+        return False
+    seen = findings.samples.values(table, name)
+    if (
+        len(set(seen)) < len(seen)
+        or vocabulary.is_attribute_key(name)
+        or not values.mostly(seen, values.is_token)
+    ):
+        return False
+    return not findings.keys.fit(findings.customers, keys.distinct(seen)).share
 
 
 def _holds_session_keys(findings: Findings, table: Table, name: str) -> bool:

@@ -19,6 +19,7 @@ _PASSWORD_HASH = re.compile(
     r"\$(2[abxy]?|argon2\w*|[PHS156]|wp|scrypt|pbkdf2[\w-]*)\$.{16,}|(pbkdf2|argon2|bcrypt|scrypt)[\w:]*\$.{16,}"
 )
 _TOKEN = re.compile(r"[\w+/=.|$-]{16,}", re.ASCII)
+_LONG_TOKEN = 24
 _MONEY = re.compile(r"-?\d+\.\d{2,6}")
 _SECONDS_SINCE_1980 = range(315_532_800, 4_102_444_800)
 
@@ -74,6 +75,11 @@ def is_phone(value: Cell) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"\+\d[\d ()/-]{7,20}", value.strip()))
 
 
+def is_full_name(value: Cell) -> bool:
+    """Whether a value is two or more words with no digit or bracket, as a person's whole name is."""
+    return isinstance(value, str) and bool(re.fullmatch(r"[^\s\d{\[@]+( [^\s\d{\[@]+){1,5}", value.strip()))
+
+
 def is_hex_digest(value: Cell) -> bool:
     """Whether a value is as long as an MD5 or a SHA in hexadecimal."""
     hexadecimal = isinstance(value, str) and bool(re.fullmatch("[0-9a-fA-F]+", value))
@@ -96,6 +102,11 @@ def is_random(value: Cell) -> bool:
         return False
     classes = [(char.isdigit(), char.isupper()) for char in value if char.isalnum()]
     return 5 * sum(first != second for first, second in pairwise(classes)) >= len(value)
+
+
+def is_token(value: Cell) -> bool:
+    """Whether a value is random and long enough to be worth hiding, whatever it is called."""
+    return isinstance(value, str) and len(value) >= _LONG_TOKEN and is_random(value)
 
 
 def is_list(value: Cell) -> bool:
