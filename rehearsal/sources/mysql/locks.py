@@ -1,7 +1,7 @@
 """Locks on MySQL or MariaDB."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -36,7 +36,10 @@ class MySQLLocks(Locks):
         session.query("START TRANSACTION")
         for table in tables:
             # Any query of a table locks its definition until the transaction ends.
-            session.connection.execute(sa.select(session.table(table)).where(sa.false()))
+            nothing: sa.Select[Any] = (
+                sa.select(sa.literal_column("1")).select_from(session.table(table)).where(sa.false())
+            )
+            session.connection.execute(nothing)
 
     def _logs_statements(self) -> bool:
         """Return whether the binary log records statements. InnoDB then refuses to write under READ COMMITTED."""
