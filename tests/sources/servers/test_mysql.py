@@ -40,7 +40,8 @@ def test_one_refusal_gives_the_statements_that_convert_every_table_concerned(wor
     followed = [f"notes_{n}" for n in range(9)] + ["odd `name` {0}"]
     for name in followed:
         shop.run(f"CREATE TABLE `{name.replace('`', '``')}` (owner INT) ENGINE = MyISAM ROW_FORMAT = FIXED")
-    shop.run("CREATE TABLE visits (customer_id INT) ENGINE = Aria TRANSACTIONAL = 1")
+    engine = "Aria TRANSACTIONAL = 1" if servers.shared("mysql").is_mariadb else "MyISAM"
+    shop.run(f"CREATE TABLE visits (customer_id INT) ENGINE = {engine}")
     shop.run("CREATE TABLE banners (title TEXT) ENGINE = MyISAM")
     mapping = {"references": [{"table": name, "column": "owner"} for name in followed]}
     cause, statements = refusal(workspace, shop.location, mapping=mapping).split("\n\n")
