@@ -580,6 +580,12 @@ def is_title(text: str) -> bool:
     return has(text, "(super|sys)?admin|administrator|staff|superuser|manager|moderator|root")
 
 
+def is_administrator(text: str) -> bool:
+    """Whether a value is the title of an administrator and nothing more, in any language that borrows the word."""
+    title = r"(role|shop|site|super|sys|system)?[ _-]?(admins?|amm?inistrat\w+|administra\w+)|super[ _-]?user"
+    return re.fullmatch(title, text.strip(), re.IGNORECASE) is not None
+
+
 def is_attribute_key(name: str) -> bool:
     """Whether a column is named as the key of a key/value table."""
     kinds = "meta|attribute|attr|option|setting|pref|preference|property|prop|field|param|config"

@@ -100,3 +100,20 @@ def test_a_guests_stand_in_password_is_no_loss_but_an_accounts_is(workspace, lit
     assert names(conflict.message, "guest", "login")
     with round_trip(workspace, lite, merges((2, 1)), mapping, value="take"):
         assert lite.rows("SELECT password, is_guest FROM customers WHERE id = 2") == [("hash 1", 0)]
+
+
+@pytest.mark.parametrize(
+    ("title", "asked"), [("Administrador", ["access"]), ("Administración de fincas", [])]
+)
+@pytest.mark.parametrize(
+    "tables",
+    [
+        """CREATE TABLE t1 (id INTEGER PRIMARY KEY, c1 TEXT); INSERT INTO t1 VALUES (8, '{}'), (9, 'Cliente');
+        CREATE TABLE t2 (c1 REFERENCES customers, c2 REFERENCES t1); INSERT INTO t2 VALUES (1, 9), (2, 8)""",
+        "CREATE TABLE t2 (c1 REFERENCES customers, c2 TEXT); INSERT INTO t2 VALUES (1, 'Cliente'), (2, '{}')",
+    ],
+    ids=["linked", "inline"],
+)
+def test_an_administrators_role_is_known_by_its_title(workspace, lite, tables, title, asked):
+    workspace.connect("shop", lite.run(tables.format(title)).location)
+    assert kinds(workspace.propose("shop", merges((1, 2)))) == asked

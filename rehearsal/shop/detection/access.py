@@ -41,6 +41,10 @@ def detect(findings: Findings, reference: Reference) -> None:
         findings.add_reference(
             rule.saying(credential=True), "guessed", "Its rows let a login act as a customer."
         )
+    elif _names_an_administrator(findings, table, reference):
+        findings.add_reference(
+            rule.saying(access=True), "measured", "One of its choices is an administrator."
+        )
     elif of_login and not _holds_money(table):
         findings.add_reference(rule.saying(access=True), "guessed", "Its rows hang off a login.")
 
@@ -58,6 +62,22 @@ def _ties_to_a_login(findings: Findings, table: Table) -> bool:
     )
     rest = set(table.names) - {*table.primary_key, *shop.linking_columns(table.name)}
     return theirs and all(vocabulary.is_history(name) or vocabulary.is_role(name) for name in rest)
+
+
+def _names_an_administrator(findings: Findings, table: Table, reference: Reference) -> bool:
+    """Whether a row says only one thing of its customer, and "admin" is among the things that it can say."""
+    shop, samples = findings.shop, findings.samples
+    keys = [key for key in table.foreign_keys if key.columns != reference.columns]
+    linked = {*reference.columns, *(name for key in keys for name in key.columns)}
+    free = [column for column in table.columns if column.name not in linked]
+    said = [column.name for column in free if not _only_accompanies(findings, table, column)]
+    parents = [shop.table(key.parent) for key in keys]
+    if said:
+        choices = samples.values(table, said[0]) if len(said) == 1 and not parents else []
+    else:
+        lookups = [t for t in parents if t is not shop.customers and not shop.holds_orders(t)]
+        choices = [cell for lookup in lookups for row in samples.rows(lookup) for cell in row]
+    return any(isinstance(cell, str) and vocabulary.is_administrator(cell) for cell in choices)
 
 
 def _holds_money(table: Table) -> bool:
