@@ -16,7 +16,13 @@ EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 _PREVIEW = 2000
 _ZERO_DATE = "0000-00-00"
-_FALSE = frozenset({"0", "f", "false", "n", "no", "off"})
+FLAGS = {
+    "t": "f", "true": "false", "y": "n", "yes": "no", "on": "off", "1": "0", "j": "n", "s": "n", "o": "n",
+    "ja": "nein", "sí": "no", "si": "no", "oui": "non", "sim": "não", "tak": "nie", "да": "нет", "はい": "いいえ",
+}  # fmt: skip
+"""The ways to write that a flag is on, each with its way to write that it is off."""
+_FALSE = frozenset({*FLAGS.values(), "nee", "nej", "nei", "nao"})
+_NEVER = re.compile(r"(0001-01-01|1900-01-01|1970-01-01|9999-12-31)([T ].*)?")
 _STORED_BYTES = re.compile("\udcff([a-z0-9]+):((?:[0-9A-F]{2})*)\\Z")
 _SHOWN_BYTES = re.compile(r" \[([a-z0-9]+) ((?:[0-9A-F]{2})*)\]\Z")
 
@@ -63,11 +69,11 @@ def blank(value: Cell) -> bool:
 
 
 def truthy(value: Cell) -> bool:
-    """Whether a flag is on, or a date is set."""
+    """Whether a flag is on, or a date is set. The first or last day that a column can hold stands for none."""
     if isinstance(value, bytes):
         return any(value)
     if isinstance(value, str):
-        return not blank(value) and value.strip().lower() not in _FALSE
+        return not blank(value) and value.strip().lower() not in _FALSE and not _NEVER.fullmatch(value)
     return bool(value)
 
 

@@ -13,8 +13,6 @@ from rehearsal.shop.schema import Reference, Table
 
 DEMOTED = "no longer the default: another row is"
 
-_OFF = {"t": "f", "true": "false", "y": "n", "yes": "no", "on": "off", "1": "0", "j": "n", "s": "n", "o": "n"}
-
 
 def lowered(table: Table, flag: str, value: Cell) -> Cell:
     """The value that turns a flag off, spelt in the way that `value` turns it on."""
@@ -25,14 +23,14 @@ def lowered(table: Table, flag: str, value: Cell) -> Cell:
         return bytes(len(value))
     if not isinstance(value, str):
         return 0
-    return _in_the_case_of(value, _OFF.get(value.lower(), ""))
+    return _in_the_case_of(value, cells.FLAGS.get(value.lower(), ""))
 
 
 def raised(value: Cell) -> Cell:
     """The value that turns a flag on, spelt in the way that `value` leaves it off."""
     if not isinstance(value, str):
         return 1
-    return _in_the_case_of(value, next((on for on, off in _OFF.items() if off == value.lower()), "1"))
+    return _in_the_case_of(value, next((on for on, off in cells.FLAGS.items() if off == value.lower()), "1"))
 
 
 def _in_the_case_of(model: str, word: str) -> str:

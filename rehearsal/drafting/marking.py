@@ -19,7 +19,7 @@ def mark(graph: Graph, removed: Node) -> None:
     cleared = [name for name in about.clear if not cells.blank(removed.old[table.position[name]])]
     values = {name: _freed(shop, removed, name) for name in (*_handed_over(shop, removed), *cleared)}
     values.update(about.set)
-    if (column := about.deleted) and not shop.is_deleted(removed.old):
+    if (column := about.deleted) and column not in about.set and not shop.is_deleted(removed.old):
         values[column] = _deleted(shop, column, removed.old[table.position[column]])
     removed.marks = {
         name: coerce(table.column(name), value, removed.old[table.position[name]])

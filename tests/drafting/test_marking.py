@@ -29,6 +29,9 @@ def test_a_marked_customer_gives_up_the_unique_value_that_the_survivor_takes(wor
     [
         ("INTEGER NOT NULL DEFAULT 0", "0", "gone = 1"),
         ("TEXT DEFAULT 'N'", "'Y'", "gone = 'Y'"),
+        ("TEXT DEFAULT 'N'", "'J'", "gone = 'J'"),
+        ("TEXT DEFAULT 'nein'", "'ja'", "gone = 'ja'"),
+        ("TEXT DEFAULT '1970-01-01 00:00:00'", "'2020-01-01 10:00:00'", "gone > '2021'"),
         ("INTEGER", "1700000000", "gone > 1700000000"),
         ("TEXT DEFAULT '0000-00-00 00:00:00'", "'2020-01-01 10:00:00'", "gone > '2021'"),
     ],
@@ -122,3 +125,24 @@ def test_the_undo_of_a_deletion_does_not_fire_a_trigger_that_marking_let_pass(wo
     workspace.configure("shop", mapping=MARK, allow_inert=True)
     with pytest.raises(RehearsalError, match="would fire trigger sign_up"):
         workspace.undo(plan.id)
+
+
+def test_a_mark_that_every_customer_seems_to_have_is_refused_until_it_is_given(workspace, lite):
+    more = ", ".join(f"({key})" for key in range(8, 30))
+    lite.run(f"ALTER TABLE customers ADD gone TEXT DEFAULT 'ei'; INSERT INTO customers (id) VALUES {more}")
+    with pytest.raises(RehearsalError) as refusal:
+        workspace.connect("shop", lite.location, mapping=MARK)
+    assert refusal.value.code == "invalid_mapping"
+    with round_trip(
+        workspace, lite, merges((1, 2)), {"customers": MARK["customers"] | {"set": {"gone": "kyllä"}}}
+    ):
+        assert lite.column("SELECT id FROM customers WHERE gone = 'kyllä'") == [2]
+
+
+@pytest.mark.parametrize(("live", "gone"), [("nein", "ja"), ("1970-01-01 00:00:00", "2024-05-01 10:00:00")])
+def test_customers_are_offered_however_the_shop_writes_that_they_are_not_deleted(workspace, lite, live, gone):
+    lite.run(
+        f"ALTER TABLE customers ADD deleted TEXT DEFAULT '{live}'; UPDATE customers SET deleted = '{gone}' WHERE id = 7"
+    )
+    workspace.connect("shop", lite.location, mapping={"customers": {"deleted": "deleted"}})
+    assert [group.customers for group in workspace.find("shop") if group.tier == "likely"] == [(1, 2, 5)]

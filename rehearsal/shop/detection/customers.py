@@ -165,6 +165,22 @@ def _detect_mark(findings: Findings) -> None:
     kind = findings.customers.column(about.deleted).kind
     seen = findings.samples.values(findings.customers, about.deleted)
     set_values = [value for value in seen if cells.truthy(value)]
+    closing = [value for value in seen if findings.shop.closes(about.deleted, value)]
+    everyone = len(closing) == len(findings.samples.rows(findings.customers)) >= values.ENOUGH
+    if everyone and about.deleted not in about.set:
+        raise RehearsalError(
+            "invalid_mapping",
+            f"Every sampled customer reads as deleted in {about.deleted}, so a merge would mark nobody. Name "
+            f"another column in `deleted`, or give the mark in `set`.",
+        )
+    if (
+        len(set(closing)) == 1
+        and isinstance(word := closing[0], str)
+        and word.isalpha()
+        and kind != "boolean"
+    ):
+        marks = {about.deleted: word} | about.set
+        findings.overwrite("customers", "set", marks, "measured", "Deleted customers have this in it.")
     if kind in ("time", "boolean"):
         findings.add(
             "customers", "mark", "date" if kind == "time" else "flag", "declared", "Its type says so."

@@ -10,8 +10,7 @@ from rehearsal.cells import Cell
 ENOUGH = 20
 """From this many rows on, what they all have in common is no coincidence."""
 
-_FLAGS = {"0", "1", "t", "f", "true", "false", "y", "n", "yes", "no", "on", "off", "\x00", "\x01"}
-_FLAGS |= {"j", "s", "o"}  # Yes, beside an N, in German, Spanish and French.
+_FLAGS = {*cells.FLAGS, *cells.FLAGS.values(), "\x00", "\x01"}
 _DATE = re.compile(r"\d{4}[-/.]\d\d?([-/.]\d\d?([T ].*)?)?|\d\d?[/. -]\w{1,9}[/. -]\d\d(\d\d)?([T ,].*)?")
 _UUID = re.compile(r"\{?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.IGNORECASE)
 _IP_ADDRESS = re.compile(r"(\d{1,3}(\.\d{1,3}){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)(/\d+)?", re.IGNORECASE)
