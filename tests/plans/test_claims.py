@@ -299,3 +299,15 @@ def test_erasure_removes_a_claimed_orders_details(workspace, guests, customer, e
         assert word not in str(connection.execute(tables.bodies.select()).all())
     undo(workspace, plan, merges=[1])
     assert owners(guests) == {order: customer}
+
+
+@pytest.mark.parametrize(("buyer", "status"), [("Lena Vogt", "ready"), ("Rui Prado", "needs_review")])
+def test_the_buyers_name_is_found_by_its_values(workspace, lite, buyer, status):
+    lite.run(
+        f"""DROP TABLE orders; DELETE FROM customers WHERE id = 6;
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, total, c1 TEXT, c2 TEXT);
+        INSERT INTO orders SELECT id, id, 5, email, name FROM customers;
+        INSERT INTO orders VALUES (99, NULL, 5, 'lena@example.com', '{buyer}')"""
+    )
+    workspace.connect("shop", lite.location)
+    assert workspace.propose("shop", claims((7, 99))).status == status

@@ -165,6 +165,21 @@ class _Search:
                 place.name for place, column in group.values() if vocabulary.is_street_or_town(column)
             ]:
                 self._findings.add("guests", "address", address, "guessed", BY_NAME)
+        if self._findings.mapping.guests.name is None and (repeating := self._repeating_the_name()):
+            why = "Orders with a customer have that customer's name in it."
+            self._findings.add("guests", "name", repeating, "measured", why)
+
+    def _repeating_the_name(self) -> list[str]:
+        """The places in which most owned orders have a word of their customer's name."""
+        found = []
+        for place in self._candidates:
+            seen = self._findings.samples.values(place.table, place.column)
+            if not any(isinstance(cell, str) for cell in seen) or any(map(values.is_email, seen)):
+                continue
+            agreed = self._agreement([place], self._shop.places["name"], lambda c: normalize.text(c).split())
+            if len(agreed) >= _ENOUGH and 5 * sum(agreed) >= 4 * len(agreed):
+                found.append(place.name)
+        return found
 
     def _may_be_names(self, places: Sequence[Place]) -> bool:
         agreed = self._agreement(places, self._shop.places["name"], lambda cell: normalize.text(cell).split())
