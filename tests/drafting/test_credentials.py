@@ -117,3 +117,15 @@ def test_a_guests_stand_in_password_is_no_loss_but_an_accounts_is(workspace, lit
 def test_an_administrators_role_is_known_by_its_title(workspace, lite, tables, title, asked):
     workspace.connect("shop", lite.run(tables.format(title)).location)
     assert kinds(workspace.propose("shop", merges((1, 2)))) == asked
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("TEXT PRIMARY KEY", "9f86d081-884c-4d65-9a2f-eaa0c55ad015"), ("TEXT", "048213")]
+)
+def test_a_uuid_key_or_a_short_code_beside_an_expiry_is_a_credential(workspace, lite, column, value):
+    lite.run(
+        f"""CREATE TABLE t1 (c1 {column}, c2 REFERENCES customers, c3 TEXT);
+        INSERT INTO t1 VALUES ('{value}', 2, '2999-01-01')"""
+    )
+    with round_trip(workspace, lite, merges((1, 2)), access="drop"):
+        assert lite.rows("SELECT * FROM t1") == []

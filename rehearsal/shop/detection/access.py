@@ -147,17 +147,32 @@ def _expiring_codes(findings: Findings, table: Table, own: list[Column]) -> list
     """The columns named as a code or a key that are all that a row holds, beside its expiry."""
     codes = []
     for column in own:
-        if column.name in table.primary_key or vocabulary.is_row_trace(column.name):
-            continue
         seen = findings.samples.values(table, column.name)
+        if column.name in table.primary_key:
+            # A UUID that names nothing but its owner and an expiry is what the holder presents.
+            alone = len(table.columns) - len(own) == 1 and not any(
+                vocabulary.is_id(c.name) for c in own if c != column
+            )
+            if alone and values.mostly(seen, values.is_uuid) and not findings.shop.referring(table.name):
+                codes.append(column.name)
+            continue
+        if vocabulary.is_row_trace(column.name):
+            continue
         # A number of a few digits picks an option, as a `status_code` does.
         long_enough = column.kind != "integer" or all(len(str(value)) >= _SHORTEST_CODE for value in seen)
         named = vocabulary.is_digest(column.name) and long_enough
-        if len(set(seen)) == len(seen) > 0 and (named or values.mostly(seen, values.is_random)):
+        if len(set(seen)) == len(seen) > 0 and (
+            named or values.mostly(seen, values.is_random) or all(map(_is_pin, seen))
+        ):
             codes.append(column.name)
     rest = [column for column in own if column.name not in codes]
     bare = all(_only_accompanies(findings, table, column) for column in rest)
     return codes if codes and bare and any(_is_expiry(findings, table, column) for column in rest) else []
+
+
+def _is_pin(value: Cell) -> bool:
+    digits = isinstance(value, str) and value.isdigit() and len(value) >= _SHORTEST_CODE
+    return digits and not values.is_moment(value)
 
 
 def _holds_tokens(findings: Findings, table: Table, column: Column, *, named: bool) -> bool:
