@@ -33,6 +33,7 @@ class Differences:
         self.closing = set(shop.closing_columns())
         self._states = set(shop.columns_meaning(table, "state"))
         self._opaque = {*shop.secrets.get(table.name, ()), *shop.linking_columns(table.name), *self.roles}
+        self._opaque |= self.amounts
         self._own_links = {
             reference.columns[0]: table.position[reference.targets[0]]
             for reference in shop.referring(table.name)
@@ -70,6 +71,9 @@ class Differences:
 
     def _counts(self, name: str, value: Cell) -> bool:
         """Whether a value is a number other than zero, of which two may together be twice as much."""
+        if name in self.amounts and isinstance(value, str) and cells.number(value) is None:
+            # Written for people, as "12,50" or "$5" is. It cannot be summed, but it can be lost.
+            return any(digit in value for digit in "123456789")
         return name in self._quantities and bool(self._shop.number(self._table, name, value))
 
     def _is_set_apart(self, name: str, value: Cell) -> bool:

@@ -211,3 +211,14 @@ def test_a_crowd_within_one_merge_is_noticed_without_measuring_again(workspace, 
 def test_names_differ_where_their_marks_are_letters(workspace, lite, first, second, asked):
     lite.run(f"UPDATE customers SET name = CASE id WHEN 1 THEN '{first}' ELSE '{second}' END")
     assert bool(choices(workspace, lite)) == asked
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("12,50", "12,50"), ("$12.50", "$12.50"), ("12,50", "50,12")])
+def test_an_amount_written_for_people_is_neither_halved_nor_joined(workspace, lite, ours, theirs):
+    lite.run(
+        f"ALTER TABLE customers ADD c1 TEXT DEFAULT '{ours}'; UPDATE customers SET c1 = '{theirs}' WHERE id = 2"
+    )
+    workspace.connect("shop", lite.location)
+    (conflict,) = workspace.propose("shop", merges((1, 2))).conflicts
+    assert conflict.kind == "value"
+    assert not {"sum", "join"} & set(conflict.choices)

@@ -174,7 +174,7 @@ def _of_value(findings: Findings, table: Table, column: Column, seen: list[Cell]
     if found := _by_signs(column, seen, signs):
         return found
     if vocabulary.is_amount(table.name, column.name) and column.kind not in ("boolean", "time"):
-        if all(cells.number(value) is not None for value in seen):
+        if all(cells.number(value) is not None or values.is_money_text(value) for value in seen):
             return Judgement("amount", "guessed", BY_NAME)
         return None
     if table is findings.customers and _sets_few_apart(column, seen, len(findings.samples.rows(table))):

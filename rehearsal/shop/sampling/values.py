@@ -19,7 +19,7 @@ _PASSWORD_HASH = re.compile(
 )
 _TOKEN = re.compile(r"[\w+/=.|$-]{16,}", re.ASCII)
 _LONG_TOKEN = 24
-_MONEY = re.compile(r"-?\d+\.\d{2,6}")
+_MONEY = re.compile(r"-?\d+\.\d{2,6}|-?\d+(\.\d{3})*,\d\d|-?[$€£¥] ?\d[\d.,]*|-?\d[\d.,]* ?[$€£円]")
 _SECONDS_SINCE_1980 = range(315_532_800, 4_102_444_800)
 
 
