@@ -142,3 +142,17 @@ def test_an_old_reference_between_two_merges_is_not_asked_about_in_either_undo(w
     undo(workspace, plan, merges=[2])
     undo(workspace, plan)
     assert lite.dump() == before
+
+
+def test_a_later_reference_with_no_foreign_key_is_asked_about_too(workspace, lite):
+    lite.run(
+        """CREATE TABLE cards (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, label TEXT);
+        CREATE TABLE subscriptions (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, card_id INTEGER);
+        INSERT INTO cards VALUES (77, 2, 'blue'); INSERT INTO subscriptions VALUES (1, 1, NULL), (2, 2, 77)"""
+    )
+    workspace.connect("shop", lite.location)
+    plan = workspace.propose("shop", merges((1, 2)))
+    apply(workspace, plan)
+    assert workspace.undo(plan.id).status == "ready"
+    lite.run("UPDATE subscriptions SET card_id = 77 WHERE id = 1")
+    assert [conflict.kind for conflict in workspace.undo(plan.id).conflicts] == ["later_reference"]

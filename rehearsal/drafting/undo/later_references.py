@@ -5,6 +5,7 @@ While two customers were one, the shop could put the subscription of one on the 
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from rehearsal.cells import Row
@@ -16,6 +17,7 @@ from rehearsal.ops.changes import Change
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop.schema import Reference
 from rehearsal.shop.shop import Shop
+from rehearsal.shop.suspects import suspects
 from rehearsal.sources.reader import Reader
 from rehearsal.wording import listed
 
@@ -58,6 +60,8 @@ class LaterReferences:
             for reference in new:
                 for keep, row in self._kept_parents(child, reference):
                     groups[keep, reference, False].append(_Later(child, row))
+        for keep, reference, undeclared in self._undeclared():
+            groups[keep, reference, True].append(undeclared)
         for (keep, reference, handed_back), later in groups.items():
             self._ask(conflicts, merges[keep], reference, later, inward=handed_back)
         return [
@@ -66,6 +70,27 @@ class LaterReferences:
             )
             for name in sorted(self._moved.unread)
         ]
+
+    def _undeclared(self) -> Iterator[tuple[Key, Reference, _Later]]:
+        """The kept customers' rows that seem to refer to a row that is handed back, with no foreign key."""
+        found, by_table = self._moved.found, defaultdict(list)
+        for linked in found.values():
+            if linked.changes_hands and linked.exists and linked.table is not self._shop.customers:
+                by_table[linked.table.name].append(linked)
+        for name, parents in by_table.items():
+            for suspect in suspects(self._shop, self._shop.table(name)):
+                reference, table = suspect.reference, self._shop.table(suspect.reference.table)
+                if suspect.discriminator or reference.embedding or table.name in self._moved.hidden:
+                    continue
+                by_value = {parent.table.getter(reference.targets)(parent.row): parent for parent in parents}
+                for value, rows in self._reader.rows(reference, by_value).items():
+                    parent = by_value[value]
+                    for row, keep in product(rows, parent.merges):
+                        known = found.get((table.name, table.identity(row)))
+                        if not (known and known.changes_hands) and self._leads_to(
+                            table.name, row, [keep], set()
+                        ):
+                            yield keep, reference, _Later(LinkedRow(table, row, (keep,), False), parent.row)
 
     def _made_since(self, child: LinkedRow) -> list[Reference]:
         """The references that a row holds now and did not hold after the merge."""
