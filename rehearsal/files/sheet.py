@@ -19,6 +19,7 @@ Row = tuple[int, Sequence[str]]
 _YES = frozenset({"yes", "y", "x", "true", "1", "1.0", "ja", "oui", "si", "sí", "wahr", "vrai", "verdadero"})
 _NO_IN_WORDS = frozenset({"no", "false", "nein", "non", "falsch", "faux", "falso"})
 _NO = _NO_IN_WORDS | {"", "n", "0", "0.0"}
+_REFUSALS = frozenset({"reject", "rejected", "declined", "skip", "do not merge", "don't merge"})
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:[.,]0{1,2}|\.0{4,})?")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:[,.'’\s][0-9]{3})+(?:[.,][0-9]{1,2})?")
@@ -112,7 +113,8 @@ class _IgnoredColumns:
                 continue
             values = {_trimmed(cell).casefold() for cell in set(cells)}
             ticked_or_not = values <= _YES | _NO and values & _NO and values & _YES
-            if ticked_or_not or values & _NO_IN_WORDS:
+            only_some = "merge" in values and len(values) > 1
+            if ticked_or_not or only_some or values & (_NO_IN_WORDS | _REFUSALS):
                 raise ValueError(
                     f"{self._header.label(position)} holds yes or no, but only a column named merge decides "
                     "which rows are merged. Name it merge, or delete it"

@@ -106,6 +106,8 @@ def test_the_reader_undoes_the_writers_neutralising():
         ("keep,remove,merge,Merge (final)\n1,2,yes,no\n", "'Merge (final)' holds yes or no"),
         ("keep,remove,Approved\n1,2,no\n3,4,maybe\n", "'Approved' holds yes or no"),
         ("keep,remove,Zusammenführen\n1,2,x\n3,4\n", "'Zusammenführen' holds yes or no"),
+        ("keep,remove,decision\n1,2,merge\n3,4,two people\n", "'decision' holds yes or no"),
+        ("keep,remove,status\n1,2,ok\n3,4,Rejected\n", "'status' holds yes or no"),
         ("keep,remove,\n1,2,no\n", "column 3, which has no heading, holds"),
         ("keep,remove,Remove 2\n1,2,7\n", "'Remove 2' looks like a second remove"),
         ("keep,remove,reasons\n1,2,same\n", "'reasons' looks like reason"),
