@@ -18,7 +18,7 @@ from rehearsal.matching.groups import Entry
 from rehearsal.models import Evidence, Group, Key
 from rehearsal.shop.details import Kind
 
-VERSION = 3
+VERSION = 4
 """Raise this when the format changes, or when the same shop would give other results."""
 PAGE = 500
 

@@ -7,12 +7,13 @@ from rehearsal.matching.fields import Field, Layout
 from rehearsal.packed import SEPARATOR, Packed
 from rehearsal.shop.details import NAME_PARTS, Kind
 
-_MEN, _WOMEN = "mr|herr|sir", "mrs|ms|miss|frau|mme|mlle|sra"
-_GENERATIONS = "jr|jnr|junior|sr|snr|senior|ii|iii|iv"
+_MEN, _WOMEN = "mr|herr|sir|^sr", "mrs|ms|miss|frau|mme|mlle|sra|srta"
+_GENERATIONS = "jr|jnr|junior|filho|sr|snr|senior|ii|iii|iv"
 _NOT_A_NAME = rf"\b({_MEN}|{_WOMEN}|mx|dr|prof|rev|phd|md|esq|{_GENERATIONS})\b"
 _NOBODY = (
     r"^((guest|unknown|test|null|none|no ?name|n a|walk ?in|cash|customer|user|account)\b[ ,]*)+[0-9 ]*$"
     r"|\b(anon|anonym\w*|gdpr|deleted|redacted|erased|removed)\b"
+    r"|\b(anonim\w+|geloe?scht\w*|elimina[dt][oa]|supprimee?|verwijderde?)\b"
 )
 _NOTHING = sql_list(["", "n a", "na", "none", "null", "unknown"])
 MACROS = f"""

@@ -112,6 +112,8 @@ def test_one_detail_written_two_ways_ties_a_name(name, one, other):
         ({"name": "M Holt"}, {"name": "Tom Holt"}),
         ({"name": "Jayden Holt"} | BORN, {"name": "Kayden Holt"} | BORN),
         ({"name": "Mr R. Holt"}, {"name": "Mrs R. Holt"}),
+        ({"name": "Sr. J. Ortega"}, {"name": "Sra. J. Ortega"}),
+        ({"name": "João Silva"}, {"name": "João Silva Filho"}),
         ({"name": "R Holt", "title": "Mr"}, {"name": "R Holt", "title": "Mrs"}),
         ({"name": "Tom Holt"}, {"name": "Tom Holt Jr"}),
         ({"name": "张伟"}, {"name": "张薇"}),
@@ -155,6 +157,12 @@ def test_gmails_dots_tags_and_second_domain_are_one_mailbox():
 def test_an_email_that_is_made_from_the_name_does_not_count_it_twice():
     one = {"name": "Mira Holt", "email": "mira.holt@mail.example"}
     assert tier(one, {"name": "Mira Bolt", "email": "mira.bolt@mail.example"}) != "likely"
+
+
+@pytest.mark.parametrize("name", ["Gelöschter Benutzer", "Usuario eliminado", "Compte supprimé"])
+def test_a_name_that_stands_for_an_erased_customer_ties_nobody(name):
+    erased = {"name": name, "email": "privacy@shop.example"}
+    assert tier(erased, erased) != "likely"
 
 
 def test_anonymised_rows_and_a_marketplaces_orders_are_not_likely():
