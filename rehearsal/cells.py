@@ -22,7 +22,7 @@ FLAGS = {
 }  # fmt: skip
 """The ways to write that a flag is on, each with its way to write that it is off."""
 _FALSE = frozenset({*FLAGS.values(), "nee", "nej", "nei", "nao"})
-_NEVER = re.compile(r"(0001-01-01|1900-01-01|1970-01-01|9999-12-31)([T ].*)?")
+_NEVER = re.compile(r"(0001-01-01|1900-01-01|1970-01-01)([T ].*)?")
 _STORED_BYTES = re.compile("\udcff([a-z0-9]+):((?:[0-9A-F]{2})*)\\Z")
 _SHOWN_BYTES = re.compile(r" \[([a-z0-9]+) ((?:[0-9A-F]{2})*)\]\Z")
 
@@ -69,7 +69,7 @@ def blank(value: Cell) -> bool:
 
 
 def truthy(value: Cell) -> bool:
-    """Whether a flag is on, or a date is set. The first or last day that a column can hold stands for none."""
+    """Whether a flag is on, or a date is set. The first day that a column can hold stands for none."""
     if isinstance(value, bytes):
         return any(value)
     if isinstance(value, str):

@@ -300,6 +300,9 @@ class Shop:
         """Whether this value, in one of the `closing_columns`, says that the account is closed or deleted."""
         if cells.blank(value):
             return False
+        # Nobody has been deleted on the last day of time, though a ban can run until then.
+        if column == self.mapping.customers.deleted and str(value).startswith("9999-12-31"):
+            return False
         meaning = self.meaning(self.customers, column)
         if meaning == "status":
             return vocabulary.is_closed_status(str(value))

@@ -139,7 +139,17 @@ def test_a_mark_that_every_customer_seems_to_have_is_refused_until_it_is_given(w
         assert lite.column("SELECT id FROM customers WHERE gone = 'kyllä'") == [2]
 
 
-@pytest.mark.parametrize(("live", "gone"), [("nein", "ja"), ("1970-01-01 00:00:00", "2024-05-01 10:00:00")])
+def test_a_ban_until_the_last_day_of_time_still_closes_an_account(workspace, lite):
+    lite.run("ALTER TABLE customers ADD banned_until TEXT")
+    lite.run("UPDATE customers SET banned_until = '9999-12-31' WHERE id = 1")
+    workspace.connect("shop", lite.location)
+    assert [c.columns for c in workspace.propose("shop", merges((1, 2))).conflicts] == [("banned_until",)]
+
+
+@pytest.mark.parametrize(
+    ("live", "gone"),
+    [("nein", "ja"), ("1970-01-01 00:00:00", "2024-05-01 10:00:00"), ("9999-12-31", "2024-05-01")],
+)
 def test_customers_are_offered_however_the_shop_writes_that_they_are_not_deleted(workspace, lite, live, gone):
     lite.run(
         f"ALTER TABLE customers ADD deleted TEXT DEFAULT '{live}'; UPDATE customers SET deleted = '{gone}' WHERE id = 7"

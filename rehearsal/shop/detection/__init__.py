@@ -31,7 +31,7 @@ from rehearsal.shop.refusals import Reach
 from rehearsal.shop.sampling.samples import RowReader, Samples
 from rehearsal.shop.schema import Reference, Schema
 
-VERSION = 10
+VERSION = 11
 """Raise this when the same shop would be detected otherwise, so that connected sources are detected again."""
 
 
