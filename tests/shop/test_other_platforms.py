@@ -265,3 +265,14 @@ def test_of_several_forms_of_a_name_the_written_one_is_the_name(workspace, tmp_p
         INSERT INTO customers VALUES (1, 'North Bank', '{"full": "Ada Ek"}', 'Ada Ek')""",
     )
     assert workspace.connect("shop", shop.location).mapping["customers"]["name"] == ["name_cached"]
+
+
+def test_a_random_code_beside_a_token_is_hidden_too(workspace, lite):
+    lite.run(
+        f"""CREATE TABLE ssogrant (customer_id REFERENCES customers, token TEXT, from_code TEXT, expires TEXT);
+        INSERT INTO ssogrant VALUES (2, '{TOKEN[::-1]}', '{TOKEN}', NULL)"""
+    )
+    workspace.connect("shop", lite.location)
+    plan = workspace.propose("shop", merges((1, 2)))
+    assert [conflict.kind for conflict in plan.conflicts] == ["access"]
+    assert TOKEN not in plan.model_dump_json()

@@ -137,6 +137,12 @@ def _credential(findings: Findings, table: Table) -> tuple[Basis, str] | None:
     if found:
         for name in tokens:
             findings.add_secret(table, name, "measured" if name in random else "guessed", "It is a token.")
+        # Beside a token, a random `grant_code` is no mere key.
+        random += [
+            column.name
+            for column in rest
+            if vocabulary.is_digest(column.name) and _holds_tokens(findings, table, column, named=True)
+        ]
     for name in random:
         if all(len(str(value)) >= _LONG for value in findings.samples.values(table, name)):
             findings.add_secret(table, name, "measured", "Its values are long and random, as tokens are.")
