@@ -261,7 +261,7 @@ def test_a_row_that_loses_a_deleted_parent_keeps_its_customer(lite):
         id INTEGER PRIMARY KEY, holder INTEGER REFERENCES customers (id), title TEXT,
         FOREIGN KEY (holder, title) REFERENCES customer_roles (holder, title)
     );
-    INSERT INTO customer_roles VALUES (2, 'admin'); INSERT INTO visits VALUES (1, 2, 'admin');
+    INSERT INTO customer_roles VALUES (2, 'buyer'); INSERT INTO visits VALUES (1, 2, 'buyer');
     """
     workspace, shop = lite
     plan = propose(lite, NUMBERED + roles, merges((1, 2)))
