@@ -16,7 +16,7 @@ from rehearsal.rules.identity import side_label
 
 _NEVER_SUGGESTED = {"amount", "closed", "open", "status", "state"}
 """Balances and closures, of which the commonest value is no likelier to be right."""
-_LOGIN = {"username", "password"}
+_LOGIN = {"username", "password", "has_login"}
 _UPKEEP = {"bookkeeping", "last_login", "actor"}
 _COMBINED = {"sum": "Add them up", "join": "Keep all the entries", "setting": "A setting, not a count"}
 PLANNED = "planned"
