@@ -64,7 +64,7 @@ def apply(
     for merge in merges:
         for decision in by_merge[merge.keep]:
             columns, donor = columns_of(decision), _donor(shop, salt, merge, rows, decision)
-            if donor is not None and (taking := _taking(fields, merge, columns, donor)):
+            if donor is not None and (taking := _taking(shop, fields, merge, columns, donor)):
                 merge = taking
                 picked.decisions.append(decision)
             else:
@@ -92,11 +92,13 @@ def _donor(shop: Shop, salt: str, merge: Merge, rows: Mapping[Key, Row], pick: D
     return next((key for key, value in held.items() if value == seen[0]), None)
 
 
-def _taking(fields: Fields, merge: Merge, columns: Sequence[str], donor: Key) -> Merge | None:
+def _taking(shop: Shop, fields: Fields, merge: Merge, columns: Sequence[str], donor: Key) -> Merge | None:
     """The merge with this take, or None if the mapping has since ruled it out."""
     taking = merge.model_copy(update={"take": {**merge.take, **dict.fromkeys(columns, donor)}})
+    # These fields know only the customers' own table, and a proposal may also take from another.
+    own = {name: key for name, key in taking.take.items() if name in shop.customers.position}
     try:
-        fields.takes(taking)
+        fields.takes(taking.model_copy(update={"take": own}))
     except RehearsalError:
         return None
     return taking

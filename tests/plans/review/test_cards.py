@@ -324,3 +324,16 @@ def test_choices_are_refused_once_a_detail_in_another_table_has_changed(workspac
     shop.run("UPDATE meta SET v = '020 7946 0123' WHERE owner = 2 AND k = 'tel'")
     with pytest.raises(RehearsalError, match="has changed"):
         workspace.resolve(workspace.refresh(plan.id).id, {}, cards=[choices], **WHY)
+
+
+def test_a_pick_holds_beside_a_take_of_an_attribute(workspace, erin):
+    erin.run(
+        """CREATE TABLE meta (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, name, content);
+        INSERT INTO meta VALUES (1, 1, 'colour', 'red'), (2, 2, 'colour', 'blue')"""
+    )
+    attributes = [{"table": "meta", "key": "name", "value": "content"}]
+    workspace.configure("shop", mapping={**MAPPING, "attributes": attributes})
+    plan = workspace.propose("shop", merges((1, 2), take={"meta[colour]": 2}))
+    apply(workspace, accept(workspace, plan, email="erin@example.com"))
+    assert erin.column("SELECT email FROM customers WHERE id = 1") == ["erin@example.com"]
+    assert erin.column("SELECT content FROM meta") == ["blue"]
