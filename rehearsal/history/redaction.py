@@ -25,6 +25,10 @@ def redacted(subject: Subject, body: PlanBody) -> PlanBody:
         rows = filter(None, (change.before, change.after))
         if subject.among(cells.as_key(row[n]) for row in rows for n in owners[change.table]):
             hit.update(change.merges)
+    # A change goes if any of its merges does, and the others cannot be undone without it.
+    shared = {change.merges for change in body.writes if len(change.merges) > 1}
+    while more := {keep for merges in shared if not hit.isdisjoint(merges) for keep in merges} - hit:
+        hit |= more
     gone = {key for merge in body.merges if merge.keep in hit for key in merge.customers}
     gone.update(key for key in body.detail_hashes if subject.among([key]))
 

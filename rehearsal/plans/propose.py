@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rehearsal.cells import Row
+from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.drafting.merge import MergeRequest, draft_merges
 from rehearsal.drafting.undo.applied import AppliedPlan
 from rehearsal.drafting.undo.reverse import UndoRequest, draft_undo
@@ -212,6 +213,7 @@ def _rehearse_undo(
     staying = [merge.keep for merge in merging.standing(proposal, decisions)]
     staying += (claim.customer for claim in claiming.standing(claims, decisions))
     chosen = list(map(body.merge_of, staying))
+    _refuse_erased(chosen)
     hashes = {key: body.detail_hashes[key] for merge in wanted for key in merge.customers}
     notes = []
     if done := [keep for keep in keeps if keep in undone]:
@@ -244,7 +246,7 @@ def _keeps(undo: PlanBody) -> list[Key]:
 def _merges_to_undo(
     context: Context, entry: PlanRow, body: PlanBody, customers: Sequence[Key] | None
 ) -> list[Key]:
-    """The kept customers of these customers' merges, or with None of all that stand. Refuses what is lost."""
+    """The kept customers of these customers' merges, or with None of all that stand."""
     with context.ledger.read() as connection:
         undone = key_map.undone(connection, entry.id)
     if customers is None:
@@ -255,13 +257,16 @@ def _merges_to_undo(
         raise RehearsalError("not_undoable", "No merge was chosen. Name a customer of each merge to undo.")
     if done := [merge.title for merge in chosen if merge.keep in undone]:
         raise RehearsalError("not_undoable", f"The {listed(done)} has been undone already.")
+    return [merge.keep for merge in chosen]
+
+
+def _refuse_erased(chosen: Sequence[PlannedMerge]) -> None:
     if erased := [merge.title for merge in chosen if merge.erased]:
         raise RehearsalError(
             "erased",
             f"A customer of the {listed(erased)} was erased from the workspace, so that cannot be undone.",
             NextStep("undo_other_merges"),
         )
-    return [merge.keep for merge in chosen]
 
 
 def _split_withdrawn(

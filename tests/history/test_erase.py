@@ -163,3 +163,15 @@ def test_a_dry_run_says_what_will_go_and_changes_nothing(workspace, merged):
     assert workspace.erase("shop", 2, by="Kim") == planned.model_copy(update={"names": ()})
     with pytest.raises(RehearsalError, match="erased already"):
         workspace.erase("shop", 2, by="Kim")
+
+
+def test_a_merge_that_shares_a_change_with_an_erased_one_is_lost_too(workspace, lite):
+    lite.run("CREATE TABLE coupons (id INTEGER PRIMARY KEY, allowed); INSERT INTO coupons VALUES (1, '2,7')")
+    mapping = {"references": [{"table": "coupons", "column": "allowed", "delimiter": ","}]}
+    workspace.connect("shop", lite.location, mapping=mapping)
+    plan = workspace.propose("shop", merges((1, 2), (6, 7)))
+    apply(workspace, plan)
+    assert workspace.erase("shop", 1, by="reviewer").merges_lost == 2
+    with pytest.raises(RehearsalError) as refusal:
+        workspace.undo(plan.id, merges=[6])
+    assert refusal.value.code == "erased"

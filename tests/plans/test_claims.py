@@ -311,3 +311,13 @@ def test_the_buyers_name_is_found_by_its_values(workspace, lite, buyer, status):
     )
     workspace.connect("shop", lite.location)
     assert workspace.propose("shop", claims((7, 99))).status == status
+
+
+def test_an_undo_is_not_refreshed_once_its_claim_has_been_erased(workspace, guests):
+    plan = decide(workspace, workspace.propose("shop", claims((5, 105))), claim="attach")
+    apply(workspace, plan)
+    reverse = workspace.undo(plan.id)
+    workspace.erase("shop", 4, by="reviewer")
+    with pytest.raises(RehearsalError) as refusal:
+        workspace.refresh(reverse.id)
+    assert refusal.value.code == "erased"
