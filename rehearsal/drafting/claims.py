@@ -5,7 +5,7 @@ claim for a customer of one of the plan's merges becomes part of that merge.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from rehearsal import normalize
 from rehearsal.cells import Cell, Row
@@ -32,6 +32,7 @@ def add_claims(
     rows: Mapping[Key, Row],
     detail_hashes: Mapping[Key, str],
     conflicts: ConflictCollector,
+    left: Collection[Key],
 ) -> None:
     """Add claims to the draft of a plan's merges, and a note of the guest orders that those merges leave.
 
@@ -43,7 +44,7 @@ def add_claims(
         unwatched = GuestReader(shop, Reader(graph.reader.session))
         draft.notes += _unclaimed(unwatched, draft.merges, rows, claimed)
     if claims:
-        _Claiming(graph, draft, rows).add(claims, detail_hashes, conflicts)
+        _Claiming(graph, draft, rows).add(claims, detail_hashes, conflicts, left)
 
 
 class _Claiming:
@@ -53,7 +54,13 @@ class _Claiming:
         self._guests = GuestReader(graph.shop, graph.reader)
         self._written: dict[str, list[Row]] = defaultdict(list)
 
-    def add(self, claims: Sequence[Claim], hashes: Mapping[Key, str], conflicts: ConflictCollector) -> None:
+    def add(
+        self,
+        claims: Sequence[Claim],
+        hashes: Mapping[Key, str],
+        conflicts: ConflictCollector,
+        left: Collection[Key],
+    ) -> None:
         shop, guests, draft = self._shop, self._guests, self._draft
         merges = {merge.keep: merge for merge in draft.merges}
         keeps = {key: merge.keep for merge in draft.merges for key in merge.customers}
@@ -72,6 +79,13 @@ class _Claiming:
             buyer = rule.together(map(buyers.__getitem__, members[keep]), buyers[keep].tenant)
             claimant = Claimant(keep, buyer, members[keep], shop.is_closed(node.new))
             wanted = [orders[key] for key in in_order(key for claim in own for key in claim.orders)]
+            # A person's `leave` outlasts the doubt that had them asked.
+            if still := [
+                o.key for o in wanted if o.key in left and not rule.doubts(guests, accounts, claimant, o)
+            ]:
+                message = f"Left out, because a person chose to leave them: guest orders {listed(still)}."
+                draft.notes.append(Finding(message=message))
+                wanted = [order for order in wanted if order.key not in still]
             if attached := rule.settle(guests, accounts, claimant, wanted, conflicts):
                 reason = "; ".join(dict.fromkeys(claim.reason for claim in own if claim.reason)) or None
                 alone = PlannedMerge(keep, (), rule.label(buyer), True, reason, 0, detail_hashes=hashes[keep])

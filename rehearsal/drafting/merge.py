@@ -48,6 +48,8 @@ class MergeRequest(NamedTuple):
     notes: Sequence[Finding]
     """What the reviewer should read first."""
     claims: Sequence[Claim] = ()
+    left: Collection[Key] = ()
+    """The guest orders that a person chose to leave, in an earlier revision."""
 
 
 def draft_merges(
@@ -57,7 +59,9 @@ def draft_merges(
     merging = Merging(shop, reader, request.merges, request.rows, conflicts, request.doubted)
     made = merging.plan(request.rules.rules, scratch)
     made.merges = list(merging.records(request.detail_hashes, request.hash_details))
-    add_claims(merging.graph, made, request.claims, request.rows, request.detail_hashes, conflicts)
+    add_claims(
+        merging.graph, made, request.claims, request.rows, request.detail_hashes, conflicts, request.left
+    )
     made.merges = with_references(shop, reader, made.merges, made.changes)
     # The kept customer is among them, since a `take` can replace the email that rows know them by.
     removed = [

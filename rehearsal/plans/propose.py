@@ -148,6 +148,7 @@ def _rehearse_merges(
     decisions: Sequence[Decision] = (),
     marked: Sequence[pairs.Remembered] | None = None,
     notes: Sequence[Finding] = (),
+    left: Collection[Key] = (),
 ) -> Rehearsed:
     """Draft and measure merges of customers who exist. `marked` takes the place of the ledger's pairs."""
     rules, hash_details = context.ruleset(run.source), detail_hasher(run.shop, run.source.id)
@@ -168,7 +169,7 @@ def _rehearse_merges(
     progress.report("Asking the rules and looking for collisions")
     request = MergeRequest(
         merges, rows, rules, hashes, hash_details, apart, pairs.doubted(known, hashes), notes,
-        claiming.standing(claims, standing),
+        claiming.standing(claims, standing), left,
     )  # fmt: skip
     draft = draft_merges(run.shop, run.reader, run.copy.scratch, request, run.conflicts)
     draft.takes = picks.proposed_only(draft.takes, standing)
@@ -188,9 +189,8 @@ def _rehearse_again(
     def work(run: RehearsalRun) -> Rehearsed:
         merges, rows, gone = merging.still_possible(run.shop, run.reader, body.proposal)
         claims, claimants, left_out = claiming.still_possible(run.shop, run.reader, body.claims)
-        return _rehearse_merges(
-            context, run, merges, claims, rows | claimants, decisions, marked, notes + gone + left_out
-        )
+        told, left = notes + gone + left_out, claiming.left(body)
+        return _rehearse_merges(context, run, merges, claims, rows | claimants, decisions, marked, told, left)
 
     return rehearse.on_a_copy(context, source, decisions, body.proposal, body.claims, work)
 

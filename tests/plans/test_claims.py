@@ -321,3 +321,12 @@ def test_an_undo_is_not_refreshed_once_its_claim_has_been_erased(workspace, gues
     with pytest.raises(RehearsalError) as refusal:
         workspace.refresh(reverse.id)
     assert refusal.value.code == "erased"
+
+
+def test_an_order_that_was_left_stays_so_when_its_doubt_has_gone(workspace, guests):
+    plan = decide(workspace, workspace.propose("shop", claims((5, 105), (3, 103))), claim="leave")
+    guests.run("UPDATE customers SET email = 'lena@example.com' WHERE id = 4")
+    plan = workspace.refresh(workspace.refresh(plan.id).id)
+    assert any(names(note.message, "leave", 105) for note in plan.notes)
+    apply(workspace, plan)
+    assert owners(guests) == {103: 3}

@@ -6,6 +6,7 @@ from rehearsal import cells
 from rehearsal.cells import Row
 from rehearsal.errors import RehearsalError
 from rehearsal.models import Decision, Finding, Key
+from rehearsal.plans.body import PlanBody
 from rehearsal.proposal import Claim, Merge, refuse_repeated_orders
 from rehearsal.shop.shop import Shop
 from rehearsal.sources import reader as reading
@@ -97,6 +98,12 @@ def standing(claims: Sequence[Claim], decisions: Sequence[Decision]) -> list[Cla
     whole = ("drop", "irreversible", "later_reference")
     out = {key for one in decisions if one.kind in whole and one.excludes for key in one.customers}
     return [claim for claim in claims if claim.customer not in out]
+
+
+def left(body: PlanBody) -> set[Key]:
+    """The orders that a person has chosen to leave without a customer."""
+    asked = {key for claim in standing(body.claims, body.decisions) for key in claim.orders}
+    return asked.difference(*(merge.claimed for merge in body.merges))
 
 
 def _require_unowned(guests: GuestReader, keys: Sequence[Key], orders: Mapping[Key, Order]) -> None:
