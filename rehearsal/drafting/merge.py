@@ -48,6 +48,8 @@ class MergeRequest(NamedTuple):
     notes: Sequence[Finding]
     """What the reviewer should read first."""
     claims: Sequence[Claim] = ()
+    merged: Mapping[Key, Key] = MappingProxyType({})
+    """The marked customers that an earlier plan merged away, each with the customer they went into."""
     left: Collection[Key] = ()
     """The guest orders that a person chose to leave, in an earlier revision."""
 
@@ -73,6 +75,16 @@ def draft_merges(
     made.notes[:0] = request.notes
     made.forbidden += (Finding(message=fault.for_any_face()) for fault in request.rules.faults)
     made.forbidden += _marked_pairs(request)
+    made.forbidden += (
+        Finding(
+            message=f"Customer {key} has been merged into {request.merged[key]} already. Leave them out, or "
+            "undo that merge.",
+            merge=merge.keep,
+        )
+        for merge in made.merges
+        for key in merge.customers
+        if key in request.merged
+    )
     return made
 
 

@@ -169,11 +169,23 @@ def _rehearse_merges(
     progress.report("Asking the rules and looking for collisions")
     request = MergeRequest(
         merges, rows, rules, hashes, hash_details, apart, pairs.doubted(known, hashes), notes,
-        claiming.standing(claims, standing), left,
+        claiming.standing(claims, standing), _merged_away(context, run, rows, hashes), left,
     )  # fmt: skip
     draft = draft_merges(run.shop, run.reader, run.copy.scratch, request, run.conflicts)
     draft.takes = picks.proposed_only(draft.takes, standing)
     return run.measure(Request(proposal, standing, hashes, apart, rules.stamps, claims=claims), draft)
+
+
+def _merged_away(
+    context: Context, run: RehearsalRun, rows: Mapping[Key, Row], hashes: Mapping[Key, str]
+) -> dict[Key, Key]:
+    """Those of these customers whose rows a merge has left behind as marked, each with who they are now."""
+    if not (deleted := [key for key in hashes if run.shop.is_deleted(rows[key])]):
+        return {}
+    with context.ledger.read() as connection:
+        merged = key_map.KeyMap(connection, run.source.id)
+    now = {key: merged.follow(Person(key, hashes[key]), 0).key for key in deleted}
+    return {key: heir for key, heir in now.items() if heir != key}
 
 
 def _rehearse_again(

@@ -2,7 +2,7 @@ import pytest
 
 from rehearsal import RehearsalError
 from support import shops, triggers
-from support.shops import apply, merges, round_trip, undo
+from support.shops import apply, evidence, merges, round_trip, undo
 
 MARK = {"customers": {"deleted": "gone", "removal": "mark"}}
 
@@ -156,3 +156,12 @@ def test_customers_are_offered_however_the_shop_writes_that_they_are_not_deleted
     )
     workspace.connect("shop", lite.location, mapping={"customers": {"deleted": "deleted"}})
     assert [group.customers for group in workspace.find("shop") if group.tier == "likely"] == [(1, 2, 5)]
+
+
+@pytest.mark.parametrize("again", [(1, 2), (6, 2), (2, 6)])
+def test_a_marked_customer_is_not_merged_a_second_time(workspace, lite, again):
+    workspace.connect("shop", lite.run("ALTER TABLE customers ADD gone BOOLEAN").location, mapping=MARK)
+    apply(workspace, workspace.propose("shop", merges((1, 2))))
+    plan = workspace.propose("shop", merges(again))
+    assert plan.status == "blocked"
+    assert "2 has been merged into 1 already" in evidence(plan)
