@@ -3,11 +3,11 @@
 Each copies the source, has `drafting` work out the changes, has `rehearse` run and check them, and stores the result.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from rehearsal.cells import Row
+from rehearsal.cells import Cell, Row
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.drafting.merge import MergeRequest, draft_merges
 from rehearsal.drafting.undo.applied import AppliedPlan
@@ -214,7 +214,8 @@ def _rehearse_undo(
     _, body = store.load(context, plan)
     with context.ledger.read() as connection:
         undone = key_map.undone(connection, plan)
-        retired_keys = {forward.old.key for forward in key_map.KeyMap(connection, source.id).all}
+        merged = key_map.KeyMap(connection, source.id)
+    retired_keys, later = {forward.old.key for forward in merged.all}, merged.after(plan)
     rekeyed = []
     for earlier_undo in dict.fromkeys(undone.values()):
         _, earlier = store.load(context, earlier_undo)
@@ -227,6 +228,7 @@ def _rehearse_undo(
     chosen = list(map(body.merge_of, staying))
     _refuse_erased(chosen)
     hashes = {key: body.detail_hashes[key] for merge in wanted for key in merge.customers}
+    absorbed = list(_absorbed(context, later, set(staying)))
     notes = []
     if done := [keep for keep in keeps if keep in undone]:
         notes.append(Finding(message=f"Left out, because undone already: the merge into {listed(done)}."))
@@ -242,12 +244,28 @@ def _rehearse_undo(
             altered=body.altered_tables(run.shop.schema),
             undone=set(undone),
             rekeyed=rekeyed,
+            merged_since={forward.old.key: forward.new.key for forward in later},
+            absorbed=absorbed,
         )
         request = UndoRequest(applied, chosen, retired_keys, detail_hasher(run.shop, source.id), notes)
         draft = draft_undo(run.shop, run.reader, run.copy, request, run.conflicts)
         return run.measure(Request(proposal, decisions, hashes, [], reverses=plan, claims=claims), draft)
 
     return rehearse.on_a_copy(context, source, decisions, proposal, claims, work)
+
+
+def _absorbed(
+    context: Context, later: Sequence[key_map.Forward], keeps: Collection[Key]
+) -> Iterator[tuple[str, dict[str, Cell], dict[str, Cell]]]:
+    """Each row that these later merges dropped for one of these customers: its table, itself and its heir."""
+    standing = {(forward.plan, forward.new.key) for forward in later if forward.new.key in keeps}
+    for plan in sorted({plan for plan, _ in standing}):
+        _, body = store.load(context, plan)
+        for change in body.writes:
+            if change.heir and any((plan, keep) in standing for keep in change.merges):
+                names = body.stored_tables[change.table].names
+                row, heir = (dict(zip(names, one, strict=True)) for one in (change.row, change.heir))
+                yield change.table, row, heir
 
 
 def _keeps(undo: PlanBody) -> list[Key]:

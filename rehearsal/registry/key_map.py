@@ -46,6 +46,11 @@ class KeyMap:
         for forward in self.all:
             self._from[forward.old.key].append(forward)
 
+    def after(self, plan: str) -> list[Forward]:
+        """Return the customers that were merged away after this plan, and that no undo has restored."""
+        last = max((forward.number for forward in self.all if forward.plan == plan), default=0)
+        return [f for f in self.all if f.number > last and not f.undone_by and f.old.key != f.new.key]
+
     def follow(self, person: Person, since: int) -> Person:
         """Return who this person is now, given the merges after the forward numbered `since`."""
         for forward in self._from.get(person.key, ()):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from rehearsal.cells import Row
+from rehearsal.cells import Cell, Row
 from rehearsal.drafting.draft import Dangling, PlannedMerge, Rekey
 from rehearsal.masking import Masker, SecretKeys
 from rehearsal.models import Key
@@ -70,3 +70,7 @@ class AppliedPlan(NamedTuple):
     """The merges that earlier undos reversed, each by its kept customer."""
     rekeyed: Sequence[Rekey]
     """The rows that those undos restored under a new key."""
+    merged_since: Mapping[Key, Key]
+    """The customers that later plans have merged away, each with the customer they went into."""
+    absorbed: Sequence[tuple[str, Mapping[str, Cell], Mapping[str, Cell]]]
+    """For each row that a later merge into the same customers dropped: its table, itself, and the row that stayed."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rehearsal import cells
 from rehearsal.cells import Row
 from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved
+from rehearsal.drafting.undo import later_merges
 from rehearsal.drafting.undo.applied import AppliedPlan
 from rehearsal.drafting.undo.arrivals import Arrivals
 from rehearsal.drafting.undo.key_index import KeyIndex
@@ -67,6 +68,12 @@ class _Undoing:
             if merge.keep not in self._chosen and merge.keep not in applied.undone:
                 for key in merge.remove:
                     self._merged_away.add(shop.customers.name, shop.key, key, merge.keep)
+        # A removed customer's key can only have been a newcomer's since.
+        removed = {key for merge in applied.merges for key in merge.remove}
+        self._merged_since: KeyIndex[Key] = KeyIndex(shop)
+        for key, keep in applied.merged_since.items():
+            if key not in removed:
+                self._merged_since.add(shop.customers.name, shop.key, key, keep)
 
     def draft(self, copy: Copy) -> Draft:
         shop, draft = self._shop, self._draft
@@ -89,6 +96,7 @@ class _Undoing:
             merged = max(0, moved[keep] - len(merge.claimed))
             draft.merges.append(merge._replace(reason=None, orders_moved=merged, orders=(), references=None))
         self._ask_about_later_references(steps)
+        later_merges.ask(shop, self._applied, draft.changes, self._chosen, self._conflicts)
         arrivals = Arrivals(shop, self._reader, self._applied, draft.changes)
         draft.notes += arrivals.order_notes(
             self._chosen, {k: row for k, row in kept.items() if self._chosen[k].remove}
@@ -172,13 +180,12 @@ class _Undoing:
         def blocked(why: str) -> _Blocked:
             return _Blocked(f"{shop.describe(table, expected or step.original)} {why}")
 
-        keeps = [keep for _, keep in self._merged_away.found_in(table, step.original, step.columns)]
-        for _, inside in self._merged_away.found_inside(table, step.original, step.columns):
-            keeps += inside.values()
-        if keeps:
-            raise blocked(
-                f"refers to a customer who was merged into {keeps[0]}. Undo that merge with this one."
-            )
+        for merged, when in ((self._merged_away, "with this one"), (self._merged_since, "first")):
+            keeps = [keep for _, keep in merged.found_in(table, step.original, step.columns)]
+            for _, inside in merged.found_inside(table, step.original, step.columns):
+                keeps += inside.values()
+            if keeps:
+                raise blocked(f"refers to a customer who was merged into {keeps[0]}. Undo that merge {when}.")
         if self._new_keys:
             linking = set(step.columns).intersection(self._applied.tables[table.name].linking)
             if unfollowed := sorted(linking - shop.linking_columns(table.name)):
@@ -263,7 +270,10 @@ class _Undoing:
         """Ask about a kept customer who may now be someone else, and explain the trouble that a missing one causes."""
         troubled = {finding.merge for finding in self._draft.impossible}
         for keep, merge in self._chosen.items():
-            if keep in kept:
+            if keep in kept and keep in self._applied.merged_since and self._shop.is_deleted(kept[keep]):
+                heir = self._applied.merged_since[keep]
+                self._refuse([keep], f"Customer {keep} has been merged into {heir} since. Undo that first.")
+            elif keep in kept:
                 if not Person(keep, merge.detail_hashes).may_be(self._request.hash_details(kept[keep])):
                     self._ask_who(merge, kept[keep])
             elif keep in troubled:
