@@ -201,7 +201,9 @@ class Findable:
         if column not in self._signs:
             return Standing.CLOSED if self._shop.closes(column, value) else Standing.PLAIN
         meaning = self._shop.meaning(self._shop.customers, column)
-        if cells.truthy(value) == (meaning == "guest"):
+        # Django and Unix put a ! before a password that nobody can log in with.
+        unusable = meaning == "password" and value.startswith("!")
+        if unusable or cells.truthy(value) == (meaning == "guest"):
             return Standing.PLAIN
         return Standing.HAS_LOGGED_IN if meaning == "last_login" else Standing.HAS_LOGIN
 

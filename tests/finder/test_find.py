@@ -167,6 +167,7 @@ def test_groups_read_the_same_across_pages_and_as_data(workspace, plain, monkeyp
     [
         ("last_login", ("NULL", "'2024-05-01'"), "has an active login that has been used"),
         ("is_guest", (1, 0), "has an active login"),
+        ("password", ("'!h2Rk0Zq7'", "'pbkdf2_sha256$1$a$b'"), "has an active login"),
         ("is_active", (0, 1), "has the only account that is not closed"),
     ],
 )
