@@ -10,6 +10,7 @@ from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.models import CardChoices, Conflict, Decision, Key, Plan, Preview
 from rehearsal.plans import propose, rehearse, status, store, views
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.later_secrets import with_later_secrets
 from rehearsal.plans.propose import Revision
 from rehearsal.plans.review.cards import Cards
 from rehearsal.plans.review.preview import compare
@@ -58,7 +59,7 @@ def preview(
         for key in decision.customers
     }
     answered.update(merge.keep for merge in body.merges if not answered.isdisjoint(merge.remove))
-    before, after = (views.with_later_secrets(context, entry, one) for one in (body, made.body))
+    before, after = (with_later_secrets(context, entry, one) for one in (body, made.body))
     return compare(before, after, answered, revision.to_save)
 
 

@@ -1,15 +1,10 @@
 """Plans as callers see them: public models, with their secrets masked."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
-from rehearsal import cells
 from rehearsal.drafting.draft import PlannedMerge
-from rehearsal.drafting.undo.applied import StoredTable
 from rehearsal.models import (
     ClaimInfo,
-    Conflict,
     Discarded,
     Key,
     MergeInfo,
@@ -24,13 +19,12 @@ from rehearsal.ops.changes import Change, changed
 from rehearsal.paging import paged
 from rehearsal.plans import approvals, status, store
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.later_secrets import with_later_secrets
 from rehearsal.plans.losses import Loss, losses
 from rehearsal.plans.store import PlanRow
 from rehearsal.registry import key_map, quorum
 from rehearsal.registry.context import Context
 from rehearsal.shop import attributes
-from rehearsal.shop.guests import COMPARED
-from rehearsal.shop.mapping import ShopMapping
 
 
 def summary(entry: PlanRow, status: Status) -> PlanSummary:
@@ -184,61 +178,3 @@ def _discarded(body: PlanBody, loss: Loss, *, whole: bool) -> Discarded:
         value=masker.value(column, loss.value, whole=whole),
         instead=masker.value(column, loss.instead, whole=whole),
     )
-
-
-def with_later_secrets(context: Context, entry: PlanRow, body: PlanBody) -> PlanBody:
-    """The body, also hiding the columns that the mapping has made secret since it was rehearsed."""
-    source = store.source_of(context.sources(), entry)
-    if source is None:
-        return body
-    later = set(source.mapping.customers.secret) - set(body.mapping.customers.secret)
-    if not later:
-        return body
-    customers = body.mapping.customers.table or ""
-
-    def secret_among(table: str, columns: Iterable[str]) -> list[str]:
-        prefix = "" if table == customers else f"{table}."
-        return [column for column in columns if attributes.matches(later, prefix + column)]
-
-    def with_secrets(name: str, table: StoredTable) -> StoredTable:
-        rule = next((rule for rule in source.mapping.attributes if rule.table == name), None)
-        if rule and rule.key in table.names and rule.value in table.names:
-            table = table._replace(attribute=(rule.key or "", rule.value or ""))
-            keys = {table.attribute_key(change.row) or "" for change in body.writes if change.table == name}
-            newly = (key for key in keys if attributes.matches(later, attributes.written(name, key)))
-            table = table._replace(secret_keys=(*table.secret_keys, *newly))
-        return table._replace(secret=(*table.secret, *secret_among(name, table.names)))
-
-    def hidden(conflict: Conflict) -> Conflict:
-        sides = []
-        for side in conflict.sides:
-            masks = dict.fromkeys(secret_among(conflict.table, side.values), cells.MASK)
-            if conflict.kind == "claim":
-                # Its sides go by role, and hold the values of several columns.
-                masks = dict.fromkeys(side.values.keys() & _secret_roles(body.mapping, later), cells.MASK)
-            sides.append(side.model_copy(update={"values": side.values | masks}))
-        return conflict.model_copy(update={"sides": tuple(sides)})
-
-    masked = {"before": cells.MASK, "after": cells.MASK}
-    return replace(
-        body,
-        stored_tables={name: with_secrets(name, table) for name, table in body.stored_tables.items()},
-        questions=[question._replace(conflict=hidden(question.conflict)) for question in body.questions],
-        takes=[
-            take.model_copy(update=masked) if attributes.matches(later, take.column) else take
-            for take in body.takes
-        ],
-    )
-
-
-def _secret_roles(mapping: ShopMapping, secret: set[str]) -> Iterator[str]:
-    """The details of a claim that the customers or the orders keep in one of these places."""
-    for role in COMPARED:
-        of_orders = getattr(mapping.guests, role) or ()
-        places = (
-            *mapping.customers.columns(role),
-            *of_orders,
-            *(f"{mapping.orders.table}.{n}" for n in of_orders),
-        )
-        if not secret.isdisjoint(places):
-            yield role

@@ -152,6 +152,17 @@ def test_a_column_made_secret_later_is_hidden_in_older_plans(workspace, lite):
     assert "pet" not in workspace.export(plan.id, "report") + workspace.export(plan.id, "diff")
 
 
+def test_a_later_secret_stays_hidden_in_its_copies_and_once_the_source_is_removed(workspace, lite):
+    with_column(lite, "hint TEXT", "'first pet'", "'old pet'").run("ALTER TABLE orders ADD memo TEXT")
+    copies = {"references": [{"table": "orders", "column": "customer_id", "copies": {"memo": "hint"}}]}
+    workspace.connect("shop", lite.location, mapping=copies)
+    plan = workspace.propose("shop", merges((1, 2)))
+    assert "first pet" in workspace.export(plan.id, "diff")
+    workspace.configure("shop", mapping=copies | {"customers": {"secret": ["hint"]}})
+    workspace.remove("shop")
+    assert "pet" not in workspace.export(plan.id, "report") + workspace.export(plan.id, "diff")
+
+
 @pytest.mark.parametrize("column", ["password_hash", "username", "points", "store"])
 def test_a_model_cannot_take_a_secret_a_balance_or_what_must_match(workspace, lite, column):
     with_column(with_column(accounts(lite), "points INTEGER", 0, 5), "store INTEGER", 1, 1)

@@ -9,8 +9,9 @@ from rehearsal.digests import digest
 from rehearsal.drafting.draft import PlannedMerge
 from rehearsal.errors import RehearsalError, listed
 from rehearsal.models import Card, CardChoices, Conflict, Decision, Key, Member, TableChanges
-from rehearsal.plans import store, views
+from rehearsal.plans import store
 from rehearsal.plans.body import PlanBody
+from rehearsal.plans.later_secrets import with_later_secrets
 from rehearsal.plans.review import elsewhere
 from rehearsal.plans.review.fields import PLANNED, Choice, MergeFields, is_about_the_row, upkeep_columns
 from rehearsal.plans.review.outcomes import Members, Outcomes
@@ -36,7 +37,7 @@ class Decided(NamedTuple):
 
 
 def load(context: Context, plan: str) -> "Cards":
-    return Cards(views.with_later_secrets(context, *store.load(context, plan)))
+    return Cards(with_later_secrets(context, *store.load(context, plan)))
 
 
 class Cards:
