@@ -126,7 +126,7 @@ class MergeFields:
             or (held[key] == result and (policy or result != held[self._merge.keep]))
             for key in self._leave_out
         )
-        if unsure and policy:
+        if unsure and (policy or fixed):
             current = None
         elif current is None and not self._leave_out:
             options.append(

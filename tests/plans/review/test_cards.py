@@ -121,6 +121,13 @@ def test_a_value_that_was_taken_from_someone_who_is_left_out_is_picked_again(wor
     assert erin.rows("SELECT id, city FROM customers") == [(1, "York"), (2, "Leeds")]
 
 
+def test_a_take_from_someone_who_is_left_out_is_not_promised(workspace, erin):
+    erin.run("UPDATE customers SET credit = CASE id WHEN 1 THEN 1 ELSE 50 END")
+    plan = workspace.propose("shop", {"merges": [{"keep": 1, "remove": [2, 3], "take": {"credit": 2}}]})
+    assert shown(workspace.card(plan.id, 1), "credit") == 50
+    assert shown(workspace.card(plan.id, 1, leave_out=[2]), "credit") == "nothing"
+
+
 def test_choices_are_refused_once_the_card_has_changed(workspace, erin):
     plan = workspace.propose("shop", merges((1, 2, 3, 4)))
     choices = accepted(workspace.card(plan.id, 1))
