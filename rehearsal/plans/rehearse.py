@@ -132,7 +132,8 @@ class RehearsalRun:
             progress.report("Rehearsing the undo")
             obstacles = reversal.obstacles(shop, scratch, stored or writes, dangling)
             reversal.ask(shop, draft.merges, obstacles, self.conflicts)
-        watches = self.reader.watches({shop.customers.name: _ignored_columns(shop, writes)})
+        ignored = _ignored_columns(shop, writes, claiming=bool(request.claims) and not request.reverses)
+        watches = self.reader.watches({shop.customers.name: ignored})
         survey = self.copy.survey()
         whole_shop = survey.tally is not None
         tally = survey.tally or self._tally_of_touched(request, draft)
@@ -226,10 +227,12 @@ def _findings(shop: Shop, refused: Sequence[Refusal]) -> Iterator[Finding]:
         yield from blame(change, f"The database refuses to write {row}: {cause}.")
 
 
-def _ignored_columns(shop: Shop, writes: list[Change]) -> tuple[str, ...]:
+def _ignored_columns(shop: Shop, writes: list[Change], *, claiming: bool) -> tuple[str, ...]:
     """The customers' `keep` columns that this plan neither writes nor follows. A change in one leaves it fresh."""
     table = shop.customers
     used = shop.linking_columns(table.name)
+    if claiming:
+        used.update(shop.mapping.guests.copies.values())
     for reference in shop.guarded:
         if reference.parent == table.name:
             used.update(reference.targets, (source for _, source in shop.copies(reference)))

@@ -219,6 +219,15 @@ def test_a_claim_writes_the_owners_copies_and_the_flags(workspace, empty):
         assert names(plan.notes[-1].message, "parcels.customer_id", "guests.also")
 
 
+def test_a_claim_is_stale_once_a_value_that_it_copies_has_changed(workspace, guests):
+    guests.run("ALTER TABLE customers ADD team INTEGER DEFAULT 1; ALTER TABLE orders ADD team INTEGER")
+    mapping = {"fields": {"team": "keep"}, "guests": {"copies": {"team": "team"}}}
+    workspace.configure("shop", mapping=mapping, scope="touched")
+    plan = workspace.propose("shop", claims((1, 100)))
+    guests.run("UPDATE customers SET team = 2")
+    assert (plan.status, workspace.plan(plan.id).status) == ("ready", "stale")
+
+
 def test_an_owner_in_a_key_value_row_is_claimed_too(workspace, empty):
     with round_trip(workspace, empty.run(KEY_VALUE), claims((1, 100, 101)), KEY_VALUE_MAPPING):
         assert empty.rows("SELECT id, content FROM meta WHERE id IN (1, 4, 7, 8)") == [
