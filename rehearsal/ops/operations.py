@@ -83,7 +83,7 @@ def _in_order(schema: Schema, groups: Mapping[_Shape, list[Change]]) -> list[tup
             parts[shape, waits].append(change)
 
     def order(part: tuple[_Shape, bool]) -> tuple[object, ...]:
-        action, *flags = _precedence(schema, parts[part][0])
+        action, *flags = _precedence(parts[part][0])
         return action, part[1], *flags
 
     return [(part[0], parts[part]) for part in sorted(parts, key=order)]
@@ -100,7 +100,7 @@ def _unique_columns(table: Table, columns: Iterable[str]) -> list[tuple[str, int
     return [(name, table.position[name]) for name in columns if name in alone or name in texts]
 
 
-def _precedence(schema: Schema, change: Change) -> tuple[int, bool, bool]:
+def _precedence(change: Change) -> tuple[int, bool, bool]:
     """The sort key of an operation, from one of its changes.
 
     Among updates, a row lowers its flag before another moves in, and raises it after that one has left.
