@@ -324,6 +324,11 @@ def is_actor(name: str) -> bool:
     return has(name, "by") or spells(name, "(created?|write|updated?|modified|modify)(uid|user|userid)")
 
 
+def is_origin(name: str) -> bool:
+    """Whether a column says who or what brought something about, as `created_by`, `source` and `reason` do."""
+    return is_actor(name) or has(name, "author|creator|source|origin|channel|via|reason")
+
+
 def is_history(name: str) -> bool:
     """Whether a column says when or by whom its row was made or changed, and nothing of what the row holds."""
     return is_creation(name) or is_modification(name) or is_actor(name)

@@ -129,3 +129,27 @@ def test_a_uuid_key_or_a_short_code_beside_an_expiry_is_a_credential(workspace, 
     )
     with round_trip(workspace, lite, merges((1, 2)), access="drop"):
         assert lite.rows("SELECT * FROM t1") == []
+
+
+@pytest.mark.parametrize(
+    "things",
+    [
+        "(id INTEGER PRIMARY KEY, title TEXT, created_by TEXT); INSERT INTO t1 VALUES (8, 'Mug', 'admin')",
+        "(id INTEGER PRIMARY KEY, c1 TEXT); INSERT INTO t1 VALUES (8, 'admin'), (9, 'admin')",
+        "(id INTEGER PRIMARY KEY, username TEXT, password TEXT); INSERT INTO t1 VALUES (8, 'admin', 'x')",
+    ],
+    ids=["maker", "repeated", "login"],
+)
+def test_a_link_to_a_row_that_only_mentions_an_admin_is_no_role(workspace, lite, things):
+    lite.run(
+        f"""CREATE TABLE t1 {things};
+        CREATE TABLE t2 (c1 REFERENCES customers, c2 REFERENCES t1); INSERT INTO t2 VALUES (2, 8)"""
+    )
+    with round_trip(workspace, lite, merges((1, 2))):
+        assert lite.rows("SELECT * FROM t2") == [(1, 8)]
+
+
+def test_a_row_that_an_admin_added_is_no_role(workspace, lite):
+    lite.run("CREATE TABLE t1 (c1 REFERENCES customers, source TEXT); INSERT INTO t1 VALUES (2, 'admin')")
+    with round_trip(workspace, lite, merges((1, 2))):
+        assert lite.rows("SELECT * FROM t1") == [(1, "admin")]

@@ -1,5 +1,6 @@
 """Detects the rows that give a customer a role, or that let someone in as that customer."""
 
+from collections import Counter
 from datetime import UTC, datetime
 
 from rehearsal import normalize
@@ -73,11 +74,20 @@ def _names_an_administrator(findings: Findings, table: Table, reference: Referen
     said = [column.name for column in free if not _only_accompanies(findings, table, column)]
     parents = [shop.table(key.parent) for key in keys]
     if said:
-        choices = samples.values(table, said[0]) if len(said) == 1 and not parents else []
+        alone = len(said) == 1 and not parents and not vocabulary.is_origin(said[0])
+        choices = samples.values(table, said[0]) if alone else []
     else:
         lookups = [t for t in parents if t is not shop.customers and not shop.holds_orders(t)]
-        choices = [cell for lookup in lookups for row in samples.rows(lookup) for cell in row]
+        choices = [cell for lookup in lookups for cell in _labels(findings, lookup)]
     return any(isinstance(cell, str) and vocabulary.is_administrator(cell) for cell in choices)
+
+
+def _labels(findings: Findings, table: Table) -> list[Cell]:
+    """The values that could each be the title of their row. An "admin" who made it, or who logs in, is none."""
+    if _is_login(findings, table):
+        return []
+    columns = (findings.samples.values(table, name) for name in table.names if not vocabulary.is_origin(name))
+    return [cell for seen in columns for cell, count in Counter(seen).items() if count == 1]
 
 
 def _holds_money(table: Table) -> bool:
