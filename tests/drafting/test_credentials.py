@@ -153,3 +153,15 @@ def test_a_row_that_an_admin_added_is_no_role(workspace, lite):
     lite.run("CREATE TABLE t1 (c1 REFERENCES customers, source TEXT); INSERT INTO t1 VALUES (2, 'admin')")
     with round_trip(workspace, lite, merges((1, 2))):
         assert lite.rows("SELECT * FROM t1") == [(1, "admin")]
+
+
+@pytest.mark.parametrize(("date", "asked"), [("starts_at", []), ("expires_at", ["access"])])
+def test_a_uuid_id_is_a_credential_only_beside_a_date_that_is_named_as_an_expiry(
+    workspace, lite, date, asked
+):
+    lite.run(
+        f"""CREATE TABLE t1 (id TEXT PRIMARY KEY, c2 REFERENCES customers, {date} TEXT);
+        INSERT INTO t1 VALUES ('9f86d081-884c-4d65-9a2f-eaa0c55ad015', 2, '2999-01-01')"""
+    )
+    workspace.connect("shop", lite.location)
+    assert kinds(workspace.propose("shop", merges((1, 2)))) == asked

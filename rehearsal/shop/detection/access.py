@@ -169,6 +169,9 @@ def _expiring_codes(findings: Findings, table: Table, own: list[Column]) -> list
             alone = len(table.columns) - len(own) == 1 and not any(
                 vocabulary.is_id(c.name) for c in own if c != column
             )
+            # An appointment has such an `id` too, and a date that lies ahead or an hour after another.
+            if vocabulary.is_bare_id(column.name) and not any(map(vocabulary.is_expiry, table.names)):
+                continue
             if alone and values.mostly(seen, values.is_uuid) and not findings.shop.referring(table.name):
                 codes.append(column.name)
             continue
