@@ -165,3 +165,15 @@ def test_a_marked_customer_is_not_merged_a_second_time(workspace, lite, again):
     plan = workspace.propose("shop", merges(again))
     assert plan.status == "blocked"
     assert "2 has been merged into 1 already" in evidence(plan)
+
+
+@pytest.mark.parametrize(("column", "word"), [("deleted_by", "maria"), ("closed_reason", "fraud")])
+def test_a_mark_does_not_repeat_who_deleted_another_customer_or_why(workspace, lite, column, word):
+    lite.run(
+        f"ALTER TABLE customers ADD {column} TEXT; UPDATE customers SET {column} = '{word}' WHERE id = 4"
+    )
+    with round_trip(workspace, lite, merges((1, 2)), {"customers": {"removal": "mark", "deleted": column}}):
+        assert lite.rows(f"SELECT id, {column} FROM customers WHERE {column} IS NOT NULL") == [
+            (2, "1"),
+            (4, word),
+        ]

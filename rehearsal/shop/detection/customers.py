@@ -177,6 +177,7 @@ def _detect_mark(findings: Findings) -> None:
         len(set(closing)) == 1
         and isinstance(word := closing[0], str)
         and word.isalpha()
+        and not vocabulary.is_origin(about.deleted)
         and kind != "boolean"
     ):
         marks = {about.deleted: word} | about.set
