@@ -156,3 +156,30 @@ def test_a_later_reference_with_no_foreign_key_is_asked_about_too(workspace, lit
     assert workspace.undo(plan.id).status == "ready"
     lite.run("UPDATE subscriptions SET card_id = 77 WHERE id = 1")
     assert [conflict.kind for conflict in workspace.undo(plan.id).conflicts] == ["later_reference"]
+
+
+def test_a_reference_with_no_foreign_key_that_the_undo_puts_back_is_not_asked_about(workspace, lite):
+    lite.run(
+        """CREATE TABLE addresses (id INTEGER PRIMARY KEY, customer_id REFERENCES customers, street TEXT);
+        INSERT INTO addresses VALUES (77, 2, 'Elm'); ALTER TABLE customers ADD default_address_id INTEGER;
+        UPDATE customers SET default_address_id = 77 WHERE id = 2"""
+    )
+    before = lite.dump()
+    workspace.connect("shop", lite.location)
+    plan = decide(workspace, workspace.propose("shop", merges((1, 2))), value="take")
+    apply(workspace, plan)
+    assert lite.column("SELECT id FROM customers WHERE default_address_id = 77") == [1]
+    undo(workspace, plan)
+    assert lite.dump() == before
+
+
+def test_a_reference_with_no_foreign_key_is_not_said_to_be_later_for_certain(workspace, lite):
+    lite.run(
+        """CREATE TABLE payments (id INTEGER PRIMARY KEY, order_id INTEGER, customer_id REFERENCES customers);
+        INSERT INTO payments VALUES (1, 20, 1)"""
+    )
+    workspace.connect("shop", lite.location)
+    plan = workspace.propose("shop", merges((1, 2)))
+    apply(workspace, plan)
+    [conflict] = workspace.undo(plan.id).conflicts
+    assert conflict.message.startswith("Perhaps only since the merge")

@@ -60,7 +60,7 @@ class LaterReferences:
             for reference in new:
                 for keep, row in self._kept_parents(child, reference):
                     groups[keep, reference, False].append(_Later(child, row))
-        for keep, reference, undeclared in self._undeclared():
+        for keep, reference, undeclared in self._undeclared(changes):
             groups[keep, reference, True].append(undeclared)
         for (keep, reference, handed_back), later in groups.items():
             self._ask(conflicts, merges[keep], reference, later, inward=handed_back)
@@ -71,7 +71,7 @@ class LaterReferences:
             for name in sorted(self._moved.unread)
         ]
 
-    def _undeclared(self) -> Iterator[tuple[Key, Reference, _Later]]:
+    def _undeclared(self, changes: Sequence[Change]) -> Iterator[tuple[Key, Reference, _Later]]:
         """The kept customers' rows that seem to refer to a row that is handed back, with no foreign key."""
         found, by_table = self._moved.found, defaultdict(list)
         for linked in found.values():
@@ -83,9 +83,16 @@ class LaterReferences:
                 if suspect.discriminator or reference.embedding or table.name in self._moved.hidden:
                     continue
                 by_value = {parent.table.getter(reference.targets)(parent.row): parent for parent in parents}
+                held = table.getter(reference.columns)
+                put_back = {
+                    change.before
+                    for change in changes
+                    if change.table == table.name and change.before
+                    if not change.after or held(change.after) != held(change.before)
+                }
                 for value, rows in self._reader.rows(reference, by_value).items():
                     parent = by_value[value]
-                    for row, keep in product(rows, parent.merges):
+                    for row, keep in product((row for row in rows if row not in put_back), parent.merges):
                         known = found.get((table.name, table.identity(row)))
                         if not (known and known.changes_hands) and self._leads_to(
                             table.name, row, [keep], set()
@@ -151,7 +158,9 @@ class LaterReferences:
             for item in later
         )
         word = "merge" if merge.remove else "claim"
-        when = f"Since the {word}" if self._has_record else "Perhaps only since the merge"
+        # A merge records no reference that is only suspected.
+        recorded = self._has_record and reference in shop.guarded
+        when = f"Since the {word}" if recorded else f"Perhaps only since the {word}"
         fate = "would take from" if inward else "would leave with"
         rows = [item.child.row for item in later[:_ROWS_SHOWN]]
         conflicts.ask(
