@@ -177,3 +177,14 @@ def test_a_mark_does_not_repeat_who_deleted_another_customer_or_why(workspace, l
             (2, "1"),
             (4, word),
         ]
+
+
+def test_a_status_is_the_mark_only_if_it_says_deleted(workspace, lite):
+    mapping = {"customers": {"deleted": "status", "removal": "mark"}}
+    lite.run("ALTER TABLE customers ADD status TEXT DEFAULT 'active'")
+    lite.run("UPDATE customers SET status = 'banned' WHERE id = 7")
+    with pytest.raises(RehearsalError, match="which one means deleted"):
+        workspace.connect("shop", lite.location, mapping=mapping)
+    lite.run("UPDATE customers SET status = 'deleted' WHERE id = 6")
+    with round_trip(workspace, lite, merges((1, 2)), mapping):
+        assert lite.column("SELECT id FROM customers WHERE status = 'deleted' ORDER BY id") == [2, 6]

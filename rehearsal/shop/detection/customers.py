@@ -173,15 +173,19 @@ def _detect_mark(findings: Findings) -> None:
             f"Every sampled customer reads as deleted in {about.deleted}, so a merge would mark nobody. Name "
             f"another column in `deleted`, or give the mark in `set`.",
         )
-    if (
-        len(set(closing)) == 1
-        and isinstance(word := closing[0], str)
-        and word.isalpha()
-        and not vocabulary.is_origin(about.deleted)
-        and kind != "boolean"
-    ):
-        marks = {about.deleted: word} | about.set
+    texts = {value for value in closing if isinstance(value, str) and value.isalpha() and kind != "boolean"}
+    words = [word for word in texts if values.is_flag(word) or vocabulary.is_deletion(word)]
+    if len(words) == 1:
+        marks = {about.deleted: words[0]} | about.set
         findings.overwrite("customers", "set", marks, "measured", "Deleted customers have this in it.")
+    elif (
+        findings.shop.meaning(findings.customers, about.deleted) == "status"
+        and about.deleted not in about.set
+    ):
+        raise RehearsalError(
+            "invalid_mapping",
+            f"{about.deleted} holds a status, and no sampled customer shows which one means deleted. Give it in `set`.",
+        )
     if kind in ("time", "boolean"):
         findings.add(
             "customers", "mark", "date" if kind == "time" else "flag", "declared", "Its type says so."
