@@ -112,22 +112,41 @@ class _Desk:
     def decide(self) -> None:
         title = "About the whole plan" if self._keep is None else cut(self._card.label, 60)
         context.tell(Report().line().line((f"{self._place}  ", "dim"), (title, "bold")))
+        is_accepted = False
         while self._card.fields:
             context.tell(cards.card(self._card, self._picks))
             has_only_questions = not (
                 self._card.doubts or self._gone or any(one.open for one in self._card.fields)
             )
-            if (has_only_questions and self._card.questions) or self._command():
+            if has_only_questions and self._card.questions:
+                break
+            if is_accepted := self._command():
                 break
             if not _waiting(self._own, self._walk.answers, self._own):
+                if self._shows_more_than_answers():
+                    self._record({})
                 return
         waiting = _waiting(self._later, self._walk.answers, self._later)
-        answers = {}
-        for question in self._card.questions:
-            if question.id not in self._walk.answers:
-                given = _ask_conflict(question, waiting)
-                answers[question.id] = given.pop(question.id)
-                self._walk.answers |= given
+        answers: dict[str, str] = {}
+        try:
+            for question in self._card.questions:
+                if question.id not in self._walk.answers:
+                    given = _ask_conflict(question, waiting)
+                    answers[question.id] = given.pop(question.id)
+                    self._walk.answers |= given
+        except (_Skipped, _Done):
+            if is_accepted or answers:
+                self._record(answers)
+            raise
+        self._record(answers)
+
+    def _shows_more_than_answers(self) -> bool:
+        """Whether the card leaves someone out, or ends with a value that was picked or is not the kept customer's."""
+        suggested = (o for one in self._card.fields if one.open for o in one.options if o.id == one.selected)
+        return bool(self._gone or self._picks) or any(self._keep not in o.customers for o in suggested)
+
+    def _record(self, answers: dict[str, str]) -> None:
+        """Add the card as it stands to the walk, with these answers to its questions."""
         if not self._card.fields:
             self._walk.answers |= answers
             return
@@ -155,7 +174,8 @@ class _Desk:
             word = _unless_leaving(typed.lower())
             if word in ("", "accept"):
                 return self._is_complete()
-            if len(alike) > 1 and word in (f"{choice} all" for choice in words):
+            if quick and len(alike) > 1 and word in (f"{choice} all" for choice in words):
+                self._pick_as(quick, word.split()[0])
                 self._answer_all(alike, word.split()[0])
                 return False
             if word in words and quick:
@@ -180,13 +200,17 @@ class _Desk:
             self._gone = [member.key for member in self._card.members[1:]]
             self._card = self._load()
             return True
+        self._pick_as(quick, word)
+        return self._is_complete()
+
+    def _pick_as(self, quick: Conflict, word: str) -> None:
         for one in self._card.fields:
             if quick in self._values_of(one) and (option := self._option_for(one, word)):
                 self._picks[one.id] = option
-        return self._is_complete()
 
     def _answer_all(self, alike: Sequence[Conflict], choice: str) -> None:
-        self._walk.answers |= {conflict.id: choice for conflict in alike}
+        staying = (conflict for conflict in alike if set(self._gone).isdisjoint(conflict.customers))
+        self._walk.answers |= {conflict.id: choice for conflict in staying}
         self._gone = list(dict.fromkeys([*self._gone, *_left_out(self._own, self._walk.answers)]))
         self._card = self._load()
 

@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from rehearsal.shop import sample
 from support.cli import answer, finish
 
@@ -148,3 +150,29 @@ def test_the_walk_takes_the_word_sum_for_a_balance(cli, workspace, sql):
     assert "sum" in [
         decision.choice for decision in workspace.plan(workspace.plan(plan.id).successor).decisions
     ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "typed"),
+    [
+        ("", ["#3", "take all"]),
+        ("(1, 'dark'), (2, 'light')", ["#3", "take all", "", "keep"]),
+        ("(1, 'dark'), (2, 'light')", ["#3", "take", "done"]),
+    ],
+)
+def test_the_walk_keeps_what_was_chosen_on_a_card_however_it_is_left(cli, workspace, sql, settings, typed):
+    sql("ALTER TABLE customers ADD COLUMN nickname TEXT")
+    sql("UPDATE customers SET nickname = 'n' || id WHERE id != 3")
+    details = "name, email, phone"
+    sql(f"UPDATE customers SET ({details}) = (SELECT {details} FROM customers WHERE id = 1) WHERE id = 3")
+    sql("CREATE TABLE settings (customer_id INTEGER PRIMARY KEY REFERENCES customers (id), theme TEXT)")
+    if settings:
+        sql(f"INSERT INTO settings VALUES {settings}")
+    plan = workspace.propose("shop", {"merges": [{"keep": 1, "remove": [2, 3]}, {"keep": 5, "remove": [6]}]})
+    child = cli.terminal("resolve", plan.id, "--reason", "asked them")
+    for line in typed:
+        answer(child, "skip or done?", line)
+    finish(child, status=3 if "done" in typed else 0)
+    revised = workspace.plan(plan.id).successor
+    assert workspace.merges(revised).items[0].remove == (2,)
+    assert "n2" in [one.after for one in workspace.replaced(revised).items]
