@@ -41,6 +41,7 @@ def answer(
     """
     entry, body = _revisable(context, plan)
     revision = _revision(actor, entry, body, answers, cards, checked_reason(reason), save=save)
+    _refuse_overruling(context, entry, body, revision.to_save)
     return propose.revise(context, actor, entry, body, revision)
 
 
@@ -50,6 +51,7 @@ def preview(
     """Rehearse what `answer` would, record nothing, and say how the plan would change."""
     entry, body = _revisable(context, plan)
     revision = _revision(context.actor(), entry, body, answers, cards, "", save=save)
+    _refuse_overruling(context, entry, body, revision.to_save)
     made = propose.rehearse_revision(context, revision.source(store.source(context, entry)), body, revision)
     asked = {question.conflict.id: question.conflict for question in body.questions}
     answered = {
@@ -303,6 +305,33 @@ def _saved_as(entry: PlanRow, body: PlanBody, question: Question, choice: str) -
     raise RehearsalError(
         "invalid_answer", "An earlier release made this plan.", NextStep("refresh", plan=entry.id)
     )
+
+
+def _refuse_overruling(context: Context, entry: PlanRow, body: PlanBody, to_save: ShopMapping) -> None:
+    """Refuse to save an answer on a subject that the mapping has settled otherwise since the plan asked."""
+    wanted = _entries(to_save)
+    if not wanted:
+        return
+    chosen = store.source(context, entry).chosen
+    if chosen.plain() == body.setup.mapping:
+        return
+    then, now = _entries(ShopMapping.parse(body.setup.mapping)), _entries(chosen)
+    if any(now.get(subject, said) not in (said, then.get(subject)) for subject, said in wanted.items()):
+        raise RehearsalError(
+            "stale_plan",
+            f"Since plan {entry.id} asked this, the mapping has been given another answer. Nothing was recorded.",
+            NextStep("refresh_stale", plan=entry.id),
+        )
+
+
+def _entries(mapping: ShopMapping) -> dict[object, object]:
+    """What a mapping says on each subject on which an answer can be saved."""
+    found: dict[object, object] = {("field", name): policy for name, policy in mapping.fields.items()}
+    found |= {("column", name): meaning for name, meaning in mapping.columns.items()}
+    for rule in mapping.references:
+        parts = rule.model_dump(include={"action", "collision", "unique"}, exclude_none=True)
+        found |= {(rule.subject, rule.parent, part): said for part, said in parts.items()}
+    return found
 
 
 def _with_answer(saved: ShopMapping, part: ShopMapping, conflict: Conflict) -> ShopMapping:

@@ -158,3 +158,24 @@ def test_conflict_ids_are_unambiguous_for_any_key(workspace, empty):
     first, second = (conflict.id for conflict in plan.conflicts)
     apply(workspace, workspace.resolve(plan.id, {first: "same", second: "different"}, **WHY))
     assert empty.column("SELECT id FROM customers") == ["a", "a:b", "b:c"]
+
+
+def test_an_older_plan_cannot_answer_otherwise_what_another_has_saved(workspace, connected):
+    connected.run("CREATE TABLE memos (id INTEGER PRIMARY KEY, customer_id INTEGER)")
+    connected.run("INSERT INTO memos VALUES (1, 2), (2, 7)")
+    first, second = (workspace.propose("shop", merges(group)) for group in [(1, 2), (6, 7)])
+    decide(workspace, first, reference="ignore")
+    with pytest.raises(RehearsalError) as refusal:
+        decide(workspace, second, reference="follow")
+    assert refusal.value.code == "stale_plan"
+    assert decide(workspace, second, reference="ignore").status == "ready"
+
+
+def test_an_answer_is_not_saved_over_a_policy_that_is_newer_than_its_plan(workspace, connected):
+    connected.run("ALTER TABLE customers ADD COLUMN brand TEXT; UPDATE customers SET brand = 'b' || id")
+    plan = workspace.propose("shop", merges((1, 2)))
+    workspace.configure("shop", mapping={"fields": {"brand": "must_match"}})
+    with pytest.raises(RehearsalError) as refusal:
+        workspace.resolve_all(plan.id, "keep", save=True, **WHY)
+    assert refusal.value.code == "stale_plan"
+    assert workspace.refresh(plan.id).status == "blocked"
