@@ -52,7 +52,7 @@ class Access:
                 if (login.dropped and rule.credential) or (
                     rule.action == "revoke" and (login.dropped or owner.dropped)
                 ):
-                    self._revoke(reference, owner, rows)
+                    self._revoke(reference, owner, rows, even_if_granted=login.dropped)
                 elif login.dropped or (owner.dropped and rule.credential):
                     self._ask(reference, owner, rows)
 
@@ -81,13 +81,25 @@ class Access:
         held = {said(node.new) for node in other.below(reference)}
         return [node for node in holder.below(reference) if not node.dropped and said(node.new) not in held]
 
-    def _revoke(self, reference: Reference, customer: Node, rows: list[Node]) -> None:
-        """Delete credentials without asking, unless other rows than credentials would go with them."""
+    def _revoke(
+        self, reference: Reference, customer: Node, rows: list[Node], *, even_if_granted: bool = False
+    ) -> None:
+        """Delete credentials without asking, unless a person has decided, or other rows would go with them."""
         below = deletions.find(self._graph, rows)
-        if all(self._shop.holds_credentials(node.table.name) for node in below.deleted):
+        decided = not even_if_granted and self._conflicts.is_decided(
+            self._id(reference, customer), "access", self._evidence(customer, rows, below)
+        )
+        if not decided and all(self._shop.holds_credentials(node.table.name) for node in below.deleted):
             deletions.delete(self._graph, rows, below, self._shop.key_of(customer.final.old), "revoked")
         else:
             self._ask(reference, customer, rows)
+
+    def _id(self, reference: Reference, customer: Node) -> str:
+        return conflict_id("access", self._shop.key_of(customer.old), reference.table, *reference.columns)
+
+    def _evidence(self, customer: Node, nodes: list[Node], below: deletions.Dependents) -> object:
+        keep = self._shop.key_of(customer.final.old)
+        return [keep, sorted(repr(node.old) for node in nodes), *below.evidence()]
 
     def _ask(self, reference: Reference, customer: Node, nodes: list[Node]) -> None:
         if not nodes:
@@ -110,11 +122,11 @@ class Access:
         if len(nodes) > _SHOWN:
             message += f" The first {_SHOWN} are shown."
         choice = self._conflicts.ask(
-            conflict_id("access", key, table.name, *reference.columns),
+            self._id(reference, customer),
             "access",
             message,
             effects,
-            evidence=[keep, sorted(repr(node.old) for node in nodes), *below.evidence()],
+            evidence=self._evidence(customer, nodes, below),
             merge=keep,
             customers=list(dict.fromkeys((keep, key))),
             table=table.name,

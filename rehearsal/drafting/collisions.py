@@ -143,7 +143,10 @@ class Collisions:
         if self._standing == "sum" and not counters:
             # A person said that this table has something to add up, yet each number seems a setting or a text.
             counters, equal = [], self._equal_numbers(self._values, differing, other)
-        if not differing and not equal and not self._always_ask:
+        decided = self._conflicts.has_decisions and self._conflicts.is_decided(
+            self._id(kept, other), "collision", [kept.old, other.old]
+        )
+        if not differing and not equal and not self._always_ask and not decided:
             graph.drop(other, kept, merges, f"says the same as {self._describe(kept)}, which stays")
             return
         if set(differing).intersection(self._shop.columns_meaning(table, "currency")):
@@ -151,9 +154,7 @@ class Collisions:
         choice: str | None = self._standing
         if choice == "sum" and not counters:
             choice, counters = None, ([] if differing else equal)
-        if choice is None or self._conflicts.is_decided(
-            self._id(kept, other), "collision", [kept.old, other.old]
-        ):
+        if choice is None or decided:
             choice = self._ask(kept, other, shared, merges, differing, equal, counters, optional)
         if choice == "both":
             return

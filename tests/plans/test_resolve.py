@@ -179,3 +179,26 @@ def test_an_answer_is_not_saved_over_a_policy_that_is_newer_than_its_plan(worksp
         workspace.resolve_all(plan.id, "keep", save=True, **WHY)
     assert refusal.value.code == "stale_plan"
     assert workspace.refresh(plan.id).status == "blocked"
+
+
+def test_a_grant_outlasts_a_revoke_that_is_answered_for_another_merge(workspace, connected):
+    connected.run(
+        "CREATE TABLE api_tokens (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers (id), token TEXT);"
+        "INSERT INTO api_tokens VALUES (1, 2, 'a'), (2, 7, 'b')"
+    )
+    plan = workspace.propose("shop", merges((1, 2), (6, 7)))
+    first, second = (conflict.id for conflict in plan.conflicts)
+    apply(workspace, workspace.resolve(plan.id, {first: "grant", second: "revoke"}, **WHY))
+    assert connected.rows("SELECT id, customer_id FROM api_tokens") == [(1, 1)]
+
+
+def test_a_sum_of_two_rows_is_asked_again_once_their_number_is_called_a_setting(workspace, connected):
+    connected.run(
+        "CREATE TABLE stamps (customer_id INTEGER PRIMARY KEY REFERENCES customers (id), n INTEGER);"
+        "INSERT INTO stamps VALUES (1, 3), (2, 3), (6, 2), (7, 2)"
+    )
+    plan = workspace.propose("shop", merges((1, 2), (6, 7)))
+    first, second = (conflict.id for conflict in plan.conflicts)
+    revised = workspace.resolve(plan.id, {first: "sum", second: "setting"}, **WHY)
+    assert [conflict.id for conflict in revised.conflicts] == [first]
+    assert decide(workspace, revised, collision="keep").status == "ready"
