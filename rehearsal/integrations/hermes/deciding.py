@@ -46,7 +46,7 @@ def _decide_merge(workspace: Workspace, plan: Plan, line: Line, reason: str) -> 
     picked = _picks(card, line.options.get("--pick", ""))
     title = "About the whole plan" if card.merge is None else f"#{cut(card.merge, 40)} {cut(card.label, 60)}"
     details = Report(SLASH).heading(title, f"{counted(len(waiting), 'card')} to decide")
-    details.add(cards.card(card, picked) if card.fields else Report()).gap()
+    details.add(cards.card(card, picked) if card.fields or leave_out else Report()).gap()
     asked = waiting.get(card.merge, [])
     in_fields = [conflict for conflict in asked if conflict not in card.questions]
     suggests = any(field.open and field.selected for field in card.fields)

@@ -103,3 +103,10 @@ def test_a_digest_confirms_only_the_card_that_was_shown(host, workspace, shop, m
     step = second_step(host.slash(f"/rehearsal resolve {plan.id}"))
     assert "Nothing is changed yet" in host.slash(step.replace("--accept", "--pick city=1 --accept"))
     assert workspace.plan(plan.id).status == "needs_review"
+
+
+def test_a_card_without_fields_says_who_is_left_out(workspace, shop, resolve):
+    workspace.propose("shop", merges((1, 2, 3), reassign=False))
+    shown, _ = resolve("--leave-out 2", "accept")
+    assert "remembered as someone else: 2." in shown
+    assert [pair.customers for pair in workspace.pairs("shop")] == [(1, 2)]
