@@ -228,6 +228,12 @@ def test_a_claim_is_stale_once_a_value_that_it_copies_has_changed(workspace, gue
     assert (plan.status, workspace.plan(plan.id).status) == ("ready", "stale")
 
 
+def test_nobody_can_be_left_out_of_a_claim(workspace, guests):
+    plan = workspace.propose("shop", claims((1, 100)))
+    with pytest.raises(RehearsalError, match="Drop it instead"):
+        workspace.card(plan.id, 1, leave_out=[1])
+
+
 def test_an_owner_in_a_key_value_row_is_claimed_too(workspace, empty):
     with round_trip(workspace, empty.run(KEY_VALUE), claims((1, 100, 101)), KEY_VALUE_MAPPING):
         assert empty.rows("SELECT id, content FROM meta WHERE id IN (1, 4, 7, 8)") == [

@@ -145,6 +145,10 @@ class Cards:
             raise RehearsalError(
                 "invalid_answer", "A merge is undone whole, so nobody can be left out of it."
             )
+        if typed and not removed:
+            raise RehearsalError(
+                "invalid_answer", "A claim has one customer, so nobody can be left out. Drop it instead."
+            )
         if others := [str(key)[:80] for key in typed if str(key) not in removed]:
             raise RehearsalError(
                 "invalid_answer",
