@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pydantic import ValidationError
 
 
-__all__ = ["NextStep", "RehearsalError", "cannot_write", "invalid", "listed"]
+__all__ = ["NextStep", "RehearsalError", "cannot_write", "invalid"]
 
 _FAULTS_READ = 200
 

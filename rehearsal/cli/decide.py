@@ -7,7 +7,8 @@ import typer
 
 from rehearsal.cli import context
 from rehearsal.cli.plans import Column, Kind, Table, recorded
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
+from rehearsal.wording import listed
 
 if TYPE_CHECKING:
     from rehearsal.models import Conflict, Plan

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rehearsal.cli import context
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.models import Card, CardChoices, CardField, Conflict, Key, Plan
 from rehearsal.render import cards, conflicts
 from rehearsal.render.report import Report
 from rehearsal.render.text import cut
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 from rehearsal.workspace import Workspace
 
 _HELP = (

@@ -11,7 +11,6 @@ from rehearsal import normalize
 from rehearsal.cells import Cell, Row
 from rehearsal.drafting.draft import Draft, PlannedMerge
 from rehearsal.drafting.graph import CACHED, Graph, Node
-from rehearsal.errors import listed
 from rehearsal.models import Finding, Key
 from rehearsal.proposal import Claim
 from rehearsal.rules import claims as rule
@@ -23,6 +22,7 @@ from rehearsal.shop.schema import Reference
 from rehearsal.sources import places
 from rehearsal.sources.guests import Accounts, GuestReader, Order
 from rehearsal.sources.reader import Reader
+from rehearsal.wording import listed
 
 
 def add_claims(

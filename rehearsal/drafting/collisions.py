@@ -7,13 +7,13 @@ from rehearsal import cells
 from rehearsal.drafting.defaults import DEMOTED, Defaults
 from rehearsal.drafting.graph import Graph, Node
 from rehearsal.drafting.probe import Probe
-from rehearsal.errors import listed
 from rehearsal.models import Key, Side
 from rehearsal.ops.changes import changed
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop.mapping import ShopMapping
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.sources.base import Session
+from rehearsal.wording import listed
 
 
 def settle(

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rehearsal.drafting.graph import Graph, Node
-from rehearsal.errors import listed
 from rehearsal.models import Key
 from rehearsal.shop.schema import Reference
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 
 class Dependents(NamedTuple):

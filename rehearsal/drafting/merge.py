@@ -15,7 +15,6 @@ from rehearsal.drafting.claims import add_claims
 from rehearsal.drafting.draft import Draft, PlannedMerge, orders_moved, row_tags
 from rehearsal.drafting.graph import Graph
 from rehearsal.drafting.moved_rows import with_references
-from rehearsal.errors import listed
 from rehearsal.models import Finding, Key, Taken
 from rehearsal.ops.changes import Change
 from rehearsal.proposal import Claim, Merge
@@ -31,6 +30,7 @@ from rehearsal.sources import places
 from rehearsal.sources.base import Session
 from rehearsal.sources.reader import Reader
 from rehearsal.sources.records import CustomerRecords
+from rehearsal.wording import listed
 
 
 class MergeRequest(NamedTuple):

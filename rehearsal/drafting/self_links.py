@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from rehearsal.cells import Row
 from rehearsal.drafting import deletions
 from rehearsal.drafting.graph import Graph, Node
-from rehearsal.errors import listed
 from rehearsal.models import Side
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop.schema import Reference
+from rehearsal.wording import listed
 
 _ACCEPT = "Leave the link as the merge makes it."
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
 from rehearsal.drafting.graph import Graph
-from rehearsal.errors import listed
 from rehearsal.models import Key, Side
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop import suspects
@@ -14,7 +13,7 @@ from rehearsal.shop.embedding import key_text
 from rehearsal.shop.mapping import ReferenceRule
 from rehearsal.shop.schema import Reference, Table
 from rehearsal.shop.shop import Shop
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 Removal = tuple[Key, Row, Row | None]
 """The customer concerned, a row as it was, and the row that stands in its place."""

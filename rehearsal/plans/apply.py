@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from rehearsal import cells
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import tables
 from rehearsal.models import Plan, Receipt
 from rehearsal.ops.changes import Change
@@ -25,6 +25,7 @@ from rehearsal.shop import refusals
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Rejected, Session
 from rehearsal.sources.reader import Reader
+from rehearsal.wording import listed
 
 _WAIT_SECONDS = 120
 

@@ -6,7 +6,6 @@ import sqlalchemy as sa
 
 from rehearsal import cells
 from rehearsal.digests import digest
-from rehearsal.errors import listed
 from rehearsal.models import Key
 from rehearsal.plans import store
 from rehearsal.plans.body import PlanBody, Setup
@@ -17,6 +16,7 @@ from rehearsal.shop.shop import Shop
 from rehearsal.shop.triggers.review import definitions
 from rehearsal.sources.base import Session
 from rehearsal.sources.reader import Reader, Watch
+from rehearsal.wording import listed
 
 _SHOWN = 20
 _SETUP_CHANGES = {

@@ -9,13 +9,13 @@ import sqlalchemy as sa
 
 from rehearsal import digests
 from rehearsal.cells import Row
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.ledger import audit, tables
 from rehearsal.models import Status
 from rehearsal.plans.body import PlanBody
 from rehearsal.registry.context import Context, SourceConfig
 from rehearsal.runtime.actor import Actor
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 NOTHING = "Changes nothing."
 """The summary of an empty plan."""

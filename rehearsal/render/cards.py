@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from rehearsal.errors import listed
 from rehearsal.models import Card, CardField, Conflict, Key, Option, Preview, Value
 from rehearsal.render import sections
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 _BESIDE_THE_KEPT = 3
 

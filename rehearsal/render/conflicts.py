@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from rehearsal.errors import listed
 from rehearsal.models import Conflict, Side
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 _SIDES = 3
 _CONTEXT = 10

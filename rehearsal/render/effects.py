@@ -1,9 +1,8 @@
 """A shop's triggers and generated columns, as a person reads them before approving."""
 
-from rehearsal.errors import listed
 from rehearsal.models import Effects, TriggerGroup
 from rehearsal.render.report import Report
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 
 def review(found: Effects) -> Report:

@@ -1,10 +1,9 @@
 """Guest orders, and the customers they belong to."""
 
-from rehearsal.errors import listed
 from rehearsal.models import FoundClaim, Page, Source
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import cell, cut
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 _VERDICTS = {"same": "green", "similar": "green", "different": "bold yellow", "missing": "dim"}
 _ORDERS_ACROSS = 2

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from rehearsal.errors import listed
 from rehearsal.models import Page, Plan, Receipt, Revenue, Status, Totals
 from rehearsal.paging import paged
 from rehearsal.render import conflicts, sections, statuses
 from rehearsal.render.report import Cell, Report
 from rehearsal.render.text import Section, cut, moment
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 if TYPE_CHECKING:
     from rehearsal.workspace import Workspace

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rehearsal.errors import listed
 from rehearsal.models import (
     ClaimInfo,
     Conflict,
@@ -24,7 +23,7 @@ from rehearsal.paging import paged
 from rehearsal.render import conflicts
 from rehearsal.render.report import Cell, Part, Report
 from rehearsal.render.text import Section, cell, command, cut
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 if TYPE_CHECKING:
     from rehearsal.workspace import Workspace

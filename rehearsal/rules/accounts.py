@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
-from rehearsal.errors import listed
 from rehearsal.models import Key, Side
 from rehearsal.proposal import Merge
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.rules.identity import side_label
 from rehearsal.shop.shop import Shop
+from rehearsal.wording import listed
 
 
 class Accounts:

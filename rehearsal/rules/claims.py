@@ -7,12 +7,12 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from rehearsal import cells, normalize
-from rehearsal.errors import listed
 from rehearsal.models import Evidence, Key, Side, Value
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop.guests import COMPARED
 from rehearsal.shop.mapping import Role
 from rehearsal.sources.guests import Accounts, Buyer, GuestReader, Order, Tenant
+from rehearsal.wording import listed
 
 Verdict = Literal["same", "similar", "different", "missing"]
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from rehearsal import cells
-from rehearsal.errors import listed
 from rehearsal.models import Finding, Side
 from rehearsal.rules.conflicts import ConflictCollector, conflict_id, in_order
 from rehearsal.rules.identity import side_label
 from rehearsal.rules.rule import Merge, Rule, flags
+from rehearsal.wording import listed
 
 
 def consult(

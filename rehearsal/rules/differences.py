@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 
 from rehearsal import cells, normalize
 from rehearsal.cells import Cell, Row
-from rehearsal.errors import listed
 from rehearsal.models import Key, Side
 from rehearsal.proposal import Merge
 from rehearsal.rules import joins
@@ -14,6 +13,7 @@ from rehearsal.rules.details import DETAILS
 from rehearsal.rules.identity import side_label
 from rehearsal.shop.mapping import ROLES, Customers, Policy, Role, ShopMapping
 from rehearsal.shop.shop import Shop
+from rehearsal.wording import listed
 
 Unit = tuple[str, ...]
 """Columns that are settled as one."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rehearsal import cells
 from rehearsal.cells import Cell, Row
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.models import Key
 from rehearsal.proposal import Merge
 from rehearsal.rules import joins, policies
@@ -15,6 +15,7 @@ from rehearsal.rules.conflicts import ConflictCollector
 from rehearsal.rules.differences import Differences, Unit
 from rehearsal.shop.mapping import Policy
 from rehearsal.shop.shop import Shop
+from rehearsal.wording import listed
 
 
 @dataclass

@@ -11,12 +11,13 @@ from urllib.parse import unquote
 
 from rehearsal.cells import Row
 from rehearsal.digests import digest
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.models import Decision, Finding, Key, Taken
 from rehearsal.proposal import Merge
 from rehearsal.rules.conflicts import conflict_id
 from rehearsal.rules.fields import Fields
 from rehearsal.shop.shop import Shop
+from rehearsal.wording import listed
 
 KIND = "field"
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.shop.guests import written_columns
 from rehearsal.shop.schema import EVENTS, Event, Obstacle, Reference
 from rehearsal.shop.shop import Shop
 from rehearsal.shop.suspects import suspects
+from rehearsal.wording import listed
 
 _FEW = 4
 """How many names a refusal gives of objects that a person is shown in full before approving them."""

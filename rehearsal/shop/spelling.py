@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.shop.mapping import ROLES, AttributeRule, Guests, ReferenceRule, ShopMapping
 from rehearsal.shop.schema import Schema, Table, named
+from rehearsal.wording import listed
 
 
 def table(schema: Schema, name: str) -> Table:

@@ -9,10 +9,11 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.models import Key, Plan
 from rehearsal.web import wire
 from rehearsal.web.jobs import Jobs
+from rehearsal.wording import listed
 
 if TYPE_CHECKING:
     from rehearsal.kata import Kata

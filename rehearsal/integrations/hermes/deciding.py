@@ -2,7 +2,7 @@
 
 import re
 
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.integrations.hermes.slash import Line
 from rehearsal.models import Card, CardChoices, Conflict, Plan
 from rehearsal.next_steps import SLASH
@@ -10,7 +10,7 @@ from rehearsal.render import cards, conflicts
 from rehearsal.render import plan as plans
 from rehearsal.render.report import Report
 from rehearsal.render.text import command, cut, operand
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 from rehearsal.workspace import Workspace
 
 _ON_A_CARD = {"--merge", "--pick", "--leave-out", "--accept"}

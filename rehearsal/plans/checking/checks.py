@@ -5,7 +5,6 @@ from decimal import Decimal
 
 from rehearsal import cells
 from rehearsal.drafting.draft import PlannedMerge
-from rehearsal.errors import listed
 from rehearsal.models import Check, Finding, Totals
 from rehearsal.ops.changes import Change, Outcome, changed
 from rehearsal.plans.checking.references import blame
@@ -13,7 +12,7 @@ from rehearsal.shop.guests import NOBODY, OwnerPlace, written_columns
 from rehearsal.shop.places import Where
 from rehearsal.shop.schema import Table
 from rehearsal.shop.shop import Shop
-from rehearsal.wording import counted
+from rehearsal.wording import counted, listed
 
 _SHOWN = 20
 

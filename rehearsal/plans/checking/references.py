@@ -6,7 +6,6 @@ from typing import Literal
 
 from rehearsal.cells import Row
 from rehearsal.drafting.draft import Dangling
-from rehearsal.errors import listed
 from rehearsal.models import Finding
 from rehearsal.ops.changes import Change
 from rehearsal.shop.embedding import key_text
@@ -15,6 +14,7 @@ from rehearsal.shop.refusals import Reach
 from rehearsal.shop.schema import Reference, readings
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.reader import Reader
+from rehearsal.wording import listed
 
 
 class References:

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 
 from rehearsal import cells
 from rehearsal.drafting.draft import Dangling, PlannedMerge
-from rehearsal.errors import listed
 from rehearsal.models import Side
 from rehearsal.ops import trial
 from rehearsal.ops.changes import Change, changed
@@ -18,6 +17,7 @@ from rehearsal.rules.conflicts import ConflictCollector, conflict_id
 from rehearsal.shop.schema import Reference
 from rehearsal.shop.shop import Shop
 from rehearsal.sources.base import Session
+from rehearsal.wording import listed
 
 
 def obstacles(

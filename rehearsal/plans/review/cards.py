@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rehearsal.digests import digest
 from rehearsal.drafting.draft import PlannedMerge
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.models import Card, CardChoices, Conflict, Decision, Key, Member, TableChanges
 from rehearsal.plans import store
 from rehearsal.plans.body import PlanBody
@@ -18,6 +18,7 @@ from rehearsal.plans.review.outcomes import Members, Outcomes
 from rehearsal.registry.context import Context
 from rehearsal.rules import picks
 from rehearsal.rules.conflicts import pair_id
+from rehearsal.wording import listed
 
 
 class Pick(NamedTuple):

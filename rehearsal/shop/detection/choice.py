@@ -3,12 +3,13 @@
 from itertools import chain
 from os.path import commonprefix
 
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.shop import spelling, vocabulary
 from rehearsal.shop.mapping import Customers, Orders, ShopMapping
 from rehearsal.shop.sampling import values
 from rehearsal.shop.sampling.samples import Samples
 from rehearsal.shop.schema import Schema, Table, named
+from rehearsal.wording import listed
 
 
 def choose(given: ShopMapping, schema: Schema, samples: Samples) -> tuple[Table, Table]:

@@ -3,13 +3,13 @@
 from decimal import Decimal
 
 from rehearsal import cells
-from rehearsal.errors import listed
 from rehearsal.shop import spelling, vocabulary
 from rehearsal.shop.detection.choice import holds_people, linking, owner_between, owner_column, undetected
 from rehearsal.shop.detection.findings import BY_NAME, Findings
 from rehearsal.shop.mapping import Customers, Orders, ReferenceRule, ShopMapping
 from rehearsal.shop.sampling import keys
 from rehearsal.shop.schema import Column, Reference, Table
+from rehearsal.wording import listed
 
 
 def detect(findings: Findings) -> None:

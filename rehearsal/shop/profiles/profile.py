@@ -9,9 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, StrictInt, StrictStr, ValidationError
 
-from rehearsal.errors import RehearsalError, invalid, listed
+from rehearsal.errors import RehearsalError, invalid
 from rehearsal.models import Model
 from rehearsal.shop.mapping import Names, ShopMapping
+from rehearsal.wording import listed
 
 PREFIX, SITE = "{prefix}", "{site}"
 _PLACEHOLDER = re.compile(f"{re.escape(PREFIX)}|{re.escape(SITE)}")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rehearsal.digests import digest
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.models import Fact, Model, ProfileChoice
 from rehearsal.shop.detection import choice as tables
 from rehearsal.shop.mapping import Customers, Orders, ShopMapping
@@ -14,6 +14,7 @@ from rehearsal.shop.profiles.signs import Installation, candidates
 from rehearsal.shop.sampling.samples import RowReader, Samples
 from rehearsal.shop.schema import Schema
 from rehearsal.shop.schema import named as spelled
+from rehearsal.wording import listed
 
 
 class Choice(Model):

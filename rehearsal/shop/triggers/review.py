@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rehearsal.digests import digest
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
 from rehearsal.models import Effects, TriggerGroup, TriggerInfo
 from rehearsal.shop.mapping import TriggerRule
 from rehearsal.shop.refusals import Reach
@@ -15,6 +15,7 @@ from rehearsal.shop.shop import Shop
 from rehearsal.shop.triggers import firing, reading
 from rehearsal.shop.triggers.catalogue import Catalogue, Trigger
 from rehearsal.shop.triggers.limits import Limits
+from rehearsal.wording import listed
 
 _NAMED = 8
 

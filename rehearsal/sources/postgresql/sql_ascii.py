@@ -13,8 +13,9 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
 
 from rehearsal import cells
-from rehearsal.errors import RehearsalError, listed
+from rehearsal.errors import RehearsalError
 from rehearsal.shop.schema import Schema
+from rehearsal.wording import listed
 
 # The loader for oid 0 serves every type that has none of its own.
 _TEXT_TYPES = (0, "text", "varchar", "bpchar", "name")

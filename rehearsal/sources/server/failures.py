@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from rehearsal.errors import NextStep, RehearsalError, listed
+from rehearsal.errors import NextStep, RehearsalError
+from rehearsal.wording import listed
 
 Trouble = Literal[
     "password",
