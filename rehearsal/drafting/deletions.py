@@ -41,7 +41,7 @@ def find(graph: Graph, nodes: Sequence[Node]) -> Dependents:
                 continue
             never_deleted = child.table is shop.customers or shop.holds_orders(child.table)
             owned = any(other.table == child.table.name for other in shop.referring(shop.customers.name))
-            own = _own_columns(graph, reference)
+            own = _own_columns(graph, child, reference)
             nullable = bool(own) and all(child.table.column(name).nullable for name in reference.columns)
             if nullable and (never_deleted or (owned and not shop.gives_access(reference))):
                 found.detached.append((child, reference))
@@ -61,13 +61,21 @@ def delete(graph: Graph, nodes: Sequence[Node], dependents: Dependents, merge: K
     for node, reference in dependents.detached:
         if not node.dropped:
             graph.set(
-                node, dict.fromkeys(_own_columns(graph, reference)), [merge], "referred to a deleted row"
+                node,
+                dict.fromkeys(_own_columns(graph, node, reference)),
+                [merge],
+                "referred to a deleted row",
             )
 
 
-def _own_columns(graph: Graph, reference: Reference) -> list[str]:
+def _own_columns(graph: Graph, node: Node, reference: Reference) -> list[str]:
     """The columns that can become NULL without the row losing another parent, such as its customer."""
-    return [name for name in reference.columns if name not in graph.shared(reference)]
+    shared = set(graph.shared(reference))
+    for other in graph.shop.followed:
+        elsewhere = other.table == reference.table and other.parent != reference.parent
+        if elsewhere and other.where and node.table.meets(node.old, other.where):
+            shared.update(other.columns)
+    return [name for name in reference.columns if name not in shared]
 
 
 def _children(graph: Graph, parents: Sequence[Node]) -> list[tuple[Node, Reference]]:

@@ -267,3 +267,21 @@ def test_a_row_that_loses_a_deleted_parent_keeps_its_customer(lite):
     plan = propose(lite, NUMBERED + roles, merges((1, 2)))
     apply(workspace, decide(workspace, plan, value="keep", access="drop"))
     assert shop.rows("SELECT * FROM visits") == [(1, 1, None)]
+
+
+def test_a_row_that_loses_a_deleted_parent_keeps_a_customer_named_beside_a_type(lite):
+    workspace, shop = lite
+    shop.run(
+        f"""{NUMBERED}
+        CREATE TABLE customer_roles (holder INTEGER REFERENCES customers (id), title TEXT, PRIMARY KEY (holder, title));
+        CREATE TABLE visits (
+            id INTEGER PRIMARY KEY, kind TEXT, holder INTEGER, title TEXT,
+            FOREIGN KEY (holder, title) REFERENCES customer_roles (holder, title)
+        );
+        INSERT INTO customer_roles VALUES (2, 'buyer'); INSERT INTO visits VALUES (1, 'customer', 2, 'buyer')"""
+    )
+    typed = {"table": "visits", "column": "holder", "where": {"kind": "customer"}}
+    workspace.connect("shop", shop.location, mapping={"references": [typed]})
+    plan = workspace.propose("shop", merges((1, 2)))
+    apply(workspace, decide(workspace, plan, value="keep", access="drop"))
+    assert shop.rows("SELECT * FROM visits") == [(1, "customer", 1, None)]
