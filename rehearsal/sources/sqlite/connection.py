@@ -33,7 +33,7 @@ def connect(path: Path, options: str) -> sqlite3.Connection:
         # An index made on the fly would be built over the large table, to look up the few staged keys.
         raw.execute("PRAGMA automatic_index = OFF")
         # A writer needs room for the pages that it reads again. This also makes SQLite learn the file's encoding.
-        raw.execute(f"PRAGMA cache_size = {-16_000 if options == 'mode=rw' else -2_000}")
+        raw.execute(f"PRAGMA cache_size = {-8_000 if options == 'mode=rw' else -2_000}")
         # No cascade can fire, and no unindexed child is scanned for each delete. The checks prove the references.
         raw.execute("PRAGMA foreign_keys = OFF")
     except sqlite3.Error:
